@@ -1,0 +1,94 @@
+#include "answer/answer.h"
+
+static const char *const severity_names[] = {
+    [SEVERITY_ERROR] = "error",
+    [SEVERITY_WARNING] = "warning",
+    [SEVERITY_NOTE] = "note",
+};
+
+static const char *const verdict_names[] = {
+    [VERDICT_FAILS] = "fails",
+    [VERDICT_UNKNOWN] = "unknown",
+    [VERDICT_UNUSABLE] = "unusable",
+    [VERDICT_LOADS] = "loads",
+};
+
+void unchecked_add(Arena *arena, UncheckedList *list, const char *what, const char *reason) {
+    FOR_EACH (entry, *list)
+        if (streq(entry.what, what))
+            return;
+    VEC_PUSH(arena, *list, (Unchecked){what, reason});
+}
+
+void unchecked_to_json(UncheckedList list, json_object *object) {
+    json_object *array = json_set_array(object, "unchecked");
+    FOR_EACH (entry, list) {
+        json_object *element = json_append_object(array);
+        json_set_string(element, "what", entry.what);
+        json_set_string(element, "reason", entry.reason);
+    }
+}
+
+static void search_to_json(SearchEntries search, json_object *object) {
+    json_object *array = json_set_array(object, "search");
+    FOR_EACH (entry, search) {
+        json_object *element = json_append_object(array);
+        json_set_string(element, "source", entry.source);
+        json_set_string(element, "path", entry.path);
+        json_set_string(element, "outcome", entry.outcome);
+    }
+}
+
+static void dependencies_to_json(Dependencies dependencies, json_object *array) {
+    FOR_EACH (dependency, dependencies) {
+        json_object *element = json_append_object(array);
+        json_set_string(element, "name", dependency.name);
+        json_set_string(element, "path", dependency.path);
+        json_set_string(element, "parent", dependency.parent);
+        json_set_string(element, "source", dependency.source);
+    }
+}
+
+static void hint_to_json(Arena *arena, const Hint *hint, json_object *object) {
+    json_set_string(object, "summary", show_home(arena, hint->summary));
+    json_object *commands = json_set_array(object, "commands");
+    json_object *actions = json_set_array(object, "actions");
+    FOR_EACH (action, hint->actions) {
+        /* A command is UTF-8 already, and its backslashes are the shell's: it is not escaped again. */
+        json_object_array_add(commands, json_object_new_string(action_command(arena, &action)));
+        action_to_json(arena, &action, json_append_object(actions));
+    }
+    json_set_boolean(object, "needs_root", hint->needs_root);
+    json_set_string(object, "run_in", "host");
+    json_set_boolean(object, "verified", hint->verified);
+}
+
+static void finding_to_json(Arena *arena, const Finding *finding, json_object *object) {
+    json_set_string(object, "code", cause_code(finding->cause));
+    json_set_string(object, "severity", severity_names[finding->severity]);
+    json_set_string(object, "subject", finding->subject);
+    json_set_string(object, "summary", finding->summary);
+    json_set_strings(object, "evidence", finding->evidence);
+    json_set_strings(object, "needed_by", finding->needed_by);
+    search_to_json(finding->search, object);
+    json_object *hints = json_set_array(object, "hints");
+    FOR_EACH (hint, finding->hints)
+        hint_to_json(arena, &hint, json_append_object(hints));
+}
+
+json_object *answer_to_json(Arena *arena, const Answer *answer) {
+    json_object *object = json_object_new_object();
+    json_set_string(object, "query", answer->query);
+    json_set_string(object, "verdict", verdict_names[answer->verdict]);
+    json_set_string(object, "path", answer->path);
+    json_set_string(object, "real_path", answer->real_path);
+    json_object *findings = json_set_array(object, "findings");
+    FOR_EACH (finding, answer->findings)
+        finding_to_json(arena, &finding, json_append_object(findings));
+    search_to_json(answer->search, object);
+    dependencies_to_json(answer->dependencies, json_set_array(object, "dependencies"));
+    dependencies_to_json(answer->opened_later, json_set_array(object, "opened_later"));
+    json_set_strings(object, "checked", answer->checked);
+    unchecked_to_json(answer->unchecked, object);
+    return object;
+}

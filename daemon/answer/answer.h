@@ -1,0 +1,81 @@
+/* The answer to a question, as plain records in the question's arena. */
+#pragma once
+
+#include "answer/action.h"
+#include "answer/cause.h"
+
+/* Both are ordered from worst to best. */
+typedef enum Severity {
+    SEVERITY_ERROR,
+    SEVERITY_WARNING,
+    SEVERITY_NOTE,
+} Severity;
+
+typedef enum Verdict {
+    VERDICT_FAILS,
+    VERDICT_UNKNOWN,
+    VERDICT_UNUSABLE,
+    VERDICT_LOADS,
+} Verdict;
+
+typedef struct Hint {
+    const char *summary;
+    Actions actions;
+    bool needs_root;
+    bool verified;
+} Hint;
+
+typedef VEC(Hint) Hints;
+
+typedef struct SearchEntry {
+    const char *source;
+    const char *path;
+    const char *outcome;
+} SearchEntry;
+
+typedef VEC(SearchEntry) SearchEntries;
+
+typedef struct Finding {
+    Cause cause;
+    Severity severity;
+    const char *subject;
+    const char *summary;
+    Strings evidence;
+    Strings needed_by; /* nearest first */
+    SearchEntries search;
+    Hints hints;
+} Finding;
+
+typedef struct Dependency {
+    const char *name;
+    const char *path; /* NULL if it does not load */
+    const char *parent;
+    const char *source;
+} Dependency;
+
+typedef VEC(Dependency) Dependencies;
+
+typedef struct Unchecked {
+    const char *what;
+    const char *reason;
+} Unchecked;
+
+typedef VEC(Unchecked) UncheckedList;
+
+typedef struct Answer {
+    const char *query;
+    Verdict verdict;
+    const char *path;
+    const char *real_path;
+    VEC(Finding) findings;
+    SearchEntries search;
+    Dependencies dependencies;
+    Dependencies opened_later;
+    Strings checked;
+    UncheckedList unchecked;
+} Answer;
+
+/* Keeps one entry for each `what`. */
+void unchecked_add(Arena *arena, UncheckedList *list, const char *what, const char *reason);
+void unchecked_to_json(UncheckedList list, json_object *object);
+json_object *answer_to_json(Arena *arena, const Answer *answer);

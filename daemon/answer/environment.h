@@ -1,0 +1,19 @@
+/* The variables of the caller's environment that bear on an answer. Only these travel in a request. */
+#pragma once
+
+#include "base/vec.h"
+
+typedef struct Variable {
+    const char *name;
+    const char *value;
+} Variable;
+
+typedef VEC(Variable) Environment;
+
+/* NULL-terminated. */
+extern const char *const relevant_variables[];
+
+/* NULL if it is not set. */
+const char *environment_get(Environment environment, const char *name);
+/* A copy with one variable set, or unset if `value` is NULL. */
+Environment environment_with(Arena *arena, Environment environment, const char *name, const char *value);
