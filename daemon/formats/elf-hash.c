@@ -1,0 +1,117 @@
+/* The hash tables. They are the only way in which the loader finds a definition, and the only record of how
+ * many symbols a file has. */
+#include "formats/elf-reader.h"
+
+enum {
+    WORD = sizeof(uint32_t),
+    GNU_HEADER_WORDS = 4,
+    SYSV_HEADER_WORDS = 2,
+    CHAIN_LENGTH_MAX = 4096,
+};
+
+static const uint32_t *read_words(ElfReader *reader, uint64_t address, uint64_t count) {
+    Elf_Data *data = reader_table(reader, address, count, ELF_T_WORD);
+    return data ? arena_copy(reader->arena, data->d_buf, data->d_size) : NULL;
+}
+
+/* The table ends with the chain that starts last, and the low bit marks a chain's end. */
+static bool read_gnu_chains(ElfReader *reader, uint64_t address, ElfHashTable *hash) {
+    uint32_t last_start = 0;
+    for (uint32_t i = 0; i < hash->n_buckets; i++)
+        last_start = MAX(last_start, hash->buckets[i]);
+    if (last_start == 0)
+        return true;
+    if (last_start < hash->first_hashed)
+        return reader_reject(reader, ELF_BAD_TABLES);
+
+    uint64_t last = last_start - hash->first_hashed;
+    uint64_t count = MIN(last + CHAIN_LENGTH_MAX, reader_room(reader, address) / WORD);
+    hash->chains = read_words(reader, address, count);
+    if (!hash->chains)
+        return false;
+    while (last < count && !(hash->chains[last] & 1))
+        last++;
+    if (last >= count || hash->first_hashed + last >= UINT32_MAX)
+        return reader_reject(reader, ELF_BAD_TABLES);
+    hash->end_hashed = (uint32_t)(hash->first_hashed + last + 1);
+    return true;
+}
+
+static bool read_gnu_table(ElfReader *reader, uint64_t address, ElfHashTable *hash) {
+    const uint32_t *header = read_words(reader, address, GNU_HEADER_WORDS);
+    if (!header || header[0] == 0)
+        return header;
+
+    uint64_t bloom_bytes = (uint64_t)header[2] * (reader->elf->elf_class == ELFCLASS64 ? 8 : 4);
+    address += (uint64_t)GNU_HEADER_WORDS * WORD + bloom_bytes;
+    *hash = (ElfHashTable){.gnu = true, .n_buckets = header[0], .first_hashed = header[1]};
+    hash->buckets = read_words(reader, address, hash->n_buckets);
+    return hash->buckets && read_gnu_chains(reader, address + (uint64_t)hash->n_buckets * WORD, hash);
+}
+
+static bool read_sysv_table(ElfReader *reader, uint64_t address, ElfHashTable *hash) {
+    const uint32_t *header = read_words(reader, address, SYSV_HEADER_WORDS);
+    if (!header || header[0] == 0)
+        return header;
+
+    const uint32_t *words =
+        read_words(reader, address + (uint64_t)SYSV_HEADER_WORDS * WORD, (uint64_t)header[0] + header[1]);
+    if (words)
+        *hash = (ElfHashTable){
+            .buckets = words, .n_buckets = header[0], .chains = words + header[0], .end_hashed = header[1]};
+    return words;
+}
+
+bool read_hash_table(ElfReader *reader) {
+    ElfHashTable *hash = &reader->elf->symbols.hash;
+    if (reader_tag(reader, DT_GNU_HASH))
+        return read_gnu_table(reader, reader_tag(reader, DT_GNU_HASH), hash);
+    return !reader_tag(reader, DT_HASH) || read_sysv_table(reader, reader_tag(reader, DT_HASH), hash);
+}
+
+SymbolName symbol_name(const char *text) {
+    uint32_t hash = 5381;
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        hash = hash * 33 + *at;
+    return (SymbolName){text, hash};
+}
+
+static uint32_t sysv_hash(const char *text) {
+    uint32_t hash = 0;
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        hash = (hash << 4) + *at;
+        hash = (hash ^ ((hash >> 24) & 0xf0)) & 0x0fffffff;
+    }
+    return hash;
+}
+
+const ElfSymbol *elf_next_symbol(const ElfFile *elf, SymbolName name, ElfCursor *cursor) {
+    const ElfHashTable *hash = &elf->symbols.hash;
+    if (hash->end_hashed == 0)
+        return NULL;
+    if (cursor->steps == 0)
+        cursor->next = hash->buckets[(hash->gnu ? name.gnu_hash : sysv_hash(name.text)) % hash->n_buckets];
+
+    /* The count of steps ends a SysV chain that runs in a circle. */
+    while (cursor->steps++ < hash->end_hashed && cursor->next >= MAX(hash->first_hashed, 1) &&
+           cursor->next < hash->end_hashed) {
+        uint32_t index = cursor->next;
+        uint32_t link = hash->chains[index - hash->first_hashed];
+        uint32_t next_in_gnu_chain = link & 1 ? STN_UNDEF : index + 1;
+        cursor->next = hash->gnu ? next_in_gnu_chain : link;
+
+        const ElfSymbol *symbol = &elf->symbols.table.items[index];
+        if ((!hash->gnu || (link | 1) == (name.gnu_hash | 1)) && streq(symbol->name, name.text))
+            return symbol;
+    }
+    return NULL;
+}
+
+bool elf_exports(const ElfFile *elf, const char *name) {
+    SymbolName wanted = symbol_name(name);
+    ElfCursor cursor = {0};
+    for (const ElfSymbol *symbol; (symbol = elf_next_symbol(elf, wanted, &cursor));)
+        if (symbol->exported)
+            return true;
+    return false;
+}

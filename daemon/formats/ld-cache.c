@@ -1,0 +1,202 @@
+#include "formats/ld-cache.h"
+
+#include <errno.h>
+
+#define OLD_MAGIC "ld.so-1.7.0"
+#define NEW_MAGIC "glibc-ld.so.cache1.1"
+#define EXTENSION_MAGIC 0xeaa42174U
+#define HWCAPS_ENTRY (UINT64_C(1) << 62)
+
+/* Sizes, and the offsets of fields. */
+enum {
+    WORD = 4,
+    OLD_COUNT = 12,
+    OLD_HEADER = 16,
+    OLD_ENTRY = 12,
+    NEW_COUNT = 20,
+    NEW_BYTE_ORDER = 28,
+    NEW_EXTENSIONS = 32,
+    NEW_HEADER = 48,
+    NEW_ENTRY = 24,
+    ENTRY_NAME = 4,
+    ENTRY_PATH = 8,
+    ENTRY_HWCAP = 16,
+    EXTENSIONS_HEADER = 8,
+    EXTENSION_OFFSET = 8,
+    EXTENSION_SIZE = 12,
+    EXTENSION = 16,
+};
+
+enum {
+    MARK_LITTLE_ENDIAN = 2,
+    MARK_BIG_ENDIAN = 3,
+    TAG_HWCAPS = 1,
+    ISA_LEVEL_SHIFT = 32,
+    ISA_LEVEL_MASK = 0x3ff,
+};
+
+typedef struct Layout {
+    bool big_endian;
+    Span entries;
+    size_t entry_size;
+    Span strings;      /* what string offsets count from */
+    Span hwcaps_names; /* string offsets */
+} Layout;
+
+static uint64_t word(const Layout *layout, Span bytes, uint64_t offset) {
+    return span_integer(bytes, offset, WORD, layout->big_endian);
+}
+
+static Span find_hwcaps_names(const Layout *layout, Span file, uint64_t offset) {
+    Span extensions = span_from(file, offset);
+    if (offset == 0 || word(layout, extensions, 0) != EXTENSION_MAGIC)
+        return (Span){0};
+
+    Span records = span_slice(extensions, EXTENSIONS_HEADER, word(layout, extensions, WORD) * EXTENSION);
+    for (; records.size > 0; records = span_from(records, EXTENSION))
+        if (word(layout, records, 0) == TAG_HWCAPS)
+            return span_slice(file, word(layout, records, EXTENSION_OFFSET),
+                              word(layout, records, EXTENSION_SIZE));
+    return (Span){0};
+}
+
+static bool lay_out_new(Layout *layout, Span file, Span part) {
+    uint64_t mark = span_integer(part, NEW_BYTE_ORDER, 1, false) & 3;
+    layout->entries = span_slice(part, NEW_HEADER, word(layout, part, NEW_COUNT) * NEW_ENTRY);
+    layout->entry_size = NEW_ENTRY;
+    layout->strings = part;
+    layout->hwcaps_names = find_hwcaps_names(layout, file, word(layout, part, NEW_EXTENSIONS));
+    return layout->entries.data &&
+           (mark == 0 || mark == (layout->big_endian ? MARK_BIG_ENDIAN : MARK_LITTLE_ENDIAN));
+}
+
+static bool lay_out(Layout *layout, Span file) {
+    if (span_starts_with(file, NEW_MAGIC))
+        return lay_out_new(layout, file, file);
+    if (!span_starts_with(file, OLD_MAGIC))
+        return false;
+
+    uint64_t end = OLD_HEADER + word(layout, file, OLD_COUNT) * OLD_ENTRY;
+    Span new_part = span_from(file, (end + 7) & ~UINT64_C(7));
+    if (span_starts_with(new_part, NEW_MAGIC))
+        return lay_out_new(layout, file, new_part);
+
+    layout->entries = span_slice(file, OLD_HEADER, end - OLD_HEADER);
+    layout->entry_size = OLD_ENTRY;
+    layout->strings = span_from(file, end);
+    return layout->entries.data;
+}
+
+static LdCacheEntry read_entry(const Layout *layout, Span record) {
+    LdCacheEntry entry = {
+        .flags = (int32_t)word(layout, record, 0),
+        .name = span_string(layout->strings, word(layout, record, ENTRY_NAME)),
+        .path = span_string(layout->strings, word(layout, record, ENTRY_PATH)),
+    };
+    uint64_t hwcap = span_integer(record, ENTRY_HWCAP, sizeof(uint64_t), layout->big_endian);
+    if (!(hwcap & HWCAPS_ENTRY)) {
+        entry.legacy_hwcaps = hwcap;
+        return entry;
+    }
+
+    Span name = span_slice(layout->hwcaps_names, (hwcap & UINT32_MAX) * WORD, WORD);
+    const char *hwcaps = name.data ? span_string(layout->strings, word(layout, name, 0)) : NULL;
+    entry.hwcaps = hwcaps ? hwcaps : ""; /* which no processor supports */
+    entry.isa_level = (hwcap >> ISA_LEVEL_SHIFT) & ISA_LEVEL_MASK;
+    return entry;
+}
+
+int ld_cache_parse(Arena *arena, Span bytes, bool big_endian, LdCache *ret) {
+    Layout layout = {.big_endian = big_endian};
+    if (!lay_out(&layout, bytes))
+        return -EBADMSG;
+
+    LdCache cache = {.capacity = layout.entries.size / layout.entry_size};
+    cache.items = arena_alloc(arena, cache.capacity, sizeof(LdCacheEntry));
+    for (size_t at = 0; at < layout.entries.size; at += layout.entry_size) {
+        LdCacheEntry entry = read_entry(&layout, span_slice(layout.entries, at, layout.entry_size));
+        if (entry.name && entry.path)
+            cache.items[cache.n++] = entry;
+    }
+    *ret = cache;
+    return 0;
+}
+
+LdCache ld_cache_find(LdCache cache, const char *name) {
+    size_t first = 0;
+    for (size_t end = cache.n; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (version_compare(cache.items[middle].name, name) > 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+
+    size_t n = 0;
+    while (first + n < cache.n && version_compare(cache.items[first + n].name, name) == 0)
+        n++;
+    return n > 0 ? (LdCache){.items = cache.items + first, .n = n} : (LdCache){0};
+}
+
+typedef struct Writer {
+    Arena *arena;
+    bool big_endian;
+    Buffer tables;
+    Buffer strings;
+    size_t strings_offset;
+} Writer;
+
+static void put(Writer *writer, uint64_t value, size_t width) {
+    for (size_t i = 0; i < width; i++) {
+        char byte = (char)(value >> 8 * (writer->big_endian ? width - 1 - i : i));
+        buffer_append(writer->arena, &writer->tables, &byte, 1);
+    }
+}
+
+static void put_string(Writer *writer, const char *text) {
+    put(writer, writer->strings_offset + writer->strings.n, WORD);
+    buffer_append(writer->arena, &writer->strings, text, strlen(text) + 1);
+}
+
+static void put_header(Writer *writer, size_t n_entries, size_t extensions_offset) {
+    buffer_add(writer->arena, &writer->tables, NEW_MAGIC);
+    put(writer, n_entries, WORD);
+    put(writer, 0, WORD);
+    put(writer, writer->big_endian ? MARK_BIG_ENDIAN : MARK_LITTLE_ENDIAN, 1);
+    put(writer, 0, 3);
+    put(writer, extensions_offset, WORD);
+    while (writer->tables.n < NEW_HEADER)
+        put(writer, 0, 1);
+}
+
+Span ld_cache_format(Arena *arena, LdCache cache, bool big_endian) {
+    Strings hwcaps = {0};
+    FOR_EACH (entry, cache)
+        if (entry.hwcaps)
+            VEC_PUSH(arena, hwcaps, entry.hwcaps);
+
+    size_t extensions_offset = NEW_HEADER + cache.n * NEW_ENTRY;
+    size_t names_offset = extensions_offset + EXTENSIONS_HEADER + EXTENSION;
+    Writer writer = {
+        .arena = arena, .big_endian = big_endian, .strings_offset = names_offset + hwcaps.n * WORD};
+    put_header(&writer, cache.n, extensions_offset);
+
+    uint64_t hwcaps_index = 0;
+    FOR_EACH (entry, cache) {
+        put(&writer, (uint32_t)entry.flags, WORD);
+        put_string(&writer, entry.name);
+        put_string(&writer, entry.path);
+        put(&writer, 0, WORD);
+        uint64_t isa_level = (uint64_t)entry.isa_level << ISA_LEVEL_SHIFT;
+        put(&writer, entry.hwcaps ? HWCAPS_ENTRY | isa_level | hwcaps_index++ : entry.legacy_hwcaps,
+            sizeof(uint64_t));
+    }
+
+    const uint64_t one_extension[] = {EXTENSION_MAGIC, 1, TAG_HWCAPS, 0, names_offset, hwcaps.n * WORD};
+    FOR_ROWS (value, one_extension)
+        put(&writer, *value, WORD);
+    FOR_EACH (name, hwcaps)
+        put_string(&writer, name);
+    buffer_append(arena, &writer.tables, writer.strings.items, writer.strings.n);
+    return (Span){(const unsigned char *)writer.tables.items, writer.tables.n};
+}

@@ -1,0 +1,73 @@
+#include "formats/ld-so.h"
+
+#include "base/path.h"
+
+#define VERSION_MARK "release version 2."
+
+/* The default directories are adjacent strings that begin and end with a slash. */
+static bool is_directory_entry(const char *text) {
+    if (!text || text[0] != '/' || !ends_with(text, "/") || !strstr(text, "/lib"))
+        return false;
+    for (; *text; text++)
+        if (*text <= ' ' || *text > '~')
+            return false;
+    return true;
+}
+
+/* The start of the printable text that ends at `end`: a string need not follow a NUL. */
+static size_t text_start(Span bytes, size_t end) {
+    while (end > 0 && bytes.data[end - 1] >= ' ' && bytes.data[end - 1] <= '~')
+        end--;
+    return end;
+}
+
+/* The whole string around the first occurrence of the mark. */
+static const char *string_with(Span bytes, const char *mark) {
+    Span rest = span_after(bytes, mark);
+    return rest.data ? span_string(bytes, text_start(bytes, bytes.size - rest.size)) : NULL;
+}
+
+static Strings find_default_directories(Arena *arena, Span bytes) {
+    Strings longest = {0};
+    for (Span rest = span_after(bytes, "/lib"); rest.data; rest = span_after(rest, "/lib")) {
+        size_t at = text_start(bytes, bytes.size - rest.size);
+        while (bytes.data[at] != '/')
+            at++;
+
+        Strings run = {0};
+        for (const char *text; is_directory_entry(text = span_string(bytes, at)); at += strlen(text) + 1)
+            if (!strings_add(arena, &run, path_strip_slashes(arena, text)))
+                break;
+        if (run.n > longest.n)
+            longest = run;
+        if (run.n > 0)
+            rest = span_from(bytes, at);
+    }
+    return longest;
+}
+
+/* $LIB is the tail of the first default directory: Debian keeps two components, upstream the last one. */
+static const char *find_lib(Arena *arena, Span bytes, const char *directory) {
+    const char *whole = strstr(directory, "/lib") + 1;
+    const char *framed = arena_printf(arena, "%c%s", '\0', whole);
+    return memmem(bytes.data, bytes.size, framed, strlen(whole) + 2) ? whole : path_basename(directory);
+}
+
+LdSoFacts ld_so_parse(Arena *arena, Span bytes) {
+    LdSoFacts facts = {
+        .banner = string_with(bytes, VERSION_MARK),
+        .default_directories = find_default_directories(arena, bytes),
+    };
+    if (facts.banner)
+        facts.minor = leading_number(strstr(facts.banner, VERSION_MARK) + strlen(VERSION_MARK));
+    if (facts.default_directories.n > 0)
+        facts.lib = find_lib(arena, bytes, facts.default_directories.items[0]);
+
+    /* The help text names the cache too, in a sentence. */
+    for (Span rest = bytes; !facts.cache_path && rest.data; rest = span_after(rest, "/ld.so.cache")) {
+        const char *text = string_with(rest, "/ld.so.cache");
+        if (text && path_is_absolute(text) && ends_with(text, "/ld.so.cache") && !strchr(text, ' '))
+            facts.cache_path = text;
+    }
+    return facts;
+}

@@ -1,0 +1,116 @@
+/* The one door to files.
+ *
+ * A Host is a root directory, seen for the length of one question. It learns about each directory entry once
+ * and keeps it as a Node, so the question sees one consistent tree and the next question sees a fresh one.
+ * Symbolic links are followed here, not by the kernel: that keeps them inside the root, tells where a chain
+ * breaks, and lets a what-if layer (what-if.h) stand in for any entry. Nothing is ever written or executed.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+#include "base/span.h"
+#include "base/text.h"
+
+typedef struct Host Host;
+typedef struct Node Node;
+typedef VEC(const Node *) Nodes;
+
+/* One directory entry. If it is a link, it is the link itself. */
+struct Node {
+    const char *path; /* absolute, and free of links above its last component */
+    const char *name;
+    const Node *parent;
+    int error; /* the errno of looking at it; if set, the fields below are zero */
+    mode_t mode;
+    uid_t uid;
+    gid_t gid;
+    dev_t device;
+    ino_t inode;
+    uint64_t size;
+    const char *target;   /* of a link */
+    struct Stored *store; /* private to host/ */
+};
+
+/* Where a path leads, or how far it gets. */
+typedef struct Resolution {
+    int error;        /* an errno, or 0 */
+    const Node *node; /* NULL on error */
+    const Node
+        *obstacle;       /* on error: the entry that is missing, closed, no directory, or one link too many */
+    const Node *culprit; /* on error: the link whose target holds the obstacle, if any */
+    Nodes links;         /* every link followed, in order */
+    bool root_only;      /* all of the way belongs to root, and nobody else can write to it */
+    bool exposed;        /* any user could have put this here */
+} Resolution;
+
+typedef struct Entry {
+    const char *name;
+    unsigned char type; /* DT_*; may be DT_UNKNOWN */
+} Entry;
+
+typedef VEC(Entry) Entries;
+
+typedef struct HostOptions {
+    const char *root;
+    const char *directory; /* where relative paths start; NULL if it is not known */
+    uid_t caller;
+    gid_t caller_group;
+    /* We act for somebody else, so look only at what is local and open to everyone. See host_refusal(). */
+    bool public_only;
+    /* Receives each path before it is touched, so that another thread can name a hung mount. Optional. */
+    _Atomic(const char *) *progress;
+} HostOptions;
+
+/* Lives in the arena; host_closep() releases its descriptor. Returns 0 or a negative errno. */
+int host_new(Arena *arena, const HostOptions *options, Host **ret);
+void host_closep(Host **host);
+
+Arena *host_arena(const Host *host);
+const HostOptions *host_options(const Host *host);
+
+/* A public_only host records the first thing that only the caller could judge. The answer is then void. */
+void host_refuse(Host *host, const char *what);
+const char *host_refusal(const Host *host);
+
+const char *host_absolute(Host *host, const char *path);
+Resolution host_resolve(Host *host, const char *path);
+Resolution host_resolve_at(Host *host, const Node *directory, const char *path);
+/* Does not follow a link in the last component. NULL if there is no such entry. */
+const Node *host_entry(Host *host, const char *path);
+const Node *host_child(Host *host, const Node *directory, const char *name);
+/* NULL unless the path leads to a directory. */
+const Node *host_directory(Host *host, const char *path);
+bool host_exists(Host *host, const char *path);
+bool same_file(const Node *a, const Node *b);
+
+/* Sorted by name. Empty if the directory cannot be read. */
+Entries host_list(Host *host, const Node *directory);
+bool host_can_list(Host *host, const Node *directory);
+/* The existing paths that an absolute shell pattern matches, sorted. */
+Strings host_glob(Host *host, const char *pattern);
+/* The same below a directory, whose own name is not read as a pattern. */
+Strings host_glob_in(Host *host, const char *directory, const char *pattern);
+
+typedef struct OpenFile {
+    int fd;
+    bool noexec; /* its mount forbids mapping it as code */
+} OpenFile;
+
+/* Opens a regular file outside proc and sysfs. Returns 0, -ENXIO for any other kind of file, -ESTALE if it
+ * was replaced since we looked at it, or another negative errno. */
+int host_open(Host *host, const Node *node, OpenFile *ret);
+/* The whole file, followed by a NUL that is not counted. -EFBIG if it is longer than size_max. */
+int host_read(Host *host, const char *path, size_t size_max, Span *ret);
+int host_read_into(Host *host, Arena *arena, const char *path, size_t size_max, Span *ret);
+/* A small text file, or NULL. */
+const char *host_read_text(Host *host, const char *path);
+/* As host_read_text(), for a fixed path under /proc or /sys whose reading is known to have no effect. */
+const char *host_read_kernel_text(Host *host, const char *path);
+
+bool host_may_execute(Host *host, const Node *node);
+bool host_has_capabilities(Host *host, const Node *node);
+
+/* A slot in which a higher layer keeps what it has parsed from this file's content. */
+void **node_memo(const Node *node);

@@ -1,0 +1,39 @@
+/* Shared by the files of host/ alone. */
+#pragma once
+
+#include "host/host.h"
+#include "host/mounts.h"
+
+/* What is behind a node. Nodes of a what-if layer that stand for a moved or copied file share the original's.
+ */
+typedef struct Stored {
+    const Node *on_disk; /* NULL if a simulation made it up */
+    Span content;        /* of a made-up file */
+    bool closed;         /* to some users; known on a public_only host alone */
+    Nodes children;      /* those looked at so far, sorted by name */
+    bool listed;
+    int list_error;
+    Entries entries;
+    void *memo;
+} Stored;
+
+/* The real tree, which a host and its what-if layers share. */
+typedef struct Disk {
+    Arena *arena;
+    HostOptions options;
+    int root_fd;
+    const Node *root;
+    const char *refusal;
+    bool mounts_read;
+    Mounts mounts;
+} Disk;
+
+struct Host {
+    Disk *disk;
+    Nodes edits; /* a later one hides an earlier one of the same path, and any hides the disk's */
+};
+
+/* Announces the node as the one being touched, and returns its path from the root descriptor. */
+const char *disk_touch(Disk *disk, const Node *node);
+/* A path by which calls that take no directory descriptor reach the node. */
+const char *disk_outer_path(Disk *disk, const Node *node);
