@@ -1,0 +1,56 @@
+#include "catalog/cuda.h"
+
+#include "base/text.h"
+
+/* What most toolkit libraries do: the number in the soname is the CUDA major. */
+static const char *const follow_the_release[] = {
+    "libcudart.so.*",    "libcublas.so.*",   "libcublasLt.so.*",       "libnvblas.so.*",
+    "libnpp*.so.*",      "libnvjpeg.so.*",   "libnvrtc.so.*",          "libcupti.so.*",
+    "libnvJitLink.so.*", "libnvfatbin.so.*", "libnvrtc-builtins.so.*", NULL};
+
+static const struct {
+    const char *const *sonames;
+    CudaMajors majors;
+} exceptions[] = {
+    {STRINGS("libcufft.so.10.0", "libcufftw.so.10.0", "libcurand.so.10.0", "libcusolver.so.10.0",
+             "libcusparse.so.10.0", "libcusparse.so.10"),
+     {10, 10}},
+    {STRINGS("libcufft.so.10", "libcufftw.so.10", "libcusolver.so.10", "libcusolverMg.so.10"), {10, 11}},
+    {STRINGS("libcufft.so.11", "libcufftw.so.11"), {12, 12}},
+    {STRINGS("libcufft.so.12", "libcufftw.so.12", "libcusolver.so.12", "libcusolverMg.so.12"), {13, 13}},
+    {STRINGS("libcurand.so.10"), {10, 13}},
+    {STRINGS("libcusolver.so.11", "libcusolverMg.so.11"), {11, 12}},
+    {STRINGS("libcusparse.so.11"), {11, 11}},
+    {STRINGS("libcusparse.so.12"), {12, 13}},
+};
+
+/* Within a major, a newer minor runs on an older driver; a newer driver runs every older release. */
+static const struct {
+    unsigned major;
+    const char *driver;
+} oldest_drivers[] = {{10, "410.48"}, {11, "450.80.02"}, {12, "525"}, {13, "580"}};
+
+CudaMajors cuda_majors_of(const char *soname) {
+    FOR_ROWS (row, exceptions)
+        if (matches_any(soname, row->sonames))
+            return row->majors;
+    if (!matches_any(soname, follow_the_release))
+        return (CudaMajors){0};
+    unsigned major = leading_number(strstr(soname, ".so.") + strlen(".so."));
+    return (CudaMajors){major, major};
+}
+
+const char *cuda_oldest_driver(unsigned major) {
+    FOR_ROWS (row, oldest_drivers)
+        if (row->major == major)
+            return row->driver;
+    return NULL;
+}
+
+unsigned cuda_newest_major_for(const char *driver_version) {
+    unsigned newest = 0;
+    FOR_ROWS (row, oldest_drivers)
+        if (version_compare(driver_version, row->driver) >= 0)
+            newest = row->major;
+    return newest;
+}

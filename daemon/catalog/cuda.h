@@ -1,0 +1,14 @@
+/* How sonames, CUDA releases and driver versions relate. */
+#pragma once
+
+typedef struct CudaMajors {
+    unsigned oldest; /* 0 if the name does not tell */
+    unsigned newest;
+} CudaMajors;
+
+/* The CUDA releases that ship this soname. It is often not the number in the name. */
+CudaMajors cuda_majors_of(const char *soname);
+/* NULL for a release that we do not know. */
+const char *cuda_oldest_driver(unsigned major);
+/* The newest CUDA major that this driver is known to run, or 0. */
+unsigned cuda_newest_major_for(const char *driver_version);

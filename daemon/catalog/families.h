@@ -1,0 +1,37 @@
+/* Which libraries are GPU libraries, and whose. A library is known by its stem: the name up to ".so". */
+#pragma once
+
+#include "base/text.h"
+
+typedef enum Role {
+    ROLE_NVIDIA_DRIVER, /* comes only with the driver, and must match its kernel module */
+    ROLE_CUDA_RUNTIME,
+    ROLE_CUDA_LIBRARY, /* carries a runtime of its own, and so opens the driver */
+    ROLE_CUDA_TOOL,    /* part of the toolkit that needs no GPU */
+    ROLE_API_LOADER,
+    ROLE_VENDOR_LIBRARY,
+} Role;
+
+typedef struct Family {
+    const char *title;
+    const char *vendor;
+    Role role;
+    const char *const *stems; /* shell patterns */
+    const char *usual_name;   /* what to suggest for a mistyped name; may be a bare stem */
+} Family;
+
+/* NULL for a library that has nothing to do with GPUs. */
+const Family *family_of(const char *name);
+/* Walks the table: NULL past its end. */
+const Family *family_at(size_t index);
+bool has_role(const char *name, Role role);
+
+bool is_library_name(const char *name);
+const char *library_stem(Arena *arena, const char *name);
+/* The dotted number after ".so.", or NULL. */
+const char *library_suffix(Arena *arena, const char *name);
+/* The suffix if it is a driver's version, such as 535.261.03, or NULL. */
+const char *driver_version_in_name(Arena *arena, const char *name);
+
+/* Patterns of vendor libraries that implement this API under a name of their own, or NULL. */
+const char *const *stand_ins_for(const char *name, const char **ret_entry_point);

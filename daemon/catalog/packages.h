@@ -1,0 +1,46 @@
+/* Which package supplies a library. Only names that were confirmed in the distribution's own packaging are
+ * listed; for all others we advise its search by file name. */
+#pragma once
+
+#include "base/text.h"
+
+typedef enum Distribution {
+    DISTRIBUTION_UNKNOWN,
+    DISTRIBUTION_DEBIAN,
+    DISTRIBUTION_UBUNTU,
+    DISTRIBUTION_FEDORA,
+    DISTRIBUTION_RHEL,
+    DISTRIBUTION_ARCH,
+    DISTRIBUTION_SUSE,
+    DISTRIBUTION_COUNT,
+} Distribution;
+
+typedef struct PackageManager {
+    const char *const *ids; /* ID and ID_LIKE of os-release(5) */
+    const char *install;
+    const char *reinstall;
+    const char *search; /* followed by a file name, or by a pattern if search_prefix is set */
+    const char *search_prefix;
+    const char *const *search_setup;
+    const char *nvidia_source;  /* where NVIDIA's driver comes from */
+    const char *foreign_prefix; /* these two turn a package's name into that of its 32-bit build */
+    const char *foreign_suffix;
+    const char *const *foreign_setup;
+} PackageManager;
+
+/* `ids` is ID followed by the words of ID_LIKE. */
+Distribution distribution_by_ids(Strings ids);
+/* NULL for an unknown distribution. */
+const PackageManager *package_manager_of(Distribution distribution);
+
+/* NULL if it is not known. Ubuntu's driver packages are named after the branch, so they need its version. */
+const char *system_package_for(Arena *arena, const char *soname, Distribution distribution,
+                               const char *release, const char *driver_version);
+const char *conda_package_for(const char *soname);
+
+typedef struct Wheel {
+    const char *requirement; /* NULL if no wheel is known */
+    const char *directory;   /* where the library lands, below site-packages */
+} Wheel;
+
+Wheel wheel_for(Arena *arena, const char *soname, unsigned cuda_major);

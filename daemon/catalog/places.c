@@ -1,0 +1,55 @@
+#include "catalog/places.h"
+
+#include <stddef.h>
+
+const char *const library_places[] = {"/usr/lib", "/usr/lib64", "/usr/lib32", "/usr/lib/*-linux-gnu*",
+                                      "/usr/local/lib", "/usr/local/lib64", "/usr/lib/cuda/lib64",
+                                      /* WSL */
+                                      "/usr/lib/wsl/lib",
+                                      /* NixOS */
+                                      "/run/opengl-driver/lib", "/run/opengl-driver-32/lib",
+                                      /* Kubernetes, on the node and in a driver container */
+                                      "/home/kubernetes/bin/nvidia/lib64", "/run/nvidia/driver/usr/lib64",
+                                      "/run/nvidia/driver/usr/lib/*-linux-gnu",
+                                      /* Apptainer, Bright, snap */
+                                      "/.singularity.d/libs", "/cm/local/apps/cuda/libs/current/lib64",
+                                      "/var/lib/snapd/lib/gl", "/var/lib/snapd/lib/gl32", NULL};
+
+const char *const vendor_subdirectories[] = {"nvidia*",      "nvidia*/*", "mali*",           "tegra*",
+                                             "intel-opencl", "vdpau",     "GL/nvidia-*/lib", NULL};
+
+const char *const vendor_trees[] = {"/opt/cuda*",
+                                    "/opt/nvidia*",
+                                    "/opt/rocm*",
+                                    "/opt/amdgpu*",
+                                    "/opt/intel*",
+                                    "/usr/local/cuda*",
+                                    "/usr/local/nvidia*",
+                                    "/usr/local/rocm*",
+                                    "/usr/local/amdgpu*",
+                                    "/usr/local/intel*",
+                                    NULL};
+
+/* The profilers among these bundle private copies of common libraries, which no other program should load. */
+const char *const barren_directories[] = {
+    ".*",      "include", "share",   "doc",      "docs",        "documentation",
+    "man",     "src",     "samples", "examples", "cmake",       "pkgconfig",
+    "licens*", "nsight*", "libnvvp", "*-info",   "__pycache__", NULL};
+
+const char *const prefix_variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME",  "CUDA_PATH",
+                                        "CUDA_ROOT",   "CUDNN_PATH",   "NVHPC_ROOT", "ROCM_PATH",
+                                        "HIP_PATH",    "ONEAPI_ROOT",  NULL};
+
+const char *const prefix_places[] = {
+    "lib64",      "lib",        "lib/*-linux-gnu", "targets/*/lib",   "extras/CUPTI/lib64",
+    "nvvm/lib64", "cuda/lib64", "math_libs/lib64", "comm_libs/*/lib", "*/latest/lib",
+    NULL};
+
+const char *const home_prefixes[] = {".local", "cuda*", "cudnn*", NULL};
+
+const char *const site_package_places[] = {"lib/python*/site-packages", "lib64/python*/site-packages",
+                                           "lib/python*/dist-packages", "lib/gpulib/wheels", NULL};
+
+const char *const wheel_places[] = {
+    "nvidia/*/lib",  "nvidia/*/nvvm/lib64", "cutensor/lib",    "cusparselt/lib",
+    "tensorrt_libs", "torch/lib",           "_rocm_sdk_*/lib", NULL};

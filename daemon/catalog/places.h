@@ -1,0 +1,19 @@
+/* Where GPU libraries are put, as NULL-terminated lists of shell patterns. */
+#pragma once
+
+/* Absolute directories that hold libraries. */
+extern const char *const library_places[];
+/* Below a system library directory. */
+extern const char *const vendor_subdirectories[];
+/* Absolute tops of trees that are walked, and the names at which a walk turns back. */
+extern const char *const vendor_trees[];
+extern const char *const barren_directories[];
+
+/* The variables that name a prefix, the most specific first; and the library directories below a prefix. */
+extern const char *const prefix_variables[];
+extern const char *const prefix_places[];
+/* Prefixes below a home directory. */
+extern const char *const home_prefixes[];
+/* Python's package directories below a prefix; and the library directories below one of those. */
+extern const char *const site_package_places[];
+extern const char *const wheel_places[];

@@ -1,0 +1,128 @@
+#include "health/fitness.h"
+
+#include "base/json.h"
+#include "catalog/families.h"
+
+/* libcuda names its profile file after its release, whatever the library itself has been renamed to. */
+#define RELEASE_MARK "nvidia-application-profiles-"
+
+enum {
+    STUB_FUNCTIONS_MIN = 16,
+    STUB_FUNCTION_BYTES_MAX = 96,
+    SCAN_BYTES_MAX = 256 << 20,
+    SCAN_CHUNK_BYTES = 256 << 10,
+    SCAN_OVERLAP_BYTES = 64,
+};
+
+/* All that a stub imports: enough to print a complaint about itself. */
+static const char *const stub_imports[] = {"puts",   "*printf*", "getpid",        "popen",  "pclose",
+                                           "fgets",  "fputs",    "fwrite",        "strstr", "stderr",
+                                           "stdout", "__cxa_*",  "__stack_chk_*", NULL};
+
+bool imports_symbol(const ElfFile *elf, const char *name) {
+    FOR_EACH (symbol, elf->symbols.table)
+        if (!symbol.defined && streq(symbol.name, name))
+            return true;
+    return false;
+}
+
+/* A stub has the real soname and may lie anywhere. What gives it away is a whole API of tiny functions, and
+ * no import with which to reach a device or another library. */
+static bool is_stub(const ElfFile *elf) {
+    uint64_t n_functions = 0;
+    uint64_t code_bytes = 0;
+    FOR_EACH (symbol, elf->symbols.table) {
+        if (!symbol.defined && !symbol.weak && *symbol.name && !matches_any(symbol.name, stub_imports))
+            return false;
+        if (symbol.exported && symbol.type == STT_FUNC) {
+            n_functions++;
+            code_bytes += symbol.size;
+        }
+    }
+    return n_functions >= STUB_FUNCTIONS_MIN && code_bytes <= n_functions * STUB_FUNCTION_BYTES_MAX;
+}
+
+static const char *find_release_mark(Arena *arena, Span bytes) {
+    for (Span rest = bytes; (rest = span_after(rest, RELEASE_MARK)).data;) {
+        const char *text = arena_strndup(arena, (const char *)rest.data, MIN(rest.size, SCAN_OVERLAP_BYTES));
+        size_t length = strspn(text, DIGITS ".");
+        if (length > 0 && text[length] == '-')
+            return arena_strndup(arena, text, length);
+    }
+    return NULL;
+}
+
+static const char *scan_for_release(Host *host, const Node *node) {
+    OpenFile file = {.fd = -1};
+    if (node->size > SCAN_BYTES_MAX || host_open(host, node, &file) < 0)
+        return NULL;
+
+    _cleanup_close_ int fd = file.fd;
+    _cleanup_(arena_done) Arena scratch = {0};
+    unsigned char *chunk = arena_alloc(&scratch, SCAN_CHUNK_BYTES, 1);
+    const char *release = NULL;
+    for (uint64_t at = 0; at < node->size && !release; at += SCAN_CHUNK_BYTES - SCAN_OVERLAP_BYTES) {
+        ssize_t got = pread(fd, chunk, SCAN_CHUNK_BYTES, (off_t)at);
+        release = find_release_mark(host_arena(host), (Span){chunk, (size_t)MAX(got, 0)});
+    }
+    return release;
+}
+
+const char *driver_version_of(Host *host, const Library *library) {
+    const char *named = driver_version_in_name(host_arena(host), library->node->name);
+    if (named || !streq(library_name(library), "libcuda.so.1"))
+        return named;
+    return scan_for_release(host, library->node);
+}
+
+const char *file_version_of(Arena *arena, const Library *library) {
+    const char *version = library_suffix(arena, library->node->name);
+    return streq_ptr(version, library_suffix(arena, library_name(library))) ? NULL : version;
+}
+
+bool is_forward_compatibility_library(const Library *library) {
+    return library->elf->forward_compatibility ||
+           matches_any(library->node->parent->path, STRINGS("*compat", "*compat/lib*"));
+}
+
+/* Such a library must be newer than the module, and its note, if it lists branches, must list the module's.
+ */
+static bool accepts_module(const ElfFile *elf, const char *version, const char *module_version) {
+    const char *text = elf->forward_compatibility;
+    _cleanup_(json_putp) json_object *note = text ? json_parse(text, strlen(text)) : NULL;
+    json_object *branches = json_member(note, "driver");
+
+    bool listed = json_length(branches) == 0;
+    FOR_JSON (branch, branches)
+        listed |= json_object_get_int64(branch.value) == leading_number(module_version);
+    return listed && version_compare(version, module_version) > 0;
+}
+
+Fitness fitness_of(Host *host, const Machine *machine, const Library *library) {
+    const Family *family = library->elf ? family_of(library_name(library)) : NULL;
+    if (!family || family->role == ROLE_API_LOADER || family->role == ROLE_VENDOR_LIBRARY)
+        return FIT;
+    if (is_stub(library_open(host, library->node->path, ELF_SYMBOLS).elf ?: library->elf))
+        return UNFIT_STUB;
+    if (family->role != ROLE_NVIDIA_DRIVER || machine->tegra)
+        return FIT;
+
+    /* Under WSL the libraries come from Windows, and carry no Linux driver's version. */
+    if (machine->wsl && !machine->module_version) {
+        bool from_linux = driver_version_in_name(host_arena(host), library->node->name);
+        return from_linux && streq(library_name(library), "libcuda.so.1") &&
+                       !is_forward_compatibility_library(library)
+                   ? UNFIT_VERSION
+                   : FIT;
+    }
+
+    const char *version = machine->module_version ? driver_version_of(host, library) : NULL;
+    if (!version)
+        return FIT_UNCHECKED;
+    if (streq(version, machine->module_version))
+        return FIT;
+    if (is_forward_compatibility_library(library) &&
+        accepts_module(library->elf, version, machine->module_version))
+        return FIT_FORWARD_COMPATIBLE;
+    return UNFIT_VERSION;
+}

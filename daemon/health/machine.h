@@ -1,0 +1,34 @@
+/* What kind of machine this is, as far as a library's fate depends on it. No GPU is touched or woken. */
+#pragma once
+
+#include "catalog/packages.h"
+#include "host/host.h"
+
+typedef enum Presence {
+    PRESENCE_UNKNOWN,
+    PRESENCE_ABSENT,
+    PRESENCE_PRESENT,
+} Presence;
+
+typedef struct Machine {
+    const char *module_version; /* of the loaded NVIDIA kernel module, or NULL */
+    bool container;
+    bool wsl;
+    bool tegra;
+} Machine;
+
+Machine machine_read(Host *host);
+
+typedef struct Gpus {
+    Presence nvidia;
+    Strings other_vendors;
+} Gpus;
+
+Gpus machine_gpus(Host *host, const Machine *machine);
+
+typedef struct System {
+    Distribution distribution;
+    const char *release; /* VERSION_ID, or NULL */
+} System;
+
+System machine_system(Host *host);

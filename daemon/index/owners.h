@@ -1,0 +1,22 @@
+/* Which package installed a file, from the file lists of dpkg, pacman, conda and pip. */
+#pragma once
+
+#include "host/host.h"
+
+typedef enum Installer {
+    INSTALLER_SYSTEM,
+    INSTALLER_CONDA,
+    INSTALLER_PIP,
+} Installer;
+
+typedef struct Owner {
+    const char *package; /* NULL if none is known */
+    const char *version; /* where the list's name gives it */
+    Installer installer;
+    const char *top; /* the directory that the package was installed into */
+} Owner;
+
+typedef VEC(Owner) Owners;
+
+/* One for each file, which is the file itself and not a link to it. */
+Owners owners_of(Host *host, Nodes files);

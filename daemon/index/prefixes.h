@@ -1,0 +1,12 @@
+/* The library directories under the prefixes that a caller's environment names. */
+#pragma once
+
+#include "answer/environment.h"
+#include "host/host.h"
+
+/* Those that exist, the most specific prefix first. */
+Strings prefix_directories(Host *host, Environment environment);
+/* The site-packages directories below a prefix. */
+Strings site_package_directories(Host *host, const char *prefix);
+/* The library directories of the wheels in a site-packages directory. */
+Strings wheel_directories(Host *host, const char *site_packages);

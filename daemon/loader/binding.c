@@ -1,0 +1,116 @@
+#include "loader/binding.h"
+
+enum {
+    /* Indices up to this one mean no version, or the file's first. */
+    OLDEST_VERSION_INDEX = 2,
+};
+
+bool provides_symbol(const ElfFile *elf, SymbolName name, const char *version) {
+    ElfCursor cursor = {0};
+    unsigned n_defaults = 0;
+
+    for (const ElfSymbol *symbol; (symbol = elf_next_symbol(elf, name, &cursor));) {
+        if (!symbol->exported)
+            continue;
+        const ElfVersion *has = elf_symbol_version(elf, symbol);
+        bool hidden = symbol->version & VERSION_HIDDEN;
+        if (version && (has ? streq(has->name, version) : !hidden))
+            return true;
+        if (!version && (symbol->version & VERSION_INDEX_MASK) <= OLDEST_VERSION_INDEX)
+            return true;
+        n_defaults += !hidden;
+    }
+    return !version && n_defaults == 1;
+}
+
+bool provides_version(const ElfFile *elf, const char *version) {
+    FOR_EACH (defined, elf->symbols.versions)
+        if (defined.name && !defined.file && streq(defined.name, version))
+            return true;
+    return false;
+}
+
+static const Object *find_provider(const Process *process, const char *file) {
+    FOR_EACH (object, process->objects)
+        if (object->library.elf && object_has_name(object, file))
+            return object;
+    return NULL;
+}
+
+/* A provider that defines no versions at all passes this check. */
+static void check_versions(const Process *process, Load *load, const Object *object) {
+    FOR_EACH (version, object->library.elf->symbols.versions) {
+        const Object *provider = version.file && !version.weak ? find_provider(process, version.file) : NULL;
+        if (provider && provider->library.elf->symbols.defines_versions &&
+            !provides_version(provider->library.elf, version.name))
+            VEC_PUSH(
+                process->arena, load->failures,
+                (Failure){FAILURE_VERSION, .object = object, .provider = provider, .version = version.name});
+    }
+}
+
+static const Object *find_definition(Objects scope, const Object *skipped, SymbolName name,
+                                     const char *version) {
+    FOR_EACH (object, scope)
+        if (object != skipped && object->library.elf && provides_symbol(object->library.elf, name, version))
+            return object;
+    return NULL;
+}
+
+static bool binds_lazily(const Process *process, const Load *load, const Object *object) {
+    return !load->root && !object->library.elf->bind_now &&
+           is_empty(environment_get(process->launch.environment, "LD_BIND_NOW"));
+}
+
+static void check_symbol(const Process *process, Load *load, const Object *object, const ElfSymbol *symbol) {
+    const ElfVersion *version = elf_symbol_version(object->library.elf, symbol);
+    const char *version_name = version ? version->name : NULL;
+    const Object *skipped = symbol->uses & USED_AS_COPY ? object : NULL;
+    SymbolName name = symbol_name(symbol->name);
+
+    const Object *definer = find_definition(process->startup.closure, skipped, name, version_name);
+    if (!definer && load->root)
+        definer = find_definition(load->closure, skipped, name, version_name);
+
+    /* An older loader dies in an assertion when the very file that should have the version has no versions.
+     */
+    bool trips_assertion = definer && version && version->file &&
+                           !definer->library.elf->symbols.has_version_table &&
+                           object_has_name(definer, version->file) &&
+                           process->launch.glibc->minor < GLIBC_BINDS_WITHOUT_VERSIONS;
+    if (definer ? !trips_assertion : symbol->weak)
+        return;
+
+    VEC_PUSH(process->arena, load->failures,
+             (Failure){
+                 .kind = trips_assertion ? FAILURE_VERSION : FAILURE_SYMBOL,
+                 .object = object,
+                 .provider = version && version->file ? find_provider(process, version->file) : NULL,
+                 .version = version_name,
+                 .symbol = symbol->name,
+                 .deferred = symbol->uses == USED_LAZILY && binds_lazily(process, load, object),
+             });
+}
+
+/* Only a relocation makes the loader look for a symbol. */
+static void check_symbols(const Process *process, Load *load, const Object *object) {
+    const ElfSymbols *symbols = &object->library.elf->symbols;
+    for (size_t i = 1; i < symbols->table.n; i++) {
+        const ElfSymbol *symbol = &symbols->table.items[i];
+        if (symbol->uses && !symbol->local && (!symbol->defined || (symbol->uses & USED_AS_COPY)))
+            check_symbol(process, load, object, symbol);
+    }
+}
+
+void bind_load(const Process *process, Load *load) {
+    size_t n_failures = load->failures.n;
+    FOR_EACH (object, load->closure)
+        if (!object->bound && object->library.elf)
+            check_versions(process, load, object);
+    if (load->failures.n > n_failures)
+        return;
+
+    FOR_EACH (object, load->closure)
+        if (!object->bound && object->library.elf)
+            check_symbols(process, load, object);
+}

@@ -1,0 +1,243 @@
+#include "loader/process.h"
+
+#include "base/path.h"
+#include "formats/settings.h"
+#include "loader/binding.h"
+#include "loader/search.h"
+
+enum {
+    /* Libraries opened with dlopen() share a reserve of about 1.7 kB, and what is left of it depends on what
+     * was opened before. Above this size one library fails alone. */
+    STATIC_TLS_BYTES_MAX = 2048,
+};
+
+const char *object_path(const Object *object) {
+    return object ? object->library.path : NULL;
+}
+
+bool object_has_name(const Object *object, const char *name) {
+    const ElfFile *elf = object->library.elf;
+    return strings_contain(object->names, name) || (elf && streq_ptr(elf->soname, name));
+}
+
+const Step *lookup_last_step(const Lookup *lookup) {
+    const Step *last = lookup->steps.n > 0 ? &VEC_LAST(lookup->steps) : NULL;
+    return last && outcome_ends_search(last->candidate.outcome) ? last : NULL;
+}
+
+static Object *add_object(Process *process, Library library, const Object *parent) {
+    Object *object = ARENA_NEW(process->arena, Object, .library = library, .parent = parent);
+    if (!process->program)
+        process->program = object;
+    VEC_PUSH(process->arena, process->objects, object);
+    if (!library.elf)
+        return object;
+
+    /* The kernel resolves the program's links. A library's $ORIGIN is where it was opened. */
+    const char *path =
+        object == process->program ? library.node->path : host_absolute(process->host, library.path);
+    object->origin = path_dirname(process->arena, path);
+    if (object != process->program)
+        VEC_PUSH(process->arena, object->names, library.path);
+    const char *list = library.elf->runpath ? library.elf->runpath : library.elf->rpath;
+    object->search_path = search_path_parse(process, object, list, ":");
+    return object;
+}
+
+static Object *find_loaded(const Process *process, const char *name) {
+    FOR_EACH (object, process->objects)
+        if (object_has_name(object, name))
+            return object;
+    return NULL;
+}
+
+static Object *find_same_file(const Process *process, const Node *node) {
+    FOR_EACH (object, process->objects)
+        if (object != process->program && same_file(object->library.node, node))
+            return object;
+    return NULL;
+}
+
+static void map_found_file(Process *process, Lookup *lookup, SearchMode mode, const Object *parent) {
+    Step *last = &VEC_LAST(lookup->steps);
+    Library library = last->candidate.library;
+
+    lookup->object = find_same_file(process, library.node);
+    if (!lookup->object && mode == SEARCH_DLOPEN && (library.elf->flags_1 & DF_1_NOOPEN)) {
+        last->candidate.outcome = OUTCOME_INVALID;
+        last->candidate.reason = "was linked with -z nodlopen, so dlopen() refuses it";
+        return;
+    }
+    if (!lookup->object) {
+        lookup->object = add_object(process, library, parent);
+        lookup->object->found_by = lookup;
+    }
+    strings_add(process->arena, &lookup->object->names, lookup->name);
+}
+
+static const Lookup *look_up(Process *process, Object *requester, const char *name, SearchMode mode,
+                             const Object *parent) {
+    Lookup *lookup = ARENA_NEW(process->arena, Lookup, .name = name, .requester = requester);
+    lookup->object = find_loaded(process, name);
+    if (lookup->object) {
+        Candidate loaded = {.library = lookup->object->library, .outcome = OUTCOME_FOUND};
+        VEC_PUSH(process->arena, lookup->steps, (Step){.source = SOURCE_LOADED, .candidate = loaded});
+        return lookup;
+    }
+
+    lookup->steps = search(process, requester, name, mode);
+    const Step *last = lookup_last_step(lookup);
+    if (last && last->candidate.outcome == OUTCOME_FOUND)
+        map_found_file(process, lookup, mode, parent);
+    return lookup;
+}
+
+static size_t position_in(Objects objects, const Object *object) {
+    size_t position = 0;
+    while (position < objects.n && objects.items[position] != object)
+        position++;
+    return position;
+}
+
+static void record_failed_lookup(Process *process, Load *load, const Lookup *lookup) {
+    FOR_EACH (failure, load->failures)
+        if (streq(failure.lookup->name, lookup->name))
+            return;
+    VEC_PUSH(process->arena, load->lookups, lookup);
+    VEC_PUSH(process->arena, load->failures, (Failure){FAILURE_LOOKUP, lookup, .object = lookup->requester});
+}
+
+static void add_to_closure(Process *process, Load *load, const Lookup *lookup) {
+    if (!lookup->object) {
+        record_failed_lookup(process, load, lookup);
+    } else if (position_in(load->closure, lookup->object) == load->closure.n) {
+        VEC_PUSH(process->arena, load->closure, lookup->object);
+        VEC_PUSH(process->arena, load->lookups, lookup);
+    }
+}
+
+static void look_up_needs(Process *process, Load *load, Object *object, SearchMode mode) {
+    object->expanded = true;
+    if (!object->library.elf) {
+        if (object == process->program)
+            VEC_PUSH(process->arena, object->needs, look_up(process, object, "libc.so.6", mode, object));
+        return;
+    }
+
+    FOR_EACH (need, object->library.elf->needs) {
+        load->too_large |=
+            process->objects.n + load->failures.n + object->needs.n > 2 * PROCESS_OBJECTS_MAX ||
+            process->objects.n > PROCESS_OBJECTS_MAX;
+        if (load->too_large)
+            return;
+        const char *name = expand_tokens(process, object, need.name);
+        const Lookup *lookup = look_up(process, object, name ? name : need.name, mode, object);
+        if (lookup->object || need.tag != DT_AUXILIARY)
+            VEC_PUSH(process->arena, object->needs, lookup);
+    }
+}
+
+/* Breadth-first: the closure grows while we walk it. */
+static void complete_closure(Process *process, Load *load, SearchMode mode) {
+    for (size_t i = 0; i < load->closure.n && !load->too_large; i++) {
+        Object *object = load->closure.items[i];
+        if (!object->expanded)
+            look_up_needs(process, load, object, mode);
+        FOR_EACH (lookup, object->needs)
+            add_to_closure(process, load, lookup);
+    }
+}
+
+static bool has_tunable(const Process *process, const char *setting) {
+    const char *tunables = environment_get(process->launch.environment, "GLIBC_TUNABLES");
+    return tunables && !process->launch.secure && strstr(tunables, setting);
+}
+
+static bool stack_may_be_executable(const Process *process) {
+    const Glibc *glibc = process->launch.glibc;
+    /* Debian's 2.41 has the tunable that upstream added in the next release. */
+    bool tunable = glibc->minor > GLIBC_REFUSES_EXECUTABLE_STACK || glibc->debian;
+    if (glibc->minor < GLIBC_REFUSES_EXECUTABLE_STACK ||
+        (tunable && has_tunable(process, EXECUTABLE_STACK_TUNABLE)))
+        return true;
+    FOR_EACH (object, process->startup.closure)
+        if (object->library.elf && object->library.elf->executable_stack)
+            return true;
+    return false;
+}
+
+/* What is fine in a library that comes with the program, and refused in one that is opened later. */
+static void check_late_arrivals(Process *process, Load *load) {
+    FOR_EACH (object, load->closure) {
+        const ElfFile *elf = object->library.elf;
+        if (object->bound || !elf)
+            continue;
+        if (elf->executable_stack && !stack_may_be_executable(process))
+            VEC_PUSH(process->arena, load->failures, (Failure){FAILURE_EXECUTABLE_STACK, .object = object});
+        if (elf->symbols.own_tls_is_static && elf->tls_size > STATIC_TLS_BYTES_MAX &&
+            !has_tunable(process, "glibc.rtld.optional_static_tls="))
+            VEC_PUSH(process->arena, load->failures, (Failure){FAILURE_STATIC_TLS, .object = object});
+    }
+}
+
+static void finish_load(Process *process, Load *load, SearchMode mode) {
+    complete_closure(process, load, mode);
+    bool complete = load->failures.n == 0 && !load->too_large;
+    if (mode == SEARCH_DLOPEN)
+        check_late_arrivals(process, load);
+    if (complete && process->launch.depth == ELF_SYMBOLS)
+        bind_load(process, load);
+    FOR_EACH (object, load->closure)
+        object->bound = true;
+}
+
+/* A preload that fails is reported and skipped, so it is no failure of the load. */
+static void preload(Process *process, Strings names, bool from_environment) {
+    FOR_EACH (name, names) {
+        if (from_environment && process->launch.secure && has_slash(name))
+            continue;
+        const Lookup *lookup = look_up(process, process->program, name, SEARCH_PRELOAD, process->program);
+        VEC_PUSH(process->arena, process->preloads, lookup);
+        if (lookup->object)
+            add_to_closure(process, &process->startup, lookup);
+    }
+}
+
+static void read_library_path(Process *process) {
+    const char *list = environment_get(process->launch.environment, "LD_LIBRARY_PATH");
+    process->library_path = search_path_parse(process, process->program, list, ":;");
+    for (size_t i = 0; i < process->library_path.n; i++)
+        process->library_path.items[i].ignored = process->launch.secure;
+}
+
+Process *process_start(Host *host, const Launch *launch) {
+    Arena *arena = host_arena(host);
+    Process *process = ARENA_NEW(arena, Process, .host = host, .arena = arena, .launch = *launch);
+    process->cache = glibc_read_cache(host, launch->glibc);
+    VEC_PUSH(arena, process->startup.closure, add_object(process, launch->program, NULL));
+    read_library_path(process);
+
+    Object *loader = launch->glibc->file.elf ? add_object(process, launch->glibc->file, NULL) : NULL;
+    if (loader)
+        loader->bound = true;
+    /* An interpreter that we do not know is taken for glibc's, so it answers to that one's name too. */
+    if (loader && !launch->glibc->recognised) {
+        Library standard = library_open(host, launch->glibc->architecture->interpreter, launch->depth);
+        loader->library = standard.elf ? standard : loader->library;
+    }
+
+    const char *variable = environment_get(launch->environment, "LD_PRELOAD");
+    const char *file = host_read_text(host, "/etc/ld.so.preload");
+    preload(process, text_words(arena, variable ? variable : "", " :"), true);
+    preload(process, ld_preload_parse(arena, file ? file : ""), false);
+    finish_load(process, &process->startup, SEARCH_STARTUP);
+    return process;
+}
+
+Load process_open(Process *process, Object *caller, const char *name) {
+    /* What is opened this way has no parent, which ends the chain of inherited RPATHs. */
+    Load load = {.root = look_up(process, caller, name, SEARCH_DLOPEN, NULL)};
+    add_to_closure(process, &load, load.root);
+    finish_load(process, &load, SEARCH_DLOPEN);
+    return load;
+}

@@ -1,0 +1,172 @@
+#include "loader/search.h"
+
+#include <errno.h>
+
+#include "base/path.h"
+
+static const char *const source_names[] = {
+    [SOURCE_PATH] = "path",
+    [SOURCE_LOADED] = "already loaded",
+    [SOURCE_RPATH] = "RPATH",
+    [SOURCE_LD_LIBRARY_PATH] = "LD_LIBRARY_PATH",
+    [SOURCE_RUNPATH] = "RUNPATH",
+    [SOURCE_CACHE] = "ld.so.cache",
+    [SOURCE_DEFAULT] = "system directory",
+};
+
+typedef struct Search {
+    const Process *process;
+    const char *name;
+    SearchMode mode;
+    Steps steps;
+    bool ended;
+} Search;
+
+const char *source_name(Source source) {
+    return source_names[source];
+}
+
+static bool is_secure_preload(const Search *search) {
+    return search->mode == SEARCH_PRELOAD && search->process->launch.secure;
+}
+
+static void record(Search *search, Step step) {
+    VEC_PUSH(search->process->arena, search->steps, step);
+    search->ended = search->mode != SEARCH_EVERYWHERE && outcome_ends_search(step.candidate.outcome);
+}
+
+static void pass_over(Search *search, Step step, const char *path, Outcome outcome) {
+    step.candidate = (Candidate){.library.path = path, .outcome = outcome};
+    record(search, step);
+}
+
+static Candidate try_path(const Search *search, const char *path) {
+    const Process *process = search->process;
+    Library library = library_open(process->host, path, process->launch.depth);
+    return candidate_judge(process->host, process->launch.glibc, library);
+}
+
+static Candidate try_in(const Search *search, const char *directory) {
+    Candidate candidate = try_path(search, path_join(search->process->arena, directory, search->name));
+    if (candidate.outcome == OUTCOME_FOUND && is_secure_preload(search) &&
+        !(candidate.library.node->mode & S_ISUID))
+        candidate.outcome = OUTCOME_IGNORED;
+    return candidate;
+}
+
+/* Most errors make the loader give up the rest of a list, provided that it takes the directory to exist. It
+ * takes every relative one to. */
+static bool abandons_list(const Search *search, const Step *step) {
+    const Process *process = search->process;
+    int error = step->candidate.library.error;
+    bool tolerated = error == 0 || error == ENOENT || error == EACCES ||
+                     (error == ENOTDIR && process->launch.glibc->minor >= GLIBC_SKIPS_ENOTDIR);
+    if (tolerated || search->mode == SEARCH_EVERYWHERE)
+        return false;
+    return !path_is_absolute(step->directory) || host_directory(process->host, step->directory);
+}
+
+/* Returns false if the rest of the list is given up. */
+static bool search_directory(Search *search, Step step) {
+    const Process *process = search->process;
+    bool exists = host_directory(process->host, step.directory);
+
+    FOR_EACH (subdirectory, process->launch.glibc->subdirectories) {
+        const char *directory = path_join(process->arena, step.directory, subdirectory);
+        if (!exists || !host_directory(process->host, directory))
+            continue;
+        step.candidate = try_in(search, directory);
+        record(search, step);
+        if (search->ended)
+            return false;
+    }
+    step.candidate = try_in(search, step.directory);
+    record(search, step);
+    return !abandons_list(search, &step);
+}
+
+static void search_list(Search *search, Source source, const Object *owner, SearchPath list) {
+    FOR_EACH (element, list) {
+        Step step = {.source = source, .owner = owner, .directory = element.directory};
+        if (search->ended)
+            return;
+        if (element.ignored)
+            pass_over(search, step, path_join(search->process->arena, element.directory, search->name),
+                      OUTCOME_IGNORED);
+        else if (!search_directory(search, step))
+            return;
+    }
+}
+
+static bool has_runpath(const Object *object) {
+    return object->library.elf && object->library.elf->runpath;
+}
+
+/* An ancestor with a RUNPATH adds nothing, but does not cut the chain. */
+static void search_rpaths(Search *search, const Object *requester) {
+    const Object *program = search->process->program;
+    for (const Object *object = requester; object && object != program; object = object->parent)
+        if (!has_runpath(object))
+            search_list(search, SOURCE_RPATH, object, object->search_path);
+    if (!has_runpath(program))
+        search_list(search, SOURCE_RPATH, program, program->search_path);
+}
+
+/* The cache yields one path. If that file is gone, no other entry is tried. */
+static void search_cache(Search *search, bool skip_defaults) {
+    const Glibc *glibc = search->process->launch.glibc;
+    const LdCacheEntry *entry = glibc_cache_lookup(glibc, search->process->cache, search->name);
+    Step step = {.source = SOURCE_CACHE};
+
+    if (!entry) {
+        pass_over(search, step, glibc->cache_path, OUTCOME_NOT_LISTED);
+    } else if (is_secure_preload(search) ||
+               (skip_defaults && glibc_is_below_default_directory(glibc, entry->path))) {
+        pass_over(search, step, entry->path, OUTCOME_IGNORED);
+    } else {
+        step.candidate = try_path(search, entry->path);
+        record(search, step);
+    }
+}
+
+static void search_system(Search *search, const Object *requester) {
+    bool skip_defaults = requester->library.elf && (requester->library.elf->flags_1 & DF_1_NODEFLIB);
+    search_cache(search, skip_defaults);
+
+    SearchPath defaults = {0};
+    FOR_EACH (directory, search->process->launch.glibc->default_directories)
+        VEC_PUSH(search->process->arena, defaults, (PathElement){directory, skip_defaults});
+    search_list(search, SOURCE_DEFAULT, NULL, defaults);
+}
+
+Steps search(const Process *process, const Object *requester, const char *name, SearchMode mode) {
+    Search search = {.process = process, .name = name, .mode = mode};
+
+    if (has_slash(name)) {
+        const char *path = expand_tokens(process, requester, name);
+        if (path)
+            record(&search, (Step){.source = SOURCE_PATH, .candidate = try_path(&search, path)});
+        else
+            pass_over(&search, (Step){.source = SOURCE_PATH}, name, OUTCOME_IGNORED);
+        return search.steps;
+    }
+
+    if (!has_runpath(requester))
+        search_rpaths(&search, requester);
+    search_list(&search, SOURCE_LD_LIBRARY_PATH, NULL, process->library_path);
+    if (has_runpath(requester))
+        search_list(&search, SOURCE_RUNPATH, requester, requester->search_path);
+    if (!search.ended)
+        search_system(&search, requester);
+    return search.steps;
+}
+
+const Library *search_winner(const Process *process, const char *name) {
+    FOR_EACH (object, process->startup.closure)
+        if (object_has_name(object, name))
+            return &object->library;
+
+    Lookup lookup = {.steps = search(process, process->program, name, SEARCH_DLOPEN)};
+    const Step *last = lookup_last_step(&lookup);
+    return last && last->candidate.outcome == OUTCOME_FOUND ? &last->candidate.library : NULL;
+}
