@@ -1,0 +1,102 @@
+#include "arguments.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/escape.h"
+#include "base/log.h"
+#include "commands.h"
+#include "config.h"
+
+static const char usage[] = "Usage: gpulibctl [OPTIONS] COMMAND\n"
+                            "\n"
+                            "Says why a GPU library does not load or work, and what repairs it.\n"
+                            "\n"
+                            "Commands:\n"
+                            "  why NAME|PATH    Does this library or program load and work? If not, why?\n"
+                            "  resolve NAME     Print the path that the loader would take\n"
+                            "  list [PATTERN]   List the GPU libraries here, and which copy wins\n"
+                            "\n"
+                            "Options:\n"
+                            "  --for PROGRAM    Ask as this program would, with its run path and libraries\n"
+                            "  --arch ARCH      Ask as a program for this processor, such as i386\n"
+                            "  -v, --verbose    Show each path that is tried, and the dependency tree\n"
+                            "  --json           Print the answer as JSON\n"
+                            "  --version        Print the version\n"
+                            "  -h, --help       Print this help\n"
+                            "\n"
+                            "Exit status: 0 no error was found, 1 one was, 2 bad usage or no answer.\n"
+                            "Example: gpulibctl why libcuda.so.1\n";
+
+static bool complain(const char *complaint, const char *word) {
+    _cleanup_(arena_done) Arena arena = {0};
+    log_error("%s%s. Try 'gpulibctl --help'.", complaint,
+              word ? arena_printf(&arena, " '%s'", terminal_escape(&arena, word)) : "");
+    return false;
+}
+
+static bool take_operands(Strings words, Arguments *arguments) {
+    if (words.n == 0)
+        return complain("no command was given", NULL);
+    const Command *command = arguments->command = command_by_name(words.items[0]);
+    if (!command)
+        return complain(strstr(words.items[0], ".so") ? "put 'why' before" : "there is no command",
+                        words.items[0]);
+    if (words.n > 2)
+        return complain("one argument too many:", words.items[2]);
+    arguments->operand = words.n == 2 ? words.items[1] : NULL;
+    if (command->needs_operand && is_empty(arguments->operand))
+        return complain("a library's name or a path must follow", command->name);
+    if (arguments->program && !command->takes_program)
+        return complain("--for does not go with", command->name);
+    return true;
+}
+
+bool arguments_parse(int argc, char **argv, Arguments *ret, int *ret_status) {
+    static const struct option options[] = {
+        {"for", required_argument, NULL, 'f'},
+        {"arch", required_argument, NULL, 'a'},
+        {"verbose", no_argument, NULL, 'v'},
+        {"json", no_argument, NULL, 'j'},
+        {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    Strings words = {0};
+    _cleanup_(arena_done) Arena arena = {0};
+    *ret_status = EXIT_NO_ANSWER;
+
+    /* The leading "-" lets options follow the command even under POSIXLY_CORRECT. */
+    for (int option; (option = getopt_long(argc, argv, "-:vh", options, NULL)) != -1;) {
+        switch (option) {
+        case 1:
+            VEC_PUSH(&arena, words, optarg);
+            break;
+        case 'f':
+            ret->program = optarg;
+            break;
+        case 'a':
+            ret->architecture = optarg;
+            break;
+        case 'v':
+            ret->verbose = true;
+            break;
+        case 'j':
+            ret->json = true;
+            break;
+        case 'V':
+        case 'h':
+            fputs(option == 'h' ? usage : "gpulibctl " GPULIB_VERSION "\n", stdout);
+            *ret_status = EXIT_FINE;
+            return false;
+        case ':':
+            return complain("a value must follow", argv[optind - 1]);
+        default:
+            return complain("there is no option",
+                            optopt ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1]);
+        }
+    }
+    for (; optind < argc; optind++)
+        VEC_PUSH(&arena, words, argv[optind]);
+    return take_operands(words, ret);
+}

@@ -1,0 +1,24 @@
+/* The command line. */
+#pragma once
+
+#include "base/macros.h"
+
+enum {
+    EXIT_FINE = 0,
+    EXIT_FAULT = 1,
+    EXIT_NO_ANSWER = 2, /* bad usage too */
+};
+
+typedef struct Command Command;
+
+typedef struct Arguments {
+    const Command *command;
+    const char *operand;
+    const char *program;
+    const char *architecture;
+    bool verbose;
+    bool json;
+} Arguments;
+
+/* False if there is nothing more to do; *ret_status is then the exit status. */
+bool arguments_parse(int argc, char **argv, Arguments *ret, int *ret_status);

@@ -1,0 +1,13 @@
+/* Replies as text for people. */
+#pragma once
+
+#include "arguments.h"
+#include "terminal.h"
+
+void show_answer(Terminal *terminal, const Arguments *arguments, json_object *reply);
+void show_list(Terminal *terminal, const Arguments *arguments, json_object *reply);
+
+/* The steps of a search: in one line, or one to a line. */
+void show_search_briefly(const Terminal *terminal, json_object *steps);
+void show_search(const Terminal *terminal, json_object *steps);
+void show_dependencies(const Terminal *terminal, json_object *reply);

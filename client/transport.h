@@ -1,0 +1,7 @@
+/* Getting a request answered: by the system service if it can, and else by a private gpulibd. */
+#pragma once
+
+#include "base/json.h"
+
+/* The reply or error message, or NULL after saying why there is none. */
+json_object *ask(Arena *arena, json_object *request);

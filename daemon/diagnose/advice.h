@@ -1,0 +1,17 @@
+/* The hints that cannot be simulated: installing, opening up a file, rebuilding, rebooting. */
+#pragma once
+
+#include "diagnose/diagnosis.h"
+
+/* Whether this cause means that no usable copy is on the host. */
+bool needs_install(Cause cause);
+
+/* Adds to the repairs that were found, so that there is at least one hint. `names` are all the libraries that
+ * share this cause. */
+void add_advice(const Diagnosis *diagnosis, Strings names, Hints *hints);
+
+/* From the distribution, and then for a user without root. Either may be missing. */
+Hints install_hints(const Attempt *attempt, Strings names);
+Actions install_actions(const Attempt *attempt, Strings names, bool as_root);
+/* Installs the package that owns the file again. Its summary is NULL if no package manager is known to. */
+Hint reinstall_hint(const Attempt *attempt, const Node *file);

@@ -1,0 +1,149 @@
+#include "diagnose/attempt.h"
+
+#include "base/path.h"
+#include "catalog/families.h"
+#include "diagnose/launch.h"
+#include "diagnose/plugins.h"
+#include "diagnose/use.h"
+
+const char *object_name(const Object *object) {
+    if (object->found_by)
+        return object->found_by->name;
+    return object->library.path ? object->library.path : "the program";
+}
+
+void attempt_add_fault(Attempt *attempt, Fault fault) {
+    VEC_PUSH(attempt->inquiry->arena, attempt->faults, fault);
+}
+
+void attempt_add_unchecked(Attempt *attempt, const char *what, const char *reason) {
+    unchecked_add(attempt->inquiry->arena, &attempt->unchecked, what, reason);
+}
+
+Fault fault_in(const Object *suspect, FaultKind kind, Stage stage, Severity severity) {
+    return (Fault){
+        .kind = kind,
+        .stage = stage,
+        .severity = severity,
+        .name = object_name(suspect),
+        .lookup = suspect->found_by,
+        .suspect = suspect,
+        .victim = suspect->found_by ? suspect->found_by->requester : NULL,
+    };
+}
+
+static void add_failed_lookup(Attempt *attempt, const Lookup *lookup, Fault fault) {
+    const Step *last = lookup_last_step(lookup);
+    if (last && last->candidate.outcome == OUTCOME_UNKNOWN) {
+        attempt->undecided |= fault.stage == STAGE_LOAD;
+        attempt_add_unchecked(attempt, last->candidate.library.path,
+                              arena_printf(attempt->inquiry->arena, "it %s", last->candidate.reason));
+        return;
+    }
+    fault.kind = FAULT_LOOKUP;
+    fault.name = lookup->name;
+    fault.lookup = lookup;
+    fault.victim = lookup->requester;
+    attempt_add_fault(attempt, fault);
+}
+
+static Fault *find_fault_like(Attempt *attempt, const Fault *wanted) {
+    for (size_t i = 0; i < attempt->faults.n; i++) {
+        Fault *fault = &attempt->faults.items[i];
+        if (fault->kind == wanted->kind && fault->severity == wanted->severity &&
+            fault->suspect == wanted->suspect && (fault->suspect || fault->victim == wanted->victim))
+            return fault;
+    }
+    attempt_add_fault(attempt, *wanted);
+    return &VEC_LAST(attempt->faults);
+}
+
+static void add_binding_failure(Attempt *attempt, const Failure *failure, Fault wanted) {
+    Arena *arena = attempt->inquiry->arena;
+    const Object *blamed = failure->provider ? failure->provider : failure->object;
+    wanted.kind = failure->kind == FAILURE_VERSION ? FAULT_VERSION : FAULT_SYMBOL;
+    wanted.name = object_name(blamed);
+    wanted.lookup = blamed->found_by;
+    wanted.suspect = failure->provider;
+    wanted.victim = failure->object;
+    if (failure->deferred) {
+        wanted.stage = STAGE_USE;
+        wanted.severity = MAX(wanted.severity, SEVERITY_WARNING);
+    }
+
+    Fault *fault = find_fault_like(attempt, &wanted);
+    if (failure->kind == FAILURE_VERSION) {
+        strings_add(arena, &fault->versions, failure->version);
+    } else {
+        VEC_PUSH(arena, fault->symbols, failure->symbol);
+        VEC_PUSH(arena, fault->versions, failure->version);
+    }
+}
+
+void attempt_add_failures(Attempt *attempt, const Load *load, Fault like) {
+    if (load->too_large)
+        attempt->inquiry->obstacle = OBSTACLE_TOO_MANY_OBJECTS;
+
+    Failures failures = without_host_supplied(attempt, load);
+    FOR_EACH (failure, failures) {
+        if (failure.kind == FAILURE_LOOKUP) {
+            add_failed_lookup(attempt, failure.lookup, like);
+        } else if (failure.kind == FAILURE_VERSION || failure.kind == FAILURE_SYMBOL) {
+            /* A call that the program may never make is no part of a question about a library. */
+            if (!failure.deferred || !attempt->load.root)
+                add_binding_failure(attempt, &failure, like);
+        } else {
+            FaultKind kind = failure.kind == FAILURE_STATIC_TLS ? FAULT_STATIC_TLS : FAULT_EXECUTABLE_STACK;
+            Fault fault = fault_in(failure.object, kind, like.stage, like.severity);
+            fault.opened_later = like.opened_later;
+            attempt_add_fault(attempt, fault);
+        }
+    }
+}
+
+static void note_limits_of_model(Attempt *attempt) {
+    const Glibc *glibc = attempt->process->launch.glibc;
+    const char *tunables = environment_get(attempt->world.environment, "GLIBC_TUNABLES");
+
+    if (!glibc->recognised)
+        attempt_add_unchecked(attempt, glibc->file.path,
+                              "this loader is not one that gpulib knows, and was taken for glibc's");
+    if (!is_empty(environment_get(attempt->world.environment, "LD_AUDIT")))
+        attempt_add_unchecked(attempt, "LD_AUDIT", "an audit library can redirect any search");
+    if (tunables && strstr(tunables, "hwcap"))
+        attempt_add_unchecked(attempt, "GLIBC_TUNABLES",
+                              "masked processor features are not taken into account");
+}
+
+static void run_process(Attempt *attempt, const Start *start) {
+    Process *process = process_start(attempt->world.host, &start->launch);
+    attempt->process = process;
+    attempt->load = process->startup;
+    if (!start->is_question) {
+        attempt->load = process_open(process, process->program, attempt->inquiry->question.name);
+        attempt->root = attempt->load.root;
+    }
+    if (start->launch.depth == ELF_HEADERS)
+        return;
+
+    note_limits_of_model(attempt);
+    Fault error = {.stage = STAGE_LOAD, .severity = SEVERITY_ERROR};
+    attempt_add_failures(attempt, &process->startup, error);
+    if (attempt->load.root)
+        attempt_add_failures(attempt, &attempt->load, error);
+    check_use(attempt);
+
+    FOR_EACH (preload, process->preloads)
+        if (!preload->object)
+            add_failed_lookup(attempt, preload, (Fault){.stage = STAGE_PRELOAD, .severity = SEVERITY_NOTE});
+}
+
+Attempt *attempt_run(Inquiry *inquiry, World world, ElfDepth depth) {
+    Attempt *attempt = ARENA_NEW(inquiry->arena, Attempt, .inquiry = inquiry, .world = world);
+    Start start = start_prepare(attempt, depth);
+    if (start.refused)
+        add_failed_lookup(attempt, start.refused, (Fault){.stage = STAGE_LOAD, .severity = SEVERITY_ERROR});
+    else if (start.launch.glibc)
+        run_process(attempt, &start);
+    return attempt;
+}

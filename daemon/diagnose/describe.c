@@ -1,0 +1,99 @@
+#include "base/path.h"
+#include "diagnose/describe-parts.h"
+#include "loader/search.h"
+
+void write_summary(Writer *writer, const char *subject, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    writer->finding.subject = subject;
+    writer->finding.summary = arena_vprintf(writer->arena, format, arguments);
+    va_end(arguments);
+}
+
+void write_evidence(Writer *writer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    strings_add(writer->arena, &writer->finding.evidence, arena_vprintf(writer->arena, format, arguments));
+    va_end(arguments);
+}
+
+const char *source_phrase(Arena *arena, const Step *step) {
+    if (step->owner)
+        return arena_printf(arena, "the %s of %s", source_name(step->source),
+                            path_basename(object_name(step->owner)));
+    if (step->source == SOURCE_PATH)
+        return "its path";
+    return step->source == SOURCE_DEFAULT ? "a system directory" : source_name(step->source);
+}
+
+static const char *remark_on(const Writer *writer, const Copy *copy) {
+    const Machine *machine = inquiry_machine(writer->diagnosis->attempt->inquiry);
+    const Library *library = &copy->candidate.library;
+    switch (copy->kind) {
+    case COPY_GOOD:
+        if (copy->fitness == FIT && machine->module_version && driver_version_of(writer->host, library))
+            return "matches the running kernel module";
+        return "is a good copy";
+    case COPY_STAND_IN:
+        return "implements the same interface under its own name";
+    case COPY_EXPOSED:
+        return "lies where any user could have put it, so it is not offered";
+    case COPY_STUB:
+        return "is only a stub for linking, and cannot run anything";
+    case COPY_OTHER_DRIVER:
+        return machine->module_version
+                   ? arena_printf(writer->arena, "does not fit the kernel module, which is %s",
+                                  machine->module_version)
+                   : "is for forward compatibility, and needs a driver beneath it";
+    case COPY_OTHER_MAJOR:
+        return arena_printf(writer->arena, "is %s, which has another interface", library_name(library));
+    default:
+        return "has the same fault";
+    }
+}
+
+void write_copies(Writer *writer, CopyKind kind) {
+    const Step *blocker = writer->diagnosis->blocker;
+    Copies copies = copies_of_kind(writer->arena, writer->diagnosis->copies, kind);
+    copies.n = MIN(copies.n, kind == COPY_GOOD ? 1 : ITEMS_SHOWN_MAX);
+    FOR_EACH (copy, copies)
+        if (!blocker || !same_file(blocker->candidate.library.node, copy.candidate.library.node))
+            write_evidence(writer, "%s %s.", copy.candidate.library.node->path, remark_on(writer, &copy));
+}
+
+SearchEntries describe_search(Arena *arena, const Lookup *lookup) {
+    SearchEntries entries = {0};
+    Steps steps = lookup ? lookup->steps : (Steps){0};
+    FOR_EACH (step, steps)
+        VEC_PUSH(arena, entries,
+                 (SearchEntry){source_name(step.source), step.candidate.library.path,
+                               outcome_name(step.candidate.outcome)});
+    return entries;
+}
+
+Finding describe(const Diagnosis *diagnosis) {
+    const Fault *fault = &diagnosis->fault;
+    Arena *arena = diagnosis->attempt->inquiry->arena;
+    Writer writer = {diagnosis,
+                     diagnosis->attempt->world.host,
+                     arena,
+                     {.cause = diagnosis->cause, .severity = fault->severity}};
+
+    if (fault->kind == FAULT_LOOKUP)
+        describe_lookup(&writer);
+    else
+        describe_loaded(&writer);
+
+    if (fault->stage == STAGE_PRELOAD)
+        write_evidence(&writer,
+                       "It is named for preloading, so the loader complains and carries on without it.");
+    if (fault->opened_later)
+        write_evidence(&writer, "%s is opened only when it is first used, so ldd does not show it.",
+                       diagnosis->name);
+    for (const Object *object = fault->victim; object && object->library.path;
+         object = object->found_by ? object->found_by->requester : NULL)
+        VEC_PUSH(arena, writer.finding.needed_by, object->library.path);
+    if (fault->suspect || fault->kind == FAULT_LOOKUP)
+        writer.finding.search = describe_search(arena, fault->lookup);
+    return writer.finding;
+}

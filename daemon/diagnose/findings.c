@@ -1,0 +1,98 @@
+#include "diagnose/findings.h"
+
+#include "catalog/families.h"
+#include "diagnose/advice.h"
+#include "diagnose/describe.h"
+#include "diagnose/repair.h"
+
+enum {
+    /* Each takes a search of the host. Past these, faults are only named. */
+    FAULTS_DIAGNOSED_MAX = 32,
+    FINDINGS_SIMULATED_MAX = 4,
+};
+
+/* The faults that share one root cause. */
+typedef struct Group {
+    const Fault *fault;
+    Diagnosis diagnosis;
+    Finding finding;
+    Strings names;
+} Group;
+
+typedef VEC(Group) Groups;
+
+/* Libraries that are installed, and therefore missed, together. */
+static bool come_together(const char *a, const char *b) {
+    const Family *first = family_of(a);
+    const Family *second = family_of(b);
+    return first && second && streq(first->vendor, second->vendor) &&
+           (first->role == ROLE_NVIDIA_DRIVER) == (second->role == ROLE_NVIDIA_DRIVER);
+}
+
+static bool shares_root_cause(const Group *group, const Diagnosis *diagnosis, const Finding *finding) {
+    const Diagnosis *first = &group->diagnosis;
+    bool both_absent = needs_install(first->cause) && needs_install(diagnosis->cause);
+    if ((first->cause != diagnosis->cause && !both_absent) ||
+        (first->fault.stage == STAGE_PRELOAD) != (diagnosis->fault.stage == STAGE_PRELOAD))
+        return false;
+    return streq(group->finding.subject, finding->subject) || come_together(first->name, diagnosis->name);
+}
+
+static void add_to_groups(Arena *arena, Groups *groups, const Attempt *attempt, const Fault *fault) {
+    Diagnosis diagnosis = diagnose(attempt, fault);
+    Finding finding = describe(&diagnosis);
+
+    for (size_t i = 0; i < groups->n; i++) {
+        Group *group = &groups->items[i];
+        if (shares_root_cause(group, &diagnosis, &finding)) {
+            strings_add(arena, &group->names, diagnosis.name);
+            if (!streq(finding.summary, group->finding.summary))
+                strings_add(arena, &group->finding.evidence,
+                            arena_printf(arena, "Likewise: %s", finding.summary));
+            return;
+        }
+    }
+    VEC_PUSH(arena, *groups, (Group){fault, diagnosis, finding, {0}});
+    VEC_PUSH(arena, VEC_LAST(*groups).names, diagnosis.name);
+}
+
+static Groups group_faults(const Attempt *attempt, Answer *answer) {
+    Arena *arena = attempt->inquiry->arena;
+    Groups groups = {0};
+    Strings passed_over = {0};
+    size_t n_diagnosed = 0;
+
+    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
+        for (size_t i = 0; i < attempt->faults.n; i++) {
+            const Fault *fault = &attempt->faults.items[i];
+            if (fault->severity == severity && n_diagnosed++ < FAULTS_DIAGNOSED_MAX)
+                add_to_groups(arena, &groups, attempt, fault);
+            else if (fault->severity == severity)
+                VEC_PUSH(arena, passed_over, fault->name);
+        }
+    }
+    if (passed_over.n > 0)
+        unchecked_add(arena, &answer->unchecked, strings_summarize(arena, passed_over, 3),
+                      "these fail too; mend the faults above and ask again");
+    return groups;
+}
+
+static void note_closed_directories(const Attempt *attempt, Answer *answer) {
+    Strings closed = inquiry_index(attempt->inquiry)->closed;
+    FOR_EACH (directory, closed)
+        unchecked_add(attempt->inquiry->arena, &answer->unchecked, directory,
+                      "you may not look into it, and it may hold the library");
+}
+
+void add_findings(const Attempt *attempt, Answer *answer) {
+    Groups groups = group_faults(attempt, answer);
+    FOR_EACH (group, groups) {
+        /* A refused answer is thrown away, so spare the simulations. */
+        if (answer->findings.n < FINDINGS_SIMULATED_MAX && !host_refusal(attempt->world.host))
+            group.finding.hints = find_repairs(&group.diagnosis, group.fault);
+        add_advice(&group.diagnosis, group.names, &group.finding.hints);
+        if (group.diagnosis.cause == CAUSE_NOT_INSTALLED || group.diagnosis.cause == CAUSE_WRONG_VERSION)
+            note_closed_directories(attempt, answer);
+        VEC_PUSH(attempt->inquiry->arena, answer->findings, group.finding);
+    }
+}

@@ -1,0 +1,66 @@
+#include "diagnose/inquiry.h"
+
+#include "base/path.h"
+
+/* Judged by their text, before any of them could be opened. */
+static void refuse_named_paths(Inquiry *inquiry) {
+    const Question *question = &inquiry->question;
+    if (question->program || (question->name && has_slash(question->name)))
+        host_refuse(inquiry->host, question->program ? question->program : question->name);
+
+    const char *preloads = environment_get(question->environment, "LD_PRELOAD");
+    if (preloads && has_slash(preloads))
+        host_refuse(inquiry->host, "LD_PRELOAD");
+
+    const char *list = environment_get(question->environment, "LD_LIBRARY_PATH");
+    Strings directories = is_empty(list) ? (Strings){0} : text_split(inquiry->arena, list, ":;");
+    FOR_EACH (directory, directories)
+        if (!index_covers(inquiry_index(inquiry), path_strip_slashes(inquiry->arena, directory)))
+            host_refuse(inquiry->host, directory);
+}
+
+Inquiry inquiry_begin(Host *host, Question question) {
+    Inquiry inquiry = {.host = host, .arena = host_arena(host), .question = question};
+    if (host_options(host)->public_only)
+        refuse_named_paths(&inquiry);
+    return inquiry;
+}
+
+const Architecture *inquiry_architecture(const Inquiry *inquiry) {
+    return inquiry->question.architecture ? inquiry->question.architecture : architecture_native();
+}
+
+const Glibc *inquiry_glibc(Inquiry *inquiry) {
+    if (!inquiry->plain_glibc)
+        inquiry->plain_glibc = glibc_for(inquiry->host, inquiry_architecture(inquiry));
+    return inquiry->plain_glibc;
+}
+
+const Index *inquiry_index(Inquiry *inquiry) {
+    if (!inquiry->index) {
+        Index index = index_build(inquiry->host, inquiry_glibc(inquiry));
+        inquiry->index = arena_copy(inquiry->arena, &index, sizeof(index));
+    }
+    return inquiry->index;
+}
+
+const Machine *inquiry_machine(Inquiry *inquiry) {
+    if (!inquiry->machine) {
+        Machine machine = machine_read(inquiry->host);
+        inquiry->machine = arena_copy(inquiry->arena, &machine, sizeof(machine));
+    }
+    return inquiry->machine;
+}
+
+const Gpus *inquiry_gpus(Inquiry *inquiry) {
+    if (!inquiry->gpus) {
+        Gpus gpus = machine_gpus(inquiry->host, inquiry_machine(inquiry));
+        inquiry->gpus = arena_copy(inquiry->arena, &gpus, sizeof(gpus));
+    }
+    return inquiry->gpus;
+}
+
+const Glibc *inquiry_ldconfig_glibc(Inquiry *inquiry) {
+    bool native = inquiry_architecture(inquiry) == architecture_native();
+    return native ? inquiry_glibc(inquiry) : glibc_for(inquiry->host, architecture_native());
+}

@@ -1,0 +1,47 @@
+/* One question, and the facts about the host that every stage of answering it shares. */
+#pragma once
+
+#include "answer/answer.h"
+#include "answer/environment.h"
+#include "health/fitness.h"
+#include "index/index.h"
+#include "loader/process.h"
+
+typedef struct Question {
+    const char *name;                 /* a library's name, or a path */
+    const char *program;              /* that opens it; NULL for a plain one */
+    const Architecture *architecture; /* NULL for the program's, or the native one */
+    Environment environment;
+} Question;
+
+/* Why a question has no answer. */
+typedef enum Obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_BAD_PROGRAM,
+    OBSTACLE_TOO_MANY_OBJECTS,
+} Obstacle;
+
+typedef struct Inquiry {
+    Host *host;
+    Arena *arena;
+    Question question;
+    Obstacle obstacle;
+    const char *obstacle_detail;
+
+    /* Read when first asked for, through the functions below. A sound library needs few of them. */
+    const Glibc *plain_glibc;
+    const Index *index;
+    const Machine *machine;
+    const Gpus *gpus;
+} Inquiry;
+
+/* On a public_only host, go on only if host_refusal() is still NULL after this. */
+Inquiry inquiry_begin(Host *host, Question question);
+const Architecture *inquiry_architecture(const Inquiry *inquiry);
+/* The loader of a plain program. */
+const Glibc *inquiry_glibc(Inquiry *inquiry);
+/* The native one, whose ldconfig writes the cache for every architecture. */
+const Glibc *inquiry_ldconfig_glibc(Inquiry *inquiry);
+const Index *inquiry_index(Inquiry *inquiry);
+const Machine *inquiry_machine(Inquiry *inquiry);
+const Gpus *inquiry_gpus(Inquiry *inquiry);

@@ -1,0 +1,251 @@
+/* How to get a library: from the distribution, from conda or from a wheel. */
+#include "base/escape.h"
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/families.h"
+#include "diagnose/advice.h"
+#include "index/owners.h"
+#include "index/prefixes.h"
+
+enum {
+    USUAL_CUDA_MAJOR = 12,
+};
+
+#define PRIVATE_WHEELS HOME_PLACEHOLDER "/.local/lib/gpulib/wheels"
+
+static Action command(const char *line) {
+    return (Action){ACTION_RUN_COMMAND, .value = line};
+}
+
+static Action install(Arena *arena, const char *tool, Strings packages) {
+    Strings quoted = {0};
+    FOR_EACH (package, packages)
+        VEC_PUSH(arena, quoted, shell_quote(arena, package));
+    return (Action){ACTION_INSTALL_PACKAGE, .name = strings_join(arena, packages, " "),
+                    .value = arena_printf(arena, "%s %s", tool, strings_join(arena, quoted, " "))};
+}
+
+static bool wants_32_bits(const Attempt *attempt) {
+    const Glibc *glibc = attempt->process ? attempt->process->launch.glibc : inquiry_glibc(attempt->inquiry);
+    return streq_ptr(architecture_native()->companion, glibc->architecture->name) &&
+           glibc->architecture->machine == EM_386;
+}
+
+static const char *system_package(const Attempt *attempt, System system, const char *name) {
+    Inquiry *inquiry = attempt->inquiry;
+    const PackageManager *manager = package_manager_of(system.distribution);
+    const char *module_version = inquiry_machine(inquiry)->module_version;
+
+    /* With no module loaded, the library alone would be of no use. */
+    const char *package = NULL;
+    if (has_role(name, ROLE_NVIDIA_DRIVER) && !module_version)
+        package =
+            system_package_for(inquiry->arena, "nvidia-driver", system.distribution, system.release, NULL);
+    const char *own =
+        system_package_for(inquiry->arena, name, system.distribution, system.release, module_version);
+    if (own && wants_32_bits(attempt)) {
+        if (!manager->foreign_prefix && !manager->foreign_suffix)
+            return NULL;
+        return arena_printf(inquiry->arena, "%s%s%s", manager->foreign_prefix ?: "", own,
+                            manager->foreign_suffix ?: "");
+    }
+    return package && own && !streq(package, own) ? arena_printf(inquiry->arena, "%s %s", package, own) : own;
+}
+
+static const char *where_from(const Attempt *attempt, const PackageManager *manager, const char *name) {
+    Arena *arena = attempt->inquiry->arena;
+    const char *module_version = inquiry_machine(attempt->inquiry)->module_version;
+    CudaMajors cuda = cuda_majors_of(name);
+
+    if (cuda.oldest)
+        return arena_printf(arena,
+                            " It is part of CUDA %u%s; NVIDIA's repository has it in "
+                            "cuda-libraries-%u-MINOR, which installs no driver.",
+                            cuda.oldest,
+                            cuda.newest > cuda.oldest ? arena_printf(arena, " to %u", cuda.newest) : "",
+                            cuda.newest);
+    if (!has_role(name, ROLE_NVIDIA_DRIVER))
+        return "";
+    return arena_printf(
+        arena, " It is part of NVIDIA's driver%s%s%s.", manager && manager->nvidia_source ? ", from " : "",
+        manager && manager->nvidia_source ? manager->nvidia_source : "",
+        module_version
+            ? arena_printf(arena, ", and must be version %s like the kernel module", module_version)
+            : "");
+}
+
+static Hint system_hint(const Attempt *attempt, Strings names) {
+    Arena *arena = attempt->inquiry->arena;
+    System system = machine_system(attempt->world.host);
+    const PackageManager *manager = package_manager_of(system.distribution);
+    Hint hint = {.needs_root = true};
+    Strings packages = {0};
+    Strings unknown = {0};
+
+    FOR_EACH (name, names) {
+        const char *package = system_package(attempt, system, name);
+        Strings words = text_words(arena, package ? package : "", " ");
+        FOR_EACH (word, words)
+            strings_add(arena, &packages, word);
+        if (!package)
+            VEC_PUSH(arena, unknown, name);
+    }
+
+    FOR_STRINGS (line, manager && wants_32_bits(attempt) ? manager->foreign_setup : NULL)
+        VEC_PUSH(arena, hint.actions, command(line));
+    if (packages.n > 0)
+        VEC_PUSH(arena, hint.actions, install(arena, manager->install, packages));
+    FOR_STRINGS (line, manager && unknown.n > 0 ? manager->search_setup : NULL)
+        VEC_PUSH(arena, hint.actions, command(line));
+    for (size_t i = 0; manager && i < unknown.n; i++) {
+        const char *pattern = arena_printf(arena, "%s%s", manager->search_prefix ?: "", unknown.items[i]);
+        VEC_PUSH(arena, hint.actions,
+                 command(arena_printf(arena, "%s -- %s", manager->search, shell_quote(arena, pattern))));
+    }
+
+    hint.summary =
+        arena_printf(arena, "%s the %spackage that has %s.%s", unknown.n > 0 ? "Find and install" : "Install",
+                     wants_32_bits(attempt) ? "32-bit " : "", strings_summarize(arena, names, 3),
+                     where_from(attempt, manager, names.items[0]));
+    return hint;
+}
+
+/* An add-on such as cuDNN is built for each CUDA major, and its soname does not say which. */
+static unsigned cuda_major_for(const Attempt *attempt, const char *name) {
+    CudaMajors majors = cuda_majors_of(name);
+    if (majors.oldest && majors.oldest == majors.newest)
+        return majors.oldest;
+    FOR_EACH (lookup, attempt->load.lookups)
+        if (has_role(lookup->name, ROLE_CUDA_RUNTIME) && cuda_majors_of(lookup->name).oldest)
+            return cuda_majors_of(lookup->name).oldest;
+
+    const char *module_version = inquiry_machine(attempt->inquiry)->module_version;
+    unsigned major =
+        module_version ? MIN(cuda_newest_major_for(module_version), USUAL_CUDA_MAJOR) : USUAL_CUDA_MAJOR;
+    return majors.oldest ? MIN(MAX(major, majors.oldest), majors.newest) : major;
+}
+
+static Hint conda_hint(const Attempt *attempt, Strings names) {
+    Arena *arena = attempt->inquiry->arena;
+    Strings packages = {0};
+    FOR_EACH (name, names) {
+        if (!conda_package_for(name))
+            return (Hint){0};
+        strings_add(arena, &packages, conda_package_for(name));
+    }
+    Hint hint = {.summary = "Install it into the active conda environment, whose own programs then find it."};
+    VEC_PUSH(arena, hint.actions, install(arena, "conda install -c conda-forge", packages));
+    return hint;
+}
+
+static Hint wheel_hint(const Attempt *attempt, Strings names) {
+    Arena *arena = attempt->inquiry->arena;
+    const char *prefix = environment_get(attempt->world.environment, "VIRTUAL_ENV");
+    if (is_empty(prefix))
+        prefix = environment_get(attempt->world.environment, "CONDA_PREFIX");
+    if (!is_empty(prefix))
+        host_refuse(attempt->world.host, prefix);
+    Strings sites = is_empty(prefix) || host_refusal(attempt->world.host)
+                        ? (Strings){0}
+                        : site_package_directories(attempt->world.host, prefix);
+
+    Strings requirements = {0};
+    Strings directories = {0};
+    FOR_EACH (name, names) {
+        Wheel wheel = wheel_for(arena, name, cuda_major_for(attempt, name));
+        if (!wheel.requirement)
+            return (Hint){0};
+        strings_add(arena, &requirements, wheel.requirement);
+        strings_add(arena, &directories,
+                    path_join(arena, sites.n > 0 ? sites.items[0] : PRIVATE_WHEELS, wheel.directory));
+    }
+
+    const char *settings =
+        sites.n > 0 ? host_read_text(attempt->world.host, path_join(arena, prefix, "pyvenv.cfg")) : NULL;
+    const char *tool = settings && strstr(settings, "\nuv = ") ? "uv pip install" : "python3 -m pip install";
+    if (sites.n == 0)
+        tool = "python3 -m pip install --target \"$HOME\"/.local/lib/gpulib/wheels";
+
+    Hint hint = {.summary = arena_printf(
+                     arena, "Install NVIDIA's wheel for CUDA %u into %s, and use it in this shell.",
+                     cuda_major_for(attempt, names.items[0]),
+                     sites.n > 0 ? "the active environment" : "your home directory")};
+    VEC_PUSH(arena, hint.actions, install(arena, tool, requirements));
+    VEC_PUSH(
+        arena, hint.actions,
+        (Action){ACTION_PREPEND_VARIABLE, "LD_LIBRARY_PATH", .value = strings_join(arena, directories, ":")});
+    return hint;
+}
+
+static Hint user_hint(const Attempt *attempt, Strings names) {
+    if (attempt->privilege || wants_32_bits(attempt))
+        return (Hint){0};
+    bool in_conda = !is_empty(environment_get(attempt->world.environment, "CONDA_PREFIX")) &&
+                    is_empty(environment_get(attempt->world.environment, "VIRTUAL_ENV"));
+    Hint hint = in_conda ? conda_hint(attempt, names) : (Hint){0};
+    return hint.summary ? hint : wheel_hint(attempt, names);
+}
+
+/* A Linux driver package would hide the driver that comes from outside, or drift away from it. */
+static const char *driver_comes_from_outside(const Attempt *attempt, Strings names) {
+    const Machine *machine = inquiry_machine(attempt->inquiry);
+    FOR_EACH (name, names) {
+        if (has_role(name, ROLE_NVIDIA_DRIVER) && machine->container)
+            return "Start the container with the GPU, as in `docker run --gpus all`. Do not install a driver "
+                   "inside it.";
+        if (has_role(name, ROLE_NVIDIA_DRIVER) && machine->wsl)
+            return "Install or update NVIDIA's driver in Windows, then run `wsl --shutdown`. Do not install "
+                   "a Linux driver inside WSL.";
+    }
+    return NULL;
+}
+
+Hints install_hints(const Attempt *attempt, Strings names) {
+    Arena *arena = attempt->inquiry->arena;
+    Hints hints = {0};
+    const char *outside = driver_comes_from_outside(attempt, names);
+    VEC_PUSH(arena, hints, outside ? (Hint){.summary = outside} : system_hint(attempt, names));
+
+    Hint by_user = user_hint(attempt, names);
+    bool in_environment = environment_get(attempt->world.environment, "VIRTUAL_ENV") ||
+                          environment_get(attempt->world.environment, "CONDA_PREFIX");
+    if (by_user.summary)
+        VEC_INSERT(arena, hints, in_environment ? 0 : hints.n, by_user);
+    return hints;
+}
+
+Actions install_actions(const Attempt *attempt, Strings names, bool as_root) {
+    Hints hints = install_hints(attempt, names);
+    FOR_EACH (hint, hints)
+        if (hint.needs_root == as_root)
+            return hint.actions;
+    return (Actions){0};
+}
+
+Hint reinstall_hint(const Attempt *attempt, const Node *file) {
+    Arena *arena = attempt->inquiry->arena;
+    Host *host = attempt->world.host;
+    Nodes files = {0};
+    VEC_PUSH(arena, files, file);
+    Owner owner = owners_of(host, files).items[0];
+    const PackageManager *manager = package_manager_of(machine_system(host).distribution);
+    if (!owner.package || (owner.installer == INSTALLER_SYSTEM && !manager))
+        return (Hint){0};
+
+    const char *const tools[] = {
+        [INSTALLER_SYSTEM] = manager ? manager->reinstall : NULL,
+        [INSTALLER_CONDA] =
+            arena_printf(arena, "conda install --force-reinstall --prefix %s", shell_quote(arena, owner.top)),
+        [INSTALLER_PIP] = "python3 -m pip install --force-reinstall --no-deps",
+    };
+    Strings packages = {0};
+    VEC_PUSH(arena, packages,
+             owner.installer == INSTALLER_PIP ? arena_printf(arena, "%s==%s", owner.package, owner.version)
+                                              : owner.package);
+    Hint hint = {.needs_root = owner.installer == INSTALLER_SYSTEM};
+    hint.summary =
+        arena_printf(arena, "Reinstall the package %s, which the file belongs to%s.", owner.package,
+                     owner.installer == INSTALLER_PIP ? ", with its Python environment active" : "");
+    VEC_PUSH(arena, hint.actions, install(arena, tools[owner.installer], packages));
+    return hint;
+}

@@ -1,0 +1,22 @@
+/* The GPU libraries of a host, and which copy of each the loader takes. */
+#pragma once
+
+#include "catalog/families.h"
+#include "diagnose/inquiry.h"
+
+typedef struct ListedLibrary {
+    const char *name; /* the soname */
+    const char *path;
+    const char *real_path; /* NULL for a broken link */
+    const char *version;
+    const char *architecture;
+    const char *package;
+    const Family *family;
+    const char *problem; /* a cause code, or NULL */
+    bool wins;
+} ListedLibrary;
+
+typedef VEC(ListedLibrary) ListedLibraries;
+
+/* `pattern` is a shell pattern or a piece of a name, in any letter case; NULL for all. */
+ListedLibraries list_libraries(Inquiry *inquiry, const char *pattern);

@@ -1,0 +1,137 @@
+#include "diagnose/plan.h"
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "host/what-if.h"
+#include "loader/ldconfig.h"
+
+static bool is_same_action(const Action *a, const Action *b) {
+    return a->kind == b->kind && streq_ptr(a->name, b->name) && streq_ptr(a->path, b->path) &&
+           streq_ptr(a->value, b->value);
+}
+
+static bool is_variable_change(ActionKind kind) {
+    return kind == ACTION_SET_VARIABLE || kind == ACTION_PREPEND_VARIABLE || kind == ACTION_UNSET_VARIABLE;
+}
+
+static bool fold_into(Arena *arena, Action *earlier, const Action *later) {
+    if (is_same_action(earlier, later))
+        return true;
+    if (!is_variable_change(earlier->kind) || !is_variable_change(later->kind) ||
+        !streq(earlier->name, later->name))
+        return false;
+    if (earlier->kind != ACTION_PREPEND_VARIABLE || later->kind != ACTION_PREPEND_VARIABLE)
+        return false;
+    if (!strings_contain(text_split(arena, earlier->value, ":"), later->value))
+        earlier->value = arena_printf(arena, "%s:%s", later->value, earlier->value);
+    return true;
+}
+
+void plan_add(Arena *arena, Plan *plan, Action action) {
+    for (size_t i = plan->actions.n; i-- > 0;) {
+        Action *earlier = &plan->actions.items[i];
+        if (fold_into(arena, earlier, &action))
+            return;
+        if (is_variable_change(earlier->kind) && streq_ptr(earlier->name, action.name))
+            break;
+    }
+
+    size_t position = plan->actions.n;
+    if (position > 0 && VEC_LAST(plan->actions).kind == ACTION_RUN_LDCONFIG)
+        position--;
+    VEC_INSERT(arena, plan->actions, position, action);
+}
+
+Plan plan_join(Arena *arena, const Plan *first, const Plan *second) {
+    Plan joined = {0};
+    const Plan *parts[] = {first, second};
+    FOR_ROWS (part, parts) {
+        FOR_EACH (action, (*part)->actions)
+            plan_add(arena, &joined, action);
+        FOR_EACH (description, (*part)->descriptions)
+            strings_add(arena, &joined.descriptions, description);
+        FOR_EACH (name, (*part)->repaired)
+            strings_add(arena, &joined.repaired, name);
+    }
+    return joined;
+}
+
+const char *plan_summary(Arena *arena, const Plan *plan) {
+    char *summary = arena_printf(arena, "%s.", strings_join(arena, plan->descriptions, "; "));
+    if (summary[0] >= 'a' && summary[0] <= 'z')
+        summary[0] = (char)(summary[0] - 'a' + 'A');
+    return summary;
+}
+
+static bool root_may_touch(Host *host, const Action *action) {
+    Arena *arena = host_arena(host);
+    if (!action->path)
+        return true;
+
+    /* A link that is replaced or moved is not followed, so only the way to it counts. */
+    const char *directory = path_dirname(arena, action->path);
+    bool follows = action->kind != ACTION_MAKE_LINK && action->kind != ACTION_MOVE_FILE;
+    const Node *entry = host_entry(host, action->path);
+    if (!host_resolve(host, follows ? action->path : directory).root_only || (entry && entry->uid != 0))
+        return false;
+    if (action->kind != ACTION_MAKE_LINK)
+        return true;
+    return host_resolve(host, path_is_absolute(action->value) ? action->value
+                                                              : path_join(arena, directory, action->value))
+        .root_only;
+}
+
+static bool change_file(Host *host, const Action *action, uid_t owner) {
+    Arena *arena = host_arena(host);
+    switch (action->kind) {
+    case ACTION_MAKE_DIRECTORY:
+        return what_if_make_directory(host, action->path, owner);
+    case ACTION_MAKE_LINK:
+        return what_if_make_link(host, action->path, action->value, owner);
+    case ACTION_WRITE_FILE:
+        return !host_entry(host, action->path) &&
+               what_if_write_file(host, action->path,
+                                  span_of_text(arena_printf(arena, "%s\n", action->value)), owner);
+    case ACTION_MOVE_FILE:
+        return what_if_move(host, action->path, action->value);
+    case ACTION_COPY_FILE:
+        return what_if_copy(host, action->path, action->value, owner);
+    case ACTION_CHANGE_MODE:
+        /* What a file would show once it is readable, we cannot know. */
+        return streq(action->value, "a+x") &&
+               what_if_add_mode(host, action->path, S_IXUSR | S_IXGRP | S_IXOTH);
+    default:
+        return false;
+    }
+}
+
+static Environment change_variable(Arena *arena, Environment environment, const Action *action) {
+    const char *old = environment_get(environment, action->name);
+    const char *value = action->value;
+    if (action->kind == ACTION_PREPEND_VARIABLE && !is_empty(old))
+        value = arena_printf(arena, "%s:%s", value, old);
+    return environment_with(arena, environment, action->name, value);
+}
+
+static bool can_be_written_down(const Action *action) {
+    return (!action->path || shell_can_quote(action->path)) &&
+           (!action->value || shell_can_quote(action->value));
+}
+
+bool plan_simulate(Inquiry *inquiry, Actions actions, bool as_root, World *ret) {
+    World world = {what_if_new(inquiry->host), inquiry->question.environment};
+    uid_t owner = as_root ? 0 : host_options(inquiry->host)->caller;
+
+    FOR_EACH (action, actions) {
+        if (!can_be_written_down(&action) || (as_root && !root_may_touch(world.host, &action)))
+            return false;
+        if (is_variable_change(action.kind))
+            world.environment = change_variable(inquiry->arena, world.environment, &action);
+        else if (action.kind == ACTION_RUN_LDCONFIG)
+            ldconfig_run(world.host, inquiry_ldconfig_glibc(inquiry));
+        else if (!change_file(world.host, &action, owner))
+            return false;
+    }
+    *ret = world;
+    return true;
+}

@@ -1,0 +1,22 @@
+/* A list of actions with its description, and its effect on a copy of the world. */
+#pragma once
+
+#include "diagnose/attempt.h"
+
+typedef struct Plan {
+    Actions actions;
+    Strings descriptions; /* one imperative clause for each remedy in it */
+    Strings repaired;     /* the names that it is meant to give another file */
+} Plan;
+
+typedef VEC(Plan) Plans;
+
+/* Folds the action into an earlier one where that reads better. ldconfig is run once, at the end. */
+void plan_add(Arena *arena, Plan *plan, Action action);
+Plan plan_join(Arena *arena, const Plan *first, const Plan *second);
+/* A sentence. */
+const char *plan_summary(Arena *arena, const Plan *plan);
+
+/* Applies the actions to a fresh layer on the real world. False if one of them would fail, or if root would
+ * come to trust a path that somebody else can change. */
+bool plan_simulate(Inquiry *inquiry, Actions actions, bool as_root, World *ret);

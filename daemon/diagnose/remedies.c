@@ -1,0 +1,378 @@
+#include "diagnose/remedies.h"
+
+#include "base/path.h"
+#include "catalog/families.h"
+#include "formats/settings.h"
+#include "loader/ldconfig.h"
+
+enum {
+    COPIES_TRIED_MAX = 3,
+};
+
+typedef struct Proposer {
+    const Diagnosis *diagnosis;
+    Host *host;
+    Arena *arena;
+    bool as_root;
+    Copies copies; /* that a remedy may use */
+    Plans plans;
+} Proposer;
+
+#define ACTIONS(...) (const Action[]){__VA_ARGS__}, ARRAY_SIZE(((const Action[]){__VA_ARGS__}))
+
+_printf_(4, 5) static void propose(Proposer *proposer, const Action *actions, size_t n, const char *format,
+                                   ...) {
+    Plan plan = {0};
+    for (size_t i = 0; i < n; i++)
+        plan_add(proposer->arena, &plan, actions[i]);
+    if (proposer->as_root && actions[0].kind != ACTION_CHANGE_MODE)
+        plan_add(proposer->arena, &plan, (Action){.kind = ACTION_RUN_LDCONFIG});
+
+    va_list arguments;
+    va_start(arguments, format);
+    VEC_PUSH(proposer->arena, plan.descriptions, arena_vprintf(proposer->arena, format, arguments));
+    va_end(arguments);
+    VEC_PUSH(proposer->arena, plan.repaired, proposer->diagnosis->name);
+    VEC_PUSH(proposer->arena, proposer->plans, plan);
+}
+
+static Action make_link(const char *path, const char *target) {
+    return (Action){ACTION_MAKE_LINK, .path = path, .value = target};
+}
+
+static Action prepend(const char *variable, const char *value) {
+    return (Action){ACTION_PREPEND_VARIABLE, .name = variable, .value = value};
+}
+
+static const char *unused_path(const Proposer *proposer, const char *before, const char *after) {
+    const char *path = arena_printf(proposer->arena, "%s%s", before, after);
+    for (unsigned n = 2; host_entry(proposer->host, path); n++)
+        path = arena_printf(proposer->arena, "%s-%u%s", before, n, after);
+    return path;
+}
+
+/* The mark goes in front, since ldconfig takes any name that starts with "lib". */
+static Action move_aside(const Proposer *proposer, const Node *node) {
+    const char *aside = unused_path(proposer, path_join(proposer->arena, node->parent->path, "disabled"),
+                                    arena_printf(proposer->arena, ".%s", node->name));
+    return (Action){ACTION_MOVE_FILE, .path = node->path, .value = aside};
+}
+
+/* Root's right to a path is judged with the plan. */
+static bool may_edit(const Proposer *proposer, const Node *directory) {
+    if (!directory || proposer->as_root)
+        return directory;
+    Resolution way = host_resolve(proposer->host, directory->path);
+    return directory->uid == host_options(proposer->host)->caller && (directory->mode & S_IWUSR) &&
+           !way.root_only && !way.exposed;
+}
+
+/* The soname's link, where it leads to this copy, survives an upgrade that renames the file. */
+static const char *lasting_path(const Proposer *proposer, const Copy *copy) {
+    const Library *library = &copy->candidate.library;
+    const char *by_soname = path_join(proposer->arena, copy->directory, library_name(library));
+    return same_file(host_resolve(proposer->host, by_soname).node, library->node) ? by_soname : library->path;
+}
+
+static const char *target_from(const Proposer *proposer, const Node *directory, const Copy *copy) {
+    const char *path = lasting_path(proposer, copy);
+    return same_file(directory, host_directory(proposer->host, copy->directory)) ? path_basename(path) : path;
+}
+
+static const Node *blocking_entry(const Proposer *proposer) {
+    const Step *blocker = proposer->diagnosis->blocker;
+    return blocker ? host_entry(proposer->host, blocker->candidate.library.path) : NULL;
+}
+
+/* As opposed to a sound file that merely does not suit this program. */
+static bool blocker_is_bad_in_itself(const Diagnosis *diagnosis) {
+    FaultKind kind = diagnosis->fault.kind;
+    return diagnosis->cause == CAUSE_INVALID_FILE || diagnosis->cause == CAUSE_SYMLINK_LOOP ||
+           kind == FAULT_STUB || kind == FAULT_DRIVER_VERSION || diagnosis->cause == CAUSE_WRONG_VERSION;
+}
+
+/* Stubs and forward-compatibility libraries have a right to exist, off the search path. */
+static bool is_in_its_own_place(const Node *file) {
+    return matches_any(file->parent->name, STRINGS("stubs", "*compat"));
+}
+
+static void refresh_cache(Proposer *proposer) {
+    if (proposer->copies.n > 0)
+        propose(proposer, ACTIONS({.kind = ACTION_RUN_LDCONFIG}),
+                "let ldconfig renew the library links and the loader's cache");
+}
+
+static void repoint_link(Proposer *proposer) {
+    const Diagnosis *diagnosis = proposer->diagnosis;
+    const Node *entry = blocking_entry(proposer);
+    if (!entry || !S_ISLNK(entry->mode) ||
+        !(diagnosis->cause == CAUSE_DANGLING_SYMLINK || blocker_is_bad_in_itself(diagnosis)))
+        return;
+
+    /* Mend a chain where it breaks, so that update-alternatives stays in charge of it. */
+    const Node *hop = diagnosis->blocker->candidate.library.resolution.culprit;
+    const Node *link = hop && streq(hop->parent->name, "alternatives") ? hop : entry;
+    FOR_EACH (copy, proposer->copies) {
+        bool local = same_file(link->parent, host_directory(proposer->host, copy.directory));
+        if (may_edit(proposer, link->parent) && (local || diagnosis->cause == CAUSE_DANGLING_SYMLINK))
+            propose(proposer, ACTIONS(make_link(link->path, target_from(proposer, link->parent, &copy))),
+                    "point the link at %s", copy.candidate.library.node->name);
+    }
+}
+
+static void replace_file_by_link(Proposer *proposer) {
+    const Node *entry = blocking_entry(proposer);
+    if (!entry || S_ISLNK(entry->mode) || !blocker_is_bad_in_itself(proposer->diagnosis) ||
+        !may_edit(proposer, entry->parent))
+        return;
+    FOR_EACH (copy, proposer->copies)
+        if (same_file(entry->parent, host_directory(proposer->host, copy.directory)))
+            propose(proposer,
+                    ACTIONS(move_aside(proposer, entry),
+                            make_link(entry->path, target_from(proposer, entry->parent, &copy))),
+                    "move the file aside and put a link to %s in its place",
+                    copy.candidate.library.node->name);
+}
+
+static void move_blocker_aside(Proposer *proposer) {
+    const Node *entry = blocking_entry(proposer);
+    if (!entry || !blocker_is_bad_in_itself(proposer->diagnosis) || !may_edit(proposer, entry->parent) ||
+        proposer->copies.n == 0 || has_slash(proposer->diagnosis->fault.name))
+        return;
+
+    const Node *file = proposer->diagnosis->blocker->candidate.library.node;
+    bool keep_file = !file || file->parent != entry->parent || is_in_its_own_place(file) ||
+                     proposer->diagnosis->cause == CAUSE_WRONG_VERSION;
+    if (S_ISLNK(entry->mode) && keep_file)
+        propose(proposer, ACTIONS(move_aside(proposer, entry)), "move the link %s aside", entry->path);
+    else if (S_ISLNK(entry->mode) && !proposer->as_root)
+        propose(proposer, ACTIONS(move_aside(proposer, entry), move_aside(proposer, file)), "move %s aside",
+                file->path);
+    else if (!keep_file)
+        propose(proposer, ACTIONS(move_aside(proposer, file)), "move %s aside", file->path);
+}
+
+static const char *conf_without(const Proposer *proposer, const char *file, const char *directory) {
+    const char *text = host_read_text(proposer->host, file);
+    Strings lines = text_words(proposer->arena, text ? text : "", "\n");
+    Strings kept = {0};
+    bool says_more = false;
+    FOR_EACH (line, lines) {
+        LdConfLines parsed = ld_conf_parse(proposer->arena, line);
+        if (parsed.n == 1 && streq(parsed.items[0].text, directory))
+            continue;
+        VEC_PUSH(proposer->arena, kept, line);
+        says_more |= parsed.n > 0;
+    }
+    return says_more ? strings_join(proposer->arena, kept, "\n") : NULL;
+}
+
+static void unregister_directory(Proposer *proposer) {
+    const Step *blocker = proposer->diagnosis->blocker;
+    const Node *file = blocker ? blocker->candidate.library.node : NULL;
+    if (!file || blocker->source != SOURCE_CACHE || !is_in_its_own_place(file))
+        return;
+
+    ConfiguredDirectories configured =
+        ldconfig_directories(proposer->host, inquiry_glibc(proposer->diagnosis->attempt->inquiry));
+    FOR_EACH (directory, configured) {
+        if (!directory.file || !same_file(host_directory(proposer->host, directory.path), file->parent))
+            continue;
+        const char *rest = conf_without(proposer, directory.file, directory.path);
+        const Action actions[] = {
+            {ACTION_MOVE_FILE, .path = directory.file,
+             .value = unused_path(proposer, directory.file, ".disabled")},
+            {ACTION_WRITE_FILE, .path = directory.file, .value = rest},
+        };
+        propose(proposer, actions, rest ? 2 : 1, "take %s off the loader's list of directories",
+                directory.path);
+    }
+}
+
+static void add_missing_link(Proposer *proposer) {
+    FOR_EACH (copy, proposer->copies) {
+        const Node *directory = host_directory(proposer->host, copy.directory);
+        const char *name = proposer->diagnosis->name;
+        if (!copy.exact && copy.place <= PLACE_CONFIGURED && may_edit(proposer, directory))
+            propose(proposer,
+                    ACTIONS(make_link(path_join(proposer->arena, directory->path, name),
+                                      target_from(proposer, directory, &copy))),
+                    "add the link %s, which leads to %s", name, library_name(&copy.candidate.library));
+    }
+}
+
+static const char *plain_stem(Arena *arena, const char *name) {
+    char *stem = arena_printf(arena, "%.64s", library_stem(arena, name));
+    for (char *at = stem; *at; at++)
+        if (!is_digit(*at) && !((*at | ' ') >= 'a' && (*at | ' ') <= 'z') && *at != '-')
+            *at = '_';
+    return stem;
+}
+
+static void register_directory(Proposer *proposer) {
+    const char *name = arena_printf(proposer->arena, "/etc/ld.so.conf.d/%s",
+                                    plain_stem(proposer->arena, proposer->diagnosis->name));
+    FOR_EACH (copy, proposer->copies)
+        if (copy.kind == COPY_GOOD && host_resolve(proposer->host, copy.directory).root_only &&
+            !strchr(copy.directory, '\n'))
+            propose(proposer,
+                    ACTIONS({ACTION_WRITE_FILE, .path = unused_path(proposer, name, ".conf"),
+                             .value = copy.directory}),
+                    "add %s to the loader's directories", copy.directory);
+}
+
+static void link_into_system(Proposer *proposer) {
+    const Process *process = proposer->diagnosis->attempt->process;
+    const char *name = proposer->diagnosis->name;
+    FOR_EACH (copy, proposer->copies) {
+        FOR_STRINGS (directory,
+                     STRINGS("/usr/local/lib", process->launch.glibc->default_directories.items[0])) {
+            const char *path = path_join(proposer->arena, directory, name);
+            if (!host_entry(proposer->host, path))
+                propose(proposer, ACTIONS(make_link(path, lasting_path(proposer, &copy))),
+                        "link %s alone into %s%s", library_name(&copy.candidate.library), directory,
+                        streq(library_name(&copy.candidate.library), name)
+                            ? ""
+                            : arena_printf(proposer->arena, " as %s", name));
+        }
+    }
+}
+
+static void drop_from_list(Proposer *proposer, const char *variable, const char *separators,
+                           const char *unwanted) {
+    const char *list = environment_get(proposer->diagnosis->attempt->world.environment, variable);
+    Strings elements = text_split(proposer->arena, list ? list : "", separators);
+    Strings kept = {0};
+    FOR_EACH (element, elements)
+        if (!streq(path_strip_slashes(proposer->arena, element), unwanted))
+            VEC_PUSH(proposer->arena, kept, element);
+    if (kept.n == elements.n)
+        return;
+
+    const char *rest = strings_join(proposer->arena, kept, ":");
+    Action action = {*rest ? ACTION_SET_VARIABLE : ACTION_UNSET_VARIABLE, variable,
+                     .value = *rest ? rest : NULL};
+    propose(proposer, &action, 1, "take %s out of %s", *unwanted ? unwanted : "the empty element", variable);
+}
+
+static void drop_from_environment(Proposer *proposer) {
+    const Diagnosis *diagnosis = proposer->diagnosis;
+    if (diagnosis->fault.lookup)
+        drop_from_list(proposer, "LD_PRELOAD", " :", diagnosis->fault.lookup->name);
+    if (diagnosis->blocker && diagnosis->blocker->source == SOURCE_LD_LIBRARY_PATH)
+        drop_from_list(proposer, "LD_LIBRARY_PATH", ":;", diagnosis->blocker->directory);
+}
+
+static void prepend_directory(Proposer *proposer) {
+    FOR_EACH (copy, proposer->copies)
+        if (copy.exact && !strpbrk(copy.directory, ":;") && !ends_with(copy.directory, "\n"))
+            propose(proposer, ACTIONS(prepend("LD_LIBRARY_PATH", copy.directory)),
+                    "put %s on LD_LIBRARY_PATH in this shell", copy.directory);
+}
+
+const char *private_directory(const Inquiry *inquiry) {
+    return path_join(inquiry->arena, HOME_PLACEHOLDER "/.local/lib/gpulib",
+                     plain_stem(inquiry->arena, inquiry->question.name));
+}
+
+static void link_privately(Proposer *proposer) {
+    const Diagnosis *diagnosis = proposer->diagnosis;
+    const char *directory = private_directory(diagnosis->attempt->inquiry);
+    const char *path = path_join(proposer->arena, directory, diagnosis->name);
+    Action make_directory = {ACTION_MAKE_DIRECTORY, .path = directory};
+
+    FOR_EACH (copy, proposer->copies)
+        propose(proposer,
+                ACTIONS(make_directory, make_link(path, lasting_path(proposer, &copy)),
+                        prepend("LD_LIBRARY_PATH", directory)),
+                "link %s into a directory of your own, and use that in this shell",
+                library_name(&copy.candidate.library));
+
+    const Library *blocked = diagnosis->blocker ? &diagnosis->blocker->candidate.library : NULL;
+    if (blocked && diagnosis->cause == CAUSE_NOEXEC_MOUNT && !blocked->resolution.exposed)
+        propose(proposer,
+                ACTIONS(make_directory, {ACTION_COPY_FILE, .path = blocked->node->path, .value = path},
+                        prepend("LD_LIBRARY_PATH", directory)),
+                "copy %s into your home directory, and use that copy in this shell", diagnosis->name);
+}
+
+static void preload_file(Proposer *proposer, const char *path, const char *purpose) {
+    if (!strpbrk(path, ": ") && !host_resolve(proposer->host, path).exposed)
+        propose(proposer, ACTIONS(prepend("LD_PRELOAD", host_absolute(proposer->host, path))),
+                "preload %s in this shell, %s", path, purpose);
+}
+
+static void preload(Proposer *proposer) {
+    const Diagnosis *diagnosis = proposer->diagnosis;
+    if (diagnosis->fault.kind == FAULT_STATIC_TLS)
+        preload_file(proposer, diagnosis->fault.suspect->library.path,
+                     "so that its thread-local data is set up at the start");
+    if (diagnosis->supplier)
+        preload_file(proposer, diagnosis->supplier, "which has what is missing");
+    FOR_EACH (copy, proposer->copies)
+        if (diagnosis->blocker && diagnosis->blocker->source == SOURCE_RPATH)
+            preload_file(proposer, copy.candidate.library.path, "since nothing else outranks an RPATH");
+}
+
+static void allow_executable_stack(Proposer *proposer) {
+    if (proposer->diagnosis->fault.kind == FAULT_EXECUTABLE_STACK)
+        propose(proposer, ACTIONS(prepend("GLIBC_TUNABLES", EXECUTABLE_STACK_TUNABLE)),
+                "allow executable stacks in this shell, which gives up a protection");
+}
+
+static void make_executable(Proposer *proposer) {
+    const Step *blocker = proposer->diagnosis->blocker;
+    const Library *program =
+        blocker && blocker->candidate.outcome == OUTCOME_DENIED ? &blocker->candidate.library : NULL;
+    if (!program || !program->elf || (program->node->mode & (S_ISUID | S_ISGID)))
+        return;
+    if (proposer->as_root ||
+        (program->node->uid == host_options(proposer->host)->caller && !program->resolution.root_only))
+        propose(proposer, ACTIONS({ACTION_CHANGE_MODE, .path = program->node->path, .value = "a+x"}),
+                "make it executable");
+}
+
+enum {
+    FOR_ROOT = 1 << 0,
+    FOR_USER = 1 << 1,
+    BY_NAME = 1 << 2, /* it works through the search, so not for a library that is asked for by its path */
+};
+
+static const struct {
+    void (*propose)(Proposer *proposer);
+    unsigned when;
+} remedies[] = {
+    {make_executable, FOR_ROOT | FOR_USER},   {refresh_cache, FOR_ROOT},
+    {unregister_directory, FOR_ROOT},         {replace_file_by_link, FOR_ROOT | FOR_USER},
+    {repoint_link, FOR_ROOT | FOR_USER},      {add_missing_link, FOR_ROOT | FOR_USER},
+    {drop_from_environment, FOR_USER},        {move_blocker_aside, FOR_ROOT},
+    {register_directory, FOR_ROOT | BY_NAME}, {link_into_system, FOR_ROOT | BY_NAME},
+    {prepend_directory, FOR_USER | BY_NAME},  {link_privately, FOR_USER | BY_NAME},
+    {move_blocker_aside, FOR_USER},           {preload, FOR_USER},
+    {allow_executable_stack, FOR_USER},
+};
+
+Plans remedies_for(const Diagnosis *diagnosis, bool as_root) {
+    Arena *arena = diagnosis->attempt->inquiry->arena;
+    Proposer proposer = {
+        .diagnosis = diagnosis, .host = diagnosis->attempt->world.host, .arena = arena, .as_root = as_root};
+    Copies usable =
+        diagnosis->good.n > 0 ? diagnosis->good : copies_of_kind(arena, diagnosis->copies, COPY_STAND_IN);
+    FOR_EACH (copy, usable)
+        if (proposer.copies.n < COPIES_TRIED_MAX && (!as_root || copy.candidate.library.resolution.root_only))
+            VEC_PUSH(arena, proposer.copies, copy);
+
+    bool by_name = !has_slash(diagnosis->fault.name) && diagnosis->attempt->process;
+    FOR_ROWS (remedy, remedies)
+        if ((remedy->when & (as_root ? FOR_ROOT : FOR_USER)) && (by_name || !(remedy->when & BY_NAME)))
+            remedy->propose(&proposer);
+    return proposer.plans;
+}
+
+bool is_callers_own(const Diagnosis *diagnosis) {
+    const Step *blocker = diagnosis->blocker;
+    if (blocker)
+        return blocker->source == SOURCE_LD_LIBRARY_PATH || !blocker->candidate.library.resolution.root_only;
+    const Copy *best = diagnosis->good.n > 0 ? &diagnosis->good.items[0] : NULL;
+    return best && (best->place == PLACE_BESIDE || best->place == PLACE_PREFIX);
+}

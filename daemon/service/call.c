@@ -1,0 +1,83 @@
+#include "service/call.h"
+
+#include <limits.h>
+
+#include "base/escape.h"
+#include "base/path.h"
+
+enum {
+    VARIABLE_BYTES_MAX = 128 << 10, /* Linux's MAX_ARG_STRLEN */
+};
+
+static void reject(Call *call, const char *parameter) {
+    if (!call->invalid)
+        call->invalid = parameter;
+}
+
+static json_object *call_object(Call *call, json_object *parent, const char *key) {
+    json_object *object = json_member(parent, key);
+    if (object && !json_object_is_type(object, json_type_object))
+        reject(call, key);
+    return object;
+}
+
+void call_check_members(Call *call, json_object *object, const char *const *known) {
+    if (!json_object_is_type(object, json_type_object))
+        return;
+    struct json_object_iterator end = json_object_iter_end(object);
+    for (struct json_object_iterator at = json_object_iter_begin(object); !json_object_iter_equal(&at, &end);
+         json_object_iter_next(&at))
+        if (json_object_iter_peek_value(&at) && !matches_any(json_object_iter_peek_name(&at), known))
+            reject(call, json_object_iter_peek_name(&at));
+}
+
+static const char *unescaped(Call *call, json_object *object, const char *key, size_t size_max) {
+    json_object *value = json_member(object, key);
+    const char *bytes = json_text(value) ? wire_unescape(call->arena, json_text(value)) : NULL;
+    if (bytes && strlen(bytes) < size_max)
+        return bytes;
+    if (value)
+        reject(call, key);
+    return NULL;
+}
+
+const char *call_string(Call *call, json_object *object, const char *key, bool required) {
+    const char *bytes = unescaped(call, object, key, PATH_MAX);
+    if (bytes ? !*bytes : required)
+        reject(call, key);
+    return is_empty(bytes) ? NULL : bytes;
+}
+
+static Environment read_environment(Call *call, json_object *variables) {
+    Environment environment = {0};
+    FOR_STRINGS (name, relevant_variables) {
+        const char *value = unescaped(call, variables, name, VARIABLE_BYTES_MAX);
+        if (value)
+            VEC_PUSH(call->arena, environment, (Variable){name, value});
+    }
+    return environment;
+}
+
+Context call_context(Call *call) {
+    json_object *object = call_object(call, call->parameters, "context");
+    call_check_members(call, object,
+                       STRINGS("environment", "directory", "program", "architecture", "mount_namespace"));
+
+    Context context = {0};
+    context.question.environment = read_environment(call, call_object(call, object, "environment"));
+    context.question.program = call_string(call, object, "program", false);
+    context.mount_namespace = call_string(call, object, "mount_namespace", false);
+
+    context.directory = call_string(call, object, "directory", false);
+    if (context.directory && !path_is_absolute(context.directory))
+        reject(call, "directory");
+
+    const char *architecture = call_string(call, object, "architecture", false);
+    if (architecture && !(context.question.architecture = architecture_by_name(architecture)))
+        reject(call, "architecture");
+    return context;
+}
+
+json_object *call_invalid_parameter(const Call *call) {
+    return varlink_error(VARLINK_INTERFACE ".InvalidParameter", "parameter", call->invalid);
+}

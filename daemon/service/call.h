@@ -1,0 +1,37 @@
+/* One Varlink call, and typed access to its parameters. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/varlink.h"
+#include "diagnose/inquiry.h"
+
+typedef struct Peer {
+    struct ucred credentials;
+    bool is_owner; /* this is the peer's private instance, with the peer's own rights */
+} Peer;
+
+typedef struct Call {
+    Arena *arena;
+    const Peer *peer;
+    json_object *parameters;
+    const char *invalid; /* the first parameter that was found to be wrong */
+    _Atomic(const char *) *progress;
+} Call;
+
+/* Returns the whole message: a reply or an error. */
+typedef json_object *Method(Call *call);
+
+/* Marks the first member that is not among the NULL-terminated `known` ones as invalid. */
+void call_check_members(Call *call, json_object *object, const char *const *known);
+/* Unescaped. NULL if it is absent or invalid; an empty string is invalid. */
+const char *call_string(Call *call, json_object *object, const char *key, bool required);
+
+typedef struct Context {
+    Question question; /* all but its name */
+    const char *directory;
+    const char *mount_namespace;
+} Context;
+
+Context call_context(Call *call);
+json_object *call_invalid_parameter(const Call *call);

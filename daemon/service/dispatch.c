@@ -1,0 +1,93 @@
+#include "service/dispatch.h"
+
+#include "config.h"
+#include "interfaces.h"
+#include "service/methods.h"
+
+static const struct {
+    const char *name;
+    const char *description;
+} interfaces[] = {
+    {GPULIB_INTERFACE, GPULIB_INTERFACE_DESCRIPTION},
+    {VARLINK_INTERFACE, VARLINK_INTERFACE_DESCRIPTION},
+};
+
+static const char *description_of(const char *interface) {
+    FOR_ROWS (row, interfaces)
+        if (streq(row->name, interface))
+            return row->description;
+    return NULL;
+}
+
+static json_object *method_get_info(Call *call) {
+    Strings names = {0};
+    FOR_ROWS (row, interfaces)
+        VEC_PUSH(call->arena, names, row->name);
+
+    json_object *parameters = json_object_new_object();
+    json_set_string(parameters, "vendor", "gpulib");
+    json_set_string(parameters, "product", "gpulibd");
+    json_set_string(parameters, "version", GPULIB_VERSION);
+    json_set_string(parameters, "url", "man:gpulibd(8)");
+    json_set_strings(parameters, "interfaces", names);
+    return varlink_reply(parameters);
+}
+
+static json_object *method_get_interface_description(Call *call) {
+    const char *interface = call_string(call, call->parameters, "interface", true);
+    if (!interface)
+        return call_invalid_parameter(call);
+    if (!description_of(interface))
+        return varlink_error(VARLINK_INTERFACE ".InterfaceNotFound", "interface", interface);
+
+    json_object *parameters = json_object_new_object();
+    json_object_object_add(parameters, "description", json_object_new_string(description_of(interface)));
+    return varlink_reply(parameters);
+}
+
+static const struct {
+    const char *name;
+    Method *handler;
+    const char *const *parameters;
+} methods[] = {
+    {GPULIB_INTERFACE ".Resolve", method_resolve, STRINGS("name", "context")},
+    {GPULIB_INTERFACE ".Why", method_why, STRINGS("name", "context")},
+    {GPULIB_INTERFACE ".List", method_list, STRINGS("pattern", "context")},
+    {GPULIB_INTERFACE ".Status", method_status, NULL},
+    {VARLINK_INTERFACE ".GetInfo", method_get_info, NULL},
+    {VARLINK_INTERFACE ".GetInterfaceDescription", method_get_interface_description, STRINGS("interface")},
+};
+
+static json_object *call_method(Call *call, const char *name) {
+    FOR_ROWS (method, methods) {
+        if (streq(method->name, name)) {
+            call_check_members(call, call->parameters, method->parameters);
+            return call->invalid ? call_invalid_parameter(call) : method->handler(call);
+        }
+    }
+
+    const char *dot = strrchr(name, '.');
+    const char *interface = dot ? arena_strndup(call->arena, name, (size_t)(dot - name)) : name;
+    if (!description_of(interface))
+        return varlink_error(VARLINK_INTERFACE ".InterfaceNotFound", "interface", interface);
+    return varlink_error(VARLINK_INTERFACE ".MethodNotFound", "method", name);
+}
+
+json_object *dispatch(Call *call, Span request) {
+    const char *bytes = (const char *)request.data;
+    if (json_count_values(bytes, request.size) > REQUEST_VALUES_MAX)
+        return varlink_error(GPULIB_INTERFACE ".LimitExceeded", "limit", "4096 JSON values in one request");
+
+    _cleanup_(json_putp) json_object *message = json_parse(bytes, request.size);
+    const char *method = json_member_text(message, "method");
+    call->parameters = json_member(message, "parameters");
+    if (!method)
+        call->invalid = "method";
+    else if (call->parameters && !json_object_is_type(call->parameters, json_type_object))
+        call->invalid = "parameters";
+
+    /* Every method only reads, so one whose reply nobody wants need not run. */
+    if (json_member_is_true(message, "oneway"))
+        return NULL;
+    return call->invalid ? call_invalid_parameter(call) : call_method(call, method);
+}

@@ -1,0 +1,61 @@
+project(
+  'gpulib',
+  'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+fs = import('fs')
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wjump-misses-init',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    # Rows of tables leave their last fields out.
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+json_c = dependency('json-c', version: '>= 0.15')
+json_c_headers = json_c.partial_dependency(compile_args: true)
+libelf = dependency('libelf', version: '>= 0.175')
+libuv = dependency('libuv', version: '>= 1.40')
+
+# gpulibctl runs in the caller's environment, which may be the broken thing, so it should need libc alone.
+json_c_archive = cc.find_library('json-c', static: true, required: false)
+if not json_c_archive.found()
+  warning('No static json-c: gpulibctl will not start where LD_LIBRARY_PATH holds a broken one.')
+  json_c_archive = json_c
+endif
+
+config = configuration_data()
+config.set_quoted('GPULIB_VERSION', meson.project_version())
+config.set_quoted('GPULIB_BINDIR', get_option('prefix') / get_option('bindir'))
+configure_file(output: 'config.h', configuration: config)
+
+subdir('daemon')
+subdir('client')
+
+# gpulibctl looks for gpulibd beside itself, in the build directory as under any prefix.
+gpulibd = executable('gpulibd', service_sources, dependencies: [core_dependency, libuv], install: true)
+gpulibctl = executable(
+  'gpulibctl',
+  client_sources,
+  link_with: common,
+  include_directories: daemon_includes,
+  dependencies: [json_c_headers, json_c_archive],
+  install: true,
+)
+
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,21 @@
+"""What every pytest suite shares: where the product was built."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def source():
+    return SOURCE
+
+
+@pytest.fixture(scope="session")
+def build():
+    directory = Path(os.environ.get("GPULIB_BUILD", SOURCE / "build-tests")).resolve()
+    if not (directory / "gpulibctl").exists():
+        pytest.exit(f"no gpulibctl in {directory}: run tests/run, or set GPULIB_BUILD", returncode=2)
+    return directory

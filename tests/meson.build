@@ -1,0 +1,3 @@
+# tests/run builds these and runs them, together with the pytest suites.
+subdir('unit')
+subdir('tools')
