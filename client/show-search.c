@@ -47,7 +47,8 @@ void show_search_briefly(const Terminal *terminal, json_object *steps) {
         if (runs.n == 0 || !streq(VEC_LAST(runs).source, source))
             VEC_PUSH(terminal->arena, runs, (Run){.source = source});
         VEC_LAST(runs).n++;
-        if (!json_member_is(step.value, "outcome", "absent"))
+        if (!json_member_is(step.value, "outcome", "absent") &&
+            !json_member_is(step.value, "outcome", "not-listed"))
             VEC_LAST(runs).remark = outcome_words(terminal, step.value);
     }
 
@@ -55,7 +56,7 @@ void show_search_briefly(const Terminal *terminal, json_object *steps) {
     FOR_EACH (run, runs)
         VEC_PUSH(terminal->arena, parts, run_words(terminal, run));
     putchar('\n');
-    print_wrapped(terminal, 2, 4, "Searched: %s. -v shows each.",
+    print_wrapped(terminal, 2, 4, "Searched (-v for more): %s",
                   strings_join(terminal->arena, parts, glyph(terminal, " → ", " -> ")));
 }
 

@@ -54,3 +54,10 @@ unsigned cuda_newest_major_for(const char *driver_version) {
             newest = row->major;
     return newest;
 }
+
+const char *cuda_release_of_symbol(Arena *arena, const char *symbol) {
+    Strings words = text_words(arena, symbol, "_");
+    if (!starts_with(symbol, "__nvJitLink") || words.n != 3)
+        return NULL;
+    return arena_printf(arena, "%u.%u", leading_number(words.items[1]), leading_number(words.items[2]));
+}

@@ -1,6 +1,8 @@
 /* How sonames, CUDA releases and driver versions relate. */
 #pragma once
 
+#include "base/arena.h"
+
 typedef struct CudaMajors {
     unsigned oldest; /* 0 if the name does not tell */
     unsigned newest;
@@ -12,3 +14,5 @@ CudaMajors cuda_majors_of(const char *soname);
 const char *cuda_oldest_driver(unsigned major);
 /* The newest CUDA major that this driver is known to run, or 0. */
 unsigned cuda_newest_major_for(const char *driver_version);
+/* The release that brought a symbol, where its name says so: "12.4" for __nvJitLinkComplete_12_4. Or NULL. */
+const char *cuda_release_of_symbol(Arena *arena, const char *symbol);

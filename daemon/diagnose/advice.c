@@ -202,6 +202,8 @@ static void advise_static_tls(Adviser *adviser) {
 static void advise_binding(Adviser *adviser) {
     const Diagnosis *diagnosis = adviser->diagnosis;
     const char *victim = path_basename(object_name(diagnosis->fault.victim));
+    Strings symbols = diagnosis->fault.symbols;
+    const char *release = symbols.n > 0 ? cuda_release_of_symbol(adviser->arena, symbols.items[0]) : NULL;
     if (diagnosis->supplier)
         say(adviser, "Link %s against %s.", victim, path_basename(diagnosis->supplier));
     if (adviser->repaired)
@@ -212,13 +214,15 @@ static void advise_binding(Adviser *adviser) {
             "Use the versions of its libraries that %s was built with, or link it against the library that "
             "defines %s. "
             "If the program that loads it defines that, name the program with --for.",
-            victim, diagnosis->fault.symbols.items[0]);
+            victim, symbols.items[0]);
     else if (matches_any(diagnosis->name, STRINGS("libc.so.6", "libm.so.6", "ld-linux*")))
         say(adviser,
             "Get a build of %s for this system, build it here, or run it in a container of a newer "
             "distribution. "
             "Do not replace glibc.",
             victim);
+    else if (release)
+        say(adviser, "Put the %s of CUDA %s or later in the place of this one.", diagnosis->name, release);
     else
         say(adviser,
             "Install a newer %s, from the release that %s was built with; or get a build of %s for the one "

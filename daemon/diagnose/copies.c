@@ -113,6 +113,8 @@ static void look_in(Hunt *hunt, const char *directory, Place place, const Step *
     const Node *node = host_directory(hunt->host, here.directory);
     if (!node || !strings_add(hunt->arena, &hunt->visited, node->path))
         return;
+    if (strstr(here.directory, "/.."))
+        here.directory = node->path;
 
     const char *entry_point = NULL;
     const char *const *stand_ins = stand_ins_for(hunt->name, &entry_point);
@@ -258,4 +260,12 @@ Copies copies_of_kind(Arena *arena, Copies copies, CopyKind kind) {
             VEC_PUSH(arena, chosen, copy);
     }
     return chosen;
+}
+
+const Node *successor_of(const Node *vanished, const Copy *copy) {
+    for (const Node *above = copy->candidate.library.node->parent; above != above->parent;
+         above = above->parent)
+        if (above->parent == vanished->parent)
+            return above;
+    return NULL;
 }

@@ -44,3 +44,6 @@ Copies find_copies(const Attempt *attempt, const Fault *fault, const char *name,
 Copies copies_of_kind(Arena *arena, Copies copies, CopyKind kind);
 /* Whether the file has the versions or symbols that the fault is about. */
 bool cures_binding(const Fault *fault, const ElfFile *elf);
+/* The directory above the copy that lies beside a vanished one, as cuda-12.2 lies beside cuda-12.1; or NULL.
+ */
+const Node *successor_of(const Node *vanished, const Copy *copy);

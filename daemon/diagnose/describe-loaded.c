@@ -3,6 +3,7 @@
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 #include "diagnose/describe-parts.h"
+#include "index/owners.h"
 
 static const Library *suspect(const Writer *writer) {
     return &writer->diagnosis->fault.suspect->library;
@@ -15,12 +16,21 @@ static const char *victim_name(const Writer *writer) {
 static void write_why_it_wins(Writer *writer) {
     const Diagnosis *diagnosis = writer->diagnosis;
     if (diagnosis->blocker && diagnosis->blocker->source != SOURCE_PATH)
-        write_evidence(writer, "The loader finds it first, as %s, through %s.", suspect(writer)->path,
-                       source_phrase(writer->arena, diagnosis->blocker));
+        write_evidence(writer, "The loader finds it first, through %s%s.",
+                       source_phrase(writer->arena, diagnosis->blocker),
+                       streq(suspect(writer)->path, suspect(writer)->node->path)
+                           ? ""
+                           : arena_printf(writer->arena, ", as %s", suspect(writer)->path));
     FOR_EACH (preload, diagnosis->attempt->process->preloads)
         if (preload == diagnosis->fault.lookup)
             write_evidence(writer, "It is preloaded, and so comes before every search.");
     write_copies(writer, COPY_GOOD);
+}
+
+static void write_owner(Writer *writer) {
+    Owner owner = owner_of(writer->host, suspect(writer)->node);
+    if (owner.package)
+        write_evidence(writer, "It belongs to the package %s.", owner.package);
 }
 
 static void write_deferral(Writer *writer) {
@@ -50,12 +60,10 @@ static void missing_version(Writer *writer) {
     write_why_it_wins(writer);
 }
 
-/* nvJitLink's symbols end in the CUDA release that brought them, as in __nvJitLinkComplete_12_4. */
 static void write_release_of_symbol(Writer *writer, const char *symbol) {
-    Strings words = text_words(writer->arena, symbol, "_");
-    if (starts_with(symbol, "__nvJitLink") && words.n == 3)
-        write_evidence(writer, "That symbol came with CUDA %s.%s, so this copy is older than %s.",
-                       words.items[1], words.items[2], victim_name(writer));
+    const char *release = cuda_release_of_symbol(writer->arena, symbol);
+    if (release)
+        write_evidence(writer, "%s came with CUDA %s, so this copy is older than that.", symbol, release);
 }
 
 static void missing_symbol(Writer *writer) {
@@ -65,6 +73,7 @@ static void missing_symbol(Writer *writer) {
         write_summary(writer, suspect(writer)->node->path, "%s lacks %s, which %s needs.",
                       suspect(writer)->node->path, symbols, victim_name(writer));
         write_release_of_symbol(writer, diagnosis->fault.symbols.items[0]);
+        write_owner(writer);
         write_why_it_wins(writer);
     } else {
         const char *path = object_path(diagnosis->fault.victim);
@@ -96,6 +105,7 @@ static void stub(Writer *writer) {
     write_summary(writer, path, "%s is a stub for linking, not the real library.", path);
     write_evidence(writer, "It loads, and then every call fails%s.",
                    streq(library_name(suspect(writer)), "libcuda.so.1") ? " with CUDA error 34" : "");
+    write_owner(writer);
     write_why_it_wins(writer);
 }
 
@@ -115,6 +125,7 @@ static void driver_version(Writer *writer) {
                       "%s is from the Linux driver %s, but under WSL the driver must come from Windows.",
                       path, version);
     }
+    write_owner(writer);
     write_why_it_wins(writer);
 }
 

@@ -1,8 +1,11 @@
 /* Words for a search that found no file which loads. */
+#include <errno.h>
+
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 #include "diagnose/describe-parts.h"
+#include "formats/settings.h"
 #include "host/mounts.h"
 #include "loader/ldconfig.h"
 
@@ -50,8 +53,8 @@ static void write_cache_entry(Writer *writer) {
 }
 
 static void write_rejected_copies(Writer *writer) {
-    static const CopyKind kinds[] = {COPY_STAND_IN, COPY_OTHER_MAJOR, COPY_OTHER_DRIVER, COPY_STUB,
-                                     COPY_EXPOSED};
+    static const CopyKind kinds[] = {COPY_STAND_IN, COPY_OTHER_MAJOR, COPY_OTHER_DRIVER,
+                                     COPY_STUB,     COPY_EXPOSED,     COPY_UNLOADABLE};
     FOR_ROWS (kind, kinds)
         if (writer->diagnosis->good.n == 0)
             write_copies(writer, *kind);
@@ -69,11 +72,18 @@ static void not_installed(Writer *writer) {
     if (has_slash(fault->name)) {
         write_summary(writer, fault->name, "%s does not exist.", fault->name);
         write_copies(writer, COPY_GOOD);
+    } else if (!is_library_name(fault->name)) {
+        write_summary(
+            writer, fault->name,
+            "No library has the name \"%s\". The loader adds neither \"lib\" nor \".so\" to a name.",
+            fault->name);
     } else {
         write_summary(writer, fault->name, "%s%s is not installed.", fault->name,
                       family ? arena_printf(writer->arena, " (%s)", family->title) : "");
-        write_evidence(writer, "It is in none of the loader's directories, and in none of the places where "
-                               "GPU libraries are usually put.");
+        if (writer->diagnosis->copies.n == 0)
+            write_evidence(writer,
+                           "It is in none of the loader's directories, and in none of the places where "
+                           "GPU libraries are usually put.");
     }
     if (fault->victim && fault->victim->library.elf &&
         streq_ptr(fault->victim->library.elf->interpreter, fault->name))
@@ -131,6 +141,28 @@ static void write_run_paths(Writer *writer, const Copy *copy) {
             writer, "%s was linked with -z nodefaultlib, so the system directories are passed over.", name);
 }
 
+static void write_abandoned_list(Writer *writer) {
+    FOR_EACH (step, writer->diagnosis->fault.lookup->steps)
+        if (step.directory && step.candidate.library.error == ENOTDIR)
+            write_evidence(writer,
+                           "%s names the file %s, at which the loader gives up the rest of that list.",
+                           source_phrase(writer->arena, &step), step.directory);
+}
+
+static void write_unread_conf_files(Writer *writer, const Copy *copy) {
+    Strings files = host_glob(writer->host, LD_SO_CONF ".d/*");
+    FOR_EACH (file, files) {
+        const char *text = ends_with(file, ".conf") ? NULL : host_read_text(writer->host, file);
+        LdConfLines lines = ld_conf_parse(writer->arena, text ? text : "");
+        FOR_EACH (line, lines)
+            if (path_is_absolute(line.text) && same_file(host_directory(writer->host, line.text),
+                                                         host_directory(writer->host, copy->directory)))
+                write_evidence(
+                    writer,
+                    "%s names that directory, but ldconfig reads only files whose names end in .conf.", file);
+    }
+}
+
 static void not_on_search_path(Writer *writer) {
     const Copy *copy = best_copy(writer);
     const char *name = writer->diagnosis->name;
@@ -141,6 +173,9 @@ static void not_on_search_path(Writer *writer) {
                        copy->candidate.library.node->name, name);
     if (copy->step && copy->place == PLACE_BESIDE)
         write_near_miss(writer, copy->step);
+    if (copy->place == PLACE_SEARCHED)
+        write_abandoned_list(writer);
+    write_unread_conf_files(writer, copy);
     write_run_paths(writer, copy);
     write_cache_entry(writer);
     write_rejected_copies(writer);

@@ -47,6 +47,8 @@ static const char *remark_on(const Writer *writer, const Copy *copy) {
                    : "is for forward compatibility, and needs a driver beneath it";
     case COPY_OTHER_MAJOR:
         return arena_printf(writer->arena, "is %s, which has another interface", library_name(library));
+    case COPY_UNLOADABLE:
+        return copy->candidate.reason ? copy->candidate.reason : "cannot be loaded by this program";
     default:
         return "has the same fault";
     }
@@ -57,7 +59,8 @@ void write_copies(Writer *writer, CopyKind kind) {
     Copies copies = copies_of_kind(writer->arena, writer->diagnosis->copies, kind);
     copies.n = MIN(copies.n, kind == COPY_GOOD ? 1 : ITEMS_SHOWN_MAX);
     FOR_EACH (copy, copies)
-        if (!blocker || !same_file(blocker->candidate.library.node, copy.candidate.library.node))
+        if (copy.candidate.library.node &&
+            (!blocker || !same_file(blocker->candidate.library.node, copy.candidate.library.node)))
             write_evidence(writer, "%s %s.", copy.candidate.library.node->path, remark_on(writer, &copy));
 }
 
@@ -92,7 +95,8 @@ Finding describe(const Diagnosis *diagnosis) {
                        diagnosis->name);
     for (const Object *object = fault->victim; object && object->library.path;
          object = object->found_by ? object->found_by->requester : NULL)
-        VEC_PUSH(arena, writer.finding.needed_by, object->library.path);
+        if (!streq(object->library.path, writer.finding.subject))
+            VEC_PUSH(arena, writer.finding.needed_by, object->library.path);
     if (fault->suspect || fault->kind == FAULT_LOOKUP)
         writer.finding.search = describe_search(arena, fault->lookup);
     return writer.finding;

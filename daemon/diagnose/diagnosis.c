@@ -1,8 +1,11 @@
 #include "diagnose/diagnosis.h"
 
+#include <errno.h>
+
 #include "base/path.h"
 #include "catalog/families.h"
 #include "diagnose/use.h"
+#include "loader/ldconfig.h"
 
 enum {
     SUSPECTS_MAX = 24,
@@ -126,7 +129,48 @@ static bool lies_in_ignored_directory(Diagnosis *diagnosis) {
 }
 
 static bool met_broken_link(Diagnosis *diagnosis) {
-    return blame_first(diagnosis, OUTCOME_LOOP) || blame_first(diagnosis, OUTCOME_DANGLING);
+    Steps steps = diagnosis->fault.lookup->steps;
+    for (size_t i = 0; i < steps.n; i++) {
+        const Step *step = &steps.items[i];
+        /* A directory that is a loop is not known to have held the library. */
+        if (step->candidate.outcome == OUTCOME_LOOP &&
+            (!step->directory || host_directory(diagnosis->attempt->world.host, step->directory)))
+            return blame(diagnosis, step);
+    }
+    return blame_first(diagnosis, OUTCOME_DANGLING);
+}
+
+static bool blame_directory_link(Diagnosis *diagnosis, const Step *step) {
+    const Resolution *resolution = &step->candidate.library.resolution;
+    if (resolution->error != ENOENT || !resolution->culprit)
+        return false;
+
+    bool led_to_library = step->source == SOURCE_PATH;
+    FOR_EACH (copy, diagnosis->good)
+        led_to_library |= successor_of(resolution->obstacle, &copy) != NULL;
+    if (led_to_library)
+        diagnosis->blocker = step;
+    return led_to_library && conclude(diagnosis, CAUSE_DANGLING_SYMLINK);
+}
+
+/* As when /usr/local/cuda still points at a toolkit that another has replaced. */
+static bool met_broken_directory_link(Diagnosis *diagnosis) {
+    Host *host = diagnosis->attempt->world.host;
+    Steps steps = diagnosis->fault.lookup->steps;
+    for (size_t i = 0; i < steps.n; i++)
+        if (blame_directory_link(diagnosis, &steps.items[i]))
+            return true;
+
+    ConfiguredDirectories configured = ldconfig_directories(host, inquiry_glibc(diagnosis->attempt->inquiry));
+    FOR_EACH (directory, configured) {
+        Library library =
+            library_open(host, path_join(arena_of(diagnosis), directory.path, diagnosis->name), ELF_HEADERS);
+        Step *step = ARENA_NEW(arena_of(diagnosis), Step, .source = SOURCE_CACHE,
+                               .candidate = {library, OUTCOME_ABSENT});
+        if (!has_slash(diagnosis->fault.name) && blame_directory_link(diagnosis, step))
+            return true;
+    }
+    return false;
 }
 
 /* A closed directory on the search path may hold nothing, so it is blamed here only if the file is known. */
@@ -141,7 +185,26 @@ static bool met_closed_file(Diagnosis *diagnosis) {
     return false;
 }
 
+static bool is_out_of_bounds(const Diagnosis *diagnosis, const Copy *copy) {
+    const ElfFile *elf = diagnosis->fault.victim->library.elf;
+    return elf && (elf->flags_1 & DF_1_NODEFLIB) &&
+           glibc_is_below_default_directory(diagnosis->attempt->process->launch.glibc, copy->directory);
+}
+
+static bool blame_missing_link(Diagnosis *diagnosis, const Copy *copy) {
+    bool is_soname = streq(library_name(&copy->candidate.library), diagnosis->name);
+    return conclude(diagnosis, is_soname ? CAUSE_MISSING_SONAME_LINK : CAUSE_MISSING_DEV_LINK);
+}
+
+static bool lacks_link_at_path(Diagnosis *diagnosis) {
+    const Copy *copy = good_in(diagnosis, PLACE_SEARCHED);
+    return copy && !copy->exact && !first_step_with(diagnosis, OUTCOME_WRONG_ARCHITECTURE) &&
+           blame_missing_link(diagnosis, copy);
+}
+
 static bool lacks_link_or_cache_entry(Diagnosis *diagnosis) {
+    if (has_slash(diagnosis->fault.name))
+        return lacks_link_at_path(diagnosis);
     const Copy *copy = good_in(diagnosis, PLACE_SEARCHED);
     if (!copy ||
         (!copy->exact && good_in(diagnosis, PLACE_CONFIGURED) && good_in(diagnosis, PLACE_CONFIGURED)->exact))
@@ -149,21 +212,18 @@ static bool lacks_link_or_cache_entry(Diagnosis *diagnosis) {
     if (!copy)
         return false;
     if (copy->exact)
-        return copy->place == PLACE_CONFIGURED && !first_step_with(diagnosis, OUTCOME_IGNORED) &&
+        return copy->place == PLACE_CONFIGURED && !is_out_of_bounds(diagnosis, copy) &&
                conclude(diagnosis, CAUSE_STALE_CACHE);
 
     const Step *broken = unmet_file_with(diagnosis, OUTCOME_DANGLING, PLACE_CONFIGURED);
-    if (broken)
-        return blame(diagnosis, broken);
-    bool is_soname = streq(library_name(&copy->candidate.library), diagnosis->name);
-    return conclude(diagnosis, is_soname ? CAUSE_MISSING_SONAME_LINK : CAUSE_MISSING_DEV_LINK);
+    return broken ? blame(diagnosis, broken) : blame_missing_link(diagnosis, copy);
 }
 
 static bool left_out_of_cache(Diagnosis *diagnosis) {
     static const Outcome outcomes[] = {OUTCOME_LOOP, OUTCOME_DANGLING, OUTCOME_INVALID, OUTCOME_DENIED};
     FOR_ROWS (outcome, outcomes) {
         const Step *step = unmet_file_with(diagnosis, *outcome, PLACE_CONFIGURED);
-        if (step) {
+        if (step && !has_slash(diagnosis->fault.name)) {
             blame(diagnosis, step);
             recognise_placeholder(diagnosis);
             return true;
@@ -185,7 +245,8 @@ static bool lies_elsewhere(Diagnosis *diagnosis) {
 }
 
 static bool lies_broken_elsewhere(Diagnosis *diagnosis) {
-    static const Outcome outcomes[] = {OUTCOME_WRONG_ARCHITECTURE, OUTCOME_DENIED};
+    static const Outcome outcomes[] = {OUTCOME_DENIED, OUTCOME_NOEXEC, OUTCOME_INVALID,
+                                       OUTCOME_WRONG_ARCHITECTURE};
     FOR_ROWS (outcome, outcomes) {
         const Step *step = unmet_file_with(diagnosis, *outcome, PLACE_INDEX);
         if (step && !has_slash(diagnosis->fault.name))
@@ -204,9 +265,19 @@ static bool met_closed_directory(Diagnosis *diagnosis) {
 }
 
 static bool (*const lookup_rules[])(Diagnosis *) = {
-    ended_at_bad_file,         lies_in_ignored_directory, met_broken_link,       met_closed_file,
-    lacks_link_or_cache_entry, left_out_of_cache,         met_unfit_file,        lies_elsewhere,
-    lies_broken_elsewhere,     met_closed_directory,      driver_cannot_be_here, only_other_major,
+    ended_at_bad_file,
+    lies_in_ignored_directory,
+    met_broken_link,
+    met_closed_file,
+    lacks_link_or_cache_entry,
+    left_out_of_cache,
+    met_broken_directory_link,
+    met_unfit_file,
+    lies_elsewhere,
+    lies_broken_elsewhere,
+    met_closed_directory,
+    driver_cannot_be_here,
+    only_other_major,
 };
 
 static void diagnose_lookup(Diagnosis *diagnosis) {

@@ -106,7 +106,9 @@ static Hint system_hint(const Attempt *attempt, Strings names) {
     hint.summary =
         arena_printf(arena, "%s the %spackage that has %s.%s", unknown.n > 0 ? "Find and install" : "Install",
                      wants_32_bits(attempt) ? "32-bit " : "", strings_summarize(arena, names, 3),
-                     where_from(attempt, manager, names.items[0]));
+                     unknown.n > 0 || has_role(names.items[0], ROLE_NVIDIA_DRIVER)
+                         ? where_from(attempt, manager, names.items[0])
+                         : "");
     return hint;
 }
 
@@ -225,9 +227,7 @@ Actions install_actions(const Attempt *attempt, Strings names, bool as_root) {
 Hint reinstall_hint(const Attempt *attempt, const Node *file) {
     Arena *arena = attempt->inquiry->arena;
     Host *host = attempt->world.host;
-    Nodes files = {0};
-    VEC_PUSH(arena, files, file);
-    Owner owner = owners_of(host, files).items[0];
+    Owner owner = owner_of(host, file);
     const PackageManager *manager = package_manager_of(machine_system(host).distribution);
     if (!owner.package || (owner.installer == INSTALLER_SYSTEM && !manager))
         return (Hint){0};

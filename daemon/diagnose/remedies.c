@@ -120,6 +120,19 @@ static void repoint_link(Proposer *proposer) {
     }
 }
 
+static void repoint_directory_link(Proposer *proposer) {
+    const Step *blocker = proposer->diagnosis->blocker;
+    if (proposer->diagnosis->cause != CAUSE_DANGLING_SYMLINK || blocking_entry(proposer))
+        return;
+    const Resolution *broken = &blocker->candidate.library.resolution;
+    FOR_EACH (copy, proposer->copies) {
+        const Node *successor = successor_of(broken->obstacle, &copy);
+        if (successor && may_edit(proposer, broken->culprit->parent))
+            propose(proposer, ACTIONS(make_link(broken->culprit->path, successor->path)),
+                    "point the link at %s", successor->path);
+    }
+}
+
 static void replace_file_by_link(Proposer *proposer) {
     const Node *entry = blocking_entry(proposer);
     if (!entry || S_ISLNK(entry->mode) || !blocker_is_bad_in_itself(proposer->diagnosis) ||
@@ -263,11 +276,20 @@ static void drop_from_environment(Proposer *proposer) {
         drop_from_list(proposer, "LD_LIBRARY_PATH", ":;", diagnosis->blocker->directory);
 }
 
+/* Never a system directory: it would outrank the RUNPATH of every program, for every library in it. */
+static bool is_system_directory(const Proposer *proposer, const char *path) {
+    const Node *directory = host_directory(proposer->host, path);
+    FOR_EACH (system, proposer->diagnosis->attempt->process->launch.glibc->default_directories)
+        if (same_file(directory, host_directory(proposer->host, system)))
+            return true;
+    return false;
+}
+
 static void prepend_directory(Proposer *proposer) {
     FOR_EACH (copy, proposer->copies)
-        if (copy.exact && !strpbrk(copy.directory, ":;") && !ends_with(copy.directory, "\n"))
+        if (copy.exact && !strpbrk(copy.directory, ":;") && !is_system_directory(proposer, copy.directory))
             propose(proposer, ACTIONS(prepend("LD_LIBRARY_PATH", copy.directory)),
-                    "put %s on LD_LIBRARY_PATH in this shell", copy.directory);
+                    "extend LD_LIBRARY_PATH, in this shell only");
 }
 
 const char *private_directory(const Inquiry *inquiry) {
@@ -342,13 +364,21 @@ static const struct {
     void (*propose)(Proposer *proposer);
     unsigned when;
 } remedies[] = {
-    {make_executable, FOR_ROOT | FOR_USER},   {refresh_cache, FOR_ROOT},
-    {unregister_directory, FOR_ROOT},         {replace_file_by_link, FOR_ROOT | FOR_USER},
-    {repoint_link, FOR_ROOT | FOR_USER},      {add_missing_link, FOR_ROOT | FOR_USER},
-    {drop_from_environment, FOR_USER},        {move_blocker_aside, FOR_ROOT},
-    {register_directory, FOR_ROOT | BY_NAME}, {link_into_system, FOR_ROOT | BY_NAME},
-    {prepend_directory, FOR_USER | BY_NAME},  {link_privately, FOR_USER | BY_NAME},
-    {move_blocker_aside, FOR_USER},           {preload, FOR_USER},
+    {make_executable, FOR_ROOT | FOR_USER},
+    {refresh_cache, FOR_ROOT},
+    {unregister_directory, FOR_ROOT},
+    {replace_file_by_link, FOR_ROOT | FOR_USER},
+    {repoint_link, FOR_ROOT | FOR_USER},
+    {repoint_directory_link, FOR_ROOT | FOR_USER},
+    {add_missing_link, FOR_ROOT | FOR_USER},
+    {drop_from_environment, FOR_USER},
+    {move_blocker_aside, FOR_ROOT},
+    {register_directory, FOR_ROOT | BY_NAME},
+    {link_into_system, FOR_ROOT | BY_NAME},
+    {prepend_directory, FOR_USER | BY_NAME},
+    {link_privately, FOR_USER | BY_NAME},
+    {move_blocker_aside, FOR_USER},
+    {preload, FOR_USER},
     {allow_executable_stack, FOR_USER},
 };
 

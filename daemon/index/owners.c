@@ -99,3 +99,7 @@ Owners owners_of(Host *host, Nodes files) {
     }
     return census.owners;
 }
+
+Owner owner_of(Host *host, const Node *file) {
+    return owners_of(host, (Nodes){.items = &file, .n = 1}).items[0];
+}

@@ -20,3 +20,4 @@ typedef VEC(Owner) Owners;
 
 /* One for each file, which is the file itself and not a link to it. */
 Owners owners_of(Host *host, Nodes files);
+Owner owner_of(Host *host, const Node *file);
