@@ -1,0 +1,39 @@
+cmocka = dependency('cmocka')
+subdir('samples')
+
+support = static_library('support', 'support.c', dependencies: [core_dependency, cmocka])
+
+modules = [
+  'cuda',
+  'elf',
+  'escape',
+  'families',
+  'host',
+  'json',
+  'ld-cache',
+  'ld-so',
+  'mounts',
+  'packages',
+  'path',
+  'settings',
+  'span',
+  'text',
+  'varlink',
+  'what-if',
+]
+foreach module : modules
+  program = executable(
+    'test-' + module,
+    'test-' + module + '.c',
+    c_args: sample_arguments,
+    link_with: support,
+    dependencies: [core_dependency, cmocka],
+  )
+  test(
+    module,
+    program,
+    suite: 'unit',
+    depends: module == 'elf' ? samples : [],
+    env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
+  )
+endforeach
