@@ -75,8 +75,8 @@ static void map_found_file(Process *process, Lookup *lookup, SearchMode mode, co
     strings_add(process->arena, &lookup->object->names, lookup->name);
 }
 
-static const Lookup *look_up(Process *process, Object *requester, const char *name, SearchMode mode,
-                             const Object *parent) {
+static Lookup *look_up(Process *process, Object *requester, const char *name, SearchMode mode,
+                       const Object *parent) {
     Lookup *lookup = ARENA_NEW(process->arena, Lookup, .name = name, .requester = requester);
     lookup->object = find_loaded(process, name);
     if (lookup->object) {
@@ -131,20 +131,75 @@ static void look_up_needs(Process *process, Load *load, Object *object, SearchMo
         if (load->too_large)
             return;
         const char *name = expand_tokens(process, object, need.name);
-        const Lookup *lookup = look_up(process, object, name ? name : need.name, mode, object);
+        Lookup *lookup = look_up(process, object, name ? name : need.name, mode, object);
+        lookup->is_filtee = need.tag != DT_NEEDED;
         if (lookup->object || need.tag != DT_AUXILIARY)
             VEC_PUSH(process->arena, object->needs, lookup);
     }
 }
 
-/* Breadth-first: the closure grows while we walk it. */
+static size_t position_of_lookup(Lookups lookups, const Object *object) {
+    size_t position = 0;
+    while (position < lookups.n && lookups.items[position]->object != object)
+        position++;
+    return position;
+}
+
+static void move_ahead(Load *load, const Object *filtee, const Object *filter) {
+    Object **objects = load->closure.items;
+    for (size_t i = position_in(load->closure, filtee), to = position_in(load->closure, filter); i > to;
+         i--) {
+        Object *moved = objects[i];
+        objects[i] = objects[i - 1];
+        objects[i - 1] = moved;
+    }
+    const Lookup **lookups = load->lookups.items;
+    for (size_t i = position_of_lookup(load->lookups, filtee), to = position_of_lookup(load->lookups, filter);
+         i > to; i--) {
+        const Lookup *moved = lookups[i];
+        lookups[i] = lookups[i - 1];
+        lookups[i - 1] = moved;
+    }
+}
+
+static const Lookup *refusal(Process *process, Object *requester, const char *name, Candidate candidate) {
+    Lookup *lookup = ARENA_NEW(process->arena, Lookup, .name = name, .requester = requester);
+    VEC_PUSH(process->arena, lookup->steps, (Step){.source = SOURCE_PATH, .candidate = candidate});
+    return lookup;
+}
+
+/* A filtee goes ahead of its filter, so that its symbols win. */
+static void place_filtee(Process *process, Load *load, const Lookup *lookup, Objects visited) {
+    const Object *filtee = lookup->object;
+    if (lookup->requester == process->program ||
+        position_in(load->closure, filtee) <= position_in(load->closure, lookup->requester))
+        return;
+    if (position_in(visited, filtee) == visited.n) {
+        move_ahead(load, filtee, lookup->requester);
+        return;
+    }
+    Candidate circle = {filtee->library, OUTCOME_INVALID,
+                        "is one of a circle of filter libraries, on which the loader crashes"};
+    record_failed_lookup(process, load, refusal(process, lookup->requester, lookup->name, circle));
+}
+
+/* Breadth-first: the closure grows while we walk it. A filtee takes its filter's place, and so comes next. */
 static void complete_closure(Process *process, Load *load, SearchMode mode) {
-    for (size_t i = 0; i < load->closure.n && !load->too_large; i++) {
+    Objects visited = {0};
+    for (size_t i = 0; i < load->closure.n && !load->too_large;) {
         Object *object = load->closure.items[i];
+        if (position_in(visited, object) < visited.n) {
+            i++;
+            continue;
+        }
+        VEC_PUSH(process->arena, visited, object);
         if (!object->expanded)
             look_up_needs(process, load, object, mode);
-        FOR_EACH (lookup, object->needs)
+        FOR_EACH (lookup, object->needs) {
             add_to_closure(process, load, lookup);
+            if (lookup->object && lookup->is_filtee)
+                place_filtee(process, load, lookup, visited);
+        }
     }
 }
 

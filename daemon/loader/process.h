@@ -50,6 +50,7 @@ typedef struct Lookup {
     Object *requester;
     Steps steps;
     Object *object; /* NULL if it failed */
+    bool is_filtee; /* named by DT_FILTER or DT_AUXILIARY */
 } Lookup;
 
 typedef VEC(const Lookup *) Lookups;
@@ -89,7 +90,7 @@ typedef VEC(Failure) Failures;
 /* The result of starting the program, or of one dlopen(). */
 typedef struct Load {
     const Lookup *root; /* NULL for the start of the program */
-    Objects closure;    /* in load order, the root first */
+    Objects closure;    /* in load order: the root first, unless it is a filter */
     Lookups lookups;    /* the first for each member of the closure, and each that failed, in order */
     Failures failures;
     bool too_large;
