@@ -193,9 +193,14 @@ static bool read_segments(ElfReader *reader) {
     }
     if (reader->loads.n == 0)
         return reader_reject(reader, ELF_NO_SEGMENTS);
-    if (elf->size_promised > elf->size)
-        return reader_reject(reader, ELF_CUT_SHORT);
-    return dynamic.p_filesz == 0 || read_dynamic(reader, &dynamic);
+
+    /* ldconfig indexes a file that is cut short, as long as its dynamic section is there. */
+    if (dynamic.p_filesz > 0)
+        read_dynamic(reader, &dynamic);
+    elf->cut_in_segment = elf->size_promised > elf->size;
+    if (elf->cut_in_segment)
+        elf->defect = ELF_CUT_SHORT;
+    return !elf->defect;
 }
 
 #define HEADER_FIELD(elf, bytes, Type, field)                                                                \

@@ -84,6 +84,7 @@ typedef struct ElfFile {
     Span head;        /* the first bytes, whatever the file is */
     uint64_t size;
     uint64_t size_promised; /* by its program headers */
+    bool cut_in_segment;    /* those are whole, so the loader maps it */
 
     unsigned char elf_class;
     unsigned char byte_order;
