@@ -154,3 +154,13 @@ Candidate candidate_judge(Host *host, const Glibc *glibc, Library library) {
     candidate.library = library;
     return candidate;
 }
+
+/* The loader waits on a pipe, is killed by SIGBUS in a segment that is cut, and checks the instruction set
+ * only when all is loaded. */
+bool candidate_is_fatal(const Candidate *candidate) {
+    const Library *library = &candidate->library;
+    if (candidate->outcome == OUTCOME_UNFIT_FOR_PROCESSOR)
+        return library->elf->isa_needed != 0;
+    return candidate->outcome == OUTCOME_INVALID &&
+           (library->elf ? library->elf->cut_in_segment : S_ISFIFO(library->node->mode));
+}

@@ -32,3 +32,5 @@ const char *outcome_name(Outcome outcome);
 bool outcome_ends_search(Outcome outcome);
 
 Candidate candidate_judge(Host *host, const Glibc *glibc, Library library);
+/* True if it stops the program even where a failure is tolerated, as for a preload. */
+bool candidate_is_fatal(const Candidate *candidate);

@@ -116,6 +116,12 @@ static void add_to_closure(Process *process, Load *load, const Lookup *lookup) {
     }
 }
 
+/* For a preload or an auxiliary filtee, which the loader does without if it can. */
+static bool is_skipped(const Lookup *lookup) {
+    const Step *last = lookup_last_step(lookup);
+    return !lookup->object && !(last && candidate_is_fatal(&last->candidate));
+}
+
 static void look_up_needs(Process *process, Load *load, Object *object, SearchMode mode) {
     object->expanded = true;
     if (!object->library.elf) {
@@ -133,7 +139,7 @@ static void look_up_needs(Process *process, Load *load, Object *object, SearchMo
         const char *name = expand_tokens(process, object, need.name);
         Lookup *lookup = look_up(process, object, name ? name : need.name, mode, object);
         lookup->is_filtee = need.tag != DT_NEEDED;
-        if (lookup->object || need.tag != DT_AUXILIARY)
+        if (need.tag != DT_AUXILIARY || !is_skipped(lookup))
             VEC_PUSH(process->arena, object->needs, lookup);
     }
 }
@@ -252,8 +258,9 @@ static void preload(Process *process, Strings names, bool from_environment) {
         if (from_environment && process->launch.secure && has_slash(name))
             continue;
         const Lookup *lookup = look_up(process, process->program, name, SEARCH_PRELOAD, process->program);
-        VEC_PUSH(process->arena, process->preloads, lookup);
-        if (lookup->object)
+        if (lookup->object || is_skipped(lookup))
+            VEC_PUSH(process->arena, process->preloads, lookup);
+        if (!is_skipped(lookup))
             add_to_closure(process, &process->startup, lookup);
     }
 }
