@@ -116,6 +116,12 @@ static void add_to_closure(Process *process, Load *load, const Lookup *lookup) {
     }
 }
 
+static const Lookup *refusal(Process *process, Object *requester, const char *name, Candidate candidate) {
+    Lookup *lookup = ARENA_NEW(process->arena, Lookup, .name = name, .requester = requester);
+    VEC_PUSH(process->arena, lookup->steps, (Step){.source = SOURCE_PATH, .candidate = candidate});
+    return lookup;
+}
+
 /* For a preload or an auxiliary filtee, which the loader does without if it can. */
 static bool is_skipped(const Lookup *lookup) {
     const Step *last = lookup_last_step(lookup);
@@ -137,6 +143,13 @@ static void look_up_needs(Process *process, Load *load, Object *object, SearchMo
         if (load->too_large)
             return;
         const char *name = expand_tokens(process, object, need.name);
+        if (process->launch.secure && !streq_ptr(name, need.name)) {
+            Candidate refused = {object->library, OUTCOME_INVALID,
+                                 "names a library with $ORIGIN, $LIB or $PLATFORM, which the loader refuses "
+                                 "in a privileged program"};
+            VEC_PUSH(process->arena, object->needs, refusal(process, object, need.name, refused));
+            continue;
+        }
         Lookup *lookup = look_up(process, object, name ? name : need.name, mode, object);
         lookup->is_filtee = need.tag != DT_NEEDED;
         if (need.tag != DT_AUXILIARY || !is_skipped(lookup))
@@ -166,12 +179,6 @@ static void move_ahead(Load *load, const Object *filtee, const Object *filter) {
         lookups[i] = lookups[i - 1];
         lookups[i - 1] = moved;
     }
-}
-
-static const Lookup *refusal(Process *process, Object *requester, const char *name, Candidate candidate) {
-    Lookup *lookup = ARENA_NEW(process->arena, Lookup, .name = name, .requester = requester);
-    VEC_PUSH(process->arena, lookup->steps, (Step){.source = SOURCE_PATH, .candidate = candidate});
-    return lookup;
 }
 
 /* A filtee goes ahead of its filter, so that its symbols win. */
