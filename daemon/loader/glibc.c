@@ -7,8 +7,6 @@ enum {
     LD_SO_BYTES_MAX = 8 << 20,
     CACHE_BYTES_MAX = 64 << 20,
     TYPICAL_MINOR = 36,
-    CACHE_FLAG_ELF = 1, /* on a library that does not link libc */
-    CACHE_FLAG_LIBC6 = 3,
 };
 
 static Strings list_subdirectories(Arena *arena, const Glibc *glibc) {

@@ -10,10 +10,16 @@ enum {
     GLIBC_HAS_HWCAPS_DIRECTORIES = 33,
     GLIBC_IGNORES_ABI_TAG = 36,
     GLIBC_DROPS_LEGACY_DIRECTORIES = 37,
+    GLIBC_ASSUMES_LIBC6 = 37,
     GLIBC_SKIPS_ENOTDIR = 39,
     GLIBC_IGNORES_DPKG_FILES = 39,
     GLIBC_REFUSES_EXECUTABLE_STACK = 41,
     GLIBC_BINDS_WITHOUT_VERSIONS = 41,
+};
+
+enum {
+    CACHE_FLAG_ELF = 1, /* on a library that does not link libc */
+    CACHE_FLAG_LIBC6 = 3,
 };
 
 typedef struct Glibc {

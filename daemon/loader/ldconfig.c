@@ -140,6 +140,17 @@ static unsigned isa_level_of(const ElfFile *elf) {
     return level;
 }
 
+/* Only an architecture with no flag of its own, such as i386, shows whether a library links glibc. */
+static int32_t cache_flags_of(const Run *run, const ElfFile *elf) {
+    int32_t flags = elf->architecture->cache_flags;
+    if (flags != CACHE_FLAG_LIBC6 || run->glibc->minor >= GLIBC_ASSUMES_LIBC6 || elf->interpreter)
+        return flags;
+    FOR_EACH (need, elf->needs)
+        if (streq(need.name, "libc.so.6") || streq(need.name, "libm.so.6"))
+            return flags;
+    return CACHE_FLAG_ELF;
+}
+
 static void grant_claim(Run *run, const Directory *directory, const Claim *claim) {
     const char *path = path_join(run->arena, directory->path, directory->hwcaps ? claim->file : claim->name);
     /* This fails, as it should, where a regular file has the soname. That file is then what the cache names.
@@ -148,7 +159,7 @@ static void grant_claim(Run *run, const Directory *directory, const Claim *claim
         what_if_make_link(run->host, path, claim->file, 0);
 
     add_entry(run, (LdCacheEntry){
-                       .flags = claim->elf->architecture->cache_flags,
+                       .flags = cache_flags_of(run, claim->elf),
                        .name = claim->name,
                        .path = path,
                        .hwcaps = directory->hwcaps,
