@@ -37,11 +37,23 @@ static const Object *find_provider(const Process *process, const char *file) {
     return NULL;
 }
 
+/* patchelf --remove-needed leaves such a file. The loader dies in an assertion. */
+static void refuse_unloaded_provider(const Process *process, Load *load, Object *object, const char *file) {
+    const char *reason =
+        arena_printf(process->arena, "needs symbol versions from %s, but does not load it", file);
+    const Lookup *lookup = lookup_refused(process->arena, object, file, reason);
+    VEC_PUSH(process->arena, load->failures, (Failure){FAILURE_LOOKUP, lookup, .object = object});
+}
+
 /* A provider that defines no versions at all passes this check. */
-static void check_versions(const Process *process, Load *load, const Object *object) {
+static void check_versions(const Process *process, Load *load, Object *object) {
     FOR_EACH (version, object->library.elf->symbols.versions) {
-        const Object *provider = version.file && !version.weak ? find_provider(process, version.file) : NULL;
-        if (provider && provider->library.elf->symbols.defines_versions &&
+        const Object *provider = version.file ? find_provider(process, version.file) : NULL;
+        if (version.file && !provider) {
+            refuse_unloaded_provider(process, load, object, version.file);
+            return;
+        }
+        if (provider && !version.weak && provider->library.elf->symbols.defines_versions &&
             !provides_version(provider->library.elf, version.name))
             VEC_PUSH(
                 process->arena, load->failures,

@@ -25,6 +25,13 @@ const Step *lookup_last_step(const Lookup *lookup) {
     return last && outcome_ends_search(last->candidate.outcome) ? last : NULL;
 }
 
+const Lookup *lookup_refused(Arena *arena, Object *requester, const char *name, const char *reason) {
+    Lookup *lookup = ARENA_NEW(arena, Lookup, .name = name, .requester = requester);
+    Candidate candidate = {requester->library, OUTCOME_INVALID, reason};
+    VEC_PUSH(arena, lookup->steps, (Step){.source = SOURCE_PATH, .candidate = candidate});
+    return lookup;
+}
+
 static Object *add_object(Process *process, Library library, const Object *parent) {
     Object *object = ARENA_NEW(process->arena, Object, .library = library, .parent = parent);
     if (!process->program)
@@ -116,12 +123,6 @@ static void add_to_closure(Process *process, Load *load, const Lookup *lookup) {
     }
 }
 
-static const Lookup *refusal(Process *process, Object *requester, const char *name, Candidate candidate) {
-    Lookup *lookup = ARENA_NEW(process->arena, Lookup, .name = name, .requester = requester);
-    VEC_PUSH(process->arena, lookup->steps, (Step){.source = SOURCE_PATH, .candidate = candidate});
-    return lookup;
-}
-
 /* For a preload or an auxiliary filtee, which the loader does without if it can. */
 static bool is_skipped(const Lookup *lookup) {
     const Step *last = lookup_last_step(lookup);
@@ -144,10 +145,10 @@ static void look_up_needs(Process *process, Load *load, Object *object, SearchMo
             return;
         const char *name = expand_tokens(process, object, need.name);
         if (process->launch.secure && !streq_ptr(name, need.name)) {
-            Candidate refused = {object->library, OUTCOME_INVALID,
-                                 "names a library with $ORIGIN, $LIB or $PLATFORM, which the loader refuses "
-                                 "in a privileged program"};
-            VEC_PUSH(process->arena, object->needs, refusal(process, object, need.name, refused));
+            const char *reason = "names a library with $ORIGIN, $LIB or $PLATFORM, which the loader refuses "
+                                 "in a privileged program";
+            VEC_PUSH(process->arena, object->needs,
+                     lookup_refused(process->arena, object, need.name, reason));
             continue;
         }
         Lookup *lookup = look_up(process, object, name ? name : need.name, mode, object);
@@ -191,9 +192,9 @@ static void place_filtee(Process *process, Load *load, const Lookup *lookup, Obj
         move_ahead(load, filtee, lookup->requester);
         return;
     }
-    Candidate circle = {filtee->library, OUTCOME_INVALID,
-                        "is one of a circle of filter libraries, on which the loader crashes"};
-    record_failed_lookup(process, load, refusal(process, lookup->requester, lookup->name, circle));
+    const char *reason = "is one of a circle of filter libraries, on which the loader crashes";
+    record_failed_lookup(process, load,
+                         lookup_refused(process->arena, lookup->requester, lookup->name, reason));
 }
 
 /* Breadth-first: the closure grows while we walk it. A filtee takes its filter's place, and so comes next. */

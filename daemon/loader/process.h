@@ -125,3 +125,5 @@ const char *object_path(const Object *object);
 bool object_has_name(const Object *object, const char *name);
 /* The step that ended the search, whether well or badly, or NULL. */
 const Step *lookup_last_step(const Lookup *lookup);
+/* A lookup that fails for a flaw in the requester itself. `reason` completes "The file ...". */
+const Lookup *lookup_refused(Arena *arena, Object *requester, const char *name, const char *reason);
