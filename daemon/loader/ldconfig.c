@@ -86,14 +86,18 @@ static void add_configured_directory(Run *run, const char *path) {
         add_directory(run, subdirectory, path_basename(subdirectory));
 }
 
-static bool looks_like_library(const Run *run, const char *name) {
+static bool looks_like_library(const Run *run, const Directory *directory, const char *name) {
+    if (strstr(name, ".#prelink#"))
+        return false;
     if (run->glibc->minor >= GLIBC_IGNORES_DPKG_FILES &&
         matches_any(name, STRINGS("*.dpkg-new", "*.dpkg-tmp", "*;*")))
         return false;
+    /* In a glibc-hwcaps subdirectory, ldconfig checks the names of regular files only. */
+    if (directory->hwcaps && S_ISLNK(host_child(run->host, directory->node, name)->mode))
+        return true;
     if (starts_with(name, "ld.so.") || starts_with(name, "ld64.so."))
         return true;
-    return (starts_with(name, "lib") || starts_with(name, "ld-")) && strstr(name, ".so") &&
-           !strstr(name, ".#prelink#");
+    return (starts_with(name, "lib") || starts_with(name, "ld-")) && strstr(name, ".so");
 }
 
 /* An ldconfig indexes the architectures of its own processor family. */
@@ -175,7 +179,7 @@ static void scan_directory(Run *run, Directory directory) {
     Claims claims = {0};
     Entries entries = host_list(run->host, directory.node);
     FOR_EACH (entry, entries) {
-        if (looks_like_library(run, entry.name))
+        if (looks_like_library(run, &directory, entry.name))
             examine_entry(run, &directory, entry.name, &claims);
         else if (!directory.hwcaps && legacy_hwcap_bit(run->glibc->architecture, entry.name) &&
                  run->glibc->minor < GLIBC_DROPS_LEGACY_DIRECTORIES)
