@@ -9,9 +9,21 @@ enum {
 
 typedef struct ConfReader {
     Host *host;
+    const Glibc *glibc;
     Strings files_read; /* by real path; an include can run in a circle */
     ConfiguredDirectories directories;
 } ConfReader;
+
+/* An older ldconfig takes what follows "=" for the type of the libraries, a newer one for part of the name.
+ */
+static ConfiguredDirectory directory_of(const ConfReader *reader, const char *line, const char *file) {
+    Arena *arena = host_arena(reader->host);
+    const char *type = reader->glibc->minor < GLIBC_ASSUMES_LIBC6 ? strchr(line, '=') : NULL;
+    if (!type)
+        return (ConfiguredDirectory){line, file};
+    const char *path = text_trim(arena, arena_strndup(arena, line, (size_t)(type - line)), BLANKS);
+    return (ConfiguredDirectory){path_strip_slashes(arena, path), file, streq(type, "=libc6")};
+}
 
 static void read_conf(ConfReader *reader, const char *file) {
     Arena *arena = host_arena(reader->host);
@@ -26,7 +38,7 @@ static void read_conf(ConfReader *reader, const char *file) {
         if (!line.include) {
             /* A relative one would depend on where ldconfig happens to be run. */
             if (path_is_absolute(line.text))
-                VEC_PUSH(arena, reader->directories, (ConfiguredDirectory){line.text, file});
+                VEC_PUSH(arena, reader->directories, directory_of(reader, line.text, file));
             continue;
         }
         Strings files = host_glob_in(
@@ -37,7 +49,7 @@ static void read_conf(ConfReader *reader, const char *file) {
 }
 
 ConfiguredDirectories ldconfig_directories(Host *host, const Glibc *glibc) {
-    ConfReader reader = {.host = host};
+    ConfReader reader = {.host = host, .glibc = glibc};
     read_conf(&reader, LD_SO_CONF);
     FOR_EACH (directory, glibc->default_directories)
         VEC_PUSH(host_arena(host), reader.directories, (ConfiguredDirectory){directory, NULL});

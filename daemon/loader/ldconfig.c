@@ -14,6 +14,7 @@ typedef struct Directory {
     const Node *node;
     const char *hwcaps;
     uint64_t legacy_hwcaps;
+    bool libc6;
 } Directory;
 
 /* A file that lays claim to a name in its directory. */
@@ -64,26 +65,30 @@ static uint64_t legacy_bits_of(const Run *run, const char *path) {
     return bits;
 }
 
-static bool add_directory(Run *run, const char *path, const char *hwcaps) {
+static bool add_directory(Run *run, const char *path, const char *hwcaps, bool libc6) {
     Resolution resolution = host_resolve(run->host, path);
     if (resolution.error == EACCES)
         keep_old_entries(run, path);
     if (!resolution.node || !S_ISDIR(resolution.node->mode) || run->directories.n >= DIRECTORIES_MAX)
         return false;
-    FOR_EACH (known, run->directories)
-        if (same_file(known.node, resolution.node))
+    for (size_t i = 0; i < run->directories.n; i++) {
+        Directory *known = &run->directories.items[i];
+        if (same_file(known->node, resolution.node)) {
+            known->libc6 = libc6;
             return false;
+        }
+    }
     VEC_PUSH(run->arena, run->directories,
-             (Directory){path, resolution.node, hwcaps, legacy_bits_of(run, path)});
+             (Directory){path, resolution.node, hwcaps, legacy_bits_of(run, path), libc6});
     return true;
 }
 
-static void add_configured_directory(Run *run, const char *path) {
-    if (!add_directory(run, path, NULL) || run->glibc->minor < GLIBC_HAS_HWCAPS_DIRECTORIES)
+static void add_configured_directory(Run *run, const char *path, bool libc6) {
+    if (!add_directory(run, path, NULL, libc6) || run->glibc->minor < GLIBC_HAS_HWCAPS_DIRECTORIES)
         return;
     Strings subdirectories = host_glob_in(run->host, path, "glibc-hwcaps/*");
     FOR_EACH (subdirectory, subdirectories)
-        add_directory(run, subdirectory, path_basename(subdirectory));
+        add_directory(run, subdirectory, path_basename(subdirectory), libc6);
 }
 
 static bool looks_like_library(const Run *run, const Directory *directory, const char *name) {
@@ -145,9 +150,10 @@ static unsigned isa_level_of(const ElfFile *elf) {
 }
 
 /* Only an architecture with no flag of its own, such as i386, shows whether a library links glibc. */
-static int32_t cache_flags_of(const Run *run, const ElfFile *elf) {
+static int32_t cache_flags_of(const Run *run, const Directory *directory, const ElfFile *elf) {
     int32_t flags = elf->architecture->cache_flags;
-    if (flags != CACHE_FLAG_LIBC6 || run->glibc->minor >= GLIBC_ASSUMES_LIBC6 || elf->interpreter)
+    if (flags != CACHE_FLAG_LIBC6 || run->glibc->minor >= GLIBC_ASSUMES_LIBC6 || directory->libc6 ||
+        elf->interpreter)
         return flags;
     FOR_EACH (need, elf->needs)
         if (streq(need.name, "libc.so.6") || streq(need.name, "libm.so.6"))
@@ -163,7 +169,7 @@ static void grant_claim(Run *run, const Directory *directory, const Claim *claim
         what_if_make_link(run->host, path, claim->file, 0);
 
     add_entry(run, (LdCacheEntry){
-                       .flags = cache_flags_of(run, claim->elf),
+                       .flags = cache_flags_of(run, directory, claim->elf),
                        .name = claim->name,
                        .path = path,
                        .hwcaps = directory->hwcaps,
@@ -183,7 +189,7 @@ static void scan_directory(Run *run, Directory directory) {
             examine_entry(run, &directory, entry.name, &claims);
         else if (!directory.hwcaps && legacy_hwcap_bit(run->glibc->architecture, entry.name) &&
                  run->glibc->minor < GLIBC_DROPS_LEGACY_DIRECTORIES)
-            add_directory(run, path_join(run->arena, directory.path, entry.name), NULL);
+            add_directory(run, path_join(run->arena, directory.path, entry.name), NULL, directory.libc6);
     }
 
     VEC_SORT(claims, claim_compare);
@@ -221,7 +227,7 @@ LdCache ldconfig_run(Host *host, const Glibc *glibc) {
         .host = host, .arena = host_arena(host), .glibc = glibc, .old_cache = glibc_read_cache(host, glibc)};
     ConfiguredDirectories configured = ldconfig_directories(host, glibc);
     FOR_EACH (directory, configured)
-        add_configured_directory(&run, directory.path);
+        add_configured_directory(&run, directory.path, directory.libc6);
     /* A scan may add legacy subdirectories to the end of the list. */
     for (size_t i = 0; i < run.directories.n; i++)
         scan_directory(&run, run.directories.items[i]);

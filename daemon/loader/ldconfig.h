@@ -8,6 +8,7 @@
 typedef struct ConfiguredDirectory {
     const char *path;
     const char *file; /* that lists it; NULL for a default directory */
+    bool libc6;       /* it is listed as DIRECTORY=libc6 */
 } ConfiguredDirectory;
 
 typedef VEC(ConfiguredDirectory) ConfiguredDirectories;
