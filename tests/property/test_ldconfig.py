@@ -1,0 +1,188 @@
+"""The model of ldconfig must leave the same cache and links as the real one, on random trees.
+
+Run by root, `ldconfig -r` calls chroot() and is then the plain ldconfig. For anyone else it only imitates a
+root, and treats dangling links differently, so the test needs root.
+
+GPULIB_SEED is the first seed and GPULIB_CASES the number of trees."""
+
+import difflib
+import os
+import shutil
+import struct
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from jail import ldconfig_of
+from tiny_elf import Elf
+from trees import HWCAPS, LEGACY_HWCAPS, LOADER, SPOILERS, SYSTEM_LIBRARIES, Dice, Tree, as_32_bit, seeds
+
+DIRECTORIES = ["/a", "/b", "/c d", "/a/sub", "/opt/tls", "/usr/local/lib", "/usr/lib", SYSTEM_LIBRARIES]
+STEMS = ["libp", "libq", "libq2", "libq10", "ld-r", "plugin"]
+ENDINGS = [".so", ".so.1", ".so.1", ".so.2", ".so.1.9", ".so.1.10", ".so.1.10.bak", ".so.2.0", "-1.5.so",
+           ".so.1.dpkg-new", ".so.1.dpkg-tmp", ".so.1;5f3a", ".so.1.#prelink#", ".a"]
+CONTENTS = {**SPOILERS, "cut after the dynamic section": lambda elf: bytes(elf)[:-8]}
+# If files of two architectures claim one name in one directory, the order of readdir() decides its flags.
+OTHER_ARCHITECTURES = ["i386", "x32"]
+# ldconfig disregards these bytes of e_ident, and libelf refuses the file for them. They have their own test.
+KNOWN_DIFFERENCES = ["big-endian", "ident version"]
+
+
+class Installation:
+    def __init__(self, seed):
+        self.dice = dice = Dice(seed)
+        self.tree = Tree()
+        self.stems = dice.some(STEMS, 1, 3)
+        self.directories = dice.some(DIRECTORIES, 1, 4)
+        for directory in (SYSTEM_LIBRARIES, "/etc/ld.so.conf.d"):
+            self.tree.add(directory, "directory")
+        self.tree.add("/lib", "link", "usr/lib")
+        for i, directory in enumerate(self.directories):
+            self.tree.add(directory, "directory")
+            self.tree.add(f"/alias{i}", "link", directory)
+            self.fill(directory)
+            for subdirectory in dice.some(HWCAPS + LEGACY_HWCAPS, 1, 3) if dice.chance(0.3) else ():
+                self.fill(f"{directory}/{subdirectory}")
+        self.configure()
+
+    def library(self, stem, is_32_bit):
+        dice = self.dice
+        soname = dice.choice([stem + ".so.1"] * 5 + [stem + ".so.2", stem + ".so", "libother.so.3", None])
+        elf = Elf(strings=[("SONAME", soname)] if soname else [], isa_needed=dice.choice([0, 0, 0, 1, 3, 7]))
+        if not is_32_bit or self.links_libc:
+            elf.strings.insert(0, ("NEEDED", "libc.so.6"))
+        return as_32_bit(elf) if is_32_bit else elf
+
+    def fill(self, directory):
+        dice = self.dice
+        is_32_bit = dice.chance(0.2)
+        self.links_libc = dice.chance(0.7)
+        names = [dice.choice(self.stems) + dice.choice(ENDINGS) for _ in range(dice.randint(1, 8))]
+        for name in names:
+            path = f"{directory}/{name}"
+            elf = self.library(name.split(".")[0].removesuffix("-1"), is_32_bit)
+            shape = dice.random()
+            if shape < 0.45:
+                self.tree.add(path, "file", elf)
+            elif shape < 0.7:
+                self.tree.add(path, "link", dice.choice(["", directory + "/"]) + dice.choice(names))
+            elif shape < 0.78:
+                target = f"/store/{len(self.tree)}"
+                self.tree.add(target, "file", elf)
+                self.tree.add(path, "link", target)
+            elif shape < 0.85:
+                self.tree.add(path, "link", dice.choice(["gone", "/etc/ld.so.conf/x", "/etc"]))
+            elif shape < 0.87:
+                self.tree.add(path, "directory")
+            elif not is_32_bit:
+                kind = dice.choice(sorted(CONTENTS.keys() - OTHER_ARCHITECTURES - KNOWN_DIFFERENCES))
+                self.tree.add(path, "file", CONTENTS[kind](elf), note=f"({kind}) {elf}")
+        if not is_32_bit and dice.chance(0.15):
+            kind = dice.choice(OTHER_ARCHITECTURES)
+            elf = Elf(strings=[("NEEDED", "libc.so.6"), ("SONAME", "libw.so.1")])
+            self.tree.add(f"{directory}/libw.so.1.0", "file", CONTENTS[kind](elf))
+
+    def line(self):
+        dice = self.dice
+        i = dice.randrange(len(self.directories))
+        path = self.directories[i]
+        if dice.chance(0.5):
+            return path
+        return dice.choice([
+            f"/alias{i}", f"{path}//", f" \t{path} ", f"{path}\r", f"{path} # why", f"{path}#why", f"#{path}",
+            f"{path}=libc6", f"{path} /b", f"/etc/..{path}", f"/{path}", f"{path}/tls", f"{path}/{HWCAPS[0]}",
+            "", "/missing", "/etc/ld.so.conf", "hwcap 1 nosegneg", "include", "include /missing/*.conf",
+        ])
+
+    def write_conf(self, path, includes):
+        lines = [self.line() for _ in range(self.dice.randint(0, 4))] + includes
+        self.dice.shuffle(lines)
+        self.tree.add(path, "file", ("\n".join(lines) + self.dice.choice(["", "\n"])).encode())
+
+    def configure(self):
+        dice = self.dice
+        self.write_conf("/etc/ld.so.conf", [dice.choice([
+            "include /etc/ld.so.conf.d/*.conf", "include ld.so.conf.d/*.conf", "include\tld.so.conf.d/*",
+            "include ld.so.conf.d/b.conf  /etc/*.d/[0-9]*.conf",
+        ])])
+        for name in dice.some(["a.conf", "b.conf", "B.conf", "10.conf", "9.conf", ".x.conf", "c.txt"], 0, 4):
+            includes = ["include ../nested.conf"] if dice.chance(0.2) else []
+            self.write_conf(f"/etc/ld.so.conf.d/{name}", includes)
+        self.write_conf("/etc/nested.conf", [])
+
+
+def cache_lines(data):
+    """In the format of tools/simulate-ldconfig.c, but read without the product's parser."""
+    def string(offset):
+        return data[offset:data.index(0, offset)].decode()
+
+    count, extensions = struct.unpack_from("<I8xI", data, 20)
+    sections = [struct.unpack_from("<4I", data, extensions + 8 + 16 * i)
+                for i in range(struct.unpack_from("<I", data, extensions + 4)[0])]
+    subdirectories = [string(name) for tag, _, offset, size in sections if tag == 1
+                      for name in struct.unpack_from(f"<{size // 4}I", data, offset)]
+    for flags, name, path, _, hwcap in struct.iter_unpack("<4IQ", data[48:48 + 24 * count]):
+        where = ("", 0, hwcap)
+        if hwcap >> 62 & 1:
+            where = (subdirectories[hwcap & 0xFFFFFFFF], hwcap >> 32 & 0x3FF, 0)
+        yield "\t".join(map(str, ("entry", string(name), string(path), hex(flags), *where)))
+
+
+def links_in(root):
+    paths = (os.path.join(parent, name) for parent, inner, files in os.walk(root) for name in inner + files)
+    return {path[len(str(root)):]: os.readlink(path) for path in paths if os.path.islink(path)}
+
+
+def compare(tree, root, glibc, build, changes):
+    """Returns the differences, and counts in `changes` what the real ldconfig did."""
+    tree.write(str(root))
+    # The model learns the release and the default directories from the loader.
+    (root / "lib64").mkdir()
+    shutil.copy(glibc / SYSTEM_LIBRARIES[1:] / os.path.basename(LOADER), root / LOADER[1:])
+
+    model = subprocess.run([build / "tests/tools/simulate-ldconfig", root], capture_output=True, text=True)
+    if model.returncode != 0 or model.stderr:
+        return [f"status {model.returncode}", model.stderr]
+    lines = model.stdout.splitlines()
+    ours = [line for line in lines if line.startswith("entry")]
+    ours += sorted(line for line in lines if line.startswith("link"))
+
+    before = links_in(root)
+    subprocess.run([ldconfig_of(glibc), "-r", root], env={}, capture_output=True, check=True, timeout=30)
+    after = links_in(root)
+    entries = list(cache_lines((root / "etc/ld.so.cache").read_bytes()))
+    changes.update(entries=len(entries), made=len(after.keys() - before), deleted=len(before.keys() - after),
+                   repointed=sum(after.get(path, target) != target for path, target in before.items()))
+    theirs = entries + sorted(f"link\t{path}\t{target}" for path, target in after.items())
+    return list(difflib.unified_diff(theirs, ours, "ldconfig", "model", lineterm="", n=1))
+
+
+def test_model_agrees_with_ldconfig(build, glibc, tmp_path):
+    all_seeds = seeds(300 if glibc == Path("/") else 150)
+    root = tmp_path / "root"
+    changes = Counter()
+    reports = []
+    for seed in all_seeds:
+        tree = Installation(seed).tree
+        differences = compare(tree, root, glibc, build, changes)
+        if differences:
+            reports.append("\n".join([f"GPULIB_SEED={seed} GPULIB_CASES=1:", *differences, str(tree)]))
+        shutil.rmtree(root)
+
+    if reports:
+        smallest = "\n\n".join(sorted(reports, key=len)[:3])
+        pytest.fail(f"{len(reports)} of {len(all_seeds)} trees differ:\n{smallest}", pytrace=False)
+    print(dict(changes))
+    if len(all_seeds) >= 150:
+        assert min(changes.values()) >= len(all_seeds) // 20, changes
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the model leaves such a file out of the cache")
+@pytest.mark.parametrize("kind", KNOWN_DIFFERENCES)
+def test_damaged_identification_is_indexed(build, glibc, tmp_path, kind):
+    tree = Tree()
+    tree.add("/etc/ld.so.conf", "file", b"/a\n")
+    tree.add("/a/libp.so.1", "file", CONTENTS[kind](Elf()))
+    assert compare(tree, tmp_path, glibc, build, Counter()) == []
