@@ -197,7 +197,8 @@ class Layout:
             return
         tree = self.late if dice.chance(0.08) else self.tree
         elf = self.library(name, directory)
-        files = [other for other, entry in self.tree.items() if isinstance(entry.content, Elf)]
+        files = [other for other, entry in self.tree.items()
+                 if isinstance(entry.content, Elf) and not other.startswith("/noexec/")]
         shape = dice.random()
         if self.troubled() or dice.chance(0.03):
             self.add_bad_entry(tree, path, elf)

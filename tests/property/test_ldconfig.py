@@ -77,7 +77,7 @@ class Installation:
             elif shape < 0.87:
                 self.tree.add(path, "directory")
             elif not is_32_bit:
-                kind = dice.choice(sorted(CONTENTS.keys() - OTHER_ARCHITECTURES - KNOWN_DIFFERENCES))
+                kind = dice.choice(sorted(CONTENTS.keys() - {*OTHER_ARCHITECTURES, *KNOWN_DIFFERENCES}))
                 self.tree.add(path, "file", CONTENTS[kind](elf), note=f"({kind}) {elf}")
         if not is_32_bit and dice.chance(0.15):
             kind = dice.choice(OTHER_ARCHITECTURES)
