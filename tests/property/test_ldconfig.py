@@ -43,7 +43,10 @@ class Installation:
             self.tree.add(directory, "directory")
             self.tree.add(f"/alias{i}", "link", directory)
             self.fill(directory)
-            for subdirectory in dice.some(HWCAPS + LEGACY_HWCAPS, 1, 3) if dice.chance(0.3) else ():
+            # These two rank the same, so with both the order of readdir() would decide.
+            left_out = dice.choice(["tls/x86_64", "x86_64/tls"])
+            subdirectories = [name for name in HWCAPS + LEGACY_HWCAPS if name != left_out]
+            for subdirectory in dice.some(subdirectories, 1, 3) if dice.chance(0.3) else ():
                 self.fill(f"{directory}/{subdirectory}")
         self.configure()
 
