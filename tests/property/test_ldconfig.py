@@ -138,6 +138,24 @@ def links_in(root):
     return {path[len(str(root)):]: os.readlink(path) for path in paths if os.path.islink(path)}
 
 
+def link_lines(links):
+    return sorted(f"link\t{path}\t{target}" for path, target in links.items())
+
+
+def depends_on_readdir(link, before, after, targets):
+    """ldconfig leaves a link alone if it reaches the right file already. Where the way there leads through
+    another link that it repoints, that depends on which of the two it happens to come to first."""
+    if len(targets) != 2 or before[link] not in targets:
+        return False
+    passed = set()
+    for target in targets:
+        path = os.path.join(os.path.dirname(link), target)
+        while path in before and path not in passed:
+            passed.add(path)
+            path = os.path.join(os.path.dirname(path), before[path])
+    return any(after.get(path) != before[path] for path in passed - {link})
+
+
 def compare(tree, root, glibc, build, changes):
     """Returns the differences, and counts in `changes` what the real ldconfig did."""
     tree.write(str(root))
@@ -149,8 +167,7 @@ def compare(tree, root, glibc, build, changes):
     if model.returncode != 0 or model.stderr:
         return [f"status {model.returncode}", model.stderr]
     lines = model.stdout.splitlines()
-    ours = [line for line in lines if line.startswith("entry")]
-    ours += sorted(line for line in lines if line.startswith("link"))
+    our_links = dict(line.split("\t")[1:] for line in lines if line.startswith("link"))
 
     before = links_in(root)
     subprocess.run([ldconfig_of(glibc), "-r", root], env={}, capture_output=True, check=True, timeout=30)
@@ -158,7 +175,11 @@ def compare(tree, root, glibc, build, changes):
     entries = list(cache_lines((root / "etc/ld.so.cache").read_bytes()))
     changes.update(entries=len(entries), made=len(after.keys() - before), deleted=len(before.keys() - after),
                    repointed=sum(after.get(path, target) != target for path, target in before.items()))
-    theirs = entries + sorted(f"link\t{path}\t{target}" for path, target in after.items())
+    for path in before.keys() & after.keys() & our_links.keys():
+        if depends_on_readdir(path, before, after, {after[path], our_links[path]}):
+            our_links[path] = after[path]
+    ours = [line for line in lines if line.startswith("entry")] + link_lines(our_links)
+    theirs = entries + link_lines(after)
     return list(difflib.unified_diff(theirs, ours, "ldconfig", "model", lineterm="", n=1))
 
 
