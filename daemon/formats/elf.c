@@ -107,6 +107,9 @@ static void take_dynamic_entry(ElfReader *reader, const GElf_Dyn *entry) {
     case DT_BIND_NOW:
         elf->bind_now = true;
         break;
+    case DT_DEBUG:
+        elf->has_debug_entry = true;
+        break;
     default:
         break;
     }
@@ -255,8 +258,9 @@ const ElfFile *elf_parse(Arena *arena, int fd, ElfDepth depth) {
 }
 
 bool elf_is_program(const ElfFile *elf) {
-    /* libc.so.6 has an interpreter too, and linkers before 2015 did not mark a PIE. */
-    return elf->type == ET_EXEC || (elf->flags_1 & DF_1_PIE) || (elf->interpreter && !elf->soname);
+    /* Linkers before 2015 did not mark a PIE. libc.so.6 and pam_cap.so have an interpreter too, but only a
+     * program gets DT_DEBUG. */
+    return elf->type == ET_EXEC || (elf->flags_1 & DF_1_PIE) || (elf->interpreter && elf->has_debug_entry);
 }
 
 const char *elf_architecture_name(Arena *arena, const ElfFile *elf) {

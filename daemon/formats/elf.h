@@ -106,6 +106,7 @@ typedef struct ElfFile {
     VEC(ElfNeed) needs;
     uint64_t flags_1; /* DF_1_* */
     bool bind_now;
+    bool has_debug_entry;
 
     ElfSymbols symbols;
 } ElfFile;
