@@ -1,0 +1,15 @@
+"""Throwaway hosts on which the product and the real loader are asked the same question.
+
+    compiler   builds small libraries and programs, each once
+    image      the files that every host starts with
+    host       FakeHost: a root in namespaces of its own, and the ways to change it
+    shell      Shell: somebody on that host, who runs programs, asks gpulibctl and pastes hints
+    service    gpulibd as the host's service, and a raw Varlink connection to it
+    standins   libraries that behave like NVIDIA's, as far as loading goes
+    expect     the checks that most tests share
+    fixtures   the pytest fixtures, for a conftest.py to import
+"""
+
+import pytest
+
+pytest.register_assert_rewrite("harness.expect", "harness.service", "harness.shell")
