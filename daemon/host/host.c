@@ -122,6 +122,15 @@ static size_t child_position(Nodes children, const char *name) {
     return low;
 }
 
+/* The entries of a directory that a simulation has moved are still those on the disk. */
+static const Node *child_of_edited(Host *host, const Node *directory, const char *name) {
+    Arena *arena = host_arena(host);
+    Node *node = arena_copy(arena, host_child(host, directory->store->on_disk, name), sizeof(Node));
+    node->parent = directory;
+    node->path = path_join(arena, directory->path, name);
+    return node;
+}
+
 const Node *host_child(Host *host, const Node *directory, const char *name) {
     for (size_t i = host->edits.n; i-- > 0;) {
         const Node *edit = host->edits.items[i];
@@ -130,6 +139,8 @@ const Node *host_child(Host *host, const Node *directory, const char *name) {
     }
 
     Stored *store = directory->store;
+    if (store->on_disk && store->on_disk != directory)
+        return child_of_edited(host, directory, name);
     size_t position = child_position(store->children, name);
     if (position < store->children.n && streq(store->children.items[position]->name, name))
         return store->children.items[position];

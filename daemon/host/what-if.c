@@ -43,6 +43,7 @@ static Node *make_up(Host *host, const char *path, mode_t mode, uid_t owner) {
 }
 
 bool what_if_make_directory(Host *host, const char *path, uid_t owner) {
+    path = path_strip_slashes(host_arena(host), path);
     if (host_entry(host, path))
         return host_directory(host, path);
     return what_if_make_directory(host, path_dirname(host_arena(host), path), owner) &&
@@ -58,7 +59,7 @@ bool what_if_make_link(Host *host, const char *path, const char *target, uid_t o
 }
 
 bool what_if_write_file(Host *host, const char *path, Span content, uid_t owner) {
-    Node *file = make_up(host, path, S_IFREG | 0644, owner);
+    Node *file = host_directory(host, path) ? NULL : make_up(host, path, S_IFREG | 0644, owner);
     if (file) {
         file->size = content.size;
         file->store->content = content;
