@@ -27,10 +27,7 @@ LdConfLines ld_conf_parse(Arena *arena, const char *text) {
                 VEC_PUSH(arena, parsed, (LdConfLine){.include = true, .text = pattern});
         } else if (*line &&
                    !(strncasecmp(line, "hwcap", strlen("hwcap")) == 0 && is_blank(line[strlen("hwcap")]))) {
-            /* "=libc6" after a directory is an obsolete way to give its libraries' type. */
-            const char *directory = text_trim(arena, arena_strndup(arena, line, strcspn(line, "=")), BLANKS);
-            if (*directory)
-                VEC_PUSH(arena, parsed, (LdConfLine){.text = path_strip_slashes(arena, directory)});
+            VEC_PUSH(arena, parsed, (LdConfLine){.text = path_strip_slashes(arena, line)});
         }
     }
     return parsed;

@@ -37,8 +37,9 @@ static void assert_same_but_for_the_last(Strings cut, Strings whole) {
 
 static void ld_conf_is_read_as_ldconfig_reads_it(void **state) {
     (void)state;
-    assert_strings(conf_lines(ld_conf),
-                   "+/etc/ld.so.conf.d/*.conf|+more.conf|/opt/cuda/lib64|/C /D|/old/lib|includes|/last");
+    assert_strings(
+        conf_lines(ld_conf),
+        "+/etc/ld.so.conf.d/*.conf|+more.conf|/opt/cuda/lib64|/C /D|/old/lib=libc6|includes|/last");
 }
 
 static void ld_conf_at_every_cut(void **state) {
