@@ -9,6 +9,9 @@
 enum {
     STUB_FUNCTIONS_MIN = 16,
     STUB_FUNCTION_BYTES_MAX = 96,
+    /* libnvrtc-builtins is a few tiny functions too, but they hand out megabytes of data. */
+    STUB_FILE_BYTES_BASE = 256 << 10,
+    STUB_FILE_BYTES_FOR_EACH_FUNCTION = 512,
     SCAN_BYTES_MAX = 256 << 20,
     SCAN_CHUNK_BYTES = 256 << 10,
     SCAN_OVERLAP_BYTES = 64,
@@ -28,7 +31,7 @@ bool imports_symbol(const ElfFile *elf, const char *name) {
 
 /* A stub has the real soname and may lie anywhere. What gives it away is a whole API of tiny functions, and
  * no import with which to reach a device or another library. */
-static bool is_stub(const ElfFile *elf) {
+static bool is_stub(const ElfFile *elf, const Node *file) {
     uint64_t n_functions = 0;
     uint64_t code_bytes = 0;
     FOR_EACH (symbol, elf->symbols.table) {
@@ -39,7 +42,9 @@ static bool is_stub(const ElfFile *elf) {
             code_bytes += symbol.size;
         }
     }
-    return n_functions >= STUB_FUNCTIONS_MIN && code_bytes <= n_functions * STUB_FUNCTION_BYTES_MAX;
+    return (n_functions >= STUB_FUNCTIONS_MIN || streq(file->parent->name, "stubs")) &&
+           code_bytes <= n_functions * STUB_FUNCTION_BYTES_MAX &&
+           elf->size <= STUB_FILE_BYTES_BASE + n_functions * STUB_FILE_BYTES_FOR_EACH_FUNCTION;
 }
 
 static const char *find_release_mark(Arena *arena, Span bytes) {
@@ -102,7 +107,7 @@ Fitness fitness_of(Host *host, const Machine *machine, const Library *library) {
     const Family *family = library->elf ? family_of(library_name(library)) : NULL;
     if (!family || family->role == ROLE_API_LOADER || family->role == ROLE_VENDOR_LIBRARY)
         return FIT;
-    if (is_stub(library_open(host, library->node->path, ELF_SYMBOLS).elf ?: library->elf))
+    if (is_stub(library_open(host, library->node->path, ELF_SYMBOLS).elf ?: library->elf, library->node))
         return UNFIT_STUB;
     if (family->role != ROLE_NVIDIA_DRIVER || machine->tegra)
         return FIT;
