@@ -44,6 +44,7 @@ core = static_library(
     'diagnose/install.c',
     'diagnose/launch.c',
     'diagnose/list.c',
+    'diagnose/permissions.c',
     'diagnose/plan.c',
     'diagnose/plugins.c',
     'diagnose/remedies.c',

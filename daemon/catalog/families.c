@@ -159,3 +159,8 @@ const char *const *stand_ins_for(const char *name, const char **ret_entry_point)
     }
     return NULL;
 }
+
+bool is_gpu_library_file(Arena *arena, const char *name) {
+    const char *suffix = family_of(name) ? library_suffix(arena, name) : NULL;
+    return suffix ? ends_with(name, suffix) : ends_with(name, ".so") && family_of(name);
+}

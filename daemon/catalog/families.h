@@ -27,6 +27,8 @@ const Family *family_at(size_t index);
 bool has_role(const char *name, Role role);
 
 bool is_library_name(const char *name);
+/* Not such a leftover as libcuda.so.1.dpkg-new. */
+bool is_gpu_library_file(Arena *arena, const char *name);
 const char *library_stem(Arena *arena, const char *name);
 /* The dotted number after ".so.", or NULL. */
 const char *library_suffix(Arena *arena, const char *name);

@@ -53,3 +53,5 @@ const char *const site_package_places[] = {"lib/python*/site-packages", "lib64/p
 const char *const wheel_places[] = {
     "nvidia/*/lib",  "nvidia/*/nvvm/lib64", "cutensor/lib",    "cusparselt/lib",
     "tensorrt_libs", "torch/lib",           "_rocm_sdk_*/lib", NULL};
+
+const char *const private_places[] = {"/root", "/root/*", "/home/*", "/etc/*", NULL};

@@ -17,3 +17,6 @@ extern const char *const home_prefixes[];
 /* Python's package directories below a prefix; and the library directories below one of those. */
 extern const char *const site_package_places[];
 extern const char *const wheel_places[];
+
+/* Absolute paths that no hint opens up to other users. */
+extern const char *const private_places[];

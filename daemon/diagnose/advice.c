@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
-#include "catalog/places.h"
+
 #include "diagnose/remedies.h"
 #include "diagnose/suggest.h"
 #include "host/mounts.h"
@@ -44,8 +44,16 @@ static const Library *blocked_file(const Adviser *adviser) {
     return adviser->diagnosis->blocker ? &adviser->diagnosis->blocker->candidate.library : NULL;
 }
 
+static void advise_no_gpu(Adviser *adviser);
+
 static void install(Adviser *adviser) {
-    Hints hints = install_hints(adviser->diagnosis->attempt, adviser->names);
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    if (has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) &&
+        inquiry_gpus(diagnosis->attempt->inquiry)->nvidia == PRESENCE_ABSENT) {
+        advise_no_gpu(adviser);
+        return;
+    }
+    Hints hints = install_hints(diagnosis->attempt, adviser->names);
     FOR_EACH (hint, hints)
         VEC_PUSH(adviser->arena, *adviser->hints, hint);
 }
@@ -66,6 +74,8 @@ static void advise_not_installed(Adviser *adviser) {
         add_command(adviser, hint, "gpulibctl why %s", shell_quote(adviser->arena, meant));
     } else if (!has_slash(diagnosis->fault.name)) {
         install(adviser);
+    } else if (ends_with(diagnosis->fault.name, "\r")) {
+        say(adviser, "Save the script with Unix line ends: its first line ends in a carriage return.");
     } else if (asked) {
         say(adviser,
             "Check the path. To ask what the loader finds by searching, give the name without a directory.");
@@ -129,39 +139,13 @@ static void advise_architecture(Adviser *adviser) {
     }
 }
 
-static bool is_in_vendor_tree(const char *path) {
-    return matches_any(path, vendor_trees);
-}
-
 static void advise_permission(Adviser *adviser) {
-    const Library *file = blocked_file(adviser);
-    const Node *closed = file->node ? file->node : file->resolution.obstacle;
-    if (file->elf)
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    if (blocked_file(adviser)->elf && adviser->repaired)
         return;
-
-    bool mine = closed->uid == host_options(adviser->host)->caller;
-    bool private = streq(closed->path, "/root") || path_below(closed->path, "/home");
-    Hint hint = {.needs_root = !mine};
-    if (mine || (host_resolve(adviser->host, closed->path).root_only && !private)) {
-        /* What a strict umask has closed, it has closed all the way down. */
-        bool tree =
-            S_ISDIR(closed->mode) &&
-            (mine || is_in_vendor_tree(closed->path) ||
-             same_file(closed, host_directory(adviser->host, path_dirname(adviser->arena, file->path))));
-        const char *mode =
-            arena_printf(adviser->arena, "%s+r%s", mine ? "u" : "a", S_ISDIR(closed->mode) ? "X" : "");
-        hint.summary =
-            arena_printf(adviser->arena, "Make %s readable%s.", closed->path, mine ? "" : " for everyone");
-        VEC_PUSH(adviser->arena, hint.actions,
-                 (Action){tree ? ACTION_CHANGE_TREE_MODE : ACTION_CHANGE_MODE, .path = closed->path,
-                          .value = mode});
-    } else {
-        hint = (Hint){.summary = arena_printf(adviser->arena,
-                                              "Ask the owner of %s (user %u) to let you read it, or to "
-                                              "install the library in a shared place.",
-                                              closed->path, closed->uid)};
-    }
-    VEC_INSERT(adviser->arena, *adviser->hints, 0, hint);
+    VEC_INSERT(adviser->arena, *adviser->hints, 0, permission_hint(diagnosis));
+    if (diagnosis->blocker->directory && !host_entry(adviser->host, blocked_file(adviser)->path))
+        install_unless_repaired(adviser);
 }
 
 static void advise_noexec(Adviser *adviser) {
@@ -243,10 +227,6 @@ static void advise_stub(Adviser *adviser) {
     if (has_slash(adviser->diagnosis->fault.name))
         say(adviser, "Use this file for linking only. At run time, let the loader find %s by its name.",
             library_name(blocked_file(adviser)));
-    else if (has_role(adviser->diagnosis->name, ROLE_NVIDIA_DRIVER) &&
-             inquiry_gpus(adviser->diagnosis->attempt->inquiry)->nvidia == PRESENCE_ABSENT)
-        say(adviser, "This machine has no NVIDIA GPU. The stub is enough to build here; run the program on a "
-                     "machine that has one.");
     else
         install(adviser);
 }

@@ -15,3 +15,5 @@ Hints install_hints(const Attempt *attempt, Strings names);
 Actions install_actions(const Attempt *attempt, Strings names, bool as_root);
 /* Installs the package that owns the file again. Its summary is NULL if no package manager is known to. */
 Hint reinstall_hint(const Attempt *attempt, const Node *file);
+/* Opens up what the caller may not read or enter, where that gives no secret away. */
+Hint permission_hint(const Diagnosis *diagnosis);

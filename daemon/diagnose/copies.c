@@ -119,6 +119,9 @@ static void look_in(Hunt *hunt, const char *directory, Place place, const Step *
     const char *entry_point = NULL;
     const char *const *stand_ins = stand_ins_for(hunt->name, &entry_point);
     Entries entries = host_list(hunt->host, node);
+    /* A directory that may be entered and not listed still shows a file whose name we know. */
+    if (entries.n == 0 && !host_child(hunt->host, node, hunt->name)->error)
+        VEC_PUSH(hunt->arena, entries, (Entry){hunt->name, 0});
     FOR_EACH (entry, entries) {
         if (hunt->copies.n >= COPIES_MAX)
             return;
@@ -132,13 +135,8 @@ static void look_in(Hunt *hunt, const char *directory, Place place, const Step *
     }
 }
 
-/* What someone who wrote this element of a search path may have meant. */
-static void look_beside(Hunt *hunt, const char *written, const Step *step) {
+static void look_beside(Hunt *hunt, const char *directory, const Step *step) {
     Arena *arena = hunt->arena;
-    const char *directory = text_trim(arena, written, BLANKS "\"'");
-    const char *home = environment_get(hunt->attempt->world.environment, "HOME");
-    if (home && starts_with(directory, "~/"))
-        directory = path_join(arena, home, directory + 2);
 
     const char *parent = path_dirname(arena, directory);
     const Node *node = host_resolve(hunt->host, directory).node;
@@ -147,6 +145,24 @@ static void look_beside(Hunt *hunt, const char *written, const Step *step) {
         look_in(hunt, path_join(arena, directory, name), PLACE_BESIDE, step);
         look_in(hunt, path_join(arena, parent, name), PLACE_BESIDE, step);
     }
+}
+
+static const char *as_shell_would_expand(const Hunt *hunt, const char *word) {
+    size_t length = strcspn(word, "/");
+    const char *name = text_trim(hunt->arena, arena_strndup(hunt->arena, word, length), "${}");
+    const char *value = word[0] == '$' || streq(name, "~") ? environment_get(hunt->attempt->world.environment,
+                                                                             word[0] == '~' ? "HOME" : name)
+                                                           : NULL;
+    return value ? arena_printf(hunt->arena, "%s%s", value, word + length) : word;
+}
+
+/* What someone who wrote this element of a search path may have meant. */
+static void look_where_meant(Hunt *hunt, const Step *step) {
+    look_beside(hunt, step->directory, step);
+    Strings words = text_words(hunt->arena, step->directory, BLANKS "\"',");
+    FOR_EACH (word, words)
+        if (strchr("/~$", word[0]))
+            look_beside(hunt, as_shell_would_expand(hunt, word), step);
 }
 
 /* Every step of the search, those after the one that ended it too. */
@@ -173,7 +189,7 @@ static void look_along_search(Hunt *hunt, const Lookup *lookup) {
             look_in(hunt, steps.items[i].directory, PLACE_IGNORED, &steps.items[i]);
     for (size_t i = 0; i < steps.n; i++)
         if (steps.items[i].directory && steps.items[i].source != SOURCE_DEFAULT)
-            look_beside(hunt, steps.items[i].directory, &steps.items[i]);
+            look_where_meant(hunt, &steps.items[i]);
 }
 
 static void look_near_objects(Hunt *hunt, const Lookup *lookup) {

@@ -4,6 +4,7 @@
 #include "catalog/families.h"
 #include "diagnose/describe-parts.h"
 #include "index/owners.h"
+#include "loader/ldconfig.h"
 
 static const Library *suspect(const Writer *writer) {
     return &writer->diagnosis->fault.suspect->library;
@@ -21,16 +22,19 @@ static void write_why_it_wins(Writer *writer) {
                        streq(suspect(writer)->path, suspect(writer)->node->path)
                            ? ""
                            : arena_printf(writer->arena, ", as %s", suspect(writer)->path));
+    const char *variable = environment_get(diagnosis->attempt->world.environment, "LD_PRELOAD");
     FOR_EACH (preload, diagnosis->attempt->process->preloads)
         if (preload == diagnosis->fault.lookup)
-            write_evidence(writer, "It is preloaded, and so comes before every search.");
+            write_evidence(writer, "%s names it, and so it comes before every search.",
+                           variable && strstr(variable, preload->name) ? "LD_PRELOAD" : LD_SO_PRELOAD);
     write_copies(writer, COPY_GOOD);
 }
 
 static void write_owner(Writer *writer) {
     Owner owner = owner_of(writer->host, suspect(writer)->node);
     if (owner.package)
-        write_evidence(writer, "It belongs to the package %s.", owner.package);
+        write_evidence(writer, "It belongs to the package %s, whose next upgrade would undo a change to it.",
+                       owner.package);
 }
 
 static void write_deferral(Writer *writer) {

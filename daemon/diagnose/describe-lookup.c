@@ -97,8 +97,14 @@ static void not_installed(Writer *writer) {
 static void write_near_miss(Writer *writer, const Step *step) {
     const char *source = source_phrase(writer->arena, step);
     const Node *node = host_resolve(writer->host, step->directory).node;
-    if (step->directory[0] == '~')
-        write_evidence(writer, "%s names %s, and the loader does not expand ~.", source, step->directory);
+    if (step->directory[0] == '~' || step->directory[0] == '$')
+        write_evidence(writer, "%s names %s, and the loader expands neither ~ nor variables.", source,
+                       step->directory);
+    else if (!node && strpbrk(step->directory, BLANKS "\"',"))
+        write_evidence(
+            writer,
+            "%s names \"%s\". Only a colon separates directories; blanks and quotes count as part of a name.",
+            source, step->directory);
     else if (node && !S_ISDIR(node->mode))
         write_evidence(writer, "%s names the file %s, where it should name a directory.", source,
                        step->directory);
@@ -175,6 +181,9 @@ static void not_on_search_path(Writer *writer) {
         write_near_miss(writer, copy->step);
     if (copy->place == PLACE_SEARCHED)
         write_abandoned_list(writer);
+    if (copy->place == PLACE_CONFIGURED && !streq(library_name(&copy->candidate.library), name))
+        write_evidence(writer, "ld.so.conf lists that directory, but the cache knows this file only as %s.",
+                       library_name(&copy->candidate.library));
     write_unread_conf_files(writer, copy);
     write_run_paths(writer, copy);
     write_cache_entry(writer);
@@ -184,17 +193,17 @@ static void not_on_search_path(Writer *writer) {
 static void stale_cache(Writer *writer) {
     const Copy *copy = copy_in(writer, PLACE_CONFIGURED, true);
     const Glibc *glibc = writer->diagnosis->attempt->process->launch.glibc;
-    write_summary(writer, glibc->cache_path,
-                  "%s is in %s, but ldconfig has not been run since it came there.", writer->diagnosis->name,
-                  copy->directory);
+    write_summary(writer, glibc->cache_path, "%s is in %s, but the loader's cache does not lead there.",
+                  writer->diagnosis->name, copy->directory);
 
     ConfiguredDirectories configured = ldconfig_directories(writer->host, glibc);
     FOR_EACH (directory, configured)
         if (directory.file && streq(directory.path, copy->directory))
-            write_evidence(writer, "%s lists that directory, but the loader reads only %s.", directory.file,
-                           glibc->cache_path);
+            write_evidence(writer,
+                           "%s lists that directory, but the loader reads only %s, which ldconfig writes.",
+                           directory.file, glibc->cache_path);
     if (writer->diagnosis->attempt->process->cache.n == 0)
-        write_evidence(writer, "%s is missing, empty or damaged.", glibc->cache_path);
+        write_evidence(writer, "%s is missing, damaged, or closed to you.", glibc->cache_path);
     write_cache_entry(writer);
 }
 
@@ -328,6 +337,8 @@ static void permission_denied(Writer *writer) {
     if (S_ISDIR(closed->mode))
         write_evidence(writer, "The loader has to pass through it to try %s, as %s says.", file->path,
                        source_phrase(writer->arena, writer->diagnosis->blocker));
+    if (S_ISDIR(closed->mode) && writer->diagnosis->blocker->directory)
+        write_evidence(writer, "Whether the library is in there cannot be seen.");
     write_copies(writer, COPY_GOOD);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "catalog/families.h"
+#include "catalog/places.h"
 #include "diagnose/use.h"
 #include "loader/ldconfig.h"
 
@@ -185,6 +186,13 @@ static bool met_closed_file(Diagnosis *diagnosis) {
     return false;
 }
 
+static bool ldconfig_would_list(const Diagnosis *diagnosis, const Copy *copy) {
+    const char *soname = library_name(&copy->candidate.library);
+    return starts_with(diagnosis->name, "lib") &&
+           (streq(soname, diagnosis->name) ||
+            (ends_with(diagnosis->name, ".so") && starts_with(soname, diagnosis->name)));
+}
+
 static bool is_out_of_bounds(const Diagnosis *diagnosis, const Copy *copy) {
     const ElfFile *elf = diagnosis->fault.victim->library.elf;
     return elf && (elf->flags_1 & DF_1_NODEFLIB) &&
@@ -213,10 +221,11 @@ static bool lacks_link_or_cache_entry(Diagnosis *diagnosis) {
         return false;
     if (copy->exact)
         return copy->place == PLACE_CONFIGURED && !is_out_of_bounds(diagnosis, copy) &&
-               conclude(diagnosis, CAUSE_STALE_CACHE);
+               ldconfig_would_list(diagnosis, copy) && conclude(diagnosis, CAUSE_STALE_CACHE);
 
-    const Step *broken = unmet_file_with(diagnosis, OUTCOME_DANGLING, PLACE_CONFIGURED);
-    return broken ? blame(diagnosis, broken) : blame_missing_link(diagnosis, copy);
+    /* Where the name is there after all, a later rule says what is wrong with it. */
+    const char *link = path_join(arena_of(diagnosis), copy->directory, diagnosis->name);
+    return !host_entry(diagnosis->attempt->world.host, link) && blame_missing_link(diagnosis, copy);
 }
 
 static bool left_out_of_cache(Diagnosis *diagnosis) {
@@ -256,12 +265,18 @@ static bool lies_broken_elsewhere(Diagnosis *diagnosis) {
 }
 
 static bool only_other_major(Diagnosis *diagnosis) {
-    return diagnosis_copy(diagnosis, COPY_OTHER_MAJOR) && !has_slash(diagnosis->fault.name) &&
-           conclude(diagnosis, CAUSE_WRONG_VERSION);
+    return diagnosis_copy(diagnosis, COPY_OTHER_MAJOR) && !strpbrk(diagnosis->name, BLANKS) &&
+           !has_slash(diagnosis->fault.name) && conclude(diagnosis, CAUSE_WRONG_VERSION);
 }
 
+/* With nothing else to explain it, a closed directory on the search path is the likeliest place. A driver
+ * library, though, is in nobody's home. */
 static bool met_closed_directory(Diagnosis *diagnosis) {
-    return blame_first(diagnosis, OUTCOME_DENIED);
+    const Step *step = first_step_with(diagnosis, OUTCOME_DENIED);
+    return step &&
+           !(has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) &&
+             matches_any(step->candidate.library.path, private_places)) &&
+           blame(diagnosis, step);
 }
 
 static bool (*const lookup_rules[])(Diagnosis *) = {
@@ -275,9 +290,9 @@ static bool (*const lookup_rules[])(Diagnosis *) = {
     met_unfit_file,
     lies_elsewhere,
     lies_broken_elsewhere,
-    met_closed_directory,
     driver_cannot_be_here,
     only_other_major,
+    met_closed_directory,
 };
 
 static void diagnose_lookup(Diagnosis *diagnosis) {

@@ -77,11 +77,15 @@ static Groups group_faults(const Attempt *attempt, Answer *answer) {
     return groups;
 }
 
-static void note_closed_directories(const Attempt *attempt, Answer *answer) {
-    Strings closed = inquiry_index(attempt->inquiry)->closed;
+static void note_closed_directories(const Diagnosis *diagnosis, Answer *answer) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const char *reason = "you may not look into it, and it may hold the library";
+    Strings closed = inquiry_index(inquiry)->closed;
     FOR_EACH (directory, closed)
-        unchecked_add(attempt->inquiry->arena, &answer->unchecked, directory,
-                      "you may not look into it, and it may hold the library");
+        unchecked_add(inquiry->arena, &answer->unchecked, directory, reason);
+    FOR_EACH (step, diagnosis->fault.lookup->steps)
+        if (step.directory && step.candidate.outcome == OUTCOME_DENIED)
+            unchecked_add(inquiry->arena, &answer->unchecked, step.directory, reason);
 }
 
 void add_findings(const Attempt *attempt, Answer *answer) {
@@ -91,8 +95,9 @@ void add_findings(const Attempt *attempt, Answer *answer) {
         if (answer->findings.n < FINDINGS_SIMULATED_MAX && !host_refusal(attempt->world.host))
             group.finding.hints = find_repairs(&group.diagnosis, group.fault);
         add_advice(&group.diagnosis, group.names, &group.finding.hints);
-        if (group.diagnosis.cause == CAUSE_NOT_INSTALLED || group.diagnosis.cause == CAUSE_WRONG_VERSION)
-            note_closed_directories(attempt, answer);
+        if (needs_install(group.diagnosis.cause) && group.fault->kind == FAULT_LOOKUP &&
+            group.fault->severity != SEVERITY_NOTE)
+            note_closed_directories(&group.diagnosis, answer);
         VEC_PUSH(attempt->inquiry->arena, answer->findings, group.finding);
     }
 }

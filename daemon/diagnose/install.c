@@ -93,8 +93,12 @@ static Hint system_hint(const Attempt *attempt, Strings names) {
 
     FOR_STRINGS (line, manager && wants_32_bits(attempt) ? manager->foreign_setup : NULL)
         VEC_PUSH(arena, hint.actions, command(line));
+    bool installed = false;
+    FOR_EACH (package, packages)
+        installed |= system_package_is_installed(attempt->world.host, package);
     if (packages.n > 0)
-        VEC_PUSH(arena, hint.actions, install(arena, manager->install, packages));
+        VEC_PUSH(arena, hint.actions,
+                 install(arena, installed ? manager->reinstall : manager->install, packages));
     FOR_STRINGS (line, manager && unknown.n > 0 ? manager->search_setup : NULL)
         VEC_PUSH(arena, hint.actions, command(line));
     for (size_t i = 0; manager && i < unknown.n; i++) {

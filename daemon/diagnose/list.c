@@ -101,11 +101,9 @@ static void add_directory(Lister *lister, const char *directory) {
         return;
 
     Entries entries = host_list(host, node);
-    FOR_EACH (entry, entries) {
-        const Family *family = is_library_name(entry.name) ? family_of(entry.name) : NULL;
-        if (family && (ends_with(entry.name, ".so") || library_suffix(lister->inquiry->arena, entry.name)))
-            add_library(lister, host_absolute(host, directory), entry.name, family);
-    }
+    FOR_EACH (entry, entries)
+        if (is_gpu_library_file(lister->inquiry->arena, entry.name))
+            add_library(lister, host_absolute(host, directory), entry.name, family_of(entry.name));
 }
 
 static int listed_compare(const void *first, const void *second) {

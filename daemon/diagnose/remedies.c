@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "catalog/families.h"
 #include "formats/settings.h"
+#include "host/mounts.h"
 #include "loader/ldconfig.h"
 
 enum {
@@ -106,7 +107,8 @@ static void repoint_link(Proposer *proposer) {
     const Diagnosis *diagnosis = proposer->diagnosis;
     const Node *entry = blocking_entry(proposer);
     if (!entry || !S_ISLNK(entry->mode) ||
-        !(diagnosis->cause == CAUSE_DANGLING_SYMLINK || blocker_is_bad_in_itself(diagnosis)))
+        !(diagnosis->cause == CAUSE_DANGLING_SYMLINK || diagnosis->cause == CAUSE_WRONG_ARCHITECTURE ||
+          blocker_is_bad_in_itself(diagnosis)))
         return;
 
     /* Mend a chain where it breaks, so that update-alternatives stays in charge of it. */
@@ -116,7 +118,7 @@ static void repoint_link(Proposer *proposer) {
         bool local = same_file(link->parent, host_directory(proposer->host, copy.directory));
         if (may_edit(proposer, link->parent) && (local || diagnosis->cause == CAUSE_DANGLING_SYMLINK))
             propose(proposer, ACTIONS(make_link(link->path, target_from(proposer, link->parent, &copy))),
-                    "point the link at %s", copy.candidate.library.node->name);
+                    "point the link at %s", path_basename(lasting_path(proposer, &copy)));
     }
 }
 
@@ -147,15 +149,34 @@ static void replace_file_by_link(Proposer *proposer) {
                     copy.candidate.library.node->name);
 }
 
+/* A driver's libraries are installed together, and the others would be the next to fail. */
+static void move_driver_aside(Proposer *proposer, const Node *file, const char *version) {
+    Actions actions = {0};
+    Entries entries = host_list(proposer->host, file->parent);
+    FOR_EACH (entry, entries)
+        if (streq_ptr(driver_version_in_name(proposer->arena, entry.name), version) &&
+            starts_with(entry.name, "lib"))
+            VEC_PUSH(proposer->arena, actions,
+                     move_aside(proposer, host_child(proposer->host, file->parent, entry.name)));
+    if (actions.n > 1)
+        propose(proposer, actions.items, actions.n, "move the libraries of driver %s in %s aside", version,
+                file->parent->path);
+}
+
 static void move_blocker_aside(Proposer *proposer) {
+    const Diagnosis *diagnosis = proposer->diagnosis;
     const Node *entry = blocking_entry(proposer);
-    if (!entry || !blocker_is_bad_in_itself(proposer->diagnosis) || !may_edit(proposer, entry->parent) ||
-        proposer->copies.n == 0 || has_slash(proposer->diagnosis->fault.name))
+    if (!entry || !blocker_is_bad_in_itself(diagnosis) || !may_edit(proposer, entry->parent) ||
+        proposer->copies.n == 0 || has_slash(diagnosis->fault.name))
         return;
 
-    const Node *file = proposer->diagnosis->blocker->candidate.library.node;
+    const Node *file = diagnosis->blocker->candidate.library.node;
     bool keep_file = !file || file->parent != entry->parent || is_in_its_own_place(file) ||
-                     proposer->diagnosis->cause == CAUSE_WRONG_VERSION;
+                     diagnosis->cause == CAUSE_WRONG_VERSION;
+    const char *version = keep_file ? NULL : driver_version_in_name(proposer->arena, file->name);
+    if (version && diagnosis->fault.kind == FAULT_DRIVER_VERSION && proposer->as_root)
+        move_driver_aside(proposer, file, version);
+
     if (S_ISLNK(entry->mode) && keep_file)
         propose(proposer, ACTIONS(move_aside(proposer, entry)), "move the link %s aside", entry->path);
     else if (S_ISLNK(entry->mode) && !proposer->as_root)
@@ -180,6 +201,15 @@ static const char *conf_without(const Proposer *proposer, const char *file, cons
     return says_more ? strings_join(proposer->arena, kept, "\n") : NULL;
 }
 
+/* `rest` is what the file should hold afterwards, or NULL if nothing is left. */
+static void rewrite_list(Proposer *proposer, const char *file, const char *rest, const char *dropped) {
+    const Action actions[] = {
+        {ACTION_MOVE_FILE, .path = file, .value = unused_path(proposer, file, ".disabled")},
+        {ACTION_WRITE_FILE, .path = file, .value = rest},
+    };
+    propose(proposer, actions, rest ? 2 : 1, "take %s out of %s", dropped, file);
+}
+
 static void unregister_directory(Proposer *proposer) {
     const Step *blocker = proposer->diagnosis->blocker;
     const Node *file = blocker ? blocker->candidate.library.node : NULL;
@@ -191,15 +221,21 @@ static void unregister_directory(Proposer *proposer) {
     FOR_EACH (directory, configured) {
         if (!directory.file || !same_file(host_directory(proposer->host, directory.path), file->parent))
             continue;
-        const char *rest = conf_without(proposer, directory.file, directory.path);
-        const Action actions[] = {
-            {ACTION_MOVE_FILE, .path = directory.file,
-             .value = unused_path(proposer, directory.file, ".disabled")},
-            {ACTION_WRITE_FILE, .path = directory.file, .value = rest},
-        };
-        propose(proposer, actions, rest ? 2 : 1, "take %s off the loader's list of directories",
-                directory.path);
+        rewrite_list(proposer, directory.file, conf_without(proposer, directory.file, directory.path),
+                     directory.path);
     }
+}
+
+static void stop_preloading(Proposer *proposer) {
+    const char *text = host_read_text(proposer->host, LD_SO_PRELOAD);
+    Strings names = ld_preload_parse(proposer->arena, text ? text : "");
+    Strings kept = {0};
+    FOR_EACH (name, names)
+        if (!streq(name, proposer->diagnosis->fault.name))
+            VEC_PUSH(proposer->arena, kept, name);
+    if (kept.n < names.n)
+        rewrite_list(proposer, LD_SO_PRELOAD, kept.n > 0 ? strings_join(proposer->arena, kept, "\n") : NULL,
+                     proposer->diagnosis->fault.name);
 }
 
 static void add_missing_link(Proposer *proposer) {
@@ -222,12 +258,23 @@ static const char *plain_stem(Arena *arena, const char *name) {
     return stem;
 }
 
+/* Whatever in it belongs to a user could become a library before the next ldconfig. */
+static bool is_all_roots(const Proposer *proposer, const char *directory) {
+    FOR_STRINGS (pattern, STRINGS(".", "l*.so*", "glibc-hwcaps", "glibc-hwcaps/*", "glibc-hwcaps/*/*", "tls",
+                                  "x86_64", "haswell")) {
+        Strings paths = host_glob_in(proposer->host, directory, pattern);
+        FOR_EACH (path, paths)
+            if (!host_resolve(proposer->host, path).root_only)
+                return false;
+    }
+    return host_can_list(proposer->host, host_directory(proposer->host, directory));
+}
+
 static void register_directory(Proposer *proposer) {
     const char *name = arena_printf(proposer->arena, "/etc/ld.so.conf.d/%s",
                                     plain_stem(proposer->arena, proposer->diagnosis->name));
     FOR_EACH (copy, proposer->copies)
-        if (copy.kind == COPY_GOOD && host_resolve(proposer->host, copy.directory).root_only &&
-            !strchr(copy.directory, '\n'))
+        if (copy.kind == COPY_GOOD && is_all_roots(proposer, copy.directory) && !strchr(copy.directory, '\n'))
             propose(proposer,
                     ACTIONS({ACTION_WRITE_FILE, .path = unused_path(proposer, name, ".conf"),
                              .value = copy.directory}),
@@ -297,6 +344,17 @@ const char *private_directory(const Inquiry *inquiry) {
                      plain_stem(inquiry->arena, inquiry->question.name));
 }
 
+/* The simulation's home is made up, so the real one's mount is looked at here. */
+static bool home_allows_code(const Proposer *proposer) {
+    const char *home = environment_get(proposer->diagnosis->attempt->world.environment, "HOME");
+    if (is_empty(home))
+        return false;
+    host_refuse(proposer->host, "HOME");
+    const Node *directory = host_refusal(proposer->host) ? NULL : host_directory(proposer->host, home);
+    const Mount *mount = directory ? host_mount_of(proposer->host, directory->path) : NULL;
+    return mount && !mount->noexec;
+}
+
 static void link_privately(Proposer *proposer) {
     const Diagnosis *diagnosis = proposer->diagnosis;
     const char *directory = private_directory(diagnosis->attempt->inquiry);
@@ -311,7 +369,8 @@ static void link_privately(Proposer *proposer) {
                 library_name(&copy.candidate.library));
 
     const Library *blocked = diagnosis->blocker ? &diagnosis->blocker->candidate.library : NULL;
-    if (blocked && diagnosis->cause == CAUSE_NOEXEC_MOUNT && !blocked->resolution.exposed)
+    if (blocked && diagnosis->cause == CAUSE_NOEXEC_MOUNT && !blocked->resolution.exposed &&
+        home_allows_code(proposer))
         propose(proposer,
                 ACTIONS(make_directory, {ACTION_COPY_FILE, .path = blocked->node->path, .value = path},
                         prepend("LD_LIBRARY_PATH", directory)),
@@ -367,6 +426,7 @@ static const struct {
     {make_executable, FOR_ROOT | FOR_USER},
     {refresh_cache, FOR_ROOT},
     {unregister_directory, FOR_ROOT},
+    {stop_preloading, FOR_ROOT},
     {replace_file_by_link, FOR_ROOT | FOR_USER},
     {repoint_link, FOR_ROOT | FOR_USER},
     {repoint_directory_link, FOR_ROOT | FOR_USER},

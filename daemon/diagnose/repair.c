@@ -6,7 +6,7 @@
 #include "diagnose/side-effects.h"
 
 enum {
-    TRIALS_MAX = 64, /* for one hint */
+    TRIALS_MAX = 64, /* for one remedy and all that has to follow it */
 };
 
 /* A plan, and the world after it. */
@@ -18,6 +18,7 @@ typedef struct Trial {
 
 typedef struct Repairer {
     const Diagnosis *diagnosis;
+    const Fault *fault; /* that it is about */
     Inquiry *inquiry;
     bool as_root;
     unsigned trials_left;
@@ -56,7 +57,7 @@ static Trial try_plan(Repairer *repairer, Plan plan, const Fault *fault) {
     repairer->trials_left--;
 
     const Attempt *attempt = attempt_run(repairer->inquiry, world, ELF_SYMBOLS);
-    if (attempt->undecided || still_has(attempt, fault))
+    if (attempt->undecided || still_has(attempt, fault) || still_has(attempt, repairer->fault))
         return (Trial){0};
     SideEffects effects = side_effects_of(repairer->diagnosis->attempt, world, &plan, repairer->as_root);
     return effects.unsafe ? (Trial){0} : (Trial){plan, attempt, effects};
@@ -152,11 +153,12 @@ static bool is_better(const Repair *a, const Repair *b) {
 }
 
 static Repair best_repair(const Diagnosis *diagnosis, const Fault *fault, bool as_root) {
-    Repairer repairer = {diagnosis, diagnosis->attempt->inquiry, as_root, TRIALS_MAX};
+    Repairer repairer = {diagnosis, fault, diagnosis->attempt->inquiry, as_root, 0};
     Repair best = {.result = RESULT_USELESS};
     Plans remedies = remedies_for(diagnosis, as_root);
 
     FOR_EACH (remedy, remedies) {
+        repairer.trials_left = TRIALS_MAX;
         Repair repair = {try_plan(&repairer, remedy, fault), RESULT_USELESS};
         if (!repair.trial.attempt)
             continue;

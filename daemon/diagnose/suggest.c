@@ -72,7 +72,7 @@ const char *suggest_name(const Diagnosis *diagnosis) {
     Arena *arena = attempt->inquiry->arena;
     const char *name = diagnosis->fault.name;
     /* A name from the catalogue is spelled right, and just not here. */
-    if (has_slash(name) || !attempt->process || (family_of(name) && is_library_name(name)))
+    if (has_slash(name) || !attempt->process || is_gpu_library_file(arena, name))
         return NULL;
 
     const char *key = key_of(arena, name);

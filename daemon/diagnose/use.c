@@ -4,6 +4,7 @@
 #include "catalog/companions.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
+#include "index/owners.h"
 
 typedef struct Use {
     Attempt *attempt;
@@ -106,17 +107,33 @@ static void follow_companion(Use *use, Object *opener, const Companion *companio
     }
 }
 
-/* Wheels name their files by soname alone. Then only a different copy beside the main library gives it away.
- */
+/* A package's version has a build number after the three that a file's name has. */
+static bool is_same_release(Arena *arena, const char *a, const char *b) {
+    Strings first = text_words(arena, a, ".");
+    Strings second = text_words(arena, b, ".");
+    for (size_t i = 0; i < MIN(MIN(first.n, second.n), 3); i++)
+        if (!streq(first.items[i], second.items[i]))
+            return false;
+    return true;
+}
+
+/* Wheels name their files by soname alone. Then the package's version tells, or failing that, a different
+ * copy beside the main library. */
 static bool is_other_release(Use *use, const Object *main, const Object *part) {
+    Host *host = use->attempt->world.host;
     const char *main_version = file_version_of(use->arena, &main->library);
     const char *part_version = file_version_of(use->arena, &part->library);
     if (main_version && part_version)
-        return !streq(main_version, part_version);
+        return !is_same_release(use->arena, main_version, part_version);
 
-    const Node *own =
-        host_resolve_at(use->attempt->world.host, main->library.node->parent, library_name(&part->library))
-            .node;
+    const Node *own = host_resolve_at(host, main->library.node->parent, library_name(&part->library)).node;
+    if (same_file(own, part->library.node) ||
+        (!own && part->library.node->parent == main->library.node->parent))
+        return false;
+    main_version = main_version ? main_version : owner_of(host, main->library.node).version;
+    part_version = part_version ? part_version : owner_of(host, part->library.node).version;
+    if (!is_empty(main_version) && !is_empty(part_version))
+        return !is_same_release(use->arena, main_version, part_version);
     return own && own->size != part->library.node->size;
 }
 

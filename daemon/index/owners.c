@@ -1,6 +1,7 @@
 #include "index/owners.h"
 
 #include "base/path.h"
+#include "formats/architecture.h"
 
 enum {
     FILE_LIST_BYTES_MAX = 64 << 20,
@@ -102,4 +103,17 @@ Owners owners_of(Host *host, Nodes files) {
 
 Owner owner_of(Host *host, const Node *file) {
     return owners_of(host, (Nodes){.items = &file, .n = 1}).items[0];
+}
+
+bool system_package_is_installed(Host *host, const char *name) {
+    Arena *arena = host_arena(host);
+    const char *native = arena_printf(arena, "%s:%s", name, architecture_native()->debian_name);
+    FOR_ROWS (database, databases) {
+        Strings lists =
+            database->installer == INSTALLER_SYSTEM ? host_glob_in(host, "/", database->lists) : (Strings){0};
+        FOR_EACH (list, lists)
+            if (matches_any(owner_of_list(arena, database, "/", list).package, STRINGS(name, native)))
+                return true;
+    }
+    return false;
 }

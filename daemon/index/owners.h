@@ -21,3 +21,5 @@ typedef VEC(Owner) Owners;
 /* One for each file, which is the file itself and not a link to it. */
 Owners owners_of(Host *host, Nodes files);
 Owner owner_of(Host *host, const Node *file);
+
+bool system_package_is_installed(Host *host, const char *name);

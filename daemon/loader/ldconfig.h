@@ -4,6 +4,7 @@
 #include "loader/glibc.h"
 
 #define LD_SO_CONF "/etc/ld.so.conf"
+#define LD_SO_PRELOAD "/etc/ld.so.preload"
 
 typedef struct ConfiguredDirectory {
     const char *path;
