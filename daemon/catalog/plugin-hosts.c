@@ -2,6 +2,11 @@
 
 static const PluginHost hosts[] = {
     {"Python", .symbols = STRINGS("Py[A-Z_]*", "_Py*"), .is_program = true},
+    {"Perl", .symbols = STRINGS("Perl_*", "PerlIO*", "PL_*"), .is_program = true},
+    {"Ruby", .symbols = STRINGS("rb_*", "ruby_*"), .is_program = true},
+    {"Lua", .symbols = STRINGS("lua_*", "luaL_*"), .is_program = true},
+    {"R", .libraries = STRINGS("libR.so")},
+    {"Julia", .libraries = STRINGS("libjulia.so*", "libjulia-internal.so*")},
     {"PyTorch", .libraries = STRINGS("libtorch.so", "libtorch_*.so", "libc10.so", "libc10_*.so", "libshm.so"),
      .brings_cuda = true},
     {"TensorFlow",
