@@ -2,7 +2,7 @@ project(
   'gpulib',
   'c',
   version: '0.1.0',
-  meson_version: '>= 0.61',
+  meson_version: '>= 0.62',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
@@ -29,6 +29,9 @@ json_c = dependency('json-c', version: '>= 0.15')
 json_c_headers = json_c.partial_dependency(compile_args: true)
 libelf = dependency('libelf', version: '>= 0.175')
 libuv = dependency('libuv', version: '>= 1.40')
+sqlite = dependency('sqlite3', version: '>= 3.26')
+# Opened at run time, and only under systemd.
+libsystemd = [dependency('libsystemd').partial_dependency(compile_args: true), dependency('dl')]
 
 # gpulibctl runs in the caller's environment, which may be the broken thing, so it should need libc alone.
 json_c_archive = cc.find_library('json-c', static: true, required: false)
@@ -44,9 +47,10 @@ configure_file(output: 'config.h', configuration: config)
 
 subdir('daemon')
 subdir('client')
+subdir('units')
 
 # gpulibctl looks for gpulibd beside itself, in the build directory as under any prefix.
-gpulibd = executable('gpulibd', service_sources, dependencies: [core_dependency, libuv], install: true)
+gpulibd = executable('gpulibd', service_sources, dependencies: [core_dependency, libuv, libsystemd], install: true)
 gpulibctl = executable(
   'gpulibctl',
   client_sources,

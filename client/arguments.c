@@ -2,9 +2,11 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "base/escape.h"
 #include "base/log.h"
+#include "base/times.h"
 #include "commands.h"
 #include "config.h"
 
@@ -16,10 +18,14 @@ static const char usage[] = "Usage: gpulibctl [OPTIONS] COMMAND\n"
                             "  why NAME|PATH    Does this library or program load and work? If not, why?\n"
                             "  resolve NAME     Print the path that the loader would take\n"
                             "  list [PATTERN]   List the GPU libraries here, and which copy wins\n"
+                            "  history [NAME]   What changed, and when (needs the service)\n"
+                            "  watch            Changes as they happen (needs the service)\n"
+                            "  status           The service's own state\n"
                             "\n"
                             "Options:\n"
                             "  --for PROGRAM    Ask as this program would, with its run path and libraries\n"
                             "  --arch ARCH      Ask as a program for this processor, such as i386\n"
+                            "  --since TIME     For history: 2h, 3d, today, yesterday or 2026-03-14 09:30\n"
                             "  -v, --verbose    Show each path that is tried, and the dependency tree\n"
                             "  --json           Print the answer as JSON\n"
                             "  --version        Print the version\n"
@@ -42,26 +48,53 @@ static bool take_operands(Strings words, Arguments *arguments) {
     if (!command)
         return complain(strstr(words.items[0], ".so") ? "put 'why' before" : "there is no command",
                         words.items[0]);
-    if (words.n > 2)
-        return complain("one argument too many:", words.items[2]);
+    size_t n_words_max = command->operand_key ? 2 : 1;
+    if (words.n > n_words_max)
+        return complain("one argument too many:", words.items[n_words_max]);
     arguments->operand = words.n == 2 ? words.items[1] : NULL;
-    if (command->needs_operand && is_empty(arguments->operand))
+    if ((command->takes & NEEDS_OPERAND) && is_empty(arguments->operand))
         return complain("a library's name or a path must follow", command->name);
-    if (arguments->program && !command->takes_program)
+    if (arguments->program && !(command->takes & TAKES_PROGRAM))
         return complain("--for does not go with", command->name);
+    if (arguments->architecture && !(command->takes & TAKES_ARCHITECTURE))
+        return complain("--arch does not go with", command->name);
+    if (arguments->has_since && !(command->takes & TAKES_SINCE))
+        return complain("--since does not go with", command->name);
     return true;
 }
 
+static bool parse_since(Arena *arena, const char *text, int64_t *ret) {
+    int64_t now = time(NULL);
+    int64_t ago = 0;
+    if (streq(text, "today") || streq(text, "yesterday")) {
+        struct tm day;
+        localtime_r(&(time_t){now}, &day);
+        *ret = mktime(&(struct tm){.tm_year = day.tm_year,
+                                   .tm_mon = day.tm_mon,
+                                   .tm_mday = day.tm_mday - streq(text, "yesterday"),
+                                   .tm_isdst = -1});
+    } else if (text[0] == '@' && is_digit(text[1]) && !text[1 + strspn(text + 1, DIGITS)]) {
+        *ret = leading_number(text + 1);
+    } else if (duration_parse(ends_with(text, " ago")
+                                  ? arena_strndup(arena, text, strlen(text) - strlen(" ago"))
+                                  : text + (text[0] == '-'),
+                              &ago)) {
+        *ret = now - ago;
+    } else if (!streq_ptr(time_parse(text, ret), "")) {
+        return false;
+    }
+    *ret = MAX(*ret, 0);
+    return true;
+}
+
+static const struct option options[] = {
+    {"for", required_argument, NULL, 'f'},   {"arch", required_argument, NULL, 'a'},
+    {"since", required_argument, NULL, 's'}, {"verbose", no_argument, NULL, 'v'},
+    {"json", no_argument, NULL, 'j'},        {"version", no_argument, NULL, 'V'},
+    {"help", no_argument, NULL, 'h'},        {0},
+};
+
 bool arguments_parse(int argc, char **argv, Arguments *ret, int *ret_status) {
-    static const struct option options[] = {
-        {"for", required_argument, NULL, 'f'},
-        {"arch", required_argument, NULL, 'a'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"json", no_argument, NULL, 'j'},
-        {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
     Strings words = {0};
     _cleanup_(arena_done) Arena arena = {0};
     *ret_status = EXIT_NO_ANSWER;
@@ -78,6 +111,11 @@ bool arguments_parse(int argc, char **argv, Arguments *ret, int *ret_status) {
         case 'a':
             ret->architecture = optarg;
             break;
+        case 's':
+            ret->has_since = true;
+            if (!parse_since(&arena, optarg, &ret->since))
+                return complain("--since takes a time such as 2h, yesterday or 2026-03-14, not", optarg);
+            break;
         case 'v':
             ret->verbose = true;
             break;
@@ -92,8 +130,9 @@ bool arguments_parse(int argc, char **argv, Arguments *ret, int *ret_status) {
         case ':':
             return complain("a value must follow", argv[optind - 1]);
         default:
-            return complain("there is no option",
-                            optopt ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1]);
+            return complain("there is no option", optopt && !starts_with(argv[optind - 1], "--")
+                                                      ? (char[]){'-', (char)optopt, '\0'}
+                                                      : argv[optind - 1]);
         }
     }
     for (; optind < argc; optind++)

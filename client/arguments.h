@@ -16,6 +16,8 @@ typedef struct Arguments {
     const char *operand;
     const char *program;
     const char *architecture;
+    bool has_since;
+    int64_t since;
     bool verbose;
     bool json;
 } Arguments;

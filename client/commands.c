@@ -42,9 +42,14 @@ static void show_resolved(Terminal *terminal, const Arguments *arguments, json_o
 }
 
 static const Command commands[] = {
-    {"why", GPULIB_INTERFACE ".Why", "name", true, true, show_answer, status_of_answer},
-    {"resolve", GPULIB_INTERFACE ".Resolve", "name", true, true, show_resolved, status_of_resolve},
-    {"list", GPULIB_INTERFACE ".List", "pattern", false, false, show_list, always_fine},
+    {"why", GPULIB_INTERFACE ".Why", FROM_EITHER, "name", NEEDS_OPERAND | TAKES_PROGRAM | TAKES_ARCHITECTURE,
+     show_answer, status_of_answer},
+    {"resolve", GPULIB_INTERFACE ".Resolve", FROM_EITHER, "name",
+     NEEDS_OPERAND | TAKES_PROGRAM | TAKES_ARCHITECTURE, show_resolved, status_of_resolve},
+    {"list", GPULIB_INTERFACE ".List", FROM_EITHER, "pattern", TAKES_ARCHITECTURE, show_list, always_fine},
+    {"history", GPULIB_INTERFACE ".History", FROM_SERVICE, "name", TAKES_SINCE, show_history, always_fine},
+    {"watch", GPULIB_INTERFACE ".Watch", FROM_STREAM, NULL, 0, show_news, always_fine},
+    {"status", GPULIB_INTERFACE ".Status", FROM_EITHER, NULL, 0, show_status, always_fine},
 };
 
 const Command *command_by_name(const char *name) {

@@ -5,12 +5,25 @@
 #include "base/json.h"
 #include "terminal.h"
 
+typedef enum AnswerSource {
+    FROM_EITHER, /* the service, or else a private instance */
+    FROM_SERVICE,
+    FROM_STREAM, /* the service, for as long as it runs */
+} AnswerSource;
+
+enum {
+    NEEDS_OPERAND = 1 << 0,
+    TAKES_PROGRAM = 1 << 1,
+    TAKES_ARCHITECTURE = 1 << 2, /* and the rest of a context */
+    TAKES_SINCE = 1 << 3,
+};
+
 struct Command {
     const char *name;
     const char *method;
-    const char *operand_key;
-    bool needs_operand;
-    bool takes_program;
+    AnswerSource source;
+    const char *operand_key; /* NULL if it takes none */
+    unsigned takes;
     void (*show)(Terminal *terminal, const Arguments *arguments, json_object *reply);
     int (*exit_status)(json_object *reply);
 };

@@ -1,6 +1,5 @@
 /* gpulibctl: turns a command line into a request, and the reply into text. It judges nothing itself. */
 #include <errno.h>
-#include <fcntl.h>
 
 #include "answer/environment.h"
 #include "base/log.h"
@@ -22,12 +21,7 @@ static const struct {
     {VARLINK_INTERFACE ".InvalidParameter", "parameter", "the ", " is empty or too long"},
 };
 
-static json_object *build_request(Arena *arena, const Arguments *arguments) {
-    json_object *parameters = json_object_new_object();
-    if (!is_empty(arguments->operand))
-        json_set_string(parameters, arguments->command->operand_key, arguments->operand);
-
-    json_object *context = json_set_object(parameters, "context");
+static void describe_context(Arena *arena, const Arguments *arguments, json_object *context) {
     json_object *environment = json_set_object(context, "environment");
     FOR_STRINGS (name, relevant_variables)
         if (getenv(name))
@@ -36,7 +30,20 @@ static json_object *build_request(Arena *arena, const Arguments *arguments) {
     json_set_string(context, "program", arguments->program);
     json_set_string(context, "architecture", arguments->architecture);
     json_set_string(context, "mount_namespace", own_mount_namespace(arena));
-    return varlink_call(arguments->command->method, parameters);
+}
+
+static json_object *build_request(Arena *arena, const Arguments *arguments) {
+    const Command *command = arguments->command;
+    json_object *parameters = json_object_new_object();
+    if (!is_empty(arguments->operand))
+        json_set_string(parameters, command->operand_key, arguments->operand);
+    if (command->takes & TAKES_ARCHITECTURE)
+        describe_context(arena, arguments, json_set_object(parameters, "context"));
+    if (arguments->has_since) {
+        json_set_integer(parameters, "since", arguments->since);
+        json_set_integer(parameters, "limit", HISTORY_EVENTS_MAX);
+    }
+    return varlink_call(command->method, parameters);
 }
 
 static void explain_error(const Terminal *terminal, json_object *reply) {
@@ -55,32 +62,52 @@ static void explain_error(const Terminal *terminal, json_object *reply) {
     log_error("gpulibd answered with the error %s", shown_member(terminal, reply, "error"));
 }
 
-static int run(const Arguments *arguments) {
+/* Returns the exit status. */
+static int present(const Arguments *arguments, json_object *reply) {
     _cleanup_(arena_done) Arena arena = {0};
-    _cleanup_(json_putp) json_object *request = build_request(&arena, arguments);
-    _cleanup_(json_putp) json_object *reply = ask(&arena, request);
-    if (!reply)
-        return EXIT_NO_ANSWER;
-
     Terminal terminal = terminal_detect(&arena);
     json_object *parameters = json_member(reply, "parameters");
     if (json_member(reply, "error") || !parameters) {
         explain_error(&terminal, reply);
         return EXIT_NO_ANSWER;
     }
+
+    int layout =
+        arguments->command->source == FROM_STREAM ? 0 : JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED;
     if (arguments->json)
-        puts(json_object_to_json_string_ext(parameters, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                                            JSON_C_TO_STRING_NOSLASHESCAPE));
+        puts(json_object_to_json_string_ext(parameters, layout | JSON_C_TO_STRING_NOSLASHESCAPE));
     else
         arguments->command->show(&terminal, arguments, parameters);
     return arguments->command->exit_status(parameters);
 }
 
-/* Otherwise a socket would get the number of a closed standard stream, and our output with it. */
-static void fill_standard_streams(void) {
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/", O_RDONLY) < 0)
-            abort();
+static int follow(const Arguments *arguments, json_object *request) {
+    _cleanup_close_ int fd = connect_to_service();
+    if (fd < 0)
+        return EXIT_NO_ANSWER;
+
+    _cleanup_(inbox_done) Inbox inbox = {0};
+    json_set_boolean(request, "more", true);
+    int r = varlink_send(fd, request);
+    while (r == 0) {
+        _cleanup_(json_putp) json_object *reply = NULL;
+        r = varlink_receive(fd, &inbox, -1, &reply);
+        if (r == 0 && (present(arguments, reply) != EXIT_FINE || fflush(stdout) != 0))
+            return EXIT_NO_ANSWER;
+    }
+    log_error("the service has stopped answering; `gpulibctl history` will have what happens meanwhile");
+    return EXIT_NO_ANSWER;
+}
+
+static int run(const Arguments *arguments) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(json_putp) json_object *request = build_request(&arena, arguments);
+    if (arguments->command->source == FROM_STREAM)
+        return follow(arguments, request);
+
+    _cleanup_(json_putp) json_object *reply =
+        arguments->command->source == FROM_SERVICE ? ask_service_only(request) : ask(&arena, request);
+    return reply ? present(arguments, reply) : EXIT_NO_ANSWER;
 }
 
 int main(int argc, char **argv) {

@@ -3,8 +3,10 @@ client_sources = files(
   'commands.c',
   'main.c',
   'show-answer.c',
+  'show-history.c',
   'show-list.c',
   'show-search.c',
+  'show-status.c',
   'terminal.c',
   'transport.c',
 )

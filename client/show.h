@@ -7,6 +7,10 @@
 void show_answer(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_list(Terminal *terminal, const Arguments *arguments, json_object *reply);
 
+void show_history(Terminal *terminal, const Arguments *arguments, json_object *reply);
+void show_news(Terminal *terminal, const Arguments *arguments, json_object *reply);
+void show_status(Terminal *terminal, const Arguments *arguments, json_object *reply);
+
 /* The steps of a search: in one line, or one to a line. */
 void show_search_briefly(const Terminal *terminal, json_object *steps);
 void show_search(const Terminal *terminal, json_object *steps);

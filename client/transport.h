@@ -5,3 +5,6 @@
 
 /* The reply or error message, or NULL after saying why there is none. */
 json_object *ask(Arena *arena, json_object *request);
+json_object *ask_service_only(json_object *request);
+/* A descriptor, or a negative number after saying why there is none. */
+int connect_to_service(void);

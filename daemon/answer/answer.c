@@ -66,6 +66,7 @@ static void hint_to_json(Arena *arena, const Hint *hint, json_object *object) {
 static void finding_to_json(Arena *arena, const Finding *finding, json_object *object) {
     json_set_string(object, "code", cause_code(finding->cause));
     json_set_string(object, "severity", severity_names[finding->severity]);
+    json_set_string(object, "library", finding->library);
     json_set_string(object, "subject", finding->subject);
     json_set_string(object, "summary", finding->summary);
     json_set_strings(object, "evidence", finding->evidence);

@@ -38,6 +38,7 @@ typedef VEC(SearchEntry) SearchEntries;
 typedef struct Finding {
     Cause cause;
     Severity severity;
+    const char *library; /* the name that it is about */
     const char *subject;
     const char *summary;
     Strings evidence;

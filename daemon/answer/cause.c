@@ -1,5 +1,7 @@
 #include "answer/cause.h"
 
+#include <string.h>
+
 /* The tests require an entry in docs/causes.md and an end-to-end test for each row. */
 static const char *const codes[CAUSE_COUNT] = {
     [CAUSE_NOT_INSTALLED] = "not-installed",
@@ -30,4 +32,11 @@ static const char *const codes[CAUSE_COUNT] = {
 
 const char *cause_code(Cause cause) {
     return codes[cause];
+}
+
+Cause cause_by_code(const char *code) {
+    Cause cause = 0;
+    while (cause < CAUSE_COUNT && strcmp(codes[cause], code) != 0)
+        cause++;
+    return cause;
 }

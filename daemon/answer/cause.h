@@ -30,3 +30,5 @@ typedef enum Cause {
 } Cause;
 
 const char *cause_code(Cause cause);
+/* CAUSE_COUNT for a code that we do not have. */
+Cause cause_by_code(const char *code);

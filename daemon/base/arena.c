@@ -25,6 +25,16 @@ void *xcalloc(size_t count, size_t size) {
     return memory;
 }
 
+char *xstrdup(const char *text) {
+    return text ? memcpy(xcalloc(strlen(text) + 1, 1), text, strlen(text) + 1) : NULL;
+}
+
+void xstrreplace(char **slot, const char *text) {
+    char *copy = xstrdup(text);
+    free(*slot);
+    *slot = copy;
+}
+
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)

@@ -15,6 +15,11 @@ typedef struct Arena {
 
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* NULL stays NULL. */
+char *xstrdup(const char *text);
+/* Frees *slot, and puts a copy of the text there. */
+void xstrreplace(char **slot, const char *text);
+
 /* Zeroed, and aligned for any type. */
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *data, size_t size) __attribute__((returns_nonnull));

@@ -68,6 +68,24 @@ bool json_member_is_true(json_object *object, const char *key) {
     return json_object_is_type(value, json_type_boolean) && json_object_get_boolean(value);
 }
 
+const char *json_member_bytes(Arena *arena, json_object *object, const char *key) {
+    const char *text = json_member_text(object, key);
+    return text ? wire_unescape(arena, text) : NULL;
+}
+
+int64_t json_member_integer(json_object *object, const char *key) {
+    json_object *value = json_member(object, key);
+    return json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : 0;
+}
+
+const char *json_format(json_object *value) {
+    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+void json_set_integer(json_object *object, const char *key, int64_t value) {
+    json_object_object_add(object, key, json_object_new_int64(value));
+}
+
 static json_object *escaped_string(const char *bytes) {
     _cleanup_(arena_done) Arena arena = {0};
     return bytes ? json_object_new_string(wire_escape(&arena, bytes)) : NULL;

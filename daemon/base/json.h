@@ -30,9 +30,17 @@ const char *json_member_text(json_object *object, const char *key);
 bool json_member_is(json_object *object, const char *key, const char *text);
 bool json_member_is_true(json_object *object, const char *key);
 
+/* The member's own bytes, or NULL. */
+const char *json_member_bytes(Arena *arena, json_object *object, const char *key);
+/* 0 unless it is an integer. */
+int64_t json_member_integer(json_object *object, const char *key);
+/* On one line. Owned by `value`. */
+const char *json_format(json_object *value);
+
 /* These take any bytes and wire-escape them. NULL becomes null. */
 void json_set_string(json_object *object, const char *key, const char *bytes);
 void json_set_strings(json_object *object, const char *key, Strings strings);
+void json_set_integer(json_object *object, const char *key, int64_t value);
 void json_set_boolean(json_object *object, const char *key, bool value);
 /* These return the new, empty container, which its parent owns. */
 json_object *json_set_array(json_object *object, const char *key);

@@ -1,6 +1,14 @@
 #include "base/process-info.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
+
+void fill_standard_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/", O_RDONLY) < 0)
+            abort();
+}
 
 static const char *link_target(Arena *arena, const char *link) {
     char target[PATH_MAX];

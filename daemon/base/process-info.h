@@ -1,8 +1,13 @@
-/* Facts about this very process. Each is NULL where it cannot be learned, as without /proc. */
+/* This very process. */
 #pragma once
 
 #include "base/arena.h"
 
+/* Opens something harmless in the place of a closed standard stream, whose number a socket would get
+ * otherwise. */
+void fill_standard_streams(void);
+
+/* Each of these is NULL where it cannot be learned, as without /proc. */
 const char *own_directory(Arena *arena);
 const char *own_executable(Arena *arena);
 /* Such as "mnt:[4026531841]". */

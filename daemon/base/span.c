@@ -43,3 +43,10 @@ Span span_after(Span span, const char *text) {
     const unsigned char *found = span.data ? memmem(span.data, span.size, text, length) : NULL;
     return found ? span_from(span, (size_t)(found - span.data) + length) : (Span){0};
 }
+
+uint64_t span_digest(Span span, uint64_t digest) {
+    digest ^= UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < span.size; i++)
+        digest = (digest ^ span.data[i]) * UINT64_C(0x100000001b3);
+    return digest;
+}

@@ -18,5 +18,8 @@ uint64_t span_integer(Span span, uint64_t offset, size_t width, bool big_endian)
 /* NULL unless the string ends within the span. */
 const char *span_string(Span span, uint64_t offset);
 bool span_starts_with(Span span, const char *prefix);
+/* FNV-1a, continuing from an earlier digest or from 0. For noticing a change, not for resisting an attacker.
+ */
+uint64_t span_digest(Span span, uint64_t digest);
 /* What follows the first occurrence of the text; its data is NULL if there is none. */
 Span span_after(Span span, const char *text);

@@ -2,7 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
+
+#include "base/times.h"
+
+enum {
+    MESSAGE_BYTES_MAX = 256 << 20,
+};
 
 void inbox_append(Inbox *inbox, const char *bytes, size_t size) {
     if (!inbox->data || inbox->end + size > inbox->capacity) {
@@ -62,6 +69,12 @@ json_object *varlink_reply(json_object *parameters) {
     return message;
 }
 
+json_object *varlink_reply_continuing(json_object *parameters) {
+    json_object *message = varlink_reply(parameters);
+    json_set_boolean(message, "continues", true);
+    return message;
+}
+
 json_object *varlink_error(const char *error, const char *key, const char *value) {
     json_object *message = json_object_new_object();
     json_set_string(message, "error", error);
@@ -79,6 +92,41 @@ int varlink_send(int fd, json_object *message) {
         rest = span_from(rest, (size_t)MAX(sent, 0));
     }
     return 0;
+}
+
+static int receive_more(int fd, Inbox *inbox, int milliseconds) {
+    int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds);
+    if (ready <= 0)
+        return ready == 0 ? -ETIMEDOUT : -errno;
+
+    char chunk[16 << 10];
+    ssize_t size = read(fd, chunk, sizeof(chunk));
+    if (size <= 0)
+        return size == 0 ? -ECONNRESET : -errno;
+    inbox_append(inbox, chunk, (size_t)size);
+    return inbox_pending(inbox) > MESSAGE_BYTES_MAX ? -EMSGSIZE : 0;
+}
+
+int varlink_receive(int fd, Inbox *inbox, int milliseconds, json_object **ret) {
+    int64_t deadline = milliseconds_monotonic() + milliseconds;
+    Span frame = {0};
+    while (!(frame = inbox_take(inbox)).data) {
+        int64_t left = deadline - milliseconds_monotonic();
+        int r = milliseconds >= 0 && left < 0 ? -ETIMEDOUT
+                                              : receive_more(fd, inbox, milliseconds < 0 ? -1 : (int)left);
+        if (r < 0 && r != -EINTR)
+            return r;
+    }
+    *ret = json_parse((const char *)frame.data, frame.size);
+    return *ret ? 0 : -EBADMSG;
+}
+
+int varlink_exchange(int fd, json_object *request, int milliseconds, json_object **ret) {
+    struct timeval limit = {.tv_sec = milliseconds / 1000, .tv_usec = milliseconds % 1000 * 1000L};
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
+    _cleanup_(inbox_done) Inbox inbox = {0};
+    int r = varlink_send(fd, request);
+    return r < 0 ? r : varlink_receive(fd, &inbox, milliseconds, ret);
 }
 
 int varlink_address(const char *path, struct sockaddr_un *ret) {

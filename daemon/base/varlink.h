@@ -14,6 +14,7 @@ enum {
     /* Where a socket arrives from whoever started us, as sd_listen_fds(3) has it. */
     INHERITED_SOCKET_FD = 3,
     QUESTION_SECONDS_MAX = 10,
+    HISTORY_EVENTS_MAX = 1000, /* in one reply */
 };
 
 /* Bytes received and not yet taken. A zeroed one is empty. */
@@ -37,10 +38,16 @@ Span varlink_frame(json_object *message);
 /* These take over `parameters`. */
 json_object *varlink_call(const char *method, json_object *parameters);
 json_object *varlink_reply(json_object *parameters);
+json_object *varlink_reply_continuing(json_object *parameters);
 /* An error with one string parameter, or none if `key` is NULL. */
 json_object *varlink_error(const char *error, const char *key, const char *value);
 /* For a blocking socket. Returns 0 or a negative errno. */
 int varlink_send(int fd, json_object *message);
+/* Waits for the next message, for ever if `milliseconds` is negative. -ECONNRESET at the end of the stream.
+ */
+int varlink_receive(int fd, Inbox *inbox, int milliseconds, json_object **ret);
+/* One request and its one reply. */
+int varlink_exchange(int fd, json_object *request, int milliseconds, json_object **ret);
 
 /* Returns 0, or -ENAMETOOLONG. */
 int varlink_address(const char *path, struct sockaddr_un *ret);

@@ -55,3 +55,8 @@ const char *const wheel_places[] = {
     "tensorrt_libs", "torch/lib",           "_rocm_sdk_*/lib", NULL};
 
 const char *const private_places[] = {"/root", "/root/*", "/home/*", "/etc/*", NULL};
+
+const char *const manifest_places[] = {
+    "/etc/OpenCL/vendors",     "/etc/xdg/vulkan/icd.d",         "/usr/local/etc/vulkan/icd.d",
+    "/etc/vulkan/icd.d",       "/usr/local/share/vulkan/icd.d", "/usr/share/vulkan/icd.d",
+    "/etc/glvnd/egl_vendor.d", "/usr/share/glvnd/egl_vendor.d", NULL};

@@ -20,3 +20,6 @@ extern const char *const wheel_places[];
 
 /* Absolute paths that no hint opens up to other users. */
 extern const char *const private_places[];
+
+/* Absolute directories of the manifests by which the OpenCL, Vulkan and EGL loaders find vendors. */
+extern const char *const manifest_places[];

@@ -80,7 +80,7 @@ Finding describe(const Diagnosis *diagnosis) {
     Writer writer = {diagnosis,
                      diagnosis->attempt->world.host,
                      arena,
-                     {.cause = diagnosis->cause, .severity = fault->severity}};
+                     {.cause = diagnosis->cause, .severity = fault->severity, .library = diagnosis->name}};
 
     if (fault->kind == FAULT_LOOKUP)
         describe_lookup(&writer);

@@ -2,8 +2,7 @@
 
 #include "base/path.h"
 
-/* Judged by their text, before any of them could be opened. */
-static void refuse_named_paths(Inquiry *inquiry) {
+void inquiry_refuse_named_paths(Inquiry *inquiry, Strings indexed) {
     const Question *question = &inquiry->question;
     if (question->program || (question->name && has_slash(question->name)))
         host_refuse(inquiry->host, question->program ? question->program : question->name);
@@ -15,15 +14,12 @@ static void refuse_named_paths(Inquiry *inquiry) {
     const char *list = environment_get(question->environment, "LD_LIBRARY_PATH");
     Strings directories = is_empty(list) ? (Strings){0} : text_split(inquiry->arena, list, ":;");
     FOR_EACH (directory, directories)
-        if (!index_covers(inquiry_index(inquiry), path_strip_slashes(inquiry->arena, directory)))
+        if (!strings_contain(indexed, path_strip_slashes(inquiry->arena, directory)))
             host_refuse(inquiry->host, directory);
 }
 
 Inquiry inquiry_begin(Host *host, Question question) {
-    Inquiry inquiry = {.host = host, .arena = host_arena(host), .question = question};
-    if (host_options(host)->public_only)
-        refuse_named_paths(&inquiry);
-    return inquiry;
+    return (Inquiry){.host = host, .arena = host_arena(host), .question = question};
 }
 
 const Architecture *inquiry_architecture(const Inquiry *inquiry) {
@@ -38,7 +34,7 @@ const Glibc *inquiry_glibc(Inquiry *inquiry) {
 
 const Index *inquiry_index(Inquiry *inquiry) {
     if (!inquiry->index) {
-        Index index = index_build(inquiry->host, inquiry_glibc(inquiry));
+        Index index = index_build(inquiry->host, inquiry_glibc(inquiry), inquiry->question.extra_directories);
         inquiry->index = arena_copy(inquiry->arena, &index, sizeof(index));
     }
     return inquiry->index;

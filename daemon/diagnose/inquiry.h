@@ -12,6 +12,7 @@ typedef struct Question {
     const char *program;              /* that opens it; NULL for a plain one */
     const Architecture *architecture; /* NULL for the program's, or the native one */
     Environment environment;
+    Strings extra_directories;
 } Question;
 
 /* Why a question has no answer. */
@@ -35,8 +36,10 @@ typedef struct Inquiry {
     const Gpus *gpus;
 } Inquiry;
 
-/* On a public_only host, go on only if host_refusal() is still NULL after this. */
 Inquiry inquiry_begin(Host *host, Question question);
+/* For the service, which opens no path because a client named it. Judges by the text alone, and refuses all
+ * but the directories in `indexed`. */
+void inquiry_refuse_named_paths(Inquiry *inquiry, Strings indexed);
 const Architecture *inquiry_architecture(const Inquiry *inquiry);
 /* The loader of a plain program. */
 const Glibc *inquiry_glibc(Inquiry *inquiry);

@@ -48,14 +48,16 @@ static bool is_wanted(const Lister *lister, const char *name, const Family *fami
            strcasecmp(family->vendor, pattern) == 0;
 }
 
+const char *file_problem(Host *host, const Glibc *glibc, const Library *library) {
+    return problems[candidate_judge(host, glibc, *library).outcome];
+}
+
 static const char *problem_of(Lister *lister, const Process *process, const Library *library) {
     Host *host = lister->inquiry->host;
-    Outcome outcome = candidate_judge(host, process->launch.glibc, *library).outcome;
-    if (outcome != OUTCOME_FOUND)
-        return problems[outcome];
-    Fitness fitness = fitness_of(host, inquiry_machine(lister->inquiry), library);
+    const char *problem = file_problem(host, process->launch.glibc, library);
+    Fitness fitness = problem ? FIT : fitness_of(host, inquiry_machine(lister->inquiry), library);
     if (!is_unfit(fitness))
-        return NULL;
+        return problem;
     return cause_code(fitness == UNFIT_STUB ? CAUSE_STUB_LIBRARY : CAUSE_DRIVER_VERSION_MISMATCH);
 }
 

@@ -20,3 +20,6 @@ typedef VEC(ListedLibrary) ListedLibraries;
 
 /* `pattern` is a shell pattern or a piece of a name, in any letter case; NULL for all. */
 ListedLibraries list_libraries(Inquiry *inquiry, const char *pattern);
+
+/* The cause code of what keeps this very file from being loaded, or NULL. */
+const char *file_problem(Host *host, const Glibc *glibc, const Library *library);

@@ -52,10 +52,10 @@ Machine machine_read(Host *host) {
 /* `vendor` and `class` are copies that the kernel keeps. Reading `config` instead would wake the card. */
 static const char *gpu_vendor_id(Host *host, const char *device) {
     Arena *arena = host_arena(host);
-    const char *class = host_read_kernel_text(host, path_join(arena, device, "class"));
+    const char *class = host_read_kernel_constant(host, path_join(arena, device, "class"));
     if (!class || !matches_any(class, gpu_classes))
         return NULL;
-    return host_read_kernel_text(host, path_join(arena, device, "vendor"));
+    return host_read_kernel_constant(host, path_join(arena, device, "vendor"));
 }
 
 Gpus machine_gpus(Host *host, const Machine *machine) {

@@ -45,6 +45,7 @@ static int open_regular(Host *host, const Node *node, bool allow_kernel_files, O
     }
 
     Disk *disk = host->disk;
+    node->store->opened = true;
     _cleanup_close_ int path_fd =
         openat(disk->root_fd, disk_touch(disk, stored), O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct statfs mount;
@@ -121,11 +122,32 @@ const char *host_read_text(Host *host, const char *path) {
     return host_read(host, path, TEXT_BYTES_MAX, &content) < 0 ? NULL : (const char *)content.data;
 }
 
-const char *host_read_kernel_text(Host *host, const char *path) {
+const char *host_read_kernel_constant(Host *host, const char *path) {
     Span content = {0};
     return read_whole(host, host_arena(host), path, KERNEL_TEXT_BYTES_MAX, true, &content) < 0
                ? NULL
                : (const char *)content.data;
+}
+
+const char *host_read_kernel_text(Host *host, const char *path) {
+    const Node *node = host_resolve(host, path).node;
+    if (node && !node->store->kernel_text)
+        node->store->kernel_text = host_read_kernel_constant(host, path);
+    return node ? node->store->kernel_text : NULL;
+}
+
+const char *host_read_tail(Host *host, const char *path, size_t size) {
+    const Node *node = host_resolve(host, path).node;
+    OpenFile file = {.fd = -1};
+    if (!node || host_open(host, node, &file) < 0)
+        return NULL;
+
+    _cleanup_close_ int fd = file.fd;
+    size = MIN(size, node->size);
+    char *text = arena_alloc(host_arena(host), size + 1, 1);
+    if (pread(fd, text, size, (off_t)(node->size - size)) < 0)
+        return NULL;
+    return size < node->size ? strchrnul(text, '\n') : text;
 }
 
 bool host_may_execute(Host *host, const Node *node) {

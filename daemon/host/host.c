@@ -2,13 +2,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/posix_acl_xattr.h>
 #include <sys/xattr.h>
+#include <time.h>
 
 #include "base/path.h"
 #include "host/internal.h"
 
 enum {
     LINKS_FOLLOWED_MAX = 40, /* Linux's MAXSYMLINKS */
+    ACCESS_LIST_BYTES_MAX = 4096,
     READABLE_BY_ALL = S_IRUSR | S_IRGRP | S_IROTH,
     SEARCHABLE_BY_ALL = S_IXUSR | S_IXGRP | S_IXOTH,
 };
@@ -23,13 +26,23 @@ const char *disk_outer_path(Disk *disk, const Node *node) {
     return path_join(disk->arena, disk->options.root, disk_touch(disk, node));
 }
 
-static bool is_open_to_everyone(Disk *disk, const Node *node) {
-    if (S_ISLNK(node->mode))
-        return true;
-    mode_t wanted = READABLE_BY_ALL | (S_ISDIR(node->mode) ? SEARCHABLE_BY_ALL : 0);
+bool is_open_to_everyone(const char *path, mode_t mode) {
+    mode_t wanted = READABLE_BY_ALL | (S_ISDIR(mode) ? SEARCHABLE_BY_ALL : 0);
+    if (S_ISLNK(mode) || (mode & wanted) != wanted)
+        return S_ISLNK(mode);
+
     /* An access list may shut out one user whom the mode bits admit. */
-    return (node->mode & wanted) == wanted &&
-           lgetxattr(disk_outer_path(disk, node), "system.posix_acl_access", NULL, 0) < 0;
+    unsigned char bytes[ACCESS_LIST_BYTES_MAX];
+    ssize_t size = lgetxattr(path, "system.posix_acl_access", bytes, sizeof(bytes));
+    if (size < 0)
+        return errno != ERANGE;
+    Span list = {bytes, (size_t)size};
+    for (size_t at = sizeof(struct posix_acl_xattr_header); at < list.size;
+         at += sizeof(struct posix_acl_xattr_entry))
+        if (~span_integer(list, at + offsetof(struct posix_acl_xattr_entry, e_perm), 2, false) & wanted &
+            S_IRWXO)
+            return false;
+    return true;
 }
 
 static int read_target(Disk *disk, Node *node) {
@@ -55,8 +68,11 @@ static int examine(Disk *disk, Node *node) {
     node->device = status.st_dev;
     node->inode = status.st_ino;
     node->size = (uint64_t)status.st_size;
+    node->modified = nanoseconds_of(status.st_mtim);
+    node->changed = nanoseconds_of(status.st_ctim);
     node->store = ARENA_NEW(disk->arena, Stored, .on_disk = node);
-    node->store->closed = disk->options.public_only && !is_open_to_everyone(disk, node);
+    node->store->closed =
+        disk->options.public_only && !is_open_to_everyone(disk_outer_path(disk, node), node->mode);
     return 0;
 }
 
@@ -69,6 +85,10 @@ int host_new(Arena *arena, const HostOptions *options, Host **ret) {
     root->parent = root;
     Disk *disk =
         ARENA_NEW(arena, Disk, .arena = arena, .options = *options, .root_fd = root_fd, .root = root);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    disk->began = nanoseconds_of(now);
+    VEC_PUSH(arena, disk->seen, root);
     int error = examine(disk, root);
     if (error)
         return -error;
@@ -100,12 +120,23 @@ const char *host_refusal(const Host *host) {
     return host->disk->refusal;
 }
 
+const char *host_avoided_mount(const Host *host) {
+    return host->disk->avoided_mount;
+}
+
 static bool must_stay_out(Host *host, const Node *node) {
-    if (!host->disk->options.public_only)
+    Disk *disk = host->disk;
+    if (!disk->options.public_only)
         return false;
-    if (!node->parent->store->closed && !host_is_remote_mount(host, node->path))
+    if (node->parent->store->closed) {
+        host_refuse(host, node->parent->path);
+        return true;
+    }
+    if (disk->options.enter_remote || !host_is_remote_mount(host, node->path))
         return false;
-    host_refuse(host, node->parent->store->closed ? node->parent->path : node->path);
+    host_refuse(host, node->path);
+    if (!disk->avoided_mount)
+        disk->avoided_mount = node->path;
     return true;
 }
 
@@ -152,6 +183,8 @@ const Node *host_child(Host *host, const Node *directory, const char *name) {
         node->error = ENOENT;
     else
         node->error = must_stay_out(host, node) ? EACCES : examine(host->disk, node);
+    if (store->on_disk)
+        VEC_PUSH(arena, host->disk->seen, node);
     /* Reading the mount table may have added to the children meanwhile. */
     position = child_position(store->children, name);
     VEC_INSERT(arena, store->children, position, node);
@@ -167,9 +200,10 @@ static void weigh_trust(const Host *host, Resolution *resolution, const Node *no
     if (node->uid != 0 || others_may_write)
         resolution->root_only = false;
 
-    /* In a sticky directory such as /tmp, only its owner can replace an entry. */
+    /* In a sticky directory such as /tmp, only its owner can replace an entry. That makes a subdirectory
+     * safe, but not a file: anyone can put its neighbours there. */
     bool ours = node->uid == 0 || node->uid == host->disk->options.caller;
-    if (is_world_writable(node->parent) && !((node->parent->mode & S_ISVTX) && ours))
+    if (is_world_writable(node->parent) && !((node->parent->mode & S_ISVTX) && ours && S_ISDIR(node->mode)))
         resolution->exposed = true;
 }
 

@@ -29,6 +29,8 @@ struct Node {
     dev_t device;
     ino_t inode;
     uint64_t size;
+    int64_t modified; /* nanoseconds since 1970 */
+    int64_t changed;
     const char *target;   /* of a link */
     struct Stored *store; /* private to host/ */
 };
@@ -59,6 +61,8 @@ typedef struct HostOptions {
     gid_t caller_group;
     /* We act for somebody else, so look only at what is local and open to everyone. See host_refusal(). */
     bool public_only;
+    bool enter_remote;               /* even so; for a child that is killed if it hangs */
+    const struct MountTable *mounts; /* spares us reading it. Optional. */
     /* Receives each path before it is touched, so that another thread can name a hung mount. Optional. */
     _Atomic(const char *) *progress;
 } HostOptions;
@@ -73,6 +77,8 @@ const HostOptions *host_options(const Host *host);
 /* A public_only host records the first thing that only the caller could judge. The answer is then void. */
 void host_refuse(Host *host, const char *what);
 const char *host_refusal(const Host *host);
+/* The first network or FUSE mount that a public_only host stayed out of, or NULL. */
+const char *host_avoided_mount(const Host *host);
 
 const char *host_absolute(Host *host, const char *path);
 Resolution host_resolve(Host *host, const char *path);
@@ -108,6 +114,10 @@ int host_read_into(Host *host, Arena *arena, const char *path, size_t size_max, 
 const char *host_read_text(Host *host, const char *path);
 /* As host_read_text(), for a fixed path under /proc or /sys whose reading is known to have no effect. */
 const char *host_read_kernel_text(Host *host, const char *path);
+/* The same for one that never changes while it exists, such as a PCI device's class. */
+const char *host_read_kernel_constant(Host *host, const char *path);
+/* The last `size` bytes of a file as text, from the start of a line; or NULL. */
+const char *host_read_tail(Host *host, const char *path, size_t size);
 
 bool host_may_execute(Host *host, const Node *node);
 bool host_has_capabilities(Host *host, const Node *node);

@@ -15,6 +15,8 @@ typedef struct Stored {
     int list_error;
     Entries entries;
     void *memo;
+    bool opened;
+    const char *kernel_text; /* as last read; no time stamp tells when such a file changes */
 } Stored;
 
 /* The real tree, which a host and its what-if layers share. */
@@ -24,6 +26,9 @@ typedef struct Disk {
     int root_fd;
     const Node *root;
     const char *refusal;
+    const char *avoided_mount;
+    int64_t began; /* nanoseconds since 1970 */
+    Nodes seen;    /* every entry of the real tree that we asked about */
     bool mounts_read;
     Mounts mounts;
 } Disk;
@@ -37,3 +42,10 @@ struct Host {
 const char *disk_touch(Disk *disk, const Node *node);
 /* A path by which calls that take no directory descriptor reach the node. */
 const char *disk_outer_path(Disk *disk, const Node *node);
+
+/* Whether no mode bit and no access list shuts any user out. */
+bool is_open_to_everyone(const char *path, mode_t mode);
+
+static inline int64_t nanoseconds_of(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}

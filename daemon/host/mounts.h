@@ -4,6 +4,7 @@
 #include "host/host.h"
 
 typedef struct Mount {
+    uint64_t id;
     const char *point;
     const char *type;
     bool noexec;
@@ -11,6 +12,20 @@ typedef struct Mount {
 } Mount;
 
 typedef VEC(Mount) Mounts;
+
+/* The table of a process that lives long, which reads it again only after a change. */
+typedef struct MountTable {
+    int fd; /* -1 without /proc */
+    Arena arena;
+    Mounts mounts;
+    uint64_t generation;
+} MountTable;
+
+#define MOUNT_TABLE_PATH "/proc/self/mountinfo"
+
+void mount_table_init(MountTable *table);
+void mount_table_refresh(MountTable *table);
+void mount_table_done(MountTable *table);
 
 /* Parses the text of proc_pid_mountinfo(5). */
 Mounts mounts_parse(Arena *arena, const char *mountinfo);

@@ -79,11 +79,12 @@ static void walk_vendor_trees(Builder *builder, bool links) {
     }
 }
 
-Index index_build(Host *host, const Glibc *glibc) {
+Index index_build(Host *host, const Glibc *glibc, Strings extra) {
     Builder builder = {.host = host, .arena = host_arena(host)};
     ConfiguredDirectories configured = ldconfig_directories(host, glibc);
     FOR_EACH (directory, configured)
         add(&builder, directory.path);
+    builder.index.n_configured = builder.index.directories.n;
     add_matches(&builder, "/", library_places);
 
     Strings system_directories = builder.index.directories;
@@ -92,11 +93,9 @@ Index index_build(Host *host, const Glibc *glibc) {
         if (starts_with(node->path, "/usr/lib") || starts_with(node->path, "/lib"))
             add_matches(&builder, node->path, vendor_subdirectories);
     }
+    FOR_EACH (directory, extra)
+        add(&builder, directory);
     walk_vendor_trees(&builder, false);
     walk_vendor_trees(&builder, true);
     return builder.index;
-}
-
-bool index_covers(const Index *index, const char *directory) {
-    return strings_contain(index->spellings, directory);
 }

@@ -48,6 +48,15 @@ const char *call_string(Call *call, json_object *object, const char *key, bool r
     return is_empty(bytes) ? NULL : bytes;
 }
 
+int64_t call_integer(Call *call, const char *key, int64_t maximum) {
+    json_object *value = json_member(call->parameters, key);
+    int64_t number = json_member_integer(call->parameters, key);
+    if (!value || (json_object_is_type(value, json_type_int) && number >= 0 && number <= maximum))
+        return number;
+    reject(call, key);
+    return 0;
+}
+
 static Environment read_environment(Call *call, json_object *variables) {
     Environment environment = {0};
     FOR_STRINGS (name, relevant_variables) {
@@ -80,4 +89,9 @@ Context call_context(Call *call) {
 
 json_object *call_invalid_parameter(const Call *call) {
     return varlink_error(VARLINK_INTERFACE ".InvalidParameter", "parameter", call->invalid);
+}
+
+json_object *call_reply(const Call *call, json_object *parameters) {
+    json_set_string(parameters, "answered_by", call->service ? "system" : "private");
+    return varlink_reply(parameters);
 }

@@ -5,6 +5,8 @@
 
 #include "base/varlink.h"
 #include "diagnose/inquiry.h"
+#include "host/footprint.h"
+#include "service/options.h"
 
 typedef struct Peer {
     struct ucred credentials;
@@ -13,10 +15,17 @@ typedef struct Peer {
 
 typedef struct Call {
     Arena *arena;
+    const Options *options;
+    struct Service *service; /* NULL in a private instance */
     const Peer *peer;
     json_object *parameters;
+    bool wants_more;
     const char *invalid; /* the first parameter that was found to be wrong */
     _Atomic(const char *) *progress;
+
+    /* Set by the method. */
+    bool subscribes;
+    Footprint *footprint; /* on which its reply rests, if that may be reused */
 } Call;
 
 /* Returns the whole message: a reply or an error. */
@@ -27,6 +36,9 @@ void call_check_members(Call *call, json_object *object, const char *const *know
 /* Unescaped. NULL if it is absent or invalid; an empty string is invalid. */
 const char *call_string(Call *call, json_object *object, const char *key, bool required);
 
+/* From 0 to `maximum`; 0 if it is absent or invalid. */
+int64_t call_integer(Call *call, const char *key, int64_t maximum);
+
 typedef struct Context {
     Question question; /* all but its name */
     const char *directory;
@@ -35,3 +47,5 @@ typedef struct Context {
 
 Context call_context(Call *call);
 json_object *call_invalid_parameter(const Call *call);
+/* Takes over the parameters, and adds who has answered. */
+json_object *call_reply(const Call *call, json_object *parameters);

@@ -3,6 +3,7 @@
 #include "config.h"
 #include "interfaces.h"
 #include "service/methods.h"
+#include "service/service.h"
 
 static const struct {
     const char *name;
@@ -53,6 +54,8 @@ static const struct {
     {GPULIB_INTERFACE ".Resolve", method_resolve, STRINGS("name", "context")},
     {GPULIB_INTERFACE ".Why", method_why, STRINGS("name", "context")},
     {GPULIB_INTERFACE ".List", method_list, STRINGS("pattern", "context")},
+    {GPULIB_INTERFACE ".History", method_history, STRINGS("name", "since", "before", "limit")},
+    {GPULIB_INTERFACE ".Watch", method_watch, NULL},
     {GPULIB_INTERFACE ".Status", method_status, NULL},
     {VARLINK_INTERFACE ".GetInfo", method_get_info, NULL},
     {VARLINK_INTERFACE ".GetInterfaceDescription", method_get_interface_description, STRINGS("interface")},
@@ -73,14 +76,14 @@ static json_object *call_method(Call *call, const char *name) {
     return varlink_error(VARLINK_INTERFACE ".MethodNotFound", "method", name);
 }
 
-json_object *dispatch(Call *call, Span request) {
-    const char *bytes = (const char *)request.data;
-    if (json_count_values(bytes, request.size) > REQUEST_VALUES_MAX)
+static json_object *handle(Call *call, const char *request) {
+    if (json_count_values(request, strlen(request)) > REQUEST_VALUES_MAX)
         return varlink_error(GPULIB_INTERFACE ".LimitExceeded", "limit", "4096 JSON values in one request");
 
-    _cleanup_(json_putp) json_object *message = json_parse(bytes, request.size);
+    _cleanup_(json_putp) json_object *message = json_parse(request, strlen(request));
     const char *method = json_member_text(message, "method");
     call->parameters = json_member(message, "parameters");
+    call->wants_more = json_member_is_true(message, "more");
     if (!method)
         call->invalid = "method";
     else if (call->parameters && !json_object_is_type(call->parameters, json_type_object))
@@ -90,4 +93,22 @@ json_object *dispatch(Call *call, Span request) {
     if (json_member_is_true(message, "oneway"))
         return NULL;
     return call->invalid ? call_invalid_parameter(call) : call_method(call, method);
+}
+
+const char *dispatch(Call *call, const char *request) {
+    Service *service = call->service;
+    if (service) {
+        MountTable *mounts = &service->live.monitor.mounts;
+        mount_table_refresh(mounts);
+        const char *known = replies_find(&service->replies, &call->peer->credentials, request, mounts);
+        if (known)
+            return known;
+        service_give_back_memory(service);
+    }
+
+    _cleanup_(json_putp) json_object *message = handle(call, request);
+    const char *reply = message ? arena_strdup(call->arena, json_format(message)) : NULL;
+    if (service && reply && call->footprint)
+        replies_add(&service->replies, &call->peer->credentials, request, reply, call->footprint);
+    return reply;
 }

@@ -8,5 +8,6 @@ enum {
     REQUEST_VALUES_MAX = 4096, /* json-c can need 266 MiB for 1 MiB of tiny values */
 };
 
-/* NULL if the caller wants no reply. `call` comes with all but its parameters set. */
-json_object *dispatch(Call *call, Span request);
+/* The text of the reply, valid until the next call; NULL if the caller wants none. `call` comes with all set
+ * that the request does not tell. */
+const char *dispatch(Call *call, const char *request);

@@ -1,5 +1,7 @@
 #include "service/server.h"
 
+#include <poll.h>
+
 #include "service/deadline.h"
 #include "service/dispatch.h"
 
@@ -17,9 +19,10 @@ struct Connection {
     Server *server;
     Peer peer;
     Inbox inbox;
-    size_t unsent; /* what its queued replies cost us */
-    bool has_work; /* the inbox may hold a whole request */
-    bool ending;   /* it gets the replies that are queued, and no more */
+    size_t unsent;   /* what its queued replies cost us */
+    bool has_work;   /* the inbox may hold a whole request */
+    bool subscribed; /* its call to Watch never ends, so it makes no other */
+    bool ending;     /* it gets the replies that are queued, and no more */
     TAILQ_ENTRY(Connection) link;
 };
 
@@ -69,7 +72,7 @@ static size_t bytes_held(const Connection *connection) {
     return connection->inbox.capacity + connection->unsent;
 }
 
-static void enforce_total(Server *server) {
+static Connection *largest_holder_past_limit(Server *server) {
     size_t total = 0;
     Connection *largest = NULL;
     Connection *connection = NULL;
@@ -78,7 +81,11 @@ static void enforce_total(Server *server) {
         if (!largest || bytes_held(connection) > bytes_held(largest))
             largest = connection;
     }
-    if (largest && total > ALL_BYTES_MAX)
+    return total > ALL_BYTES_MAX ? largest : NULL;
+}
+
+static void enforce_total(Server *server) {
+    for (Connection *largest; (largest = largest_holder_past_limit(server));)
         drop(largest);
 }
 
@@ -95,13 +102,11 @@ static void on_written(uv_write_t *request, int status) {
         update(connection);
 }
 
-/* Takes over the message. */
-static void send_message(Connection *connection, json_object *message) {
-    Span frame = varlink_frame(message);
-    Write *write = xcalloc(1, sizeof(Write) + frame.size);
-    write->cost = sizeof(Write) + frame.size;
-    uv_buf_t buffer = {.base = memcpy(write->bytes, frame.data, frame.size), .len = frame.size};
-    json_object_put(message);
+static void send_message(Connection *connection, const char *message) {
+    size_t size = strlen(message) + 1;
+    Write *write = xcalloc(1, sizeof(Write) + size);
+    write->cost = sizeof(Write) + size;
+    uv_buf_t buffer = {.base = memcpy(write->bytes, message, size), .len = size};
 
     if (uv_write(&write->request, stream_of(connection), &buffer, 1, on_written) == 0) {
         connection->unsent += write->cost;
@@ -112,13 +117,15 @@ static void send_message(Connection *connection, json_object *message) {
 }
 
 static void refuse(Connection *connection, const char *limit) {
-    send_message(connection, varlink_error(GPULIB_INTERFACE ".LimitExceeded", "limit", limit));
+    _cleanup_(json_putp) json_object *error =
+        varlink_error(GPULIB_INTERFACE ".LimitExceeded", "limit", limit);
+    send_message(connection, json_format(error));
     end_after_replies(connection);
 }
 
 static void answer_request(Connection *connection, Span request) {
     _cleanup_(arena_done) Arena arena = {0};
-    Call call = {.arena = &arena, .peer = &connection->peer};
+    Call call = {&arena, connection->server->options, connection->server->service, &connection->peer};
     Deadline deadline;
     int fd = -1;
 
@@ -126,7 +133,8 @@ static void answer_request(Connection *connection, Span request) {
         deadline_start(&deadline, fd);
         call.progress = &deadline.progress;
     }
-    json_object *message = dispatch(&call, request);
+    const char *message = dispatch(&call, (const char *)request.data);
+    connection->subscribed = call.subscribes;
     if (call.progress)
         deadline_stop(&deadline);
     if (message)
@@ -140,11 +148,29 @@ static void serve(Connection *connection) {
         refuse(connection, "1 MiB in one request");
     else if (request.data)
         answer_request(connection, request);
+    if (connection->subscribed) {
+        connection->has_work = false;
+        inbox_done(&connection->inbox);
+    }
     update(connection);
 }
 
 static bool is_ready(const Connection *connection) {
     return connection->has_work && connection->unsent < CONNECTION_BYTES_MAX - REQUEST_BYTES_MAX;
+}
+
+/* So a user with many connections gets no more turns than a user with one. */
+static void send_to_back(Server *server, Connection *served) {
+    Connection *last = TAILQ_LAST(&server->connections, ConnectionQueue);
+    for (Connection *connection = TAILQ_FIRST(&server->connections), *next; connection; connection = next) {
+        next = connection == last ? NULL : TAILQ_NEXT(connection, link);
+        if (connection->peer.credentials.uid == served->peer.credentials.uid) {
+            TAILQ_REMOVE(&server->connections, connection, link);
+            TAILQ_INSERT_TAIL(&server->connections, connection, link);
+        }
+    }
+    TAILQ_REMOVE(&server->connections, served, link);
+    TAILQ_INSERT_TAIL(&server->connections, served, link);
 }
 
 static void on_turn(uv_idle_t *handle) {
@@ -157,8 +183,7 @@ static void on_turn(uv_idle_t *handle) {
         return;
     }
 
-    TAILQ_REMOVE(&server->connections, connection, link);
-    TAILQ_INSERT_TAIL(&server->connections, connection, link);
+    send_to_back(server, connection);
     serve(connection);
     enforce_total(server);
 }
@@ -170,13 +195,30 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     *buffer = uv_buf_init(shared, sizeof(shared));
 }
 
+/* As opposed to having closed its sending half only, which a watcher may do. */
+static bool has_hung_up(Connection *connection) {
+    struct pollfd peer = {.fd = -1};
+    return uv_fileno((uv_handle_t *)&connection->pipe, &peer.fd) < 0 || poll(&peer, 1, 0) > 0;
+}
+
+static void drop_departed_watchers(Server *server) {
+    for (Connection *connection = TAILQ_FIRST(&server->connections), *next; connection; connection = next) {
+        next = TAILQ_NEXT(connection, link);
+        if (connection->subscribed && !uv_is_active((uv_handle_t *)&connection->pipe) &&
+            has_hung_up(connection))
+            drop(connection);
+    }
+}
+
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     Connection *connection = stream->data;
-    if (size == UV_EOF) {
+    if (size == UV_EOF && connection->subscribed && !has_hung_up(connection)) {
+        uv_read_stop(stream);
+    } else if (size == UV_EOF) {
         end_after_replies(connection);
     } else if (size < 0) {
         drop(connection);
-    } else if (size > 0) {
+    } else if (size > 0 && !connection->subscribed) {
         inbox_append(&connection->inbox, buffer->base, (size_t)size);
         connection->has_work = true;
         update(connection);
@@ -227,6 +269,7 @@ static const char *exceeded_limit(const Server *server, uid_t user) {
 }
 
 void server_accept(Server *server, uv_stream_t *listener) {
+    drop_departed_watchers(server);
     Connection *connection = connection_new(server);
     if (uv_accept(listener, stream_of(connection)) < 0 || identify_peer(connection) < 0) {
         drop(connection);
@@ -254,8 +297,23 @@ int server_adopt(Server *server, int fd) {
     return 0;
 }
 
-void server_init(Server *server, uv_loop_t *loop) {
-    *server = (Server){.loop = loop};
+void server_broadcast(Server *server, json_object *parameters) {
+    _cleanup_(json_putp) json_object *message = varlink_reply_continuing(parameters);
+    const char *text = json_format(message);
+    for (Connection *connection = TAILQ_FIRST(&server->connections), *next; connection; connection = next) {
+        next = TAILQ_NEXT(connection, link);
+        /* Events cannot wait for a watcher that does not read. The history has what it misses. */
+        if (connection->subscribed && !connection->ending &&
+            connection->unsent + strlen(text) > CONNECTION_BYTES_MAX && connection->unsent > 0)
+            drop(connection);
+        else if (connection->subscribed && !connection->ending)
+            send_message(connection, text);
+    }
+    enforce_total(server);
+}
+
+void server_init(Server *server, uv_loop_t *loop, const Options *options, struct Service *service) {
+    *server = (Server){.loop = loop, .options = options, .service = service};
     TAILQ_INIT(&server->connections);
     uv_idle_init(loop, &server->turn);
     server->turn.data = server;

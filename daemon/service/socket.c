@@ -20,27 +20,31 @@ static int remove_if_stale(const char *path) {
     return unlink(path) < 0 ? -errno : 0;
 }
 
+int socket_prepare(const char *path) {
+    _cleanup_(arena_done) Arena arena = {0};
+    const char *directory = path_dirname(&arena, path);
+    int r = varlink_address(path, &(struct sockaddr_un){0});
+    if (r < 0)
+        return r;
+    if (mkdir(directory, 0755) == 0 ? chmod(directory, 0755) < 0 : errno != EEXIST)
+        return -errno;
+    r = remove_if_stale(path);
+    return r == 0 && access(directory, W_OK) < 0 ? -errno : r;
+}
+
 int socket_listen(const char *path) {
     struct sockaddr_un address;
     int r = varlink_address(path, &address);
-    if (r == 0)
-        r = remove_if_stale(path);
     if (r < 0)
         return r;
-
-    _cleanup_(arena_done) Arena arena = {0};
     _cleanup_close_ int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
 
-    /* The modes are right from the first moment, since clients may be waiting for the socket to appear. */
-    mode_t mask = umask(0);
-    bool has_directory = mkdir(path_dirname(&arena, path), 0755) == 0 || errno == EEXIST;
-    umask(0111);
-    r = has_directory && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-                listen(fd, SOMAXCONN) == 0
-            ? 0
-            : -errno;
+    /* The mode is right from the first moment, since clients may be waiting for the socket to appear. */
+    mode_t mask = umask(0111);
+    r = bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 && listen(fd, SOMAXCONN) == 0 ? 0
+                                                                                                  : -errno;
     umask(mask);
     return r < 0 ? r : take_fd(&fd);
 }

@@ -1,17 +1,13 @@
-#include "service/methods.h"
-
+/* The methods that ask about the host as it is now. Each looks at the disk itself, never at the live index.
+ */
 #include "base/process-info.h"
-#include "config.h"
 #include "diagnose/list.h"
 #include "diagnose/why.h"
+#include "service/methods.h"
+#include "service/service.h"
 
 /* Returns the reply's parameters. */
-typedef json_object *Answerer(Inquiry *inquiry, const char *argument);
-
-static json_object *reply(const Call *call, json_object *parameters) {
-    json_set_string(parameters, "answered_by", call->peer->is_owner ? "private" : "system");
-    return varlink_reply(parameters);
-}
+typedef json_object *Answerer(const Call *call, Inquiry *inquiry, const char *pattern);
 
 static json_object *objection(const Inquiry *inquiry) {
     if (host_refusal(inquiry->host))
@@ -24,36 +20,61 @@ static json_object *objection(const Inquiry *inquiry) {
     return NULL;
 }
 
-static json_object *answer(Call *call, const char *name, const char *argument, Answerer *answerer) {
-    Context context = call_context(call);
-    if (call->invalid)
-        return call_invalid_parameter(call);
-
-    HostOptions options = {
+static HostOptions host_options_for(const Call *call, const Context *context) {
+    return (HostOptions){
         .root = "/",
         .directory =
-            context.directory || !call->peer->is_owner ? context.directory : own_directory(call->arena),
+            context->directory || !call->peer->is_owner ? context->directory : own_directory(call->arena),
         .caller = call->peer->credentials.uid,
         .caller_group = call->peer->credentials.gid,
         .public_only = !call->peer->is_owner,
+        .mounts = call->service ? &call->service->live.monitor.mounts : NULL,
         .progress = call->progress,
     };
+}
+
+static Inquiry begin(const Call *call, Host *host, Context *context) {
+    const Service *service = call->service;
+    context->question.extra_directories =
+        service ? service->configuration.extra_directories
+                : configuration_load(call->arena, call->options).extra_directories;
+    Inquiry inquiry = inquiry_begin(host, context->question);
+    if (call->peer->is_owner)
+        return inquiry;
+
+    if (context->mount_namespace &&
+        !(service && streq_ptr(context->mount_namespace, service->host_namespace)))
+        host_refuse(host, "the caller's mount namespace");
+    inquiry_refuse_named_paths(&inquiry, service ? service->live.monitor.scopes.spellings : (Strings){0});
+    return inquiry;
+}
+
+static json_object *answer(Call *call, const char *name, const char *pattern, Answerer *answerer) {
+    Context context = call_context(call);
+    context.question.name = name;
+    if (call->invalid)
+        return call_invalid_parameter(call);
+
+    HostOptions options = host_options_for(call, &context);
     _cleanup_(host_closep) Host *host = NULL;
     int r = host_new(call->arena, &options, &host);
     if (r < 0)
         return varlink_error(GPULIB_INTERFACE ".Failed", "reason", strerror(-r));
-    if (context.mount_namespace && !streq_ptr(context.mount_namespace, own_mount_namespace(call->arena)))
-        host_refuse(host, "the caller's mount namespace");
 
-    context.question.name = name;
-    Inquiry inquiry = inquiry_begin(host, context.question);
-    _cleanup_(json_putp) json_object *parameters = host_refusal(host) ? NULL : answerer(&inquiry, argument);
+    Inquiry inquiry = begin(call, host, &context);
+    _cleanup_(json_putp) json_object *parameters =
+        host_refusal(host) ? NULL : answerer(call, &inquiry, pattern);
     json_object *error = objection(&inquiry);
-    return error ? error : reply(call, json_object_get(parameters));
+    if (error)
+        return error;
+    if (call->service)
+        call->footprint = footprint_take(host);
+    return call_reply(call, json_object_get(parameters));
 }
 
-static json_object *answer_resolve(Inquiry *inquiry, const char *argument) {
-    (void)argument;
+static json_object *answer_resolve(const Call *call, Inquiry *inquiry, const char *pattern) {
+    (void)call;
+    (void)pattern;
     Resolved resolved = resolve(inquiry);
     json_object *parameters = json_object_new_object();
     json_set_string(parameters, "path", resolved.path);
@@ -62,13 +83,15 @@ static json_object *answer_resolve(Inquiry *inquiry, const char *argument) {
     return parameters;
 }
 
-static json_object *answer_why(Inquiry *inquiry, const char *argument) {
-    (void)argument;
+static json_object *answer_why(const Call *call, Inquiry *inquiry, const char *pattern) {
+    (void)pattern;
     Answer result = why(inquiry);
+    add_history(call, &result);
     return answer_to_json(inquiry->arena, &result);
 }
 
-static json_object *answer_list(Inquiry *inquiry, const char *pattern) {
+static json_object *answer_list(const Call *call, Inquiry *inquiry, const char *pattern) {
+    (void)call;
     ListedLibraries libraries = list_libraries(inquiry, pattern);
     json_object *parameters = json_object_new_object();
     json_object *array = json_set_array(parameters, "libraries");
@@ -98,15 +121,4 @@ json_object *method_why(Call *call) {
 
 json_object *method_list(Call *call) {
     return answer(call, NULL, call_string(call, call->parameters, "pattern", false), answer_list);
-}
-
-json_object *method_status(Call *call) {
-    Strings variables = {0};
-    FOR_STRINGS (name, relevant_variables)
-        VEC_PUSH(call->arena, variables, name);
-
-    json_object *parameters = json_object_new_object();
-    json_set_string(parameters, "version", GPULIB_VERSION);
-    json_set_strings(parameters, "variables", variables);
-    return reply(call, parameters);
 }

@@ -1,0 +1,39 @@
+#include "answer/event.h"
+
+#define TEXT(field)                                                                                          \
+    { #field, offsetof(Event, field) }
+
+/* The history's statements list their columns in this order. */
+const EventText event_texts[N_EVENT_TEXTS] = {TEXT(kind), TEXT(name),        TEXT(summary),
+                                              TEXT(path), TEXT(old_version), TEXT(version),
+                                              TEXT(code), TEXT(transaction)};
+
+bool event_is_about_a_file(const Event *event) {
+    return matches_any(event->kind,
+                       STRINGS(EVENT_APPEARED, EVENT_VANISHED, EVENT_CHANGED, EVENT_BROKE, EVENT_REPAIRED));
+}
+
+void events_to_json(Events events, json_object *object) {
+    json_object *array = json_set_array(object, "events");
+    FOR_EACH (event, events) {
+        json_object *element = json_append_object(array);
+        json_set_integer(element, "id", event.id);
+        json_set_integer(element, "time", event.time);
+        json_set_integer(element, "since", event.since);
+        FOR_ROWS (field, event_texts)
+            json_set_string(element, field->key, *event_text(&event, field));
+    }
+}
+
+Events events_from_json(Arena *arena, json_object *object) {
+    Events events = {0};
+    FOR_JSON (element, json_member(object, "events")) {
+        Event event = {json_member_integer(element.value, "id"), json_member_integer(element.value, "time"),
+                       json_member_integer(element.value, "since")};
+        FOR_ROWS (field, event_texts)
+            *event_text(&event, field) = json_member_bytes(arena, element.value, field->key);
+        if (event.kind && event.name && event.summary)
+            VEC_PUSH(arena, events, event);
+    }
+    return events;
+}

@@ -1,0 +1,54 @@
+/* One change in the history of a host. */
+#pragma once
+
+#include "base/json.h"
+
+/* About a file in one directory. */
+#define EVENT_APPEARED "appeared"
+#define EVENT_VANISHED "vanished"
+#define EVENT_CHANGED "changed"
+#define EVENT_BROKE "broke"
+#define EVENT_REPAIRED "repaired"
+/* About what a plain program gets for a name. */
+#define EVENT_STOPPED_LOADING "stopped-loading"
+#define EVENT_LOADS_AGAIN "loads-again"
+#define EVENT_SWITCHED "switched"
+#define EVENT_FINDING_BEGAN "finding-began"
+#define EVENT_FINDING_ENDED "finding-ended"
+
+typedef struct Event {
+    int64_t id;
+    int64_t time;  /* when it was noticed */
+    int64_t since; /* when things were last known to be as before */
+    const char *kind;
+    const char *name;
+    const char *summary;
+    /* These may be NULL. */
+    const char *path;
+    const char *old_version;
+    const char *version;
+    const char *code;
+    const char *transaction;
+} Event;
+
+typedef VEC(Event) Events;
+
+bool event_is_about_a_file(const Event *event);
+void events_to_json(Events events, json_object *object);
+Events events_from_json(Arena *arena, json_object *object);
+
+/* The fields that are text, for code that treats them all alike. */
+typedef struct EventText {
+    const char *key;
+    size_t offset;
+} EventText;
+
+enum {
+    N_EVENT_TEXTS = 8,
+};
+
+extern const EventText event_texts[N_EVENT_TEXTS];
+
+static inline const char **event_text(Event *event, const EventText *field) {
+    return (const char **)((char *)event + field->offset);
+}

@@ -1,0 +1,142 @@
+#include "formats/configuration.h"
+
+#include <strings.h>
+
+#include "base/path.h"
+#include "base/times.h"
+
+#define UTF8_MARK "\xef\xbb\xbf"
+
+enum {
+    CHECK_SECONDS_DEFAULT = 60,
+    CHECK_SECONDS_MAX = 24 * 60 * 60,
+    HISTORY_BYTES_DEFAULT = 16 << 20,
+    HISTORY_BYTES_MIN = 256 << 10,
+    HISTORY_BYTES_MAX = 1 << 30,
+};
+
+static const struct {
+    const char *const *names;
+    unsigned shift;
+} size_units[] = {{STRINGS(""), 0},
+                  {STRINGS("[Kk]", "[Kk]iB"), 10},
+                  {STRINGS("[Mm]", "[Mm]iB"), 20},
+                  {STRINGS("[Gg]", "[Gg]iB"), 30}};
+
+/* Each returns what the value should have been, or NULL. An empty value restores the default. */
+typedef const char *Setter(Arena *arena, Configuration *configuration, const char *value);
+
+static const char *set_extra_directory(Arena *arena, Configuration *configuration, const char *value) {
+    if (!*value)
+        configuration->extra_directories = (Strings){0};
+    else if (path_is_absolute(value))
+        strings_add(arena, &configuration->extra_directories, path_strip_slashes(arena, value));
+    else
+        return "an absolute path";
+    return NULL;
+}
+
+static const char *set_check_interval(Arena *arena, Configuration *configuration, const char *value) {
+    (void)arena;
+    int64_t seconds = CHECK_SECONDS_DEFAULT;
+    if (*value && (!duration_parse(value, &seconds) || seconds < 1 || seconds > CHECK_SECONDS_MAX))
+        return "a time from 1s to 1d, such as 60s or 5min";
+    configuration->check_seconds = seconds;
+    return NULL;
+}
+
+static const char *set_history_size(Arena *arena, Configuration *configuration, const char *value) {
+    int64_t bytes = *value ? 0 : HISTORY_BYTES_DEFAULT;
+    FOR_ROWS (unit, size_units)
+        if (is_digit(*value) &&
+            matches_any(text_trim(arena, value + strspn(value, DIGITS), BLANKS), unit->names))
+            bytes = (int64_t)leading_number(value) << unit->shift;
+    if (bytes < HISTORY_BYTES_MIN || bytes > HISTORY_BYTES_MAX)
+        return "a size from 256K to 1G, such as 16M";
+    configuration->history_bytes = bytes;
+    return NULL;
+}
+
+static const char *set_silence(Arena *arena, Configuration *configuration, const char *value) {
+    if (!*value) {
+        configuration->silences.n = 0;
+        return NULL;
+    }
+    size_t length = strcspn(value, BLANKS);
+    const char *pattern = text_trim(arena, value + length, BLANKS);
+    Silence silence = {cause_by_code(arena_strndup(arena, value, length)), *pattern ? pattern : NULL};
+    if (silence.cause == CAUSE_COUNT)
+        return "a cause code such as stale-cache, and then a pattern if you like";
+    VEC_PUSH(arena, configuration->silences, silence);
+    return NULL;
+}
+
+static const struct {
+    const char *key;
+    Setter *set;
+} keys[] = {
+    {"ExtraDirectory", set_extra_directory},
+    {"CheckInterval", set_check_interval},
+    {"HistorySize", set_history_size},
+    {"Silence", set_silence},
+};
+
+Configuration configuration_default(void) {
+    return (Configuration){.check_seconds = CHECK_SECONDS_DEFAULT, .history_bytes = HISTORY_BYTES_DEFAULT};
+}
+
+static const char *unquoted(Arena *arena, const char *value) {
+    size_t length = strlen(value);
+    bool quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
+    return quoted ? arena_strndup(arena, value + 1, length - 2) : value;
+}
+
+/* Returns the complaint, or NULL. */
+static const char *apply_line(Arena *arena, Configuration *configuration, const char *line) {
+    const char *equals = strchr(line, '=');
+    if (!*line || *line == '#' || *line == ';')
+        return NULL;
+    if (!equals)
+        return arena_printf(arena, "expected Key=Value, not \"%.60s\"", line);
+
+    const char *key = text_trim(arena, arena_strndup(arena, line, (size_t)(equals - line)), BLANKS);
+    const char *value = unquoted(arena, text_trim(arena, equals + 1, BLANKS));
+    Strings known = {0};
+    FOR_ROWS (row, keys) {
+        VEC_PUSH(arena, known, row->key);
+        if (strcasecmp(key, row->key) != 0)
+            continue;
+        const char *expected = row->set(arena, configuration, value);
+        return expected ? arena_printf(arena, "%s takes %s, not \"%.60s\"", row->key, expected, value) : NULL;
+    }
+    return arena_printf(arena, "there is no key \"%.60s\"; the keys are %s", key,
+                        strings_summarize(arena, known, known.n));
+}
+
+void configuration_parse(Arena *arena, Configuration *configuration, const char *file, Span bytes) {
+    if (bytes.size > 0 && memchr(bytes.data, '\0', bytes.size)) {
+        VEC_PUSH(arena, configuration->complaints,
+                 arena_printf(arena, "%s:1: this is UTF-16 or no text at all; save it as UTF-8", file));
+        return;
+    }
+    if (span_starts_with(bytes, UTF8_MARK))
+        bytes = span_from(bytes, strlen(UTF8_MARK));
+
+    const char *text = arena_strndup(arena, (const char *)bytes.data, bytes.size);
+    Strings lines = text_split(arena, text, strchr(text, '\n') ? "\n" : "\r");
+    for (size_t i = 0; i < lines.n; i++) {
+        const char *complaint = apply_line(arena, configuration, text_trim(arena, lines.items[i], BLANKS));
+        if (complaint)
+            VEC_PUSH(arena, configuration->complaints,
+                     arena_printf(arena, "%s:%zu: %s", file, i + 1, complaint));
+    }
+}
+
+bool configuration_silences(const Configuration *configuration, Cause cause, const char *subject,
+                            const char *library) {
+    FOR_EACH (silence, configuration->silences)
+        if (silence.cause == cause && (!silence.pattern || matches_any(subject, STRINGS(silence.pattern)) ||
+                                       matches_any(library, STRINGS(silence.pattern))))
+            return true;
+    return false;
+}

@@ -1,0 +1,25 @@
+/* gpulibd.conf: lines of Key=Value. */
+#pragma once
+
+#include "answer/cause.h"
+#include "base/span.h"
+#include "base/text.h"
+
+typedef struct Silence {
+    Cause cause;
+    const char *pattern; /* for the finding's subject or library; NULL for all */
+} Silence;
+
+typedef struct Configuration {
+    Strings extra_directories;
+    VEC(Silence) silences;
+    int64_t check_seconds;
+    int64_t history_bytes;
+    Strings complaints; /* "FILE:LINE: what is wrong" for each line that was passed over */
+} Configuration;
+
+Configuration configuration_default(void);
+/* Applies one file on top of what the configuration holds. */
+void configuration_parse(Arena *arena, Configuration *configuration, const char *file, Span bytes);
+bool configuration_silences(const Configuration *configuration, Cause cause, const char *subject,
+                            const char *library);

@@ -1,0 +1,162 @@
+#include "index/transactions.h"
+
+#include "base/path.h"
+#include "catalog/families.h"
+#include "formats/package-log.h"
+#include "index/owners.h"
+
+enum {
+    LOG_BYTES_READ = 512 << 10,
+    MARKER_SECONDS_MAX = 30 * 60, /* an older one was left by a crash */
+    CLOCK_SLACK_SECONDS = 5,      /* between a line of the log and the change on the disk */
+};
+
+static const struct {
+    const char *manager;
+    const char *path;
+    bool locked; /* the file is always there, and is locked; otherwise it exists only meanwhile */
+} signs[] = {
+    {"dpkg", "/var/lib/dpkg/lock-frontend", true},  {"dpkg", "/var/lib/dpkg/lock", true},
+    {"rpm", "/var/lib/rpm/.rpm.lock", true},        {"rpm", "/usr/lib/sysimage/rpm/.rpm.lock", true},
+    {"dpkg", "/var/lib/dpkg/updates/tmp.i", false}, {"pacman", "/var/lib/pacman/db.lck", false},
+    {"dnf", "/var/lib/dnf/rpmdb_lock.pid", false},
+};
+
+static const struct {
+    const char *manager;
+    const char *path;
+    PackageLogParser *parse;
+} logs[] = {
+    {"dpkg", "/var/log/dpkg.log.1", dpkg_log_parse},
+    {"dpkg", "/var/log/dpkg.log", dpkg_log_parse},
+    {"pacman", "/var/log/pacman.log", pacman_log_parse},
+    {"dnf", "/var/log/dnf.rpm.log", dnf_log_parse},
+};
+
+/* How the packages of each vendor tend to be named, for files whose owner cannot be looked up. */
+static const struct {
+    const char *vendor;
+    const char *const *packages;
+} habits[] = {
+    {"NVIDIA", STRINGS("*nvidia*", "*cuda*")},
+    {"AMD", STRINGS("*rocm*", "*amdgpu*", "hip*", "hsa*")},
+    {"Intel", STRINGS("intel-*", "*level-zero*")},
+    {"Khronos", STRINGS("*ocl-icd*", "*glvnd*", "vulkan-*loader*")},
+    {"Mesa", STRINGS("*[Mm]esa*")},
+};
+
+/* A line of /proc/locks ends in "MAJOR:MINOR:INODE START END". On overlays the device is not the one that
+ * stat() gives, so the inode alone is compared. */
+static bool is_locked(Host *host, const Node *file) {
+    const char *locks = host_read_kernel_text(host, "/proc/locks");
+    return locks && strstr(locks, arena_printf(host_arena(host), ":%ju ", (uintmax_t)file->inode));
+}
+
+const char *transaction_in_progress(Host *host, int64_t now) {
+    FOR_ROWS (sign, signs) {
+        const Node *file = host_resolve(host, sign->path).node;
+        if (file &&
+            (sign->locked ? is_locked(host, file) : now - file->modified / 1000000000 < MARKER_SECONDS_MAX))
+            return sign->manager;
+    }
+    return NULL;
+}
+
+typedef struct Logged {
+    const char *manager;
+    PackageChange change;
+} Logged;
+
+typedef VEC(Logged) Log;
+
+static Log read_logs(Host *host, int64_t since) {
+    Log log = {0};
+    FOR_ROWS (row, logs) {
+        const Node *file = host_resolve(host, row->path).node;
+        const char *text = file && file->modified / 1000000000 >= since
+                               ? host_read_tail(host, row->path, LOG_BYTES_READ)
+                               : NULL;
+        PackageChanges changes = row->parse(host_arena(host), text ? text : "");
+        FOR_EACH (change, changes)
+            if (change.time >= since)
+                VEC_PUSH(host_arena(host), log, (Logged){row->manager, change});
+    }
+    return log;
+}
+
+/* dpkg writes the architecture after some names, and not in the same places for its log and its lists. */
+static bool is_same_package(const char *a, const char *b) {
+    size_t length = strcspn(a, ":");
+    return length == strcspn(b, ":") && strncmp(a, b, length) == 0;
+}
+
+/* The higher, the likelier. 0: it has nothing to do with this event. */
+static int likelihood(Arena *arena, const PackageChange *change, const Event *event, const char *owner) {
+    if (owner)
+        return is_same_package(change->package, owner) ? 3 : 0;
+    if (streq(change->action, streq(event->kind, EVENT_VANISHED) ? "install" : "remove") &&
+        !streq(event->kind, EVENT_BROKE))
+        return 0;
+
+    const char *stem = library_stem(arena, event->name);
+    const char *found = strcasestr(change->package, starts_with(stem, "lib") ?: stem);
+    if (found && !(found[strlen(starts_with(stem, "lib") ?: stem)] >= 'a'))
+        return 2;
+    const Family *family = family_of(event->name);
+    FOR_ROWS (habit, habits)
+        if (family && streq(habit->vendor, family->vendor) && matches_any(change->package, habit->packages))
+            return 1;
+    return 0;
+}
+
+static const char *likeliest(Arena *arena, Log log, const Event *event, const char *owner) {
+    const char *words = NULL;
+    int best = 1;
+    FOR_EACH (logged, log) {
+        int score = likelihood(arena, &logged.change, event, owner);
+        if (score >= best && logged.change.time >= event->since - CLOCK_SLACK_SECONDS) {
+            best = score;
+            words = arena_printf(arena, "%s: %s %s %s", logged.manager, logged.change.action,
+                                 logged.change.package, logged.change.versions);
+        }
+    }
+    return words;
+}
+
+static void attribute_file_events(Host *host, Log log, Events events) {
+    Arena *arena = host_arena(host);
+    Nodes files = {0};
+    FOR_EACH (event, events) {
+        const Node *file = event_is_about_a_file(&event) ? host_resolve(host, event.path).node : NULL;
+        VEC_PUSH(arena, files, file ? file : host_resolve(host, "/").node);
+    }
+
+    Owners owners = owners_of(host, files);
+    for (size_t i = 0; i < events.n; i++)
+        if (event_is_about_a_file(&events.items[i]))
+            events.items[i].transaction = likeliest(arena, log, &events.items[i], owners.items[i].package);
+}
+
+/* A name fares as its files do, or as those of a library that it needs. */
+static const char *transaction_behind(Events events, const Event *effect) {
+    const char *transaction = NULL;
+    FOR_EACH (event, events)
+        if (event_is_about_a_file(&event) && event.transaction &&
+            (streq(event.name, effect->name) || (!transaction && strstr(effect->summary, event.name))))
+            transaction = event.transaction;
+    return transaction;
+}
+
+void transactions_attribute(Host *host, Events events) {
+    int64_t since = INT64_MAX;
+    FOR_EACH (event, events)
+        since = MIN(since, event.since - CLOCK_SLACK_SECONDS);
+    Log log = read_logs(host, since);
+    if (log.n == 0)
+        return;
+
+    attribute_file_events(host, log, events);
+    for (size_t i = 0; i < events.n; i++)
+        if (!event_is_about_a_file(&events.items[i]))
+            events.items[i].transaction = transaction_behind(events, &events.items[i]);
+}

@@ -1,0 +1,13 @@
+/* From the difference between two scans to events, and from the names' fates to findings. */
+#pragma once
+
+#include "answer/event.h"
+#include "formats/configuration.h"
+#include "monitor/scan.h"
+
+/* Appends an event for each difference. Both lists are in the order of their keys. */
+void describe_changes(Arena *arena, ScopeKind kind, Facts before, Facts after, Events *events);
+
+/* The finding that a failing name amounts to. Its key is NULL if that would be a false alarm, or is silenced.
+ */
+Fact finding_for(Arena *arena, const Fact *name, const Configuration *configuration);

@@ -1,0 +1,122 @@
+/* The end of a round: its differences become events, and its facts the state. */
+#include <time.h>
+
+#include "index/transactions.h"
+#include "monitor/changes.h"
+#include "monitor/monitor.h"
+
+enum {
+    /* How stale the file's record of the last check may grow. It bounds "since" after a crash. */
+    CHECKED_SECONDS_MAX = 60 * 60,
+};
+
+/* A scan cannot know that the name has loaded before; and one that could not tell changes nothing. */
+static void carry_memory(Arena *arena, Scope *name) {
+    Facts before = facts_parse(arena, name->known);
+    Facts after = facts_parse(arena, name->fresh);
+    if (before.n > 0 && after.n > 0)
+        after.items[0].flags |= before.items[0].flags & FACT_HAS_LOADED;
+    xstrreplace(&name->fresh, facts_format(arena, after.n > 0 ? after : before));
+}
+
+static void derive_findings(Monitor *monitor, Arena *arena) {
+    Facts findings = {0};
+    FOR_EACH (scope, monitor->scopes.all) {
+        if (scope->kind != SCOPE_NAME)
+            continue;
+        if (scope->fresh)
+            carry_memory(arena, scope);
+        /* A library that was removed whole is no fault. */
+        Facts facts = facts_parse(arena, scope->wanted ? scope_facts(scope) : NULL);
+        Fact finding = facts.n > 0 ? finding_for(arena, &facts.items[0], monitor->configuration) : (Fact){0};
+        if (finding.key)
+            VEC_PUSH(arena, findings, finding);
+    }
+
+    Scope *scope = scopes_find(&monitor->scopes, SCOPE_FINDINGS, "");
+    const char *text = facts_format(arena, findings);
+    if (!streq_ptr(scope->known, text))
+        xstrreplace(&scope->fresh, text);
+}
+
+/* A name whose files have left the loader's directories stays while it loads, as it may from a stale cache.
+ */
+static bool is_finished(Arena *arena, const Scope *scope) {
+    if (scope->wanted || scope->dirty || scope->due || scope->needs_child)
+        return false;
+    Facts facts = facts_parse(arena, scope->kind == SCOPE_NAME ? scope->known : NULL);
+    return facts.n == 0 || facts.items[0].code;
+}
+
+static void settle_scope(const Monitor *monitor, Arena *arena, Scope *scope, Events *events) {
+    if (scope->fresh && !streq_ptr(scope->known, scope->fresh)) {
+        bool is_news = scope->known || !monitor->first_run || scope->kind == SCOPE_FINDINGS;
+        if (is_news)
+            describe_changes(arena, scope->kind, facts_parse(arena, scope->known),
+                             facts_parse(arena, scope->fresh), events);
+        xstrreplace(&scope->known, scope->fresh);
+        scope->unsaved = true;
+    }
+    xstrreplace(&scope->fresh, NULL);
+    if (scope->known && is_finished(arena, scope)) {
+        xstrreplace(&scope->known, NULL);
+        scope->unsaved = true;
+    }
+}
+
+static void write_down(Monitor *monitor, Events events, bool even_if_nothing_is_new) {
+    _cleanup_(arena_done) Arena arena = {0};
+    bool reset = history_take_reset(monitor->history);
+    States states = {0};
+    FOR_EACH (scope, monitor->scopes.all) {
+        scope->unsaved |= reset;
+        if (scope->unsaved)
+            VEC_PUSH(&arena, states, (State){scope_kind_name(scope->kind), scope->key, scope->known});
+    }
+
+    if ((events.n > 0 || states.n > 0 || even_if_nothing_is_new) &&
+        history_commit(monitor->history, events, states, monitor->checked))
+        FOR_EACH (scope, monitor->scopes.all)
+            scope->unsaved = false;
+    scopes_prune(&monitor->scopes);
+}
+
+void monitor_save(Monitor *monitor, bool at_exit) {
+    write_down(monitor, (Events){0},
+               at_exit || monitor->checked - history_checked(monitor->history) >= CHECKED_SECONDS_MAX);
+}
+
+static bool awaits_first_child(const Monitor *monitor) {
+    FOR_EACH (scope, monitor->scopes.all)
+        if (scope->mount && !scope->known && scope->wanted)
+            return true;
+    return false;
+}
+
+Events monitor_commit(Monitor *monitor, Arena *arena) {
+    int64_t now = time(NULL);
+    Events events = {0};
+    derive_findings(monitor, arena);
+    FOR_EACH (scope, monitor->scopes.all)
+        settle_scope(monitor, arena, scope, &events);
+    for (size_t i = 0; i < events.n; i++) {
+        events.items[i].time = monitor->noticed ? monitor->noticed : now;
+        events.items[i].since = monitor->noticed ? monitor->noticed_since : now;
+    }
+
+    _cleanup_(host_closep) Host *host = events.n > 0 ? monitor_new_host(monitor, arena) : NULL;
+    if (host)
+        transactions_attribute(host, events);
+
+    /* Only the first round looks at everything; later, the timer's verification does. */
+    if (monitor->n_commits++ == 0)
+        monitor->checked = now;
+    monitor->first_run &= awaits_first_child(monitor);
+    monitor->noticed = 0;
+    write_down(monitor, events, false);
+    return events;
+}
+
+Facts monitor_findings(const Monitor *monitor, Arena *arena) {
+    return facts_parse(arena, scopes_find(&monitor->scopes, SCOPE_FINDINGS, "")->known);
+}

@@ -1,0 +1,33 @@
+/* What a scan found, in a form that can be compared, stored, and passed from a child. */
+#pragma once
+
+#include "base/text.h"
+
+/* The stored history holds these numbers, so they never change. */
+typedef enum FactFlag {
+    FACT_DIRECTORY = 1 << 0,  /* in a layout: the key is a real directory, not just a way to spell one */
+    FACT_CONFIGURED = 1 << 1, /* in a layout: it is one of the loader's own */
+    FACT_ASKED_FOR = 1 << 2,  /* of a library: a native program could ask for it by this name */
+    FACT_HAS_LOADED = 1 << 3, /* of a name: it was seen to load at some time */
+} FactFlag;
+
+typedef struct Fact {
+    const char *key; /* unique within its scope */
+    unsigned flags;
+    /* These may be NULL. */
+    const char *name;
+    const char *path;
+    const char *version;
+    const char *code;   /* the cause, if something is wrong */
+    const char *detail; /* for a file, its size and time; for a fault, its summary */
+} Fact;
+
+typedef VEC(Fact) Facts;
+
+#define NO_FACTS "[]"
+
+/* JSON, in the order of the keys, so equal facts give equal text. Of facts with one key, the first is kept.
+ */
+const char *facts_format(Arena *arena, Facts facts);
+/* `text` may be NULL. */
+Facts facts_parse(Arena *arena, const char *text);

@@ -1,0 +1,75 @@
+/* The live index and its memory. It knows no event loop: the service tells it when to do what.
+ *
+ * inotify marks scopes as dirty. Once things are quiet, a round scans those, one in each step so that
+ * questions get in between, and its commit turns the differences into events. No answer about the present
+ * rests on this: each question looks at the disk itself, so a late or lost notification can delay only the
+ * history. */
+#pragma once
+
+#include "formats/configuration.h"
+#include "index/history.h"
+#include "index/watcher.h"
+#include "monitor/scopes.h"
+
+typedef struct Monitor {
+    const Configuration *configuration;
+    MountTable mounts;
+    Watcher watcher;
+    History *history;
+    Scopes scopes;
+
+    bool layout_changed; /* so the scopes that depend on it are to be worked out again */
+    bool directories_changed;
+    bool watches_changed;
+    bool first_run;  /* what is found is not news */
+    int64_t checked; /* when everything was last known to be as recorded */
+    int64_t remote_checked;
+    int64_t noticed;          /* when the first change that is not yet committed was noticed, or 0 */
+    int64_t noticed_since;    /* and how early it can have happened */
+    uint64_t mounts_followed; /* the table's generation */
+    uint64_t n_scans;
+    uint64_t n_commits;
+} Monitor;
+
+/* Everything starts out dirty. */
+void monitor_init(Monitor *monitor, const Configuration *configuration, const char *state_directory);
+void monitor_done(Monitor *monitor);
+
+/* Each of these returns whether it has found something new to scan. */
+bool monitor_read_notifications(Monitor *monitor);
+/* Compares every footprint with the disk, for what inotify cannot see. */
+bool monitor_verify(Monitor *monitor);
+bool monitor_follow_mounts(Monitor *monitor);
+
+void monitor_reconfigure(Monitor *monitor);
+
+/* The package manager that is at work, for whose end a round should wait; or NULL. */
+const char *monitor_package_manager_at_work(Monitor *monitor);
+bool monitor_has_unscanned(const Monitor *monitor);
+/* That, or something scanned and not yet committed. */
+bool monitor_is_dirty(const Monitor *monitor);
+void monitor_begin_round(Monitor *monitor);
+/* Scans one scope. False when the round has none left. */
+bool monitor_step(Monitor *monitor);
+/* Ends the round. The events are in the history when they are returned, unless the disk refuses them. */
+Events monitor_commit(Monitor *monitor, Arena *arena);
+/* Ends the watches that are no longer needed, and retries those that were not to be had. */
+void monitor_tidy(Monitor *monitor);
+
+/* Writes what the disk has refused so far, and now and then the time of the last check. */
+void monitor_save(Monitor *monitor, bool at_exit);
+
+/* Scopes on remote mounts are scanned by a child. */
+void monitor_begin_remote_pass(Monitor *monitor);
+/* One that waits for a child and is then no longer waiting, or NULL. */
+const Scope *monitor_take_remote(Monitor *monitor);
+void monitor_put_remote(Monitor *monitor, ScopeKind kind, const char *key, const char *facts);
+/* Spares the other scopes on a mount that does not answer. */
+void monitor_skip_mount(Monitor *monitor, const char *mount);
+void monitor_end_remote_pass(Monitor *monitor);
+
+/* The host as the service sees it, or NULL. */
+Host *monitor_new_host(Monitor *monitor, Arena *arena);
+Facts monitor_findings(const Monitor *monitor, Arena *arena);
+size_t monitor_count(const Monitor *monitor, ScopeKind kind);
+Strings monitor_remote_mounts(const Monitor *monitor, Arena *arena);

@@ -1,0 +1,8 @@
+/* What the history adds to a finding: when the library last loaded, and what changed then. */
+#pragma once
+
+#include "answer/answer.h"
+#include "answer/event.h"
+
+/* `events` are the latest about the finding's library, oldest first. */
+void recall(Arena *arena, Finding *finding, Events events);

@@ -1,0 +1,158 @@
+#include "monitor/scan.h"
+
+#include "base/path.h"
+#include "diagnose/describe.h"
+#include "diagnose/list.h"
+
+enum {
+    NOBODY = 65534,
+};
+
+typedef Facts Scanner(Inquiry *inquiry, const char *key);
+
+static Facts scan_layout(Inquiry *inquiry, const char *key) {
+    (void)key;
+    const Index *index = inquiry_index(inquiry);
+    Facts facts = {0};
+    for (size_t i = 0; i < index->directories.n; i++) {
+        const Node *directory = host_directory(inquiry->host, index->directories.items[i]);
+        VEC_PUSH(inquiry->arena, facts,
+                 (Fact){directory->path, FACT_DIRECTORY | (i < index->n_configured ? FACT_CONFIGURED : 0)});
+    }
+    FOR_EACH (spelling, index->spellings)
+        VEC_PUSH(inquiry->arena, facts, (Fact){.key = spelling});
+    return facts;
+}
+
+static const char *stamp_of(Arena *arena, const Node *file) {
+    return file ? arena_printf(arena, "%ju bytes at %jd", (uintmax_t)file->size, (intmax_t)file->modified)
+                : NULL;
+}
+
+/* A broken file has no soname to tell us, and nobody asks for one by its full version. */
+static bool could_be_asked_for(Arena *arena, const Library *library, const char *name) {
+    if (library->elf && library->elf->machine && library->elf->architecture != architecture_native())
+        return false;
+    const char *suffix = library_suffix(arena, name);
+    if (library->elf && library->elf->soname)
+        return true;
+    return suffix && text_words(arena, suffix, ".").n <= 2 && !driver_version_in_name(arena, name);
+}
+
+static Fact library_fact(Inquiry *inquiry, const Node *directory, const char *file) {
+    Arena *arena = inquiry->arena;
+    Library library = library_open_at(inquiry->host, directory, file, ELF_HEADERS);
+    const char *name =
+        library.elf && library.elf->soname && !has_slash(library.elf->soname) ? library.elf->soname : file;
+
+    /* Whatever has the soname is what programs get. */
+    if (!host_child(inquiry->host, directory, name)->error)
+        library = library_open_at(inquiry->host, directory, name, ELF_HEADERS);
+    bool foreign = library.elf && library.elf->machine && library.elf->architecture != architecture_native();
+    return (Fact){
+        .key = name,
+        .flags = could_be_asked_for(arena, &library, name) ? FACT_ASKED_FOR : 0,
+        .path = library.path,
+        .version = library.node ? library_suffix(arena, library.node->name) : NULL,
+        .code = foreign ? NULL : file_problem(inquiry->host, inquiry_glibc(inquiry), &library),
+        .detail = stamp_of(arena, library.node),
+    };
+}
+
+static Facts scan_directory(Inquiry *inquiry, const char *key) {
+    const Node *directory = host_directory(inquiry->host, key);
+    Entries entries = host_list(inquiry->host, directory);
+    Facts facts = {0};
+
+    /* Backwards, so that of two files with one soname and no link, the later name counts. */
+    for (size_t i = entries.n; i-- > 0;) {
+        const char *file = entries.items[i].name;
+        if (!is_gpu_library_file(inquiry->arena, file))
+            continue;
+        Fact fact = library_fact(inquiry, directory, file);
+        /* A link for the linker breaks along with the soname's, which is news enough. */
+        if (!(fact.code && ends_with(fact.key, ".so") && !fact.detail))
+            VEC_PUSH(inquiry->arena, facts, fact);
+    }
+    return facts;
+}
+
+static Facts scan_manifests(Inquiry *inquiry, const char *key) {
+    Entries entries = host_list(inquiry->host, host_directory(inquiry->host, key));
+    Facts facts = {0};
+    FOR_EACH (entry, entries) {
+        const char *path = path_join(inquiry->arena, key, entry.name);
+        if (!matches_any(entry.name, STRINGS("*.icd", "*.json")))
+            continue;
+        const Node *file = host_resolve(inquiry->host, path).node;
+        VEC_PUSH(inquiry->arena, facts,
+                 (Fact){entry.name, .path = path, .code = file ? NULL : cause_code(CAUSE_DANGLING_SYMLINK),
+                        .detail = stamp_of(inquiry->arena, file)});
+    }
+    return facts;
+}
+
+/* A broken driver is the driver's news, and not that of every library which would open it later. */
+static const Fault *own_fault(const Attempt *attempt) {
+    for (size_t i = 0; i < attempt->faults.n; i++) {
+        const Fault *fault = &attempt->faults.items[i];
+        bool own = fault->suspect && attempt->root && fault->suspect == attempt->root->object;
+        if (fault->severity == SEVERITY_ERROR && (fault->stage == STAGE_LOAD || own))
+            return fault;
+    }
+    return NULL;
+}
+
+static Facts scan_name(Inquiry *inquiry, const char *key) {
+    inquiry->question.name = key;
+    const Attempt *attempt = attempt_run(inquiry, (World){.host = inquiry->host}, ELF_SYMBOLS);
+    const Fault *fault = own_fault(attempt);
+    Facts facts = {0};
+
+    if (fault) {
+        Diagnosis diagnosis = diagnose(attempt, fault);
+        Finding finding = describe(&diagnosis);
+        VEC_PUSH(inquiry->arena, facts,
+                 (Fact){key, .name = finding.library, .path = finding.subject,
+                        .code = cause_code(finding.cause), .detail = finding.summary});
+    } else if (!attempt->undecided && attempt->root && attempt->root->object) {
+        const Node *file = attempt->root->object->library.node;
+        VEC_PUSH(inquiry->arena, facts,
+                 (Fact){key, FACT_HAS_LOADED, .path = file->path,
+                        .version = library_suffix(inquiry->arena, file->name)});
+    }
+    return facts;
+}
+
+/* The stored history holds these names, so they never change. */
+static const struct {
+    const char *name;
+    Scanner *scan;
+} kinds[SCOPE_KIND_COUNT] = {
+    [SCOPE_LAYOUT] = {"layout", scan_layout},
+    [SCOPE_REMOTE_LAYOUT] = {"remote-layout", scan_layout},
+    [SCOPE_DIRECTORY] = {"directory", scan_directory},
+    [SCOPE_MANIFESTS] = {"manifests", scan_manifests},
+    [SCOPE_NAME] = {"name", scan_name},
+    [SCOPE_FINDINGS] = {"findings", NULL},
+};
+
+const char *scope_kind_name(ScopeKind kind) {
+    return kinds[kind].name;
+}
+
+ScopeKind scope_kind_by_name(const char *name) {
+    ScopeKind kind = 0;
+    while (kind < SCOPE_KIND_COUNT && !streq(kinds[kind].name, name))
+        kind++;
+    return kind;
+}
+
+HostOptions scan_options(void) {
+    return (HostOptions){.root = "/", .caller = NOBODY, .caller_group = NOBODY, .public_only = true};
+}
+
+Facts scan(Host *host, ScopeKind kind, const char *key, Strings extra_directories) {
+    Inquiry inquiry = inquiry_begin(host, (Question){.extra_directories = extra_directories});
+    return kinds[kind].scan ? kinds[kind].scan(&inquiry, key) : (Facts){0};
+}

@@ -1,0 +1,193 @@
+#include "service/live-index.h"
+
+#include <fcntl.h>
+
+/* In milliseconds. */
+enum {
+    QUIET = 500,              /* without a change, before a round begins */
+    RESTLESS_MAX = 10 * 1000, /* a host that never gets quiet is scanned anyway */
+    TRANSACTION_POLL = 1000,
+    TRANSACTION_MAX = 30 * 60 * 1000, /* apt may be waiting at a prompt that nobody sees */
+};
+
+static void on_quiet(uv_timer_t *timer);
+
+static uint64_t waited(const LiveIndex *live) {
+    return uv_now(live->quiet.loop) - live->waiting_since;
+}
+
+static bool in_round(LiveIndex *live) {
+    return uv_is_active((uv_handle_t *)&live->steps);
+}
+
+static void schedule(LiveIndex *live) {
+    uv_update_time(live->quiet.loop);
+    if (!live->waiting_since)
+        live->waiting_since = uv_now(live->quiet.loop);
+    live->disturbed = true;
+
+    bool patience_left = waited(live) < RESTLESS_MAX;
+    if (!in_round(live) && (patience_left || !uv_is_active((uv_handle_t *)&live->quiet)))
+        uv_timer_start(&live->quiet, on_quiet, QUIET, 0);
+}
+
+/* The states that an upgrade passes through are nobody's news. */
+static bool must_wait_for_packages(LiveIndex *live) {
+    bool was_waiting = live->waiting_for;
+    live->waiting_for =
+        waited(live) < TRANSACTION_MAX ? monitor_package_manager_at_work(&live->monitor) : NULL;
+    if (was_waiting && !live->waiting_for)
+        live->waiting_since = uv_now(live->quiet.loop);
+    if (live->waiting_for)
+        uv_timer_start(&live->quiet, on_quiet, TRANSACTION_POLL, 0);
+    return live->waiting_for;
+}
+
+static void commit(LiveIndex *live) {
+    _cleanup_(arena_done) Arena arena = {0};
+    live->waiting_since = 0;
+    live->on_commit(live->context, monitor_commit(&live->monitor, &arena));
+}
+
+static void end_round(LiveIndex *live) {
+    uv_idle_stop(&live->steps);
+    live->disturbed |= monitor_read_notifications(&live->monitor) || monitor_has_unscanned(&live->monitor);
+    if (live->disturbed && waited(live) < RESTLESS_MAX) {
+        schedule(live);
+        return;
+    }
+    if (must_wait_for_packages(live))
+        return;
+
+    commit(live);
+    if (monitor_has_unscanned(&live->monitor))
+        schedule(live);
+    remote_scanner_run(&live->remote);
+}
+
+static void on_step(uv_idle_t *handle) {
+    LiveIndex *live = handle->data;
+    if (!monitor_step(&live->monitor))
+        end_round(live);
+}
+
+static void on_quiet(uv_timer_t *timer) {
+    LiveIndex *live = timer->data;
+    if (must_wait_for_packages(live))
+        return;
+    live->disturbed = false;
+    monitor_begin_round(&live->monitor);
+    uv_idle_start(&live->steps, on_step);
+}
+
+static void on_notifications(uv_poll_t *handle, int status, int events) {
+    (void)status;
+    (void)events;
+    LiveIndex *live = handle->data;
+    if (monitor_read_notifications(&live->monitor))
+        schedule(live);
+}
+
+/* A mount sends no inotify event. */
+static void on_mount_change(uv_poll_t *handle, int status, int events) {
+    (void)status;
+    (void)events;
+    LiveIndex *live = handle->data;
+    if (monitor_follow_mounts(&live->monitor))
+        schedule(live);
+}
+
+static void on_check(uv_timer_t *timer) {
+    LiveIndex *live = timer->data;
+    if (monitor_verify(&live->monitor))
+        schedule(live);
+    monitor_tidy(&live->monitor);
+    monitor_save(&live->monitor, false);
+    if (!live->remote.in_pass)
+        monitor_begin_remote_pass(&live->monitor);
+    remote_scanner_run(&live->remote);
+    live->on_commit(live->context, (Events){0});
+}
+
+static void on_remote_pass_ended(void *context) {
+    LiveIndex *live = context;
+    if (!live->remote.last_problem)
+        monitor_end_remote_pass(&live->monitor);
+    if (monitor_is_dirty(&live->monitor))
+        schedule(live);
+}
+
+static void start_check_timer(LiveIndex *live) {
+    uint64_t interval = (uint64_t)live->monitor.configuration->check_seconds * 1000;
+    uv_timer_start(&live->check, on_check, interval, interval);
+}
+
+static void start_poll(LiveIndex *live, uv_poll_t *handle, int fd, int events, uv_poll_cb callback) {
+    if (fd >= 0 && uv_poll_init(live->quiet.loop, handle, fd) == 0) {
+        handle->data = live;
+        uv_poll_start(handle, events, callback);
+    }
+}
+
+/* Done at once, so that whatever changes after the service is ready counts as news. */
+static void scan_for_first_time(LiveIndex *live) {
+    live->waiting_since = uv_now(live->quiet.loop);
+    monitor_begin_round(&live->monitor);
+    while (monitor_step(&live->monitor))
+        continue;
+    if (must_wait_for_packages(live))
+        return;
+
+    commit(live);
+    if (monitor_has_unscanned(&live->monitor))
+        schedule(live);
+    remote_scanner_run(&live->remote);
+}
+
+void live_index_start(LiveIndex *live, uv_loop_t *loop, const Configuration *configuration,
+                      const char *state_directory, void (*on_commit)(void *, Events), void *context) {
+    *live = (LiveIndex){.on_commit = on_commit,
+                        .context = context,
+                        .mounts_fd = open(MOUNT_TABLE_PATH, O_RDONLY | O_CLOEXEC)};
+    monitor_init(&live->monitor, configuration, state_directory);
+    remote_scanner_init(&live->remote, loop, &live->monitor, on_remote_pass_ended, live);
+    uv_timer_init(loop, &live->quiet);
+    uv_timer_init(loop, &live->check);
+    uv_idle_init(loop, &live->steps);
+    live->quiet.data = live->check.data = live->steps.data = live;
+
+    start_poll(live, &live->notifications, live->monitor.watcher.fd, UV_READABLE, on_notifications);
+    /* The table is always readable; a change shows as priority data alone. */
+    start_poll(live, &live->mount_changes, live->mounts_fd, UV_PRIORITIZED, on_mount_change);
+    scan_for_first_time(live);
+    start_check_timer(live);
+}
+
+void live_index_reconfigure(LiveIndex *live) {
+    monitor_reconfigure(&live->monitor);
+    schedule(live);
+    start_check_timer(live);
+}
+
+void live_index_close(LiveIndex *live) {
+    if (!monitor_verify(&live->monitor))
+        monitor_save(&live->monitor, true);
+    remote_scanner_close(&live->remote);
+    uv_handle_t *handles[] = {(uv_handle_t *)&live->notifications, (uv_handle_t *)&live->mount_changes,
+                              (uv_handle_t *)&live->quiet, (uv_handle_t *)&live->check,
+                              (uv_handle_t *)&live->steps};
+    FOR_ROWS (handle, handles)
+        if ((*handle)->data)
+            uv_close(*handle, NULL);
+}
+
+void live_index_done(LiveIndex *live) {
+    closep(&live->mounts_fd);
+    monitor_done(&live->monitor);
+}
+
+bool live_index_is_settled(LiveIndex *live) {
+    if (monitor_read_notifications(&live->monitor) | monitor_follow_mounts(&live->monitor))
+        schedule(live);
+    return !live->waiting_since && !live->remote.in_pass;
+}

@@ -1,0 +1,93 @@
+/* The methods that ask what the service remembers. A private instance passes the question on. */
+#include "catalog/families.h"
+#include "monitor/recall.h"
+#include "service/methods.h"
+#include "service/service.h"
+
+enum {
+    EVENTS_DEFAULT = 200,
+
+    EVENTS_RECALLED = 100,
+    SERVICE_MILLISECONDS = 500,
+};
+
+static json_object *history_of(const Call *call, EventFilter filter) {
+    filter.limit++;
+    Events events = history_events(call->service->live.monitor.history, call->arena, &filter);
+    bool has_more = events.n == filter.limit;
+    if (has_more)
+        events = (Events){.items = events.items + 1, .n = events.n - 1};
+
+    json_object *parameters = json_object_new_object();
+    events_to_json(events, parameters);
+    json_set_boolean(parameters, "has_older", has_more);
+    return parameters;
+}
+
+static json_object *ask_service_for_history(const Call *call, EventFilter filter) {
+    json_object *parameters = json_object_new_object();
+    json_set_string(parameters, "name", filter.name);
+    json_set_integer(parameters, "since", filter.since);
+    json_set_integer(parameters, "before", filter.before_id);
+    json_set_integer(parameters, "limit", (int64_t)filter.limit);
+
+    _cleanup_(json_putp) json_object *request = varlink_call(GPULIB_INTERFACE ".History", parameters);
+    _cleanup_(json_putp) json_object *reply = NULL;
+    _cleanup_close_ int fd = varlink_connect(call->options->socket);
+    if (fd < 0 || varlink_exchange(fd, request, SERVICE_MILLISECONDS, &reply) < 0 ||
+        json_member(reply, "error"))
+        return NULL;
+    return json_object_get(json_member(reply, "parameters"));
+}
+
+/* The parameters of a reply to History, or NULL if there is no service. */
+static json_object *find_history(const Call *call, EventFilter filter) {
+    return call->service ? history_of(call, filter) : ask_service_for_history(call, filter);
+}
+
+static json_object *no_service(const Call *call) {
+    return varlink_error(GPULIB_INTERFACE ".NoService", "socket", call->options->socket);
+}
+
+json_object *method_history(Call *call) {
+    EventFilter filter = {0};
+    filter.name = call_string(call, call->parameters, "name", false);
+    filter.since = call_integer(call, "since", INT64_MAX);
+    filter.before_id = call_integer(call, "before", INT64_MAX);
+    filter.limit = (size_t)call_integer(call, "limit", HISTORY_EVENTS_MAX);
+    if (filter.limit == 0)
+        filter.limit = EVENTS_DEFAULT;
+    if (call->invalid)
+        return call_invalid_parameter(call);
+
+    json_object *parameters = find_history(call, filter);
+    return parameters ? varlink_reply(parameters) : no_service(call);
+}
+
+json_object *method_watch(Call *call) {
+    if (!call->service)
+        return no_service(call);
+    if (!call->wants_more)
+        return varlink_error(VARLINK_INTERFACE ".ExpectedMore", NULL, NULL);
+
+    call->subscribes = true;
+    json_object *parameters = json_object_new_object();
+    events_to_json((Events){0}, parameters);
+    return varlink_reply_continuing(parameters);
+}
+
+void add_history(const Call *call, Answer *answer) {
+    for (size_t i = 0; i < answer->findings.n; i++) {
+        Finding *finding = &answer->findings.items[i];
+        if (finding->severity != SEVERITY_ERROR || !family_of(finding->library))
+            continue;
+        _cleanup_(json_putp) json_object *history =
+            find_history(call, (EventFilter){finding->library, .limit = EVENTS_RECALLED});
+        if (!history) {
+            unchecked_add(call->arena, &answer->unchecked, "when it last loaded",
+                          "only the gpulibd service remembers that");
+            return;
+        }
+        recall(call->arena, finding, events_from_json(call->arena, history));
+    }
+}

@@ -1,0 +1,31 @@
+/* Scopes on network and FUSE mounts. inotify is blind there and any call may hang, so each is scanned on the
+ * timer by a child with a deadline, one at a time. */
+#pragma once
+
+#include <uv.h>
+
+#include "monitor/monitor.h"
+
+typedef struct ScanChild ScanChild;
+
+typedef struct RemoteScanner {
+    uv_timer_t deadline;
+    Monitor *monitor;
+    void (*on_pass_ended)(void *context);
+    void *context;
+    ScanChild *current;
+    unsigned n_unreaped; /* killed, and still stuck in the kernel */
+    char *problem;       /* of the pass that is running */
+    char *last_problem;  /* of the one before */
+    bool in_pass;
+} RemoteScanner;
+
+void remote_scanner_init(RemoteScanner *scanner, uv_loop_t *loop, Monitor *monitor,
+                         void (*on_pass_ended)(void *), void *context);
+void remote_scanner_close(RemoteScanner *scanner);
+/* Works through the scopes that wait for a child, unless it is doing so already. */
+void remote_scanner_run(RemoteScanner *scanner);
+
+/* The child's side: operands are the scope's kind, its key, and the extra directories. Returns the exit
+ * status. */
+int remote_scan_main(Arena *arena, Strings operands);

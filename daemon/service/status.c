@@ -1,0 +1,46 @@
+/* The method that describes the daemon itself. */
+#include "config.h"
+#include "service/methods.h"
+#include "service/service.h"
+
+static void describe_findings(Arena *arena, const Monitor *monitor, json_object *array) {
+    Facts findings = monitor_findings(monitor, arena);
+    FOR_EACH (finding, findings) {
+        json_object *element = json_append_object(array);
+        json_set_string(element, "code", finding.code);
+        json_set_string(element, "library", finding.name);
+        json_set_string(element, "subject", finding.path);
+        json_set_string(element, "summary", finding.detail);
+    }
+}
+
+static void describe_service(Arena *arena, Service *service, json_object *object) {
+    const Monitor *monitor = &service->live.monitor;
+    json_set_integer(object, "started", service->started);
+    json_set_boolean(object, "settled", live_index_is_settled(&service->live));
+    json_set_string(object, "waiting_for", service->live.waiting_for);
+    json_set_string(object, "watching", monitor->watcher.shortage ? "timer" : "inotify");
+    json_set_integer(object, "directories", (int64_t)monitor_count(monitor, SCOPE_DIRECTORY));
+    json_set_integer(object, "names", (int64_t)monitor_count(monitor, SCOPE_NAME));
+    json_set_integer(object, "watches", (int64_t)monitor->watcher.watches.n);
+    json_set_integer(object, "scans", (int64_t)monitor->n_scans);
+    json_set_strings(object, "remote_mounts", monitor_remote_mounts(monitor, arena));
+    json_set_integer(object, "check_interval", service->configuration.check_seconds);
+    json_set_integer(object, "last_check", monitor->checked);
+    json_set_string(object, "history_file", history_path(monitor->history));
+    json_set_strings(object, "problems", service_problems(service, arena));
+    describe_findings(arena, monitor, json_set_array(object, "findings"));
+}
+
+json_object *method_status(Call *call) {
+    Strings variables = {0};
+    FOR_STRINGS (name, relevant_variables)
+        VEC_PUSH(call->arena, variables, name);
+
+    json_object *parameters = json_object_new_object();
+    json_set_string(parameters, "version", GPULIB_VERSION);
+    json_set_strings(parameters, "variables", variables);
+    if (call->service)
+        describe_service(call->arena, call->service, json_set_object(parameters, "service"));
+    return call_reply(call, parameters);
+}
