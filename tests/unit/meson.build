@@ -4,6 +4,7 @@ subdir('samples')
 support = static_library('support', 'support.c', dependencies: [core_dependency, cmocka])
 
 modules = [
+  'configuration',
   'cuda',
   'elf',
   'escape',
@@ -13,11 +14,13 @@ modules = [
   'ld-cache',
   'ld-so',
   'mounts',
+  'package-log',
   'packages',
   'path',
   'settings',
   'span',
   'text',
+  'times',
   'varlink',
   'what-if',
 ]

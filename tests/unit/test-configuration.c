@@ -1,0 +1,80 @@
+#include "formats/configuration.h"
+
+#include "support.h"
+
+static const char sample[] = "\xef\xbb\xbf# comment\r\n"
+                             "  extradirectory = \"/apps/my cuda/\" \r\n"
+                             "ExtraDirectory=/apps/rocm\r\n"
+                             "\r\n"
+                             "CHECKINTERVAL=5 min\r\n"
+                             "HistorySize=2M\r\n"
+                             "Silence=stub-library /usr/local/*\r\n"
+                             "Silence=stale-cache";
+
+static Configuration parsed(Span bytes) {
+    Configuration configuration = configuration_default();
+    configuration_parse(arena, &configuration, "f", bytes);
+    return configuration;
+}
+
+static void a_file_from_a_windows_editor_is_read_whole(void **state) {
+    (void)state;
+    Configuration configuration = parsed(BYTES(sample));
+    assert_strings(configuration.complaints, "");
+    assert_strings(configuration.extra_directories, "/apps/my cuda|/apps/rocm");
+    assert_int_equal(configuration.check_seconds, 300);
+    assert_int_equal(configuration.history_bytes, 2 << 20);
+    assert_true(configuration_silences(&configuration, CAUSE_STUB_LIBRARY, "/usr/local/lib/x", "x"));
+    assert_false(configuration_silences(&configuration, CAUSE_STUB_LIBRARY, "/opt/x", "x"));
+    assert_true(configuration_silences(&configuration, CAUSE_STALE_CACHE, "/opt/x", "x"));
+}
+
+static void an_empty_value_restores_the_default(void **state) {
+    (void)state;
+    Configuration configuration = parsed(BYTES(sample));
+    configuration_parse(arena, &configuration, "g", BYTES("ExtraDirectory=\nCheckInterval=\nSilence=\n"));
+    assert_strings(configuration.extra_directories, "");
+    assert_int_equal(configuration.check_seconds, configuration_default().check_seconds);
+    assert_int_equal(configuration.silences.n, 0);
+}
+
+static void a_bad_line_is_named_and_changes_nothing(void **state) {
+    (void)state;
+    FOR_STRINGS (line, STRINGS("CheckInterval=0", "CheckInterval=soon", "CheckInterval=99999999999999999999",
+                               "HistorySize=1", "HistorySize=99999999999G", "ExtraDirectory=lib",
+                               "Silence=no-such-code", "Colour=red", "[Section]")) {
+        Configuration configuration =
+            parsed(span_of_text(arena_printf(arena, "CheckInterval=7\n%s\n", line)));
+        require(configuration.complaints.n == 1);
+        assert_non_null(starts_with(configuration.complaints.items[0], "f:2: "));
+        assert_int_equal(configuration.check_seconds, 7);
+        assert_int_equal(configuration.history_bytes, configuration_default().history_bytes);
+    }
+}
+
+static void utf16_is_refused_by_name(void **state) {
+    (void)state;
+    Configuration configuration = parsed(BYTES("\xff\xfe#\0\n\0"));
+    require(configuration.complaints.n == 1);
+    assert_non_null(strstr(configuration.complaints.items[0], "UTF-16"));
+}
+
+static void a_cut_spoils_one_line_at_most(void **state) {
+    (void)state;
+    for (size_t n = 0; n < sizeof(sample); n++) {
+        Configuration configuration = parsed(cut_bytes(BYTES(sample), n));
+        assert_in_range(configuration.complaints.n, 0, 1);
+        assert_in_range(configuration.check_seconds, 1, 300);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(a_file_from_a_windows_editor_is_read_whole),
+        TEST(an_empty_value_restores_the_default),
+        TEST(a_bad_line_is_named_and_changes_nothing),
+        TEST(utf16_is_refused_by_name),
+        TEST(a_cut_spoils_one_line_at_most),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
