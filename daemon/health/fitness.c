@@ -31,7 +31,7 @@ bool imports_symbol(const ElfFile *elf, const char *name) {
 
 /* A stub has the real soname and may lie anywhere. What gives it away is a whole API of tiny functions, and
  * no import with which to reach a device or another library. */
-static bool is_stub(const ElfFile *elf, const Node *file) {
+static bool is_hollow(const ElfFile *elf, const Node *file) {
     uint64_t n_functions = 0;
     uint64_t code_bytes = 0;
     FOR_EACH (symbol, elf->symbols.table) {
@@ -45,6 +45,18 @@ static bool is_stub(const ElfFile *elf, const Node *file) {
     return (n_functions >= STUB_FUNCTIONS_MIN || streq(file->parent->name, "stubs")) &&
            code_bytes <= n_functions * STUB_FUNCTION_BYTES_MAX &&
            elf->size <= STUB_FILE_BYTES_BASE + n_functions * STUB_FILE_BYTES_FOR_EACH_FUNCTION;
+}
+
+static bool is_stub(Host *host, const Library *library) {
+    const ElfFile *elf = library_open(host, library->node->path, ELF_SYMBOLS).elf;
+    if (!elf || elf->defect)
+        return false;
+    /* These two talk to the kernel, or under WSL open what does. No stub is named after a driver's version.
+     */
+    bool talks_to_kernel = matches_any(library_name(library), STRINGS("libcuda.so.1", "libnvidia-ml.so.1"));
+    if (talks_to_kernel && !driver_version_in_name(host_arena(host), library->node->name))
+        return !imports_symbol(elf, "ioctl") && !imports_symbol(elf, "dlopen");
+    return is_hollow(elf, library->node);
 }
 
 static const char *find_release_mark(Arena *arena, Span bytes) {
@@ -107,7 +119,7 @@ Fitness fitness_of(Host *host, const Machine *machine, const Library *library) {
     const Family *family = library->elf ? family_of(library_name(library)) : NULL;
     if (!family || family->role == ROLE_API_LOADER || family->role == ROLE_VENDOR_LIBRARY)
         return FIT;
-    if (is_stub(library_open(host, library->node->path, ELF_SYMBOLS).elf ?: library->elf, library->node))
+    if (is_stub(host, library))
         return UNFIT_STUB;
     if (family->role != ROLE_NVIDIA_DRIVER || machine->tegra)
         return FIT;
