@@ -48,6 +48,7 @@ configure_file(output: 'config.h', configuration: config)
 subdir('daemon')
 subdir('client')
 subdir('units')
+subdir('docs')
 
 # gpulibctl looks for gpulibd beside itself, in the build directory as under any prefix.
 gpulibd = executable('gpulibd', service_sources, dependencies: [core_dependency, libuv, libsystemd], install: true)
