@@ -59,6 +59,17 @@ static Fact library_fact(Inquiry *inquiry, const Node *directory, const char *fi
     };
 }
 
+/* A damaged file has no soname, but the shortest name that leads to it still says which library it is. */
+static bool has_shorter_name(Host *host, const Node *directory, Entries entries, const char *file) {
+    const Node *node = host_resolve_at(host, directory, file).node;
+    FOR_EACH (entry, entries)
+        if (node && strlen(entry.name) < strlen(file) && !ends_with(entry.name, ".so") &&
+            is_gpu_library_file(host_arena(host), entry.name) &&
+            host_resolve_at(host, directory, entry.name).node == node)
+            return true;
+    return false;
+}
+
 static Facts scan_directory(Inquiry *inquiry, const char *key) {
     const Node *directory = host_directory(inquiry->host, key);
     Entries entries = host_list(inquiry->host, directory);
@@ -70,6 +81,8 @@ static Facts scan_directory(Inquiry *inquiry, const char *key) {
         if (!is_gpu_library_file(inquiry->arena, file))
             continue;
         Fact fact = library_fact(inquiry, directory, file);
+        if (fact.code && streq(fact.key, file) && has_shorter_name(inquiry->host, directory, entries, file))
+            continue;
         /* A link for the linker breaks along with the soname's, which is news enough. */
         if (!(fact.code && ends_with(fact.key, ".so") && !fact.detail))
             VEC_PUSH(inquiry->arena, facts, fact);
