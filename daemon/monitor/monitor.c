@@ -10,10 +10,9 @@
 
 static void notice(Monitor *monitor, int64_t since) {
     int64_t now = time(NULL);
-    if (!monitor->noticed) {
-        monitor->noticed = now;
+    if (!monitor->noticed)
         monitor->noticed_since = now;
-    }
+    monitor->noticed = now;
     if (since)
         monitor->noticed_since = MIN(monitor->noticed_since, since);
 }

@@ -24,8 +24,8 @@ typedef struct Monitor {
     bool first_run;  /* what is found is not news */
     int64_t checked; /* when everything was last known to be as recorded */
     int64_t remote_checked;
-    int64_t noticed;          /* when the first change that is not yet committed was noticed, or 0 */
-    int64_t noticed_since;    /* and how early it can have happened */
+    int64_t noticed;          /* when the last change that is not yet committed was noticed, or 0 */
+    int64_t noticed_since;    /* and how early the first can have happened */
     uint64_t mounts_followed; /* the table's generation */
     uint64_t n_scans;
     uint64_t n_commits;
