@@ -71,7 +71,7 @@ static void open_database(History *history) {
     history->checked = history_file_checked(history->database);
 }
 
-/* Returns whether the operation is worth another try. */
+/* Returns whether the file was given up. */
 static bool recover_from(History *history, int result) {
     if (!is_damage(result))
         return false;
@@ -151,10 +151,13 @@ bool history_commit(History *history, Events events, States states, int64_t chec
         push_copy(&history->waiting_arena, &history->waiting, events.items[i]);
     }
 
+    /* A new file must not get a part of the state: after a crash, all the rest would count as news. */
     follow_path(history);
+    if (history->reset)
+        return false;
     int result = history_file_write(history->database, history->waiting, states, checked, history->bytes_max);
     if (recover_from(history, result))
-        result = history_file_write(history->database, history->waiting, states, checked, history->bytes_max);
+        return false;
 
     _cleanup_(arena_done) Arena arena = {0};
     bool written = result == SQLITE_OK;

@@ -64,20 +64,26 @@ static void settle_scope(const Monitor *monitor, Arena *arena, Scope *scope, Eve
     }
 }
 
-static void write_down(Monitor *monitor, Events events, bool even_if_nothing_is_new) {
+static void write_unsaved(Monitor *monitor, Events events, bool even_if_nothing_is_new) {
     _cleanup_(arena_done) Arena arena = {0};
-    bool reset = history_take_reset(monitor->history);
     States states = {0};
-    FOR_EACH (scope, monitor->scopes.all) {
-        scope->unsaved |= reset;
+    FOR_EACH (scope, monitor->scopes.all)
         if (scope->unsaved)
             VEC_PUSH(&arena, states, (State){scope_kind_name(scope->kind), scope->key, scope->known});
-    }
 
     if ((events.n > 0 || states.n > 0 || even_if_nothing_is_new) &&
         history_commit(monitor->history, events, states, monitor->checked))
         FOR_EACH (scope, monitor->scopes.all)
             scope->unsaved = false;
+}
+
+static void write_down(Monitor *monitor, Events events, bool even_if_nothing_is_new) {
+    write_unsaved(monitor, events, even_if_nothing_is_new);
+    if (history_take_reset(monitor->history)) {
+        FOR_EACH (scope, monitor->scopes.all)
+            scope->unsaved = true;
+        write_unsaved(monitor, (Events){0}, true);
+    }
     scopes_prune(&monitor->scopes);
 }
 
