@@ -23,6 +23,7 @@ struct History {
     int64_t last_id;
     int64_t checked;
     bool reset;
+    bool lacks_room; /* to begin the file, so an empty database stands in for it */
     char *lasting_problem;
     char *write_problem;
     Arena waiting_arena;
@@ -58,15 +59,16 @@ static void open_database(History *history) {
         move_aside(history, &arena);
         result = history_file_open(history->path, &history->database);
     }
-    if (result != SQLITE_OK) {
+    history->lacks_room = result == SQLITE_FULL;
+    if (result != SQLITE_OK && !history->lacks_room) {
         const char *reason =
             result == HISTORY_FILE_TOO_NEW ? "a later release wrote it" : sqlite3_errstr(result);
         set_problem(&history->lasting_problem,
                     arena_printf(&arena, "%s cannot be used (%s), so the history is kept in memory only",
                                  history->path, reason));
-        if (history_file_open(":memory:", &history->database) != SQLITE_OK)
-            abort();
     }
+    if (result != SQLITE_OK && history_file_open(":memory:", &history->database) != SQLITE_OK)
+        abort();
     history->last_id = MAX(history->last_id, history_file_last_id(history->database));
     history->checked = history_file_checked(history->database);
 }
@@ -145,7 +147,21 @@ static void follow_path(History *history) {
     history->reset = true;
 }
 
+static void seek_room(History *history) {
+    if (!history->lacks_room)
+        return;
+    sqlite3_close(history->database);
+    open_database(history);
+
+    /* A file that had no room to be migrated has events of its own. */
+    int64_t id = history_file_last_id(history->database);
+    for (size_t i = 0; i < history->waiting.n; i++)
+        id = history->waiting.items[i].id = MAX(history->waiting.items[i].id, id + 1);
+    history->last_id = MAX(history->last_id, id);
+}
+
 bool history_commit(History *history, Events events, States states, int64_t checked) {
+    seek_room(history);
     for (size_t i = 0; i < events.n; i++) {
         events.items[i].id = ++history->last_id;
         push_copy(&history->waiting_arena, &history->waiting, events.items[i]);
@@ -155,7 +171,9 @@ bool history_commit(History *history, Events events, States states, int64_t chec
     follow_path(history);
     if (history->reset)
         return false;
-    int result = history_file_write(history->database, history->waiting, states, checked, history->bytes_max);
+    int result = history->lacks_room ? SQLITE_FULL
+                                     : history_file_write(history->database, history->waiting, states,
+                                                          checked, history->bytes_max);
     if (recover_from(history, result))
         return false;
 
