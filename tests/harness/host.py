@@ -12,7 +12,7 @@ import shutil
 import subprocess
 from pathlib import Path, PurePosixPath
 
-from harness.image import ROOT, USER
+from harness.image import LIBDIR, ROOT, USER, libraries_of
 from harness.service import Service
 from harness.shell import Shell
 
@@ -74,9 +74,9 @@ class FakeHost(contextlib.ExitStack):
     def shell(self, account=USER, directory=None, **variables):
         return Shell.login(self, account, directory, variables)
 
-    def start_service(self):
+    def start_service(self, launch=None):
         """gpulibd on the usual socket. It runs until the host ends, which checks that it stops cleanly."""
-        return self.enter_context(Service(self))
+        return self.enter_context(Service(self, launch))
 
     # Files
 
@@ -133,6 +133,10 @@ class FakeHost(contextlib.ExitStack):
     def fifo(self, path):
         os.mkfifo(self._vacate(path))
 
+    def rename(self, path, destination):
+        self.mkdir(os.path.dirname(destination))
+        self.entry(path).rename(self.entry(destination))
+
     def remove(self, path):
         entry = self.entry(path)
         if not entry.is_symlink() and entry.is_dir():
@@ -180,6 +184,15 @@ class FakeHost(contextlib.ExitStack):
 
     def program(self, path, source="", mode=0o755, **recipe):
         self.write(path, self.compiler.program(source, **recipe), mode)
+
+    def add_tools(self, *names):
+        """Copies more of the real machine's programs, with the libraries that they need."""
+        programs = [Path(shutil.which(name, path="/usr/sbin:/usr/bin")) for name in names]
+        for program in programs:
+            self.write(f"/usr/bin/{program.name}", program, 0o755)
+        for library in libraries_of(programs):
+            if not self.file(f"{LIBDIR}/{library.name}").exists():
+                self.write(f"{LIBDIR}/{library.name}", library)
 
     def ldconfig(self):
         self.root.check("ldconfig")

@@ -43,9 +43,13 @@ def is_sanitized(build):
     return b"__asan_init" in (build / "gpulibctl").read_bytes()
 
 
-def _copy_libraries(top, programs, glibc):
+def libraries_of(programs):
     listing = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=True, env={}).stdout
-    for path in map(Path, set(re.findall(r"(/\S+) \(0x", listing))):
+    return set(map(Path, re.findall(r"(/\S+) \(0x", listing)))
+
+
+def _copy_libraries(top, programs, glibc):
+    for path in libraries_of(programs):
         origin = glibc / LIBDIR[1:] / path.name if GLIBC.fullmatch(path.name) else path
         copy = top / LIBDIR[1:] / path.name
         shutil.copy(origin, copy)

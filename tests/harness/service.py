@@ -1,6 +1,7 @@
 """gpulibd as the service of a FakeHost, and Varlink as a client other than gpulibctl would speak it."""
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -14,6 +15,16 @@ from harness.shell import PATIENCE_SECONDS, assert_no_sanitizer_report
 
 INTERFACE = "io.gpulib.Host"
 SOCKET = f"/run/gpulib/{INTERFACE}"
+STATE_DIRECTORY = "/var/lib/gpulib"
+
+
+def wait_for(probe, explain=lambda: ""):
+    """Polls until `probe` returns something true, and returns that."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := probe()):
+        assert time.monotonic() < deadline, f"waited in vain: {explain()}"
+        time.sleep(0.02)
+    return result
 
 
 def request(method, **parameters):
@@ -54,17 +65,33 @@ class Connection(contextlib.AbstractContextManager):
         return self.exchange(request(method, **parameters))
 
 
+@contextlib.contextmanager
+def private_instance(shell):
+    """A connection to a new private gpulibd, started as an editor would start it."""
+    ours, theirs = socket.socketpair()
+    with Connection(ours) as connection:
+        with theirs:
+            process = shell.start("sh", "-c", "exec gpulibd --private 3<&0", stdin=theirs)
+        yield connection
+    errors = os.fsdecode(process.communicate(timeout=PATIENCE_SECONDS)[1])
+    assert_no_sanitizer_report(errors)
+    assert process.returncode == 0, errors
+
+
 class Service(contextlib.AbstractContextManager):
     """Runs without privileges, as it does under systemd. `pid` is its id on the real machine."""
 
-    def __init__(self, host):
+    def __init__(self, host, launch=None):
+        """`launch` starts the process in another way, given its stdout and stderr."""
         self._host = host
         self._log = tempfile.TemporaryFile()
         self._connections = contextlib.ExitStack()
         self._killed = False
-        host.mkdir(os.path.dirname(SOCKET))
-        os.chown(host.file(os.path.dirname(SOCKET)), SERVICE.id, SERVICE.id)
-        self._process = host.shell(SERVICE).start("gpulibd", stdout=self._log, stderr=self._log)
+        for directory in (os.path.dirname(SOCKET), STATE_DIRECTORY):
+            host.mkdir(directory)
+            os.chown(host.file(directory), SERVICE.id, SERVICE.id)
+        launch = launch or functools.partial(host.shell(SERVICE).start, "gpulibd")
+        self._process = launch(stdout=self._log, stderr=self._log)
         with self._first_connection() as connection:
             credentials = connection.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
             self.pid = struct.unpack("3i", credentials)[0]
@@ -94,6 +121,36 @@ class Service(contextlib.AbstractContextManager):
     def call(self, method, **parameters):
         with self.connect() as connection:
             return connection.call(method, **parameters)
+
+    def status(self):
+        return self.call("Status")["parameters"]["service"]
+
+    def wait_for_status(self, holds):
+        return wait_for(lambda: holds(status := self.status()) and status, self.status)
+
+    def settle(self):
+        """Waits until the history has every change that was noticed, and returns the status."""
+        return self.wait_for_status(lambda status: status["settled"])
+
+    def history(self):
+        """Every event, oldest first."""
+        events, page = [], {"has_older": True}
+        while page["has_older"]:
+            page = self.call("History", limit=1000, before=events[0]["id"] if events else None)["parameters"]
+            events[:0] = page["events"]
+        return events
+
+    def watch(self):
+        """A connection on which each further message holds new events."""
+        connection = self.connect()
+        call = json.dumps({"method": f"{INTERFACE}.Watch", "more": True}).encode() + b"\0"
+        assert connection.exchange(call) == {"parameters": {"events": []}, "continues": True}
+        return connection
+
+    def reload(self):
+        os.kill(self.pid, signal.SIGHUP)
+        # The signal is handled in the same turn of the loop as this call, at the latest.
+        self.status()
 
     @contextlib.contextmanager
     def frozen(self):
