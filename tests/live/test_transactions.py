@@ -1,0 +1,183 @@
+"""Events name the package transaction behind them, and its passing states raise nothing."""
+
+import os
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from harness.image import LIBDIR
+from harness.service import wait_for
+from harness.shell import PATIENCE_SECONDS
+from live.support import BLAS, CUDA, FFT, blas, install_driver, kinds, observe, only, open_findings
+
+DPKG_TOOLS = ("dpkg", "dpkg-deb", "dpkg-split", "tar", "rm", "diff")
+# It breaks the library, and mends it when the test says so.
+SLOW_SCRIPT = f"""#!/bin/sh
+mv {LIBDIR}/libcublas.so.12.2.0 /srv/aside
+read -r line
+mv /srv/aside {LIBDIR}/libcublas.so.12.2.0
+"""
+
+
+class Dpkg:
+    """The real one, on the fake host."""
+
+    def __init__(self, host):
+        self._host = host
+        host.add_tools(*DPKG_TOOLS)
+        host.write("/etc/group", "root:x:0:\n")
+        host.write("/var/lib/dpkg/status", "")
+        for directory in ("/var/lib/dpkg/info", "/var/lib/dpkg/updates", "/var/log"):
+            host.mkdir(directory)
+
+    def build(self, package, version, library, postinst=None):
+        top = f"/srv/{package}_{version}"
+        self._host.write(f"{top}/DEBIAN/control",
+                         f"Package: {package}\nVersion: {version}\nArchitecture: all\n"
+                         "Maintainer: Nobody <nobody@example.org>\nDescription: A library\n")
+        self._host.library(f"{top}{LIBDIR}/{library}")
+        if postinst:
+            self._host.write(f"{top}/DEBIAN/postinst", postinst, 0o755)
+        self._host.root.check("dpkg-deb", "--build", "-Znone", top)
+        return f"{top}.deb"
+
+    def command(self, *arguments):
+        return ["dpkg", "--force-bad-path", "--log=/var/log/dpkg.log", *arguments]
+
+    def run(self, *arguments):
+        self._host.root.check(*self.command(*arguments))
+
+
+@pytest.fixture
+def dpkg(host):
+    if not all(map(shutil.which, DPKG_TOOLS)):
+        pytest.skip("needs dpkg")
+    return Dpkg(host)
+
+
+def transactions(events):
+    return {(event["kind"], event["name"]): event["transaction"] for event in events}
+
+
+def test_dpkg_installs_upgrades_and_removes(host, dpkg):
+    observer = observe(host)
+    dpkg.run("-i", dpkg.build("libcublas12", "12.1-1", "libcublas.so.12.1.0"),
+             dpkg.build("maths", "1", "libcufft.so.11.0"), dpkg.build("nvidia-settings", "2", "libgui.so.1"))
+    assert transactions(observer.news()) == {("appeared", BLAS): "dpkg: install libcublas12:all 12.1-1",
+                                             ("appeared", FFT): "dpkg: install maths:all 1"}
+    dpkg.run("-i", dpkg.build("libcublas12", "12.2-1", "libcublas.so.12.2.0"))
+    upgrade = "dpkg: upgrade libcublas12:all 12.1-1 -> 12.2-1"
+    assert transactions(observer.news()) == {("changed", BLAS): upgrade}
+    assert f"({upgrade})" in host.user.gpulibctl("history").out
+    dpkg.run("-r", "libcublas12")
+    removal = "dpkg: remove libcublas12:all 12.2-1"
+    assert transactions(observer.news()) == {("vanished", BLAS): removal, ("stopped-loading", BLAS): removal}
+    assert f"The package log shows at that time: {removal}." in host.user.why(BLAS).cause["evidence"]
+
+
+def test_passing_states_of_a_dpkg_upgrade_raise_nothing(host, dpkg):
+    dpkg.run("-i", dpkg.build("libcublas12", "12.1-1", "libcublas.so.12.1.0"))
+    package = dpkg.build("libcublas12", "12.2-1", "libcublas.so.12.2.0", SLOW_SCRIPT)
+    observer = observe(host)
+    with host.root.start(*dpkg.command("-i", package), stdin=subprocess.PIPE) as upgrade:
+        wait_for(host.entry("/srv/aside").exists)
+        observer.service.wait_for_status(lambda status: status["waiting_for"] == "dpkg")
+        assert host.user.why(BLAS).codes == ["dangling-symlink"]
+        assert "for dpkg to finish" in host.user.gpulibctl("status").out
+        assert (observer.service.history(), observer.service.status()["findings"]) == ([], [])
+        upgrade.communicate(b"\n", PATIENCE_SECONDS)
+    assert upgrade.returncode == 0
+    assert transactions(observer.news()) == {
+        ("changed", BLAS): "dpkg: upgrade libcublas12:all 12.1-1 -> 12.2-1"}
+
+
+def test_dpkg_upgrade_while_the_service_was_down(host, dpkg):
+    dpkg.run("-i", dpkg.build("libcublas12", "12.1-1", "libcublas.so.12.1.0"))
+    observe(host).service.stop()
+    dpkg.run("-i", dpkg.build("libcublas12", "12.2-1", "libcublas.so.12.2.0"))
+    host.rename("/var/log/dpkg.log", "/var/log/dpkg.log.1")
+    assert transactions(observe(host).service.history()) == {
+        ("changed", BLAS): "dpkg: upgrade libcublas12:all 12.1-1 -> 12.2-1"}
+
+
+def now(ago=0):
+    return time.strftime("%Y-%m-%dT%H:%M:%S+0000", time.gmtime(time.time() - ago))
+
+
+LOGS = {
+    "pacman": ("/var/lib/pacman/db.lck", "/var/log/pacman.log",
+               "[{0}] [ALPM] upgraded cuda (12.1-1 -> 12.2-1)\n[{0}] [ALPM] upgraded vim (9.0-1 -> 9.1-1)\n",
+               "pacman: upgrade cuda 12.1-1 -> 12.2-1"),
+    "dnf": ("/var/lib/dnf/rpmdb_lock.pid", "/var/log/dnf.rpm.log",
+            "{0} SUBDEBUG Upgrade: libcublas-12-12.2-1.x86_64\n{0} SUBDEBUG Upgrade: cuda-gdb-12.2-1.x86_64\n"
+            "{0} SUBDEBUG Upgraded: libcublas-12-12.1-1.x86_64\n",
+            "dnf: upgrade libcublas-12 12.1-1.x86_64 -> 12.2-1.x86_64"),
+}
+
+
+@pytest.mark.parametrize("manager", LOGS)
+def test_upgrade_by_another_package_manager(host, manager):
+    marker, log, lines, expected = LOGS[manager]
+    path = blas(host)
+    observer = observe(host)
+    host.write(marker, "")
+    host.remove(path)
+    observer.service.wait_for_status(lambda status: status["waiting_for"] == manager)
+    blas(host, version="12.2.0")
+    host.write(log, lines.format(now()))
+    host.remove(marker)
+    assert transactions(observer.news()) == {("changed", BLAS): expected}
+
+
+def test_change_late_in_a_long_transaction_lies_between_since_and_time(host):
+    marker = LOGS["pacman"][0]
+    observer = observe(host)
+    host.write(marker, "")
+    host.mkdir("/opt/cuda")
+    observer.service.wait_for_status(lambda status: status["waiting_for"])
+    changed = int(time.time()) + 1
+    wait_for(lambda: time.time() > changed + 0.1)
+    blas(host)
+    host.remove(marker)
+    [event] = observer.news()
+    assert event["since"] <= changed <= event["time"]
+
+
+def test_start_in_the_middle_of_a_transaction(host):
+    marker = LOGS["pacman"][0]
+    path = blas(host)
+    observe(host).service.stop()
+    host.write(marker, "")
+    host.remove(path)
+    service = host.start_service()
+    assert service.status()["waiting_for"] == "pacman"
+    blas(host, version="12.2.0")
+    host.remove(marker)
+    service.settle()
+    assert kinds(service.history()) == [("changed", BLAS)]
+
+
+def test_unrelated_or_earlier_transaction_is_not_blamed(host):
+    path = install_driver(host)
+    observer = observe(host)
+    host.write("/var/log/pacman.log", f"[{now(3600)}] [ALPM] upgraded nvidia-utils (1-1 -> 2-1)\n"
+               f"[{now()}] [ALPM] upgraded vim (9.0-1 -> 9.1-1)\n"
+               f"[{now()}] [ALPM] upgraded mesa (1-1 -> 2-1)\n")
+    host.remove(path)
+    assert transactions(observer.news()) == {
+        (kind, CUDA): None for kind in ("broke", "stopped-loading", "finding-began")}
+
+
+def test_what_a_crashed_package_manager_left_holds_nothing_up(host):
+    marker = LOGS["pacman"][0]
+    host.write(marker, "")
+    os.utime(host.entry(marker), (0, time.time() - 3600))
+    host.write("/var/lib/dpkg/lock", "")
+    host.write("/var/log/dpkg.log", b"\0\xff junk\n2026-13-45 upgrade\n" + b"x" * 100000)
+    path = blas(host)
+    observer = observe(host)
+    host.remove(path)
+    assert only(observer.news(), "broke")["transaction"] is None
+    assert open_findings(observer.service) == [("dangling-symlink", BLAS)]
