@@ -30,7 +30,8 @@ json_c_headers = json_c.partial_dependency(compile_args: true)
 libelf = dependency('libelf', version: '>= 0.175')
 libuv = dependency('libuv', version: '>= 1.40')
 sqlite = dependency('sqlite3', version: '>= 3.26')
-# Opened at run time, and only under systemd.
+# These two are opened at run time, when they are needed.
+libkmod = [dependency('libkmod').partial_dependency(compile_args: true), dependency('dl')]
 libsystemd = [dependency('libsystemd').partial_dependency(compile_args: true), dependency('dl')]
 
 # gpulibctl runs in the caller's environment, which may be the broken thing, so it should need libc alone.

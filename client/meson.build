@@ -3,6 +3,7 @@ client_sources = files(
   'commands.c',
   'main.c',
   'show-answer.c',
+  'show-doctor.c',
   'show-history.c',
   'show-list.c',
   'show-search.c',

@@ -100,7 +100,16 @@ static json_object *ask_private_instance(Arena *arena, json_object *request) {
     return reply;
 }
 
+/* The service can see a device's mode, but not our device cgroup. */
+static bool is_denied_a_gpu(void) {
+    FOR_STRINGS (node, STRINGS("/dev/nvidiactl", "/dev/nvidia0", "/dev/kfd", "/dev/dri/renderD128"))
+        if (access(node, R_OK | W_OK) < 0 && errno == EPERM)
+            return true;
+    return false;
+}
+
 json_object *ask(Arena *arena, json_object *request) {
-    json_object *reply = ask_service(request);
+    bool has_context = json_member(json_member(request, "parameters"), "context");
+    json_object *reply = has_context && is_denied_a_gpu() ? NULL : ask_service(request);
     return reply ? reply : ask_private_instance(arena, request);
 }

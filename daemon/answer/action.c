@@ -67,7 +67,9 @@ const char *action_command(Arena *arena, const Action *action) {
     case ACTION_RUN_LDCONFIG:
         return "ldconfig";
     case ACTION_SET_VARIABLE:
-        return arena_printf(arena, "export %s=%s", name, shell_quote(arena, action->value));
+        return arena_printf(
+            arena, "export %s=%s", name,
+            (strstr(action->value, HOME_PLACEHOLDER) ? quote_list : shell_quote)(arena, action->value));
     case ACTION_PREPEND_VARIABLE:
         /* An empty element would mean the current directory. */
         return arena_printf(arena, "export %s=%s\"${%s:+:$%s}\"", name, quote_list(arena, action->value),

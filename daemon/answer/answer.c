@@ -77,19 +77,35 @@ static void finding_to_json(Arena *arena, const Finding *finding, json_object *o
         hint_to_json(arena, &hint, json_append_object(hints));
 }
 
+static void areas_to_json(const Answer *answer, json_object *array) {
+    FOR_EACH (area, answer->areas) {
+        const char *fine = area.details.n > 0 ? "ok" : "absent";
+        json_object *element = json_append_object(array);
+        json_set_string(element, "name", area.name);
+        json_set_string(element, "status", area.worst == SEVERITY_NOTE ? fine : severity_names[area.worst]);
+        json_set_strings(element, "details", area.details);
+    }
+}
+
 json_object *answer_to_json(Arena *arena, const Answer *answer) {
     json_object *object = json_object_new_object();
-    json_set_string(object, "query", answer->query);
-    json_set_string(object, "verdict", verdict_names[answer->verdict]);
-    json_set_string(object, "path", answer->path);
-    json_set_string(object, "real_path", answer->real_path);
+    if (answer->query) {
+        json_set_string(object, "query", answer->query);
+        json_set_string(object, "verdict", verdict_names[answer->verdict]);
+        json_set_string(object, "path", answer->path);
+        json_set_string(object, "real_path", answer->real_path);
+    }
+    if (answer->areas.n > 0)
+        areas_to_json(answer, json_set_array(object, "areas"));
     json_object *findings = json_set_array(object, "findings");
     FOR_EACH (finding, answer->findings)
         finding_to_json(arena, &finding, json_append_object(findings));
-    search_to_json(answer->search, object);
-    dependencies_to_json(answer->dependencies, json_set_array(object, "dependencies"));
-    dependencies_to_json(answer->opened_later, json_set_array(object, "opened_later"));
-    json_set_strings(object, "checked", answer->checked);
+    if (answer->query) {
+        search_to_json(answer->search, object);
+        dependencies_to_json(answer->dependencies, json_set_array(object, "dependencies"));
+        dependencies_to_json(answer->opened_later, json_set_array(object, "opened_later"));
+        json_set_strings(object, "checked", answer->checked);
+    }
     unchecked_to_json(answer->unchecked, object);
     return object;
 }

@@ -47,6 +47,14 @@ typedef struct Finding {
     Hints hints;
 } Finding;
 
+typedef VEC(Finding) Findings;
+
+typedef struct Area {
+    const char *name;
+    Severity worst;
+    Strings details; /* empty if nothing of the kind is here */
+} Area;
+
 typedef struct Dependency {
     const char *name;
     const char *path; /* NULL if it does not load */
@@ -64,11 +72,13 @@ typedef struct Unchecked {
 typedef VEC(Unchecked) UncheckedList;
 
 typedef struct Answer {
-    const char *query;
+    const char *query; /* NULL for an answer about the whole host, which has no verdict */
     Verdict verdict;
     const char *path;
     const char *real_path;
-    VEC(Finding) findings;
+    const char *gpu_vendor; /* whose GPU the library would use, or NULL */
+    VEC(Area) areas;
+    Findings findings;
     SearchEntries search;
     Dependencies dependencies;
     Dependencies opened_later;

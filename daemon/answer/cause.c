@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/macros.h"
+
 /* The tests require an entry in docs/causes.md and an end-to-end test for each row. */
 static const char *const codes[CAUSE_COUNT] = {
     [CAUSE_NOT_INSTALLED] = "not-installed",
@@ -59,4 +61,17 @@ Cause cause_by_code(const char *code) {
     while (cause < CAUSE_COUNT && strcmp(codes[cause], code) != 0)
         cause++;
     return cause;
+}
+
+bool cause_is_broken_installation(Cause cause) {
+    static const Cause causes[] = {CAUSE_STALE_CACHE,      CAUSE_MISSING_SONAME_LINK,
+                                   CAUSE_DANGLING_SYMLINK, CAUSE_SYMLINK_LOOP,
+                                   CAUSE_INVALID_FILE,     CAUSE_NOEXEC_MOUNT,
+                                   CAUSE_STUB_LIBRARY,     CAUSE_SHADOWED,
+                                   CAUSE_MIXED_VERSIONS,   CAUSE_DRIVER_VERSION_MISMATCH,
+                                   CAUSE_STALE_INITRAMFS};
+    FOR_ROWS (row, causes)
+        if (*row == cause)
+            return true;
+    return false;
 }

@@ -1,6 +1,8 @@
 /* The causes that a finding can name. A code is stable; its wording is not. */
 #pragma once
 
+#include <stdbool.h>
+
 typedef enum Cause {
     CAUSE_NOT_INSTALLED,
     CAUSE_NOT_ON_SEARCH_PATH,
@@ -48,6 +50,10 @@ typedef enum Cause {
     CAUSE_PROBE_FAILED,
     CAUSE_COUNT,
 } Cause;
+
+/* Whether it is a fault whoever uses the library. Hosts are full of optional libraries with other faults,
+ * such as a dependency that nobody has installed. */
+bool cause_is_broken_installation(Cause cause);
 
 const char *cause_code(Cause cause);
 /* CAUSE_COUNT for a code that we do not have. */

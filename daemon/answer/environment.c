@@ -8,6 +8,13 @@ const char *const relevant_variables[] = {
     /* Prefixes under which a good copy may lie. */
     "HOME", "VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDNN_PATH", "NVHPC_ROOT",
     "ROCM_PATH", "HIP_PATH", "ONEAPI_ROOT",
+    /* Read by the OpenCL, Vulkan and EGL loaders. */
+    "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES", "VK_DRIVER_FILES", "VK_ICD_FILENAMES",
+    "VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE", "XDG_CONFIG_HOME",
+    "XDG_CONFIG_DIRS", "XDG_DATA_HOME", "XDG_DATA_DIRS", "__EGL_VENDOR_LIBRARY_FILENAMES",
+    "__EGL_VENDOR_LIBRARY_DIRS",
+    /* These hide GPUs. */
+    "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
     /* For a script's interpreter. */
     "PATH", NULL};
 

@@ -16,3 +16,5 @@ const char *cuda_oldest_driver(unsigned major);
 unsigned cuda_newest_major_for(const char *driver_version);
 /* The release that brought a symbol, where its name says so: "12.4" for __nvJitLinkComplete_12_4. Or NULL. */
 const char *cuda_release_of_symbol(Arena *arena, const char *symbol);
+/* The CUDA release that this driver came with, such as "12.2"; NULL for a branch that we do not know. */
+const char *cuda_release_of_driver(const char *driver_version);

@@ -26,6 +26,9 @@ typedef struct PackageManager {
     const char *foreign_prefix; /* these two turn a package's name into that of its 32-bit build */
     const char *foreign_suffix;
     const char *const *foreign_setup;
+    const char *headers_prefix; /* followed by a kernel's release */
+    const char *renew_initramfs;
+    const char *how_to_hold; /* the driver's packages, where upgrades run unattended */
 } PackageManager;
 
 /* `ids` is ID followed by the words of ID_LIKE. */

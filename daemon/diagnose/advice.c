@@ -1,10 +1,12 @@
 #include "diagnose/advice.h"
 
+#include "answer/finding.h"
 #include "base/escape.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 
+#include "diagnose/hardware-use.h"
 #include "diagnose/remedies.h"
 #include "diagnose/suggest.h"
 #include "host/mounts.h"
@@ -14,6 +16,7 @@ typedef struct Adviser {
     Host *host;
     Arena *arena;
     Strings names;
+    Finding *finding;
     Hints *hints;
     bool repaired; /* a simulated repair was found */
 } Adviser;
@@ -30,14 +33,6 @@ _printf_(2, 3) static Hint *say(Adviser *adviser, const char *format, ...) {
              (Hint){.summary = arena_vprintf(adviser->arena, format, arguments)});
     va_end(arguments);
     return &VEC_LAST(*adviser->hints);
-}
-
-_printf_(3, 4) static void add_command(Adviser *adviser, Hint *hint, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    VEC_PUSH(adviser->arena, hint->actions,
-             (Action){ACTION_RUN_COMMAND, .value = arena_vprintf(adviser->arena, format, arguments)});
-    va_end(arguments);
 }
 
 static const Library *blocked_file(const Adviser *adviser) {
@@ -71,7 +66,7 @@ static void advise_not_installed(Adviser *adviser) {
 
     if (meant) {
         Hint *hint = say(adviser, "Did you mean %s?", meant);
-        add_command(adviser, hint, "gpulibctl why %s", shell_quote(adviser->arena, meant));
+        hint_add_command(adviser->arena, hint, "gpulibctl why %s", shell_quote(adviser->arena, meant));
     } else if (!has_slash(diagnosis->fault.name)) {
         install(adviser);
     } else if (ends_with(diagnosis->fault.name, "\r")) {
@@ -133,9 +128,10 @@ static void advise_architecture(Adviser *adviser) {
     if (elf->architecture && elf->architecture != wanted && architecture_runs_here(elf->architecture) &&
         !diagnosis->attempt->inquiry->question.program) {
         Hint *hint = say(adviser, "If it is meant for a program of its own architecture, ask about that.");
-        add_command(adviser, hint, "gpulibctl why --arch %s %s", elf->architecture->name,
-                    shell_quote(adviser->arena,
-                                host_absolute(adviser->host, diagnosis->attempt->inquiry->question.name)));
+        hint_add_command(
+            adviser->arena, hint, "gpulibctl why --arch %s %s", elf->architecture->name,
+            shell_quote(adviser->arena,
+                        host_absolute(adviser->host, diagnosis->attempt->inquiry->question.name)));
     }
 }
 
@@ -161,7 +157,8 @@ static void advise_noexec(Adviser *adviser) {
                          "at the next boot.",
                          mount->point);
         hint->needs_root = true;
-        add_command(adviser, hint, "mount -o remount,exec %s", shell_quote(adviser->arena, mount->point));
+        hint_add_command(adviser->arena, hint, "mount -o remount,exec %s",
+                         shell_quote(adviser->arena, mount->point));
     }
 }
 
@@ -174,8 +171,8 @@ static void advise_executable_stack(Adviser *adviser) {
     bool mine = file->node->uid == host_options(adviser->host)->caller && !file->resolution.root_only;
     hint->needs_root = file->resolution.root_only;
     if ((mine && !file->resolution.exposed) || hint->needs_root)
-        add_command(adviser, hint, "patchelf --clear-execstack %s",
-                    shell_quote(adviser->arena, file->node->path));
+        hint_add_command(adviser->arena, hint, "patchelf --clear-execstack %s",
+                         shell_quote(adviser->arena, file->node->path));
 }
 
 static void advise_static_tls(Adviser *adviser) {
@@ -248,12 +245,9 @@ static void advise_mismatch(Adviser *adviser) {
             machine->container ? "the host (docker run --gpus all)" : "Windows");
         return;
     }
-    Hint *hint = say(adviser,
-                     "See which version the kernel module on disk has. If it is %s like the library, reboot. "
-                     "If it is not, "
-                     "a reboot will not help: install the libraries and the module from one driver release.",
-                     driver_version_of(adviser->host, &diagnosis->fault.suspect->library));
-    add_command(adviser, hint, "/sbin/modinfo -F version nvidia");
+    Checkup checkup = checkup_begin(diagnosis->attempt->inquiry);
+    explain_version_mismatch(&checkup, adviser->finding,
+                             driver_version_of(adviser->host, &diagnosis->fault.suspect->library));
 }
 
 static void advise_newer_driver(Adviser *adviser) {
@@ -329,17 +323,24 @@ static void advise_by_hand(Adviser *adviser) {
         say(adviser, "Ask whoever installed %s to restore it.", diagnosis->fault.name);
 }
 
-void add_advice(const Diagnosis *diagnosis, Strings names, Hints *hints) {
-    Adviser adviser = {
-        diagnosis,   diagnosis->attempt->world.host, diagnosis->attempt->inquiry->arena, names, hints,
-        hints->n > 0};
-    if (diagnosis->fault.stage == STAGE_PRELOAD) {
-        if (!adviser.repaired)
-            say(&adviser, "Take %s out of LD_PRELOAD or /etc/ld.so.preload.", diagnosis->fault.name);
-        return;
-    }
-    if (advisers[diagnosis->cause])
+static void keep_unsimulated_hints(Adviser *adviser, Hints hints) {
+    /* An exact fix that cannot be simulated, such as a chmod, is still better than a way round. */
+    size_t position = adviser->diagnosis->cause == CAUSE_PERMISSION_DENIED ? 0 : adviser->hints->n;
+    FOR_EACH (hint, hints)
+        if (!can_be_simulated(hint.actions))
+            VEC_INSERT(adviser->arena, *adviser->hints, position++, hint);
+}
+
+void add_advice(const Diagnosis *diagnosis, Strings names, Finding *finding) {
+    const Attempt *attempt = diagnosis->attempt;
+    Adviser adviser = {diagnosis, attempt->world.host, attempt->inquiry->arena, names,
+                       finding,   &finding->hints,     finding->hints.n > 0};
+    if (diagnosis->fault.finding)
+        keep_unsimulated_hints(&adviser, diagnosis->fault.finding->hints);
+    else if (diagnosis->fault.stage == STAGE_PRELOAD && !adviser.repaired)
+        say(&adviser, "Take %s out of LD_PRELOAD or /etc/ld.so.preload.", diagnosis->fault.name);
+    else if (diagnosis->fault.stage != STAGE_PRELOAD && advisers[diagnosis->cause])
         advisers[diagnosis->cause](&adviser);
-    if (hints->n == 0)
+    if (finding->hints.n == 0)
         advise_by_hand(&adviser);
 }

@@ -8,7 +8,7 @@ bool needs_install(Cause cause);
 
 /* Adds to the repairs that were found, so that there is at least one hint. `names` are all the libraries that
  * share this cause. */
-void add_advice(const Diagnosis *diagnosis, Strings names, Hints *hints);
+void add_advice(const Diagnosis *diagnosis, Strings names, Finding *finding);
 
 /* From the distribution, and then for a user without root. Either may be missing. */
 Hints install_hints(const Attempt *attempt, Strings names);

@@ -16,6 +16,12 @@ void attempt_add_fault(Attempt *attempt, Fault fault) {
     VEC_PUSH(attempt->inquiry->arena, attempt->faults, fault);
 }
 
+void attempt_add_finding(Attempt *attempt, Finding finding, const Object *victim) {
+    attempt_add_fault(attempt,
+                      (Fault){FAULT_REPORTED, STAGE_USE, finding.severity, finding.subject, .victim = victim,
+                              .finding = arena_copy(attempt->inquiry->arena, &finding, sizeof(finding))});
+}
+
 void attempt_add_unchecked(Attempt *attempt, const char *what, const char *reason) {
     unchecked_add(attempt->inquiry->arena, &attempt->unchecked, what, reason);
 }

@@ -22,6 +22,7 @@ typedef enum FaultKind {
     FAULT_DRIVER_TOO_OLD,
     FAULT_MIXED_RELEASES,
     FAULT_OTHER_MAJOR,
+    FAULT_REPORTED, /* by a check that has named the cause already */
 } FaultKind;
 
 typedef enum Stage {
@@ -41,6 +42,7 @@ typedef struct Fault {
     bool opened_later;     /* by the victim or one above it, with dlopen() */
     Strings versions;      /* the missing ones; for FAULT_SYMBOL, one for each symbol or NULL */
     Strings symbols;
+    const Finding *finding; /* FAULT_REPORTED. Those of its hints that can be simulated still have to be */
 } Fault;
 
 typedef VEC(Fault) Faults;
@@ -55,6 +57,7 @@ typedef struct Attempt {
     VEC(Load) later_loads;
     Faults faults;
     UncheckedList unchecked;
+    const char *gpu_vendor;
     bool undecided; /* something that the verdict rests on could not be read */
 } Attempt;
 
@@ -62,6 +65,7 @@ typedef struct Attempt {
 Attempt *attempt_run(Inquiry *inquiry, World world, ElfDepth depth);
 
 void attempt_add_fault(Attempt *attempt, Fault fault);
+void attempt_add_finding(Attempt *attempt, Finding finding, const Object *victim);
 void attempt_add_unchecked(Attempt *attempt, const char *what, const char *reason);
 /* Turns the loader's failures into faults, one for each library at fault. */
 void attempt_add_failures(Attempt *attempt, const Load *load, Fault like);

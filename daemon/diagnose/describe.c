@@ -74,6 +74,12 @@ SearchEntries describe_search(Arena *arena, const Lookup *lookup) {
     return entries;
 }
 
+static void adopt(Writer *writer, const Finding *finding) {
+    write_summary(writer, finding->subject, "%s", finding->summary);
+    FOR_EACH (line, finding->evidence)
+        write_evidence(writer, "%s", line);
+}
+
 Finding describe(const Diagnosis *diagnosis) {
     const Fault *fault = &diagnosis->fault;
     Arena *arena = diagnosis->attempt->inquiry->arena;
@@ -82,7 +88,9 @@ Finding describe(const Diagnosis *diagnosis) {
                      arena,
                      {.cause = diagnosis->cause, .severity = fault->severity, .library = diagnosis->name}};
 
-    if (fault->kind == FAULT_LOOKUP)
+    if (fault->finding)
+        adopt(&writer, fault->finding);
+    else if (fault->kind == FAULT_LOOKUP)
         describe_lookup(&writer);
     else
         describe_loaded(&writer);
@@ -95,7 +103,8 @@ Finding describe(const Diagnosis *diagnosis) {
                        diagnosis->name);
     for (const Object *object = fault->victim; object && object->library.path;
          object = object->found_by ? object->found_by->requester : NULL)
-        if (!streq(object->library.path, writer.finding.subject))
+        if (!streq(object->library.path, writer.finding.subject) &&
+            !(fault->finding && object->found_by == diagnosis->attempt->root))
             VEC_PUSH(arena, writer.finding.needed_by, object->library.path);
     if (fault->suspect || fault->kind == FAULT_LOOKUP)
         writer.finding.search = describe_search(arena, fault->lookup);

@@ -381,9 +381,13 @@ static void diagnose_loaded(Diagnosis *diagnosis) {
 
 Diagnosis diagnose(const Attempt *attempt, const Fault *fault) {
     Diagnosis diagnosis = {.attempt = attempt, .fault = *fault, .name = path_basename(fault->name)};
-    if (fault->kind == FAULT_LOOKUP)
+    if (fault->finding) {
+        diagnosis.cause = fault->finding->cause;
+        diagnosis.name = fault->finding->library;
+    } else if (fault->kind == FAULT_LOOKUP) {
         diagnose_lookup(&diagnosis);
-    else
+    } else {
         diagnose_loaded(&diagnosis);
+    }
     return diagnosis;
 }

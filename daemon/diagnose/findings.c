@@ -35,7 +35,8 @@ static bool shares_root_cause(const Group *group, const Diagnosis *diagnosis, co
     if ((first->cause != diagnosis->cause && !both_absent) ||
         (first->fault.stage == STAGE_PRELOAD) != (diagnosis->fault.stage == STAGE_PRELOAD))
         return false;
-    return streq(group->finding.subject, finding->subject) || come_together(first->name, diagnosis->name);
+    return streq(group->finding.subject, finding->subject) ||
+           (!diagnosis->fault.finding && come_together(first->name, diagnosis->name));
 }
 
 static void add_to_groups(Arena *arena, Groups *groups, const Attempt *attempt, const Fault *fault) {
@@ -56,15 +57,15 @@ static void add_to_groups(Arena *arena, Groups *groups, const Attempt *attempt, 
     VEC_PUSH(arena, VEC_LAST(*groups).names, diagnosis.name);
 }
 
-static Groups group_faults(const Attempt *attempt, Answer *answer) {
+static Groups group_faults(const Attempt *attempt, Faults faults, Answer *answer) {
     Arena *arena = attempt->inquiry->arena;
     Groups groups = {0};
     Strings passed_over = {0};
     size_t n_diagnosed = 0;
 
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
-        for (size_t i = 0; i < attempt->faults.n; i++) {
-            const Fault *fault = &attempt->faults.items[i];
+        for (size_t i = 0; i < faults.n; i++) {
+            const Fault *fault = &faults.items[i];
             if (fault->severity == severity && n_diagnosed++ < FAULTS_DIAGNOSED_MAX)
                 add_to_groups(arena, &groups, attempt, fault);
             else if (fault->severity == severity)
@@ -88,13 +89,14 @@ static void note_closed_directories(const Diagnosis *diagnosis, Answer *answer) 
             unchecked_add(inquiry->arena, &answer->unchecked, step.directory, reason);
 }
 
-void add_findings(const Attempt *attempt, Answer *answer) {
-    Groups groups = group_faults(attempt, answer);
+void add_findings(const Attempt *attempt, Faults faults, Answer *answer) {
+    Groups groups = group_faults(attempt, faults, answer);
     FOR_EACH (group, groups) {
         /* A refused answer is thrown away, so spare the simulations. */
-        if (answer->findings.n < FINDINGS_SIMULATED_MAX && !host_refusal(attempt->world.host))
+        if (answer->findings.n < FINDINGS_SIMULATED_MAX && !host_refusal(attempt->world.host) &&
+            !attempt->inquiry->question.unattended)
             group.finding.hints = find_repairs(&group.diagnosis, group.fault);
-        add_advice(&group.diagnosis, group.names, &group.finding.hints);
+        add_advice(&group.diagnosis, group.names, &group.finding);
         if (needs_install(group.diagnosis.cause) && group.fault->kind == FAULT_LOOKUP &&
             group.fault->severity != SEVERITY_NOTE)
             note_closed_directories(&group.diagnosis, answer);

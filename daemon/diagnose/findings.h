@@ -3,4 +3,4 @@
 
 #include "diagnose/attempt.h"
 
-void add_findings(const Attempt *attempt, Answer *answer);
+void add_findings(const Attempt *attempt, Faults faults, Answer *answer);

@@ -13,6 +13,8 @@ typedef struct Question {
     const Architecture *architecture; /* NULL for the program's, or the native one */
     Environment environment;
     Strings extra_directories;
+    bool unattended;   /* the service asks for itself: nobody's access is judged, and no repair is sought */
+    bool loading_only; /* the kernel's side and an API loader's vendors are left out */
 } Question;
 
 /* Why a question has no answer. */
@@ -34,6 +36,7 @@ typedef struct Inquiry {
     const Index *index;
     const Machine *machine;
     const Gpus *gpus;
+    VEC(const struct Checkup *) checkups; /* hardware-use.c's */
 } Inquiry;
 
 Inquiry inquiry_begin(Host *host, Question question);

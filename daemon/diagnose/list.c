@@ -13,7 +13,8 @@ typedef struct Lister {
     VEC(const Process *) processes; /* a plain one for each architecture met */
     Strings visited;                /* real paths, of directories and of files */
     ListedLibraries libraries;
-    Nodes files; /* one for each library */
+    bool on_search_path; /* of the directories that are being added */
+    Nodes files;         /* one for each library */
 } Lister;
 
 static const char *const problems[] = {
@@ -52,6 +53,16 @@ const char *file_problem(Host *host, const Glibc *glibc, const Library *library)
     return problems[candidate_judge(host, glibc, *library).outcome];
 }
 
+/* A broken file has no soname to tell us, and nobody asks for one by its full version. */
+bool could_be_asked_for(Arena *arena, const Library *library, const char *name) {
+    if (library->elf && library->elf->machine && library->elf->architecture != architecture_native())
+        return false;
+    const char *suffix = library_suffix(arena, name);
+    if (library->elf && library->elf->soname)
+        return true;
+    return suffix && text_words(arena, suffix, ".").n <= 2 && !driver_version_in_name(arena, name);
+}
+
 static const char *problem_of(Lister *lister, const Process *process, const Library *library) {
     Host *host = lister->inquiry->host;
     const char *problem = file_problem(host, process->launch.glibc, library);
@@ -88,6 +99,8 @@ static void add_library(Lister *lister, const char *directory, const char *file,
         .architecture = elf && elf->machine ? elf_architecture_name(arena, elf) : NULL,
         .family = family,
         .problem = problem_of(lister, process, &library),
+        .on_search_path = lister->on_search_path,
+        .asked_for = could_be_asked_for(arena, &library, name),
         .wins = winner && winner->node == library.node,
     };
     if (listed.wins)
@@ -117,18 +130,33 @@ static int listed_compare(const void *first, const void *second) {
     return order != 0 ? order : version_compare(a->path, b->path);
 }
 
+static void add_host_directories(Lister *lister) {
+    SearchPath library_path = process_for(lister, inquiry_architecture(lister->inquiry))->library_path;
+    const Index *index = inquiry_index(lister->inquiry);
+    lister->on_search_path = true;
+    FOR_EACH (element, library_path)
+        add_directory(lister, element.directory);
+    for (size_t i = 0; i < index->directories.n; i++) {
+        lister->on_search_path = i < index->n_configured;
+        add_directory(lister, index->directories.items[i]);
+    }
+    lister->on_search_path = false;
+}
+
+ListedLibraries list_host_libraries(Inquiry *inquiry) {
+    Lister lister = {.inquiry = inquiry};
+    add_host_directories(&lister);
+    VEC_SORT(lister.libraries, listed_compare);
+    return lister.libraries;
+}
+
 ListedLibraries list_libraries(Inquiry *inquiry, const char *pattern) {
     Lister lister = {.inquiry = inquiry, .pattern = pattern};
     Strings prefixes = prefix_directories(inquiry->host, inquiry->question.environment);
     if (host_refusal(inquiry->host))
         return lister.libraries;
 
-    SearchPath library_path = process_for(&lister, inquiry_architecture(inquiry))->library_path;
-    Strings indexed = inquiry_index(inquiry)->directories;
-    FOR_EACH (element, library_path)
-        add_directory(&lister, element.directory);
-    FOR_EACH (directory, indexed)
-        add_directory(&lister, directory);
+    add_host_directories(&lister);
     FOR_EACH (directory, prefixes)
         add_directory(&lister, directory);
 

@@ -14,6 +14,8 @@ typedef struct ListedLibrary {
     const Family *family;
     const char *problem; /* a cause code, or NULL */
     bool wins;
+    bool on_search_path;
+    bool asked_for; /* a native program could ask for it by this name */
 } ListedLibrary;
 
 typedef VEC(ListedLibrary) ListedLibraries;
@@ -21,5 +23,9 @@ typedef VEC(ListedLibrary) ListedLibraries;
 /* `pattern` is a shell pattern or a piece of a name, in any letter case; NULL for all. */
 ListedLibraries list_libraries(Inquiry *inquiry, const char *pattern);
 
+/* The same for all that no prefix of the caller's holds, without their packages. */
+ListedLibraries list_host_libraries(Inquiry *inquiry);
+
+bool could_be_asked_for(Arena *arena, const Library *library, const char *name);
 /* The cause code of what keeps this very file from being loaded, or NULL. */
 const char *file_problem(Host *host, const Glibc *glibc, const Library *library);

@@ -118,6 +118,14 @@ static bool can_be_written_down(const Action *action) {
            (!action->value || shell_can_quote(action->value));
 }
 
+bool can_be_simulated(Actions actions) {
+    FOR_EACH (action, actions)
+        if (action.kind >= ACTION_INSTALL_PACKAGE || action.kind == ACTION_CHANGE_MODE ||
+            action.kind == ACTION_CHANGE_TREE_MODE)
+            return false;
+    return actions.n > 0;
+}
+
 bool plan_simulate(Inquiry *inquiry, Actions actions, bool as_root, World *ret) {
     World world = {what_if_new(inquiry->host), inquiry->question.environment};
     uid_t owner = as_root ? 0 : host_options(inquiry->host)->caller;

@@ -17,6 +17,7 @@ Plan plan_join(Arena *arena, const Plan *first, const Plan *second);
 /* A sentence. */
 const char *plan_summary(Arena *arena, const Plan *plan);
 
+bool can_be_simulated(Actions actions);
 /* Applies the actions to a fresh layer on the real world. False if one of them would fail, or if root would
  * come to trust a path that somebody else can change. */
 bool plan_simulate(Inquiry *inquiry, Actions actions, bool as_root, World *ret);

@@ -442,8 +442,21 @@ static const struct {
     {allow_executable_stack, FOR_USER},
 };
 
+static Plans plans_in_hints(Arena *arena, Hints hints, bool as_root) {
+    Plans plans = {0};
+    FOR_EACH (hint, hints) {
+        if (hint.needs_root != as_root || !can_be_simulated(hint.actions))
+            continue;
+        VEC_PUSH(arena, plans, (Plan){.actions = hint.actions});
+        VEC_PUSH(arena, VEC_LAST(plans).descriptions, text_trim(arena, hint.summary, "."));
+    }
+    return plans;
+}
+
 Plans remedies_for(const Diagnosis *diagnosis, bool as_root) {
     Arena *arena = diagnosis->attempt->inquiry->arena;
+    if (diagnosis->fault.finding)
+        return plans_in_hints(arena, diagnosis->fault.finding->hints, as_root);
     Proposer proposer = {
         .diagnosis = diagnosis, .host = diagnosis->attempt->world.host, .arena = arena, .as_root = as_root};
     Copies usable =

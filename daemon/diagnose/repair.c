@@ -25,6 +25,8 @@ typedef struct Repairer {
 } Repairer;
 
 static const char *culprit_path(const Fault *fault) {
+    if (fault->finding)
+        return cause_code(fault->finding->cause);
     if (fault->suspect)
         return fault->suspect->library.node->path;
     const Step *last = fault->lookup ? lookup_last_step(fault->lookup) : NULL;
@@ -108,6 +110,9 @@ typedef enum Result {
 
 static bool was_brought_by_change(const Repairer *repairer, const Attempt *after, const Fault *fault) {
     const Attempt *before = repairer->diagnosis->attempt;
+    if (fault->finding)
+        return repairer->fault->finding && !still_has(before, fault) &&
+               streq(fault->finding->library, repairer->fault->finding->library);
     if (fault->kind == FAULT_DRIVER_TOO_OLD ||
         (fault->kind == FAULT_LOOKUP && !lookup_last_step(fault->lookup)))
         return false;

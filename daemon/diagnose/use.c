@@ -4,6 +4,8 @@
 #include "catalog/companions.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
+#include "diagnose/hardware-use.h"
+#include "diagnose/vendors.h"
 #include "index/owners.h"
 
 typedef struct Use {
@@ -12,6 +14,7 @@ typedef struct Use {
     Objects objects; /* to be checked; grows as libraries open others */
     size_t n_at_load;
     Strings opened;
+    bool has_other_vendor; /* so one that goes wrong does not end all work */
 } Use;
 
 const Object *loaded_driver(const Process *process) {
@@ -48,9 +51,7 @@ static bool check_fitness(Use *use, size_t position) {
                       SEVERITY_ERROR);
     else if (is_other_major(use->arena, object))
         add_use_fault(use, position, FAULT_OTHER_MAJOR, SEVERITY_WARNING);
-    else if (fitness == FIT_UNCHECKED && !machine->module_version)
-        attempt_add_unchecked(attempt, "the driver's version",
-                              "no NVIDIA kernel module is loaded to compare it with");
+
     else if (fitness == FIT_FORWARD_COMPATIBLE)
         attempt_add_unchecked(attempt, "forward compatibility",
                               "it works on data-centre GPUs only; others give CUDA error 804");
@@ -81,6 +82,16 @@ static Severity severity_of_absence(Use *use, const Object *opener, const Compan
                : SEVERITY_NOTE;
 }
 
+static void add_objects(Use *use, const Load *load) {
+    FOR_EACH (object, load->closure) {
+        bool known = false;
+        FOR_EACH (other, use->objects)
+            known |= other == object;
+        if (!known)
+            VEC_PUSH(use->arena, use->objects, object);
+    }
+}
+
 static void follow_companion(Use *use, Object *opener, const Companion *companion) {
     Attempt *attempt = use->attempt;
     if (strings_contain(use->opened, companion->usual_name))
@@ -97,14 +108,7 @@ static void follow_companion(Use *use, Object *opener, const Companion *companio
                             : severity_of_absence(use, opener, companion);
     attempt_add_failures(attempt, &load,
                          (Fault){.stage = STAGE_USE, .severity = severity, .opened_later = true});
-
-    FOR_EACH (object, load.closure) {
-        bool known = false;
-        FOR_EACH (other, use->objects)
-            known |= other == object;
-        if (!known)
-            VEC_PUSH(use->arena, use->objects, object);
-    }
+    add_objects(use, &load);
 }
 
 /* A package's version has a build number after the three that a file's name has. */
@@ -182,13 +186,39 @@ static bool has_fault(const Attempt *attempt, Stage stage, const Object *suspect
     return false;
 }
 
-static void note_what_lies_beyond(Attempt *attempt, const Family *family) {
-    if (family->role == ROLE_API_LOADER)
-        attempt_add_unchecked(attempt, "vendor drivers",
-                              "an OpenCL, Vulkan or OpenGL loader opens them later, by their manifests");
-    else if (family->role == ROLE_NVIDIA_DRIVER)
-        attempt_add_unchecked(attempt, "GPU devices",
-                              "the device nodes and the GPU itself were not examined");
+/* Libraries that merely link an API loader are legion, and most programs that have one never call it. */
+static void follow_vendors(Use *use, Object *loader, Api api) {
+    Attempt *attempt = use->attempt;
+    const Object *root = attempt->load.closure.items[0];
+    if (loader != root && loader->found_by->requester != root)
+        return;
+
+    Vendors working = check_vendors(attempt, loader, api, loader == root);
+    FOR_EACH (vendor, working) {
+        VEC_PUSH(use->arena, attempt->later_loads, vendor.load);
+        add_objects(use, &vendor.load);
+    }
+    use->has_other_vendor |= working.n > 1;
+}
+
+static bool is_point_of_question(const Use *use, const Object *object) {
+    const Object *root = use->attempt->load.closure.items[0];
+    return object == root || (root->library.elf && has_role(library_name(&root->library), ROLE_CUDA_RUNTIME));
+}
+
+static void check_object(Use *use, size_t position) {
+    Attempt *attempt = use->attempt;
+    Object *object = use->objects.items[position];
+    const char *soname = object->found_by ? library_name(&object->library) : "";
+    if (!family_of(soname) || !check_fitness(use, position))
+        return;
+
+    follow_companions(use, object);
+    if (attempt->inquiry->question.loading_only)
+        return;
+    if (api_of_loader(soname) != API_COUNT)
+        follow_vendors(use, object, api_of_loader(soname));
+    check_hardware(attempt, object, is_point_of_question(use, object));
 }
 
 void check_use(Attempt *attempt) {
@@ -200,12 +230,12 @@ void check_use(Attempt *attempt) {
         VEC_PUSH(use.arena, use.objects, object);
 
     for (size_t i = 0; i < use.objects.n; i++) {
-        Object *object = use.objects.items[i];
-        const Family *family = object->found_by ? family_of(library_name(&object->library)) : NULL;
-        if (family && check_fitness(&use, i)) {
-            follow_companions(&use, object);
-            note_what_lies_beyond(attempt, family);
-        }
+        size_t n_faults = attempt->faults.n;
+        bool dispensable = i >= use.n_at_load && use.has_other_vendor;
+        check_object(&use, i);
+        for (; dispensable && n_faults < attempt->faults.n; n_faults++)
+            attempt->faults.items[n_faults].severity =
+                MAX(attempt->faults.items[n_faults].severity, SEVERITY_WARNING);
     }
 
     const Object *driver = loaded_driver(attempt->process);

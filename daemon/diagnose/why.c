@@ -59,6 +59,8 @@ static void list_checks(const Attempt *attempt, Answer *answer) {
     if (answer->opened_later.n > 0)
         VEC_PUSH(arena, answer->checked, "the libraries that it is known to open later");
 
+    if (attempt->gpu_vendor)
+        VEC_PUSH(arena, answer->checked, "the kernel driver and your access to the devices");
     const Object *driver = attempt->process ? loaded_driver(attempt->process) : NULL;
     const Machine *machine = driver ? inquiry_machine(attempt->inquiry) : NULL;
     if (driver && machine->module_version &&
@@ -85,7 +87,8 @@ Answer why(Inquiry *inquiry) {
     list_dependencies(attempt, &answer);
     if (answer.verdict == VERDICT_LOADS)
         list_checks(attempt, &answer);
-    add_findings(attempt, &answer);
+    add_findings(attempt, attempt->faults, &answer);
+    answer.gpu_vendor = attempt->gpu_vendor;
     /* A simulated world that grew too large says nothing about the real one. */
     inquiry->obstacle = OBSTACLE_NONE;
     return answer;

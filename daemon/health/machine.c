@@ -3,17 +3,6 @@
 #include "base/path.h"
 #include "formats/settings.h"
 
-#define PCI_DEVICES "/sys/bus/pci/devices"
-#define NVIDIA_VENDOR_ID "0x10de"
-
-/* Display controllers, and processing accelerators. */
-static const char *const gpu_classes[] = {"0x03*", "0x1200*", NULL};
-
-static const struct {
-    const char *id;
-    const char *name;
-} other_vendors[] = {{"0x1002", "AMD"}, {"0x8086", "Intel"}};
-
 static const char *const container_marks[] = {"/.dockerenv",
                                               "/run/.containerenv",
                                               "/.singularity.d",
@@ -49,29 +38,18 @@ Machine machine_read(Host *host) {
     return machine;
 }
 
-/* `vendor` and `class` are copies that the kernel keeps. Reading `config` instead would wake the card. */
-static const char *gpu_vendor_id(Host *host, const char *device) {
-    Arena *arena = host_arena(host);
-    const char *class = host_read_kernel_constant(host, path_join(arena, device, "class"));
-    if (!class || !matches_any(class, gpu_classes))
-        return NULL;
-    return host_read_kernel_constant(host, path_join(arena, device, "vendor"));
-}
-
 Gpus machine_gpus(Host *host, const Machine *machine) {
     Gpus gpus = {.nvidia =
                      host_directory(host, PCI_DEVICES) && !machine->wsl ? PRESENCE_ABSENT : PRESENCE_UNKNOWN};
     if (machine->module_version || machine->tegra || host_exists(host, "/dev/nvidiactl"))
         gpus.nvidia = PRESENCE_PRESENT;
 
-    Strings devices = host_glob(host, PCI_DEVICES "/*");
-    FOR_EACH (device, devices) {
-        const char *id = gpu_vendor_id(host, device);
-        if (id && starts_with(id, NVIDIA_VENDOR_ID))
+    gpus.cards = pci_cards(host);
+    FOR_EACH (card, gpus.cards) {
+        if (card.vendor == PCI_VENDOR_NVIDIA)
             gpus.nvidia = PRESENCE_PRESENT;
-        FOR_ROWS (vendor, other_vendors)
-            if (id && starts_with(id, vendor->id))
-                strings_add(host_arena(host), &gpus.other_vendors, vendor->name);
+        else
+            strings_add(host_arena(host), &gpus.other_vendors, gpu_vendor_name(card.vendor));
     }
     return gpus;
 }

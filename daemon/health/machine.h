@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalog/packages.h"
-#include "host/host.h"
+#include "health/pci.h"
 
 typedef enum Presence {
     PRESENCE_UNKNOWN,
@@ -22,6 +22,7 @@ Machine machine_read(Host *host);
 typedef struct Gpus {
     Presence nvidia;
     Strings other_vendors;
+    Cards cards;
 } Gpus;
 
 Gpus machine_gpus(Host *host, const Machine *machine);

@@ -150,6 +150,14 @@ const char *host_read_tail(Host *host, const char *path, size_t size) {
     return size < node->size ? strchrnul(text, '\n') : text;
 }
 
+int host_device_access(Host *host, const Node *node) {
+    if (node->store->closed)
+        host_refuse(host, node->path);
+    if (host->disk->options.public_only)
+        return 0;
+    return faccessat(host->disk->root_fd, disk_touch(host->disk, node), R_OK | W_OK, 0) < 0 ? errno : 0;
+}
+
 bool host_may_execute(Host *host, const Node *node) {
     const Node *stored = node->store->on_disk;
     if (stored != node)

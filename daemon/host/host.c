@@ -13,6 +13,7 @@ enum {
     LINKS_FOLLOWED_MAX = 40, /* Linux's MAXSYMLINKS */
     ACCESS_LIST_BYTES_MAX = 4096,
     READABLE_BY_ALL = S_IRUSR | S_IRGRP | S_IROTH,
+    WRITABLE_BY_ALL = S_IWUSR | S_IWGRP | S_IWOTH,
     SEARCHABLE_BY_ALL = S_IXUSR | S_IXGRP | S_IXOTH,
 };
 
@@ -27,7 +28,8 @@ const char *disk_outer_path(Disk *disk, const Node *node) {
 }
 
 bool is_open_to_everyone(const char *path, mode_t mode) {
-    mode_t wanted = READABLE_BY_ALL | (S_ISDIR(mode) ? SEARCHABLE_BY_ALL : 0);
+    mode_t wanted =
+        READABLE_BY_ALL | (S_ISDIR(mode) ? SEARCHABLE_BY_ALL : 0) | (S_ISCHR(mode) ? WRITABLE_BY_ALL : 0);
     if (S_ISLNK(mode) || (mode & wanted) != wanted)
         return S_ISLNK(mode);
 
@@ -66,6 +68,7 @@ static int examine(Disk *disk, Node *node) {
     node->uid = status.st_uid;
     node->gid = status.st_gid;
     node->device = status.st_dev;
+    node->special = status.st_rdev;
     node->inode = status.st_ino;
     node->size = (uint64_t)status.st_size;
     node->modified = nanoseconds_of(status.st_mtim);

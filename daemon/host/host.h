@@ -27,6 +27,7 @@ struct Node {
     uid_t uid;
     gid_t gid;
     dev_t device;
+    dev_t special; /* the numbers of a device node */
     ino_t inode;
     uint64_t size;
     int64_t modified; /* nanoseconds since 1970 */
@@ -119,6 +120,9 @@ const char *host_read_kernel_constant(Host *host, const char *path);
 /* The last `size` bytes of a file as text, from the start of a line; or NULL. */
 const char *host_read_tail(Host *host, const char *path, size_t size);
 
+/* 0 if the caller could open the device for reading and writing, EPERM if a device cgroup forbids it, or
+ * another errno. The device is not opened. */
+int host_device_access(Host *host, const Node *node);
 bool host_may_execute(Host *host, const Node *node);
 bool host_has_capabilities(Host *host, const Node *node);
 

@@ -70,7 +70,7 @@ static const Object *find_definition(Objects scope, const Object *skipped, Symbo
 }
 
 static bool binds_lazily(const Process *process, const Load *load, const Object *object) {
-    return !load->root && !object->library.elf->bind_now &&
+    return (!load->root || load->lazy) && !object->library.elf->bind_now &&
            is_empty(environment_get(process->launch.environment, "LD_BIND_NOW"));
 }
 

@@ -304,10 +304,18 @@ Process *process_start(Host *host, const Launch *launch) {
     return process;
 }
 
-Load process_open(Process *process, Object *caller, const char *name) {
+static Load open_later(Process *process, Object *caller, const char *name, bool lazy) {
     /* What is opened this way has no parent, which ends the chain of inherited RPATHs. */
-    Load load = {.root = look_up(process, caller, name, SEARCH_DLOPEN, NULL)};
+    Load load = {.root = look_up(process, caller, name, SEARCH_DLOPEN, NULL), .lazy = lazy};
     add_to_closure(process, &load, load.root);
     finish_load(process, &load, SEARCH_DLOPEN);
     return load;
+}
+
+Load process_open(Process *process, Object *caller, const char *name) {
+    return open_later(process, caller, name, false);
+}
+
+Load process_open_lazily(Process *process, Object *caller, const char *name) {
+    return open_later(process, caller, name, true);
 }

@@ -93,6 +93,7 @@ typedef struct Load {
     Objects closure;    /* in load order: the root first, unless it is a filter */
     Lookups lookups;    /* the first for each member of the closure, and each that failed, in order */
     Failures failures;
+    bool lazy; /* calls are bound when they are first made */
     bool too_large;
 } Load;
 
@@ -120,6 +121,9 @@ typedef struct Process {
 Process *process_start(Host *host, const Launch *launch);
 /* dlopen(name, RTLD_NOW) from the code of `caller`. */
 Load process_open(Process *process, Object *caller, const char *name);
+
+/* The same with RTLD_LAZY. */
+Load process_open_lazily(Process *process, Object *caller, const char *name);
 
 const char *object_path(const Object *object);
 bool object_has_name(const Object *object, const char *name);

@@ -2,23 +2,9 @@
 
 #include "base/path.h"
 
-/* These are faults of an installation whoever uses it. Any other is raised only for a name that once loaded:
- * hosts are full of optional libraries whose dependencies nobody has installed. */
-static const bool always_raised[CAUSE_COUNT] = {
-    [CAUSE_STALE_CACHE] = true,
-    [CAUSE_MISSING_SONAME_LINK] = true,
-    [CAUSE_DANGLING_SYMLINK] = true,
-    [CAUSE_SYMLINK_LOOP] = true,
-    [CAUSE_INVALID_FILE] = true,
-    [CAUSE_NOEXEC_MOUNT] = true,
-    [CAUSE_STUB_LIBRARY] = true,
-    [CAUSE_SHADOWED] = true,
-    [CAUSE_DRIVER_VERSION_MISMATCH] = true,
-};
-
 Fact finding_for(Arena *arena, const Fact *name, const Configuration *configuration) {
     Cause cause = name->code && name->path ? cause_by_code(name->code) : CAUSE_COUNT;
-    if (cause == CAUSE_COUNT || !(always_raised[cause] || (name->flags & FACT_HAS_LOADED)) ||
+    if (cause == CAUSE_COUNT || !(cause_is_broken_installation(cause) || (name->flags & FACT_HAS_LOADED)) ||
         configuration_silences(configuration, cause, name->path, name->name))
         return (Fact){0};
 

@@ -29,16 +29,6 @@ static const char *stamp_of(Arena *arena, const Node *file) {
                 : NULL;
 }
 
-/* A broken file has no soname to tell us, and nobody asks for one by its full version. */
-static bool could_be_asked_for(Arena *arena, const Library *library, const char *name) {
-    if (library->elf && library->elf->machine && library->elf->architecture != architecture_native())
-        return false;
-    const char *suffix = library_suffix(arena, name);
-    if (library->elf && library->elf->soname)
-        return true;
-    return suffix && text_words(arena, suffix, ".").n <= 2 && !driver_version_in_name(arena, name);
-}
-
 static Fact library_fact(Inquiry *inquiry, const Node *directory, const char *file) {
     Arena *arena = inquiry->arena;
     Library library = library_open_at(inquiry->host, directory, file, ELF_HEADERS);

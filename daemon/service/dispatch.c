@@ -54,6 +54,7 @@ static const struct {
     {GPULIB_INTERFACE ".Resolve", method_resolve, STRINGS("name", "context")},
     {GPULIB_INTERFACE ".Why", method_why, STRINGS("name", "context")},
     {GPULIB_INTERFACE ".List", method_list, STRINGS("pattern", "context")},
+    {GPULIB_INTERFACE ".Doctor", method_doctor, STRINGS("context")},
     {GPULIB_INTERFACE ".History", method_history, STRINGS("name", "since", "before", "limit")},
     {GPULIB_INTERFACE ".Watch", method_watch, NULL},
     {GPULIB_INTERFACE ".Status", method_status, NULL},

@@ -8,6 +8,7 @@
 json_object *method_resolve(Call *call);
 json_object *method_why(Call *call);
 json_object *method_list(Call *call);
+json_object *method_doctor(Call *call);
 
 /* About the past, which only the service knows: memory.c */
 json_object *method_history(Call *call);

@@ -1,6 +1,7 @@
 /* The methods that ask about the host as it is now. Each looks at the disk itself, never at the live index.
  */
 #include "base/process-info.h"
+#include "diagnose/doctor.h"
 #include "diagnose/list.h"
 #include "diagnose/why.h"
 #include "service/methods.h"
@@ -109,6 +110,18 @@ static json_object *answer_list(const Call *call, Inquiry *inquiry, const char *
         json_set_boolean(element, "wins", library.wins);
     }
     return parameters;
+}
+
+static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const char *pattern) {
+    (void)pattern;
+    Answer result = doctor(inquiry);
+    add_history(call, &result);
+    describe_areas(inquiry, &result);
+    return answer_to_json(inquiry->arena, &result);
+}
+
+json_object *method_doctor(Call *call) {
+    return answer(call, NULL, NULL, answer_doctor);
 }
 
 json_object *method_resolve(Call *call) {

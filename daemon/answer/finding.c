@@ -1,0 +1,34 @@
+#include "answer/finding.h"
+
+Finding *findings_add(Arena *arena, Findings *findings, Finding head, const char *summary, ...) {
+    va_list arguments;
+    va_start(arguments, summary);
+    head.summary = arena_vprintf(arena, summary, arguments);
+    va_end(arguments);
+    VEC_PUSH(arena, *findings, head);
+    return &VEC_LAST(*findings);
+}
+
+void finding_add_evidence(Arena *arena, Finding *finding, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    strings_add(arena, &finding->evidence, arena_vprintf(arena, format, arguments));
+    va_end(arguments);
+}
+
+Hint *finding_add_hint(Arena *arena, Finding *finding, bool needs_root, const char *summary, ...) {
+    va_list arguments;
+    va_start(arguments, summary);
+    VEC_PUSH(arena, finding->hints,
+             (Hint){.summary = arena_vprintf(arena, summary, arguments), .needs_root = needs_root});
+    va_end(arguments);
+    return &VEC_LAST(finding->hints);
+}
+
+void hint_add_command(Arena *arena, Hint *hint, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    VEC_PUSH(arena, hint->actions,
+             (Action){ACTION_RUN_COMMAND, .value = arena_vprintf(arena, format, arguments)});
+    va_end(arguments);
+}

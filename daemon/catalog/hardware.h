@@ -1,0 +1,29 @@
+/* GPU vendors, and which of NVIDIA's drivers can drive which card. */
+#pragma once
+
+#include "base/macros.h"
+
+enum {
+    PCI_VENDOR_NVIDIA = 0x10de,
+    PCI_VENDOR_AMD = 0x1002,
+    PCI_VENDOR_INTEL = 0x8086,
+};
+
+/* NULL for a vendor whose display controllers do not compute, such as a server's console. */
+const char *gpu_vendor_name(unsigned vendor);
+
+typedef enum ModuleFlavour {
+    FLAVOUR_EITHER,
+    FLAVOUR_PROPRIETARY,
+    FLAVOUR_OPEN,
+} ModuleFlavour;
+
+typedef struct Generation {
+    unsigned first_device; /* the device id is only a hint, so judge by it only a card that was not bound */
+    const char *name;
+    ModuleFlavour flavour;
+    unsigned first_branch;
+    unsigned last_branch; /* 0 while it is supported */
+} Generation;
+
+const Generation *nvidia_generation(unsigned device);

@@ -1,0 +1,201 @@
+#include "diagnose/doctor.h"
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "catalog/families.h"
+#include "catalog/icd-vendors.h"
+#include "diagnose/findings.h"
+#include "diagnose/hardware-use.h"
+#include "diagnose/list.h"
+#include "health/modules.h"
+#include "loader/search.h"
+
+typedef struct Doctor {
+    Inquiry *inquiry;
+    const Process *plain;
+    Answer answer;
+} Doctor;
+
+static void add_finding(Doctor *doctor, Finding finding) {
+    Findings *findings = &doctor->answer.findings;
+    for (size_t i = 0; i < findings->n; i++) {
+        Finding *known = &findings->items[i];
+        bool both_drivers = has_role(known->library, ROLE_NVIDIA_DRIVER) &&
+                            has_role(finding.library, ROLE_NVIDIA_DRIVER) && !strchr(finding.subject, ':');
+        if (known->cause == finding.cause && (streq(known->subject, finding.subject) || both_drivers)) {
+            known->severity = MIN(known->severity, finding.severity);
+            return;
+        }
+    }
+    VEC_PUSH(doctor->inquiry->arena, *findings, finding);
+}
+
+static void add_checkup(Doctor *doctor, const Checkup *checkup) {
+    FOR_EACH (finding, checkup->findings)
+        add_finding(doctor, finding);
+    FOR_EACH (entry, checkup->unchecked)
+        unchecked_add(checkup->arena, &doctor->answer.unchecked, entry.what, entry.reason);
+}
+
+typedef enum Interest {
+    ALL_FAULTS,   /* programs ask for this very name */
+    INSTALLATION, /* it may be an optional library that nothing uses */
+    STUB_ONLY,
+} Interest;
+
+static bool is_known(const Doctor *doctor, const Fault *fault) {
+    FOR_EACH (finding, doctor->answer.findings)
+        if (fault->finding
+                ? finding.cause == fault->finding->cause && streq(finding.subject, fault->finding->subject)
+                : streq(finding.library, fault->name))
+            return true;
+    return false;
+}
+
+/* What is wrong behind the driver library or an API loader is reported when that one is asked about. */
+static bool is_of_interest(const Fault *fault, Interest interest) {
+    if (interest == STUB_ONLY)
+        return fault->kind == FAULT_STUB;
+    return interest == ALL_FAULTS || (fault->kind != FAULT_REPORTED && fault->severity != SEVERITY_NOTE);
+}
+
+static Severity severity_in_doctor(Doctor *doctor, const Finding *finding, Interest interest) {
+    bool has_no_use =
+        has_role(finding->library, ROLE_NVIDIA_DRIVER) && !has_card_of(doctor->inquiry, PCI_VENDOR_NVIDIA);
+    bool no_vendor = finding->cause == CAUSE_NOT_INSTALLED && api_of_loader(finding->library) != API_COUNT;
+    if (has_no_use || no_vendor || finding->cause == CAUSE_NO_GPU)
+        return SEVERITY_NOTE;
+    if (interest == STUB_ONLY || finding->cause == CAUSE_DRIVER_TOO_OLD)
+        return MAX(finding->severity, SEVERITY_WARNING);
+
+    bool lacks_driver = has_role(finding->library, ROLE_NVIDIA_DRIVER) && finding->needed_by.n > 0 &&
+                        !has_role(finding->needed_by.items[0], ROLE_NVIDIA_DRIVER);
+    return interest == ALL_FAULTS || cause_is_broken_installation(finding->cause) || lacks_driver
+               ? finding->severity
+               : SEVERITY_NOTE;
+}
+
+static void examine(Doctor *doctor, const char *name, Interest interest) {
+    Inquiry *inquiry = doctor->inquiry;
+    inquiry->question.name = name;
+    Attempt *attempt =
+        attempt_run(inquiry, (World){inquiry->host, inquiry->question.environment}, ELF_SYMBOLS);
+    Faults all = attempt->faults;
+    Answer answer = {0};
+
+    Faults fresh = {0};
+    FOR_EACH (fault, all)
+        if (is_of_interest(&fault, interest) && !is_known(doctor, &fault))
+            VEC_PUSH(inquiry->arena, fresh, fault);
+    add_findings(attempt, fresh, &answer);
+    FOR_EACH (finding, answer.findings) {
+        finding.severity = severity_in_doctor(doctor, &finding, interest);
+        add_finding(doctor, finding);
+    }
+    FOR_EACH (entry, attempt->unchecked)
+        if (interest == ALL_FAULTS)
+            unchecked_add(inquiry->arena, &doctor->answer.unchecked, entry.what, entry.reason);
+}
+
+static bool is_found(const Doctor *doctor, const char *name) {
+    return search_winner(doctor->plain, name);
+}
+
+/* Beside another GPU that works, switching NVIDIA's off is how a laptop saves power. */
+static void excuse_hybrid_laptop(Doctor *doctor) {
+    bool has_other = false;
+    FOR_EACH (card, inquiry_gpus(doctor->inquiry)->cards)
+        has_other |= card.vendor != PCI_VENDOR_NVIDIA && card.driver && !card.lent;
+    for (size_t i = 0; has_other && i < doctor->answer.findings.n; i++) {
+        Finding *finding = &doctor->answer.findings.items[i];
+        if (finding->cause == CAUSE_MODULE_BLACKLISTED && has_role(finding->library, ROLE_NVIDIA_DRIVER))
+            finding->severity = SEVERITY_NOTE;
+    }
+}
+
+static void examine_nvidia(Doctor *doctor) {
+    Inquiry *inquiry = doctor->inquiry;
+    const Machine *machine = inquiry_machine(inquiry);
+    Checkup checkup = checkup_begin(inquiry);
+    bool has_card = has_card_of(inquiry, PCI_VENDOR_NVIDIA);
+    bool has_module =
+        machine->module_version || (has_card && kernels_with_nvidia_module(inquiry->host).n > 0);
+
+    /* A container that was given no GPU, and has no CUDA, wants none. */
+    if (is_found(doctor, NVIDIA_LIBRARY) ||
+        (has_module && (!machine->container || host_exists(inquiry->host, "/dev/nvidiactl"))))
+        examine(doctor, NVIDIA_LIBRARY, ALL_FAULTS);
+    if (has_card)
+        examine(doctor, "libcuda.so", STUB_ONLY);
+    if (machine->container || machine->wsl || machine->tegra || !has_module)
+        return;
+
+    if (check_nvidia_module(&checkup)) {
+        check_unbound_nvidia_cards(&checkup, inquiry_gpus(inquiry)->cards, SEVERITY_WARNING);
+        check_next_kernel(&checkup);
+    }
+    check_container_specs(&checkup);
+    add_checkup(doctor, &checkup);
+    excuse_hybrid_laptop(doctor);
+}
+
+static Interest interest_in(const char *name) {
+    return api_of_loader(name) != API_COUNT ||
+                   matches_any(name,
+                               STRINGS("libhsa-runtime64.so.*", "libamdhip64.so.*", "libze_intel_gpu.so.1"))
+               ? ALL_FAULTS
+               : INSTALLATION;
+}
+
+static void note_spare_toolkits(Doctor *doctor, ListedLibraries libraries) {
+    Arena *arena = doctor->inquiry->arena;
+    FOR_EACH (library, libraries) {
+        if (library.family->role != ROLE_CUDA_RUNTIME || library.on_search_path || library.problem ||
+            is_found(doctor, library.name))
+            continue;
+        const char *directory = path_dirname(arena, library.path);
+        Findings findings = {0};
+        Finding *finding = findings_add(
+            arena, &findings, (Finding){CAUSE_NOT_ON_SEARCH_PATH, SEVERITY_NOTE, library.name, directory},
+            "%s is in %s, off the search path. That is fine for programs that bring their own path.",
+            library.name, directory);
+        hint_add_command(
+            arena, finding_add_hint(arena, finding, false, "If a program does miss it, ask for the repair."),
+            "gpulibctl why %s", shell_quote(arena, library.name));
+        add_finding(doctor, *finding);
+    }
+}
+
+static void sort_by_severity(Arena *arena, Findings *findings) {
+    Findings sorted = {0};
+    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++)
+        FOR_EACH (finding, *findings)
+            if (finding.severity == severity)
+                VEC_PUSH(arena, sorted, finding);
+    *findings = sorted;
+}
+
+Answer doctor(Inquiry *inquiry) {
+    Launch launch = {.glibc = inquiry_glibc(inquiry), .environment = inquiry->question.environment};
+    Doctor doctor = {inquiry, process_start(inquiry->host, &launch)};
+    examine_nvidia(&doctor);
+
+    /* The live index follows the other names one by one. */
+    ListedLibraries libraries =
+        inquiry->question.unattended ? (ListedLibraries){0} : list_host_libraries(inquiry);
+    Strings names = {0};
+    for (Api api = 0; api < API_COUNT; api++)
+        if (is_found(&doctor, api_facts(api)->loader))
+            VEC_PUSH(inquiry->arena, names, api_facts(api)->loader);
+    FOR_EACH (library, libraries)
+        if (library.on_search_path && library.asked_for)
+            strings_add(inquiry->arena, &names, library.name);
+
+    FOR_EACH (name, names)
+        if (!host_refusal(inquiry->host) || inquiry->question.unattended)
+            examine(&doctor, name, interest_in(name));
+    note_spare_toolkits(&doctor, libraries);
+    sort_by_severity(inquiry->arena, &doctor.answer.findings);
+    inquiry->obstacle = OBSTACLE_NONE;
+    return doctor.answer;
+}

@@ -1,0 +1,42 @@
+/* The checks of the kernel's side. Each family has a file of its own, and adds its findings here. */
+#pragma once
+
+#include "answer/environment.h"
+#include "answer/finding.h"
+#include "health/machine.h"
+
+typedef struct Checkup {
+    Host *host;
+    Arena *arena;
+    const Machine *machine;
+    bool for_a_user; /* otherwise nobody is asking, and nobody's access is judged */
+    Findings findings;
+    UncheckedList unchecked;
+} Checkup;
+
+#define NVIDIA_LIBRARY "libcuda.so.1"
+
+/* kernel-driver.c. Why the module is not loaded, or drives no card. Returns whether it does drive one. */
+bool check_nvidia_module(Checkup *checkup);
+/* Cards that the loaded module has passed over. */
+void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, Severity severity);
+/* A module that is in the kernel's own tree, such as amdgpu. */
+void check_unbound_card(Checkup *checkup, const Card *card, const char *module, const char *library);
+
+/* devices.c */
+void check_nvidia_devices(Checkup *checkup, bool needs_uvm);
+void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const char *library);
+void check_visible_devices(Checkup *checkup, Environment environment, unsigned vendor, size_t n_gpus);
+size_t count_usable_nvidia_gpus(Checkup *checkup);
+
+/* outlook.c. What works now, and will not after the next boot or in the next container. */
+void check_next_kernel(Checkup *checkup);
+void check_container_specs(Checkup *checkup);
+
+/* module-advice.c */
+void advise_building_module(Checkup *checkup, Finding *finding, const char *release);
+void advise_new_initramfs(Checkup *checkup, Hint *hint);
+/* Compares the module in memory, the one on the disk and a library of this version. Sets the finding's cause,
+ * and adds evidence and hints. */
+void explain_version_mismatch(Checkup *checkup, Finding *finding, const char *library_version);
+bool has_setuid_nvidia_helper(Host *host);

@@ -1,0 +1,297 @@
+/* Whether the device nodes are there, and whether this user may have them. None is ever opened. */
+#include <errno.h>
+#include <sys/sysmacros.h>
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "health/checkup.h"
+
+#define CONTROL_NODE "/dev/nvidiactl"
+#define UVM_NODE "/dev/nvidia-uvm"
+
+static const struct {
+    unsigned vendor;
+    const char *const *drivers; /* the first is the one to load */
+    const char *shared_node;
+    const char *const *variables;
+    const char *container_option;
+} makers[] = {
+    {PCI_VENDOR_NVIDIA, STRINGS("nvidia"), NULL, STRINGS("CUDA_VISIBLE_DEVICES"), "--gpus all"},
+    {PCI_VENDOR_AMD, STRINGS("amdgpu"), "/dev/kfd", STRINGS("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"),
+     "--device /dev/kfd --device /dev/dri"},
+    {PCI_VENDOR_INTEL, STRINGS("i915", "xe"), NULL, NULL, "--device /dev/dri"},
+};
+
+typedef struct Inspection {
+    Checkup *checkup;
+    typeof(&makers[0]) maker;
+    const char *library;
+} Inspection;
+
+static Inspection inspection_of(Checkup *checkup, unsigned vendor, const char *library) {
+    Inspection inspection = {checkup, makers, library};
+    FOR_ROWS (maker, makers)
+        if (maker->vendor == vendor)
+            inspection.maker = maker;
+    return inspection;
+}
+
+static Finding head(const Inspection *inspection, Cause cause, const char *subject) {
+    return (Finding){
+        .cause = cause, .severity = SEVERITY_ERROR, .library = inspection->library, .subject = subject};
+}
+
+/* The name in a line of /etc/group or /etc/passwd, or NULL. A directory service is not asked: it could hang.
+ */
+static const char *name_of_id(Host *host, const char *file, unsigned id) {
+    const char *text = host_read_text(host, file);
+    Strings lines = text_words(host_arena(host), text ? text : "", "\n");
+    FOR_EACH (line, lines) {
+        Strings fields = text_split(host_arena(host), line, ":");
+        if (fields.n > 2 && is_digit(*fields.items[2]) && leading_number(fields.items[2]) == id)
+            return fields.items[0];
+    }
+    return NULL;
+}
+
+static void report_mode(const Inspection *inspection, const Node *node) {
+    Checkup *checkup = inspection->checkup;
+    Arena *arena = checkup->arena;
+    const char *group =
+        name_of_id(checkup->host, "/etc/group", node->gid) ?: arena_printf(arena, "%u", node->gid);
+    const char *user = name_of_id(checkup->host, "/etc/passwd", host_options(checkup->host)->caller);
+    Finding *finding =
+        findings_add(arena, &checkup->findings, head(inspection, CAUSE_DEVICE_PERMISSION, node->path),
+                     "You may not use %s.", node->path);
+    finding_add_evidence(arena, finding, "It has mode %04o, and belongs to group %s.", node->mode & ALLPERMS,
+                         group);
+
+    if (node->gid == 0 || (node->mode & (S_IRGRP | S_IWGRP)) != (S_IRGRP | S_IWGRP)) {
+        finding_add_hint(arena, finding, true,
+                         "Give the device a group that may read and write it, and join that group: by a udev "
+                         "rule, or for NVIDIA by the "
+                         "module options NVreg_DeviceFileGID and NVreg_DeviceFileMode.");
+    } else if (checkup->machine->container) {
+        finding_add_hint(arena, finding, false, "Create the container again with --group-add %u.", node->gid);
+    } else {
+        Hint *hint =
+            finding_add_hint(arena, finding, true, "Join the group %s, and then log in again.", group);
+        if (user)
+            hint_add_command(arena, hint, "usermod -aG %s %s", shell_quote(arena, group),
+                             shell_quote(arena, user));
+    }
+}
+
+static void report_cgroup(const Inspection *inspection, const Node *node) {
+    Checkup *checkup = inspection->checkup;
+    Finding *finding = findings_add(checkup->arena, &checkup->findings,
+                                    head(inspection, CAUSE_DEVICE_PERMISSION, node->path),
+                                    "A device cgroup denies you %s, whatever its mode.", node->path);
+    finding_add_hint(checkup->arena, finding, false, "%s",
+                     checkup->machine->container
+                         ? "Restart the container. A reload of systemd on the host can take a running "
+                           "container's devices away."
+                         : "Ask for a GPU: in Slurm with --gpus=1, in a systemd unit with DeviceAllow=.");
+}
+
+static int access_error(Checkup *checkup, const Node *node) {
+    return checkup->for_a_user ? host_device_access(checkup->host, node) : 0;
+}
+
+/* One of the nodes has to be usable. A job is often given one GPU of many. Returns whether all is well. */
+static bool check_access(const Inspection *inspection, Strings paths) {
+    const Node *denied = NULL;
+    FOR_EACH (path, paths) {
+        const Node *node = host_resolve(inspection->checkup->host, path).node;
+        if (node && access_error(inspection->checkup, node) == 0)
+            return true;
+        denied = denied ? denied : node;
+    }
+    if (denied && access_error(inspection->checkup, denied) == EPERM)
+        report_cgroup(inspection, denied);
+    else if (denied)
+        report_mode(inspection, denied);
+    return !denied;
+}
+
+static Strings just(Arena *arena, const char *path) {
+    Strings one = {0};
+    VEC_PUSH(arena, one, path);
+    return one;
+}
+
+static Finding *report_missing(const Inspection *inspection, const char *path) {
+    Checkup *checkup = inspection->checkup;
+    if (!checkup->machine->container)
+        return findings_add(checkup->arena, &checkup->findings,
+                            head(inspection, CAUSE_DEVICE_NODE_MISSING, path), "%s does not exist.", path);
+
+    Cause cause = streq(path, UVM_NODE) ? CAUSE_DEVICE_NODE_MISSING : CAUSE_CONTAINER_WITHOUT_DRIVER;
+    Finding *finding = findings_add(checkup->arena, &checkup->findings, head(inspection, cause, path),
+                                    "This container was started without %s.", path);
+    finding_add_hint(checkup->arena, finding, false,
+                     "Create the container again with `docker run %s` or the like%s.",
+                     inspection->maker->container_option,
+                     streq(path, UVM_NODE) ? ", after `nvidia-modprobe -u -c0` on the host" : "");
+    return NULL;
+}
+
+static void report_missing_nvidia_node(const Inspection *inspection, const char *path) {
+    Arena *arena = inspection->checkup->arena;
+    Finding *finding = report_missing(inspection, path);
+    if (!finding)
+        return;
+    if (streq(path, UVM_NODE))
+        finding_add_evidence(arena, finding,
+                             "nvidia-smi works without it, and CUDA does not: that gives error 999.");
+    finding_add_evidence(arena, finding,
+                         "The libraries make it at first use only for root, or through a setuid "
+                         "/usr/bin/nvidia-modprobe, which this host lacks.");
+    finding_add_hint(arena, finding, true,
+                     "Install nvidia-modprobe with its setuid bit, and run `nvidia-modprobe -u -c0`.");
+}
+
+/* Its major number is chosen anew each time that the module is loaded. */
+static bool check_uvm_number(const Inspection *inspection, const Node *node) {
+    Checkup *checkup = inspection->checkup;
+    const char *text = host_read_kernel_text(checkup->host, "/proc/devices");
+    Strings lines = text_words(checkup->arena, text ? text : "", "\n");
+    FOR_EACH (line, lines) {
+        unsigned number = leading_number(line + strspn(line, " "));
+        if (!ends_with(line, " nvidia-uvm") || !S_ISCHR(node->mode) || number == major(node->special))
+            continue;
+        Finding *finding = findings_add(checkup->arena, &checkup->findings,
+                                        head(inspection, CAUSE_DEVICE_NODE_MISSING, node->path),
+                                        "%s is left over: it has major number %u, and the driver now has %u.",
+                                        node->path, major(node->special), number);
+        finding_add_hint(
+            checkup->arena, finding, true,
+            "Make the node again with `nvidia-modprobe -u -c0`; restart a container that has the old one.");
+        return false;
+    }
+    return true;
+}
+
+static void check_fabric_manager(const Inspection *inspection) {
+    Checkup *checkup = inspection->checkup;
+    if (checkup->machine->container ||
+        host_glob(checkup->host, "/sys/bus/pci/drivers/nvidia-nvswitch/*:*").n == 0)
+        return;
+    if (host_exists(checkup->host, "/usr/bin/nv-fabricmanager")) {
+        unchecked_add(checkup->arena, &checkup->unchecked, "the fabric manager",
+                      "it is installed; whether it runs was not examined");
+        return;
+    }
+    Finding *finding = findings_add(checkup->arena, &checkup->findings,
+                                    head(inspection, CAUSE_FABRIC_MANAGER_MISSING, "nvidia-fabricmanager"),
+                                    "This machine has NVSwitches, and no fabric manager to set them up.");
+    finding_add_evidence(checkup->arena, finding, "CUDA reports error 802, \"system not yet initialized\".");
+    Hint *hint = finding_add_hint(checkup->arena, finding, true,
+                                  "Install NVIDIA's fabric manager of exactly version %s, and then start it.",
+                                  checkup->machine->module_version);
+    hint_add_command(checkup->arena, hint, "systemctl enable --now nvidia-fabricmanager");
+}
+
+static Strings nvidia_gpu_nodes(Checkup *checkup) {
+    return host_glob(checkup->host, "/dev/nvidia[0-9]*");
+}
+
+size_t count_usable_nvidia_gpus(Checkup *checkup) {
+    size_t n_driven = host_list(checkup->host, host_directory(checkup->host, "/proc/driver/nvidia/gpus")).n;
+    Strings nodes = nvidia_gpu_nodes(checkup);
+    size_t n_denied = 0;
+    FOR_EACH (path, nodes) {
+        const Node *node = host_resolve(checkup->host, path).node;
+        n_denied += !node || access_error(checkup, node) != 0;
+    }
+    /* Outside a container, nodes appear as they are needed. */
+    return MAX(nodes.n, checkup->machine->container ? 0 : n_driven) - n_denied;
+}
+
+void check_nvidia_devices(Checkup *checkup, bool needs_uvm) {
+    Inspection inspection = inspection_of(checkup, PCI_VENDOR_NVIDIA, NVIDIA_LIBRARY);
+    Host *host = checkup->host;
+    const Node *uvm = needs_uvm ? host_resolve(host, UVM_NODE).node : NULL;
+    Strings gpus = nvidia_gpu_nodes(checkup);
+
+    const char *missing = needs_uvm && !uvm ? UVM_NODE : NULL;
+    if (gpus.n == 0)
+        missing = "/dev/nvidia0";
+    if (!host_exists(host, CONTROL_NODE))
+        missing = CONTROL_NODE;
+    bool self_made =
+        !checkup->machine->container &&
+        (has_setuid_nvidia_helper(host) || host_options(host)->caller == 0 || !checkup->for_a_user);
+
+    if (missing && !self_made)
+        report_missing_nvidia_node(&inspection, missing);
+    else if (check_access(&inspection, just(checkup->arena, CONTROL_NODE)) &&
+             check_access(&inspection, gpus) &&
+             (!uvm || ((self_made || check_uvm_number(&inspection, uvm)) &&
+                       check_access(&inspection, just(checkup->arena, UVM_NODE)))) &&
+             needs_uvm)
+        check_fabric_manager(&inspection);
+}
+
+void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const char *library) {
+    Inspection inspection = inspection_of(checkup, vendor, library);
+    const Card *unbound = NULL;
+    Strings nodes = {0};
+    bool any_bound = false;
+    for (size_t i = 0; i < cards.n; i++) {
+        const Card *card = &cards.items[i];
+        bool bound =
+            card->vendor == vendor && card->driver && matches_any(card->driver, inspection.maker->drivers);
+        any_bound |= bound;
+        if (bound && card_render_node(checkup->host, card))
+            VEC_PUSH(checkup->arena, nodes, card_render_node(checkup->host, card));
+        else if (!bound && card->vendor == vendor && !card->lent)
+            unbound = card;
+    }
+    if (unbound && !any_bound)
+        check_unbound_card(checkup, unbound, inspection.maker->drivers[0], library);
+    if (!any_bound)
+        return;
+
+    const char *shared = inspection.maker->shared_node;
+    const char *missing = nodes.n > 0 ? nodes.items[0] : NULL;
+    FOR_EACH (node, nodes)
+        missing = host_exists(checkup->host, node) ? NULL : missing;
+    if (shared && !host_exists(checkup->host, shared))
+        missing = shared;
+
+    Finding *finding = missing ? report_missing(&inspection, missing) : NULL;
+    if (finding)
+        finding_add_hint(checkup->arena, finding, true,
+                         "%s makes it when it starts. The kernel log says why it did not.",
+                         inspection.maker->drivers[0]);
+    if (!missing && (!shared || check_access(&inspection, just(checkup->arena, shared))))
+        check_access(&inspection, nodes);
+}
+
+/* A list ends at its first bad entry, so the first decides whether any GPU is left. A UUID could only be
+ * checked by a read that wakes the card. */
+static bool hides_all(const char *value, size_t n_gpus) {
+    value += strspn(value, " ");
+    if (starts_with(value, "GPU-") || starts_with(value, "MIG-"))
+        return false;
+    return !is_digit(*value) || leading_number(value) >= n_gpus;
+}
+
+void check_visible_devices(Checkup *checkup, Environment environment, unsigned vendor, size_t n_gpus) {
+    Inspection inspection = inspection_of(
+        checkup, vendor, vendor == PCI_VENDOR_NVIDIA ? NVIDIA_LIBRARY : "libhsa-runtime64.so.1");
+    FOR_STRINGS (variable, inspection.maker->variables) {
+        const char *value = environment_get(environment, variable);
+        /* What an empty value does under ROCm is not known for sure. */
+        if (!value || n_gpus == 0 || !hides_all(value, n_gpus) || (!*value && vendor != PCI_VENDOR_NVIDIA))
+            continue;
+        Finding *finding =
+            findings_add(checkup->arena, &checkup->findings, head(&inspection, CAUSE_DEVICE_HIDDEN, variable),
+                         "%s is \"%s\", which hides every GPU.", variable, value);
+        finding_add_evidence(checkup->arena, finding, "You have %zu here, and they are numbered from 0.",
+                             n_gpus);
+        Hint *hint = finding_add_hint(checkup->arena, finding, false, "Unset %s in this shell.", variable);
+        VEC_PUSH(checkup->arena, hint->actions, (Action){ACTION_UNSET_VARIABLE, variable});
+    }
+}

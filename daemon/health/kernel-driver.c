@@ -1,0 +1,303 @@
+/* Why a card has no driver in the kernel. */
+#include "base/escape.h"
+#include "base/path.h"
+#include "health/checkup.h"
+#include "health/modules.h"
+
+#define NVIDIA_GPUS "/proc/driver/nvidia/gpus"
+
+/* The state of a host whose NVIDIA module is not loaded. */
+typedef struct Unloaded {
+    Checkup *checkup;
+    const Card *card;
+    const char *release;
+    const char *file; /* for the running kernel, or NULL */
+    ModuleInfo info;
+} Unloaded;
+
+static Finding head(Cause cause, const char *subject) {
+    return (Finding){
+        .cause = cause, .severity = SEVERITY_ERROR, .library = NVIDIA_LIBRARY, .subject = subject};
+}
+
+static bool report_other_driver(Checkup *checkup, const Card *card, Severity severity) {
+    if (!card->driver || streq(card->driver, "nvidia"))
+        return false;
+
+    Arena *arena = checkup->arena;
+    Finding *finding = findings_add(arena, &checkup->findings, head(CAUSE_CONFLICTING_DRIVER, card->address),
+                                    "%s holds the GPU at %s, so NVIDIA's driver cannot have it.",
+                                    card->driver, card->address);
+    finding->severity = severity;
+    const char *module =
+        starts_with(card->driver, "Nova") || starts_with(card->driver, "nova") ? "nova_core" : card->driver;
+    const char *conf = arena_printf(arena, "/etc/modprobe.d/blacklist-%s.conf", module);
+    ModuleRule rule = rule_against_module(checkup->host, module);
+    if (rule.file)
+        finding_add_evidence(arena, finding,
+                             "%s already says \"%s\", but the initramfs may be older than that.", rule.file,
+                             rule.line);
+
+    Hint *hint = finding_add_hint(arena, finding, true,
+                                  "Keep %s from loading, rebuild the initramfs, and then reboot.", module);
+    if (!rule.file && !host_entry(checkup->host, conf))
+        VEC_PUSH(
+            arena, hint->actions,
+            (Action){ACTION_WRITE_FILE, .path = conf, .value = arena_printf(arena, "blacklist %s", module)});
+    advise_new_initramfs(checkup, hint);
+    return true;
+}
+
+static bool report_unsupported(Checkup *checkup, const Card *card, ModuleInfo module, Severity severity) {
+    Arena *arena = checkup->arena;
+    const Generation *generation = nvidia_generation(card->device);
+    unsigned branch = module.version ? leading_number(module.version) : 0;
+    bool too_new = generation->last_branch && branch > generation->last_branch;
+    bool wrong_flavour = generation->flavour == (module.open_source ? FLAVOUR_PROPRIETARY : FLAVOUR_OPEN);
+    if (!module.version || !(too_new || wrong_flavour || branch < generation->first_branch))
+        return false;
+
+    Finding *finding = findings_add(arena, &checkup->findings, head(CAUSE_UNSUPPORTED_GPU, card->address),
+                                    "The %s module %s cannot drive the %s at %s.",
+                                    module.open_source ? "open" : "proprietary", module.version,
+                                    card_name(checkup->host, card), card->address);
+    finding->severity = severity;
+    finding_add_evidence(arena, finding, "By its device id, the card is %s.", generation->name);
+    if (generation->flavour == FLAVOUR_OPEN)
+        finding_add_hint(arena, finding, true,
+                         "Install NVIDIA's open kernel module, of branch %u or later, and then reboot.",
+                         generation->first_branch);
+    else
+        finding_add_hint(
+            arena, finding, true,
+            "Install NVIDIA's proprietary kernel module, of branch %u or earlier, and then reboot.",
+            generation->last_branch);
+    return true;
+}
+
+static void report_rule(Checkup *checkup, ModuleRule rule, const char *module, const char *library) {
+    Arena *arena = checkup->arena;
+    Finding *finding = findings_add(arena, &checkup->findings, head(CAUSE_MODULE_BLACKLISTED, rule.file),
+                                    "%s keeps the %s module from loading.", rule.file, module);
+    finding->library = library;
+    finding_add_evidence(arena, finding, "It says: %s", rule.line);
+    if (path_below(rule.file, "/proc")) {
+        finding_add_hint(arena, finding, true,
+                         "Take that option out of the boot loader's settings, and then reboot.");
+        return;
+    }
+    Hint *hint = finding_add_hint(
+        arena, finding, true,
+        "Take the rules against %s out of %s, or switch the GPU on with the tool that wrote them "
+        "(prime-select, envycontrol). Then load the module.",
+        module, rule.file);
+    if (!host_resolve(checkup->host, rule.file).root_only)
+        return;
+    hint_add_command(arena, hint,
+                     "sed -i.before -E 's/^[[:space:]]*(blacklist|install|alias)[[:space:]]+%s/#&/' %s",
+                     module, shell_quote(arena, rule.file));
+    advise_new_initramfs(checkup, hint);
+    hint_add_command(arena, hint, "modprobe %s", module);
+}
+
+/* The rules for a module that is not loaded follow, in the order in which they are tried. */
+
+static bool is_not_built(Unloaded *state) {
+    Checkup *checkup = state->checkup;
+    if (state->file)
+        return false;
+
+    Finding *finding =
+        findings_add(checkup->arena, &checkup->findings, head(CAUSE_MODULE_NOT_BUILT, state->release),
+                     "The running kernel, %s, has no NVIDIA module.", state->release);
+    Strings others = kernels_with_nvidia_module(checkup->host);
+    if (others.n > 0)
+        finding_add_evidence(checkup->arena, finding, "There is one for %s.",
+                             strings_summarize(checkup->arena, others, 3));
+    if (others.n > 0 &&
+        !host_directory(checkup->host, path_join(checkup->arena, MODULES_DIRECTORY, state->release)))
+        finding_add_hint(checkup->arena, finding, true,
+                         "Reboot: an upgrade has removed the running kernel's modules.");
+    else
+        advise_building_module(checkup, finding, state->release);
+    return true;
+}
+
+static bool is_forbidden(Unloaded *state) {
+    ModuleRule rule = rule_against_module(state->checkup->host, "nvidia");
+    /* NVIDIA's helper asks for the module by name, which a plain blacklist does not stop. */
+    if (!rule.file || (!rule.absolute && has_setuid_nvidia_helper(state->checkup->host)))
+        return false;
+    report_rule(state->checkup, rule, "nvidia", NVIDIA_LIBRARY);
+    return true;
+}
+
+static bool demands_signatures(Host *host) {
+    const char *enforce = host_read_kernel_text(host, "/sys/module/module/parameters/sig_enforce");
+    const char *lockdown = host_read_kernel_text(host, "/sys/kernel/security/lockdown");
+    return (enforce && *enforce == 'Y') || (lockdown && strchr(lockdown, '[') && !strstr(lockdown, "[none]"));
+}
+
+static void advise_enrolment(Checkup *checkup, Finding *finding) {
+    Hint *hint =
+        finding_add_hint(checkup->arena, finding, true,
+                         "Have the module signed, and enrol the key with mokutil. The enrolment is confirmed "
+                         "on the console at the next boot; where there is no console, use the distribution's "
+                         "signed module package.");
+    FOR_STRINGS (key, STRINGS("/var/lib/dkms/mok.pub", "/var/lib/shim-signed/mok/MOK.der"))
+        if (hint->actions.n == 0 && host_entry(checkup->host, key))
+            hint_add_command(checkup->arena, hint, "mokutil --import %s", key);
+}
+
+static bool is_unsigned(Unloaded *state) {
+    Checkup *checkup = state->checkup;
+    if (!state->info.version || state->info.has_signature || !demands_signatures(checkup->host))
+        return false;
+    Finding *finding =
+        findings_add(checkup->arena, &checkup->findings, head(CAUSE_MODULE_SIGNATURE_REJECTED, state->file),
+                     "The kernel loads only signed modules, and %s has no signature.", state->file);
+    finding_add_evidence(checkup->arena, finding, "That is usually because Secure Boot is on.");
+    advise_enrolment(checkup, finding);
+    return true;
+}
+
+static bool lost_card_to_other_driver(Unloaded *state) {
+    return report_other_driver(state->checkup, state->card, SEVERITY_ERROR);
+}
+
+static bool cannot_drive_card(Unloaded *state) {
+    return report_unsupported(state->checkup, state->card, state->info, SEVERITY_ERROR);
+}
+
+static bool was_not_asked_for(Unloaded *state) {
+    Checkup *checkup = state->checkup;
+    bool on_demand = has_setuid_nvidia_helper(checkup->host);
+    Finding *finding =
+        findings_add(checkup->arena, &checkup->findings, head(CAUSE_MODULE_NOT_LOADED, state->file),
+                     "NVIDIA's kernel module is not loaded%s.",
+                     on_demand ? " yet; nvidia-modprobe will try to load it at first use" : "");
+    finding->severity = on_demand ? SEVERITY_NOTE : SEVERITY_ERROR;
+    finding_add_evidence(checkup->arena, finding, "It is there for this kernel, as %s.", state->file);
+    hint_add_command(
+        checkup->arena,
+        finding_add_hint(checkup->arena, finding, true, "Load it. If that fails, dmesg has the reason."),
+        "modprobe nvidia");
+    if (demands_signatures(checkup->host)) {
+        finding_add_evidence(checkup->arena, finding,
+                             "The kernel loads only modules whose key it trusts. \"Key was rejected\" would "
+                             "mean that it does not.");
+        advise_enrolment(checkup, finding);
+    }
+    return true;
+}
+
+static bool (*const unloaded_rules[])(Unloaded *) = {
+    is_not_built, is_forbidden, is_unsigned, cannot_drive_card, lost_card_to_other_driver, was_not_asked_for};
+
+static void report_no_card(Checkup *checkup, const Card *lent) {
+    Finding *finding = findings_add(checkup->arena, &checkup->findings, head(CAUSE_NO_GPU, NVIDIA_LIBRARY),
+                                    "This machine has no NVIDIA GPU%s.", lent ? " of its own" : "");
+    if (lent)
+        finding_add_evidence(checkup->arena, finding, "The one at %s is set aside for a virtual machine.",
+                             lent->address);
+    finding_add_hint(checkup->arena, finding, false,
+                     "Run this on a machine with an NVIDIA GPU (on a cluster, in a job that asks for one), "
+                     "or use a build of the program for the CPU.");
+}
+
+static void explain_unloaded(Checkup *checkup, const Card *card) {
+    Unloaded state = {checkup, card, running_kernel(checkup->host)};
+    if (checkup->machine->container || !state.release) {
+        Finding *finding =
+            findings_add(checkup->arena, &checkup->findings, head(CAUSE_MODULE_NOT_LOADED, card->address),
+                         "NVIDIA's kernel module is not loaded.");
+        finding_add_hint(checkup->arena, finding, true,
+                         "Install and load the driver on the host, where `gpulibctl doctor` can say more. A "
+                         "container cannot do that.");
+        return;
+    }
+    state.file = nvidia_module_file(checkup->host, state.release);
+    if (state.file)
+        state.info = module_info(checkup->host, state.file);
+    FOR_ROWS (rule, unloaded_rules)
+        if ((*rule)(&state))
+            return;
+}
+
+void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, Severity severity) {
+    const char *banner = host_read_kernel_text(checkup->host, "/proc/driver/nvidia/version");
+    ModuleInfo loaded = {checkup->machine->module_version, banner && strstr(banner, "Open Kernel Module")};
+    FOR_EACH (card, cards) {
+        if (card.vendor != PCI_VENDOR_NVIDIA || card.lent || streq_ptr(card.driver, "nvidia") ||
+            report_unsupported(checkup, &card, loaded, severity) ||
+            report_other_driver(checkup, &card, severity))
+            continue;
+        Finding *finding = findings_add(
+            checkup->arena, &checkup->findings, head(CAUSE_UNSUPPORTED_GPU, card.address),
+            "NVIDIA's module %s is loaded, and has not taken the GPU at %s.", loaded.version, card.address);
+        finding->severity = severity;
+        hint_add_command(
+            checkup->arena,
+            finding_add_hint(checkup->arena, finding, true,
+                             "The kernel log has the reason. Most often the card is newer than the driver."),
+            "dmesg");
+    }
+}
+
+bool check_nvidia_module(Checkup *checkup) {
+    const Machine *machine = checkup->machine;
+    /* On a large server the whole bus takes a while, and a module that has a GPU makes that unnecessary. */
+    if (machine->module_version && host_list(checkup->host, host_directory(checkup->host, NVIDIA_GPUS)).n > 0)
+        return true;
+    if (!machine->module_version && !host_directory(checkup->host, PCI_DEVICES)) {
+        unchecked_add(checkup->arena, &checkup->unchecked, "the kernel driver", "/sys is not mounted");
+        return false;
+    }
+
+    Cards cards = pci_cards(checkup->host);
+    const Card *own = NULL;
+    const Card *lent = NULL;
+    for (size_t i = 0; i < cards.n; i++) {
+        const Card *card = &cards.items[i];
+        if (card->vendor == PCI_VENDOR_NVIDIA && streq_ptr(card->driver, "nvidia"))
+            return true;
+        if (card->vendor == PCI_VENDOR_NVIDIA)
+            *(card->lent ? &lent : &own) = card;
+    }
+
+    if (own && machine->module_version)
+        check_unbound_nvidia_cards(checkup, cards, SEVERITY_ERROR);
+    else if (own)
+        explain_unloaded(checkup, own);
+    else if (lent || !machine->module_version)
+        report_no_card(checkup, lent);
+    /* A sandbox such as gVisor shows the driver, and no bus. */
+    return !own && !lent && machine->module_version;
+}
+
+void check_unbound_card(Checkup *checkup, const Card *card, const char *module, const char *library) {
+    Arena *arena = checkup->arena;
+    ModuleRule rule =
+        checkup->machine->container ? (ModuleRule){0} : rule_against_module(checkup->host, module);
+    if (rule.file) {
+        report_rule(checkup, rule, module, library);
+        return;
+    }
+
+    bool loaded = module_is_loaded(checkup->host, module);
+    Cause cause = loaded ? CAUSE_UNSUPPORTED_GPU : CAUSE_MODULE_NOT_LOADED;
+    Finding *finding = findings_add(
+        arena, &checkup->findings, head(card->driver ? CAUSE_CONFLICTING_DRIVER : cause, card->address),
+        "The %s at %s is %s %s.", card_name(checkup->host, card), card->address,
+        card->driver ? "held by" : "not driven by", card->driver ? card->driver : module);
+    finding->library = library;
+    if (loaded || card->driver)
+        hint_add_command(arena,
+                         finding_add_hint(arena, finding, true,
+                                          "The kernel log has the reason. Most often firmware is missing, or "
+                                          "the kernel is older than the card."),
+                         "dmesg");
+    else
+        hint_add_command(arena, finding_add_hint(arena, finding, true, "Load the module."), "modprobe %s",
+                         module);
+}

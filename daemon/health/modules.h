@@ -1,0 +1,31 @@
+/* Kernel modules on the disk, and the rules by which modprobe loads them. */
+#pragma once
+
+#include "host/host.h"
+
+#define MODULES_DIRECTORY "/lib/modules"
+
+/* NULL if it is not known. */
+const char *running_kernel(Host *host);
+/* Those with an image to boot from, oldest first. */
+Strings installed_kernels(Host *host);
+bool module_is_loaded(Host *host, const char *name);
+/* NVIDIA's main module for this kernel, under whichever name the distribution gives it; or NULL. */
+const char *nvidia_module_file(Host *host, const char *release);
+Strings kernels_with_nvidia_module(Host *host);
+
+typedef struct ModuleInfo {
+    const char *version; /* NULL if the file could not be read */
+    bool open_source;
+    bool has_signature;
+} ModuleInfo;
+
+ModuleInfo module_info(Host *host, const char *path);
+
+typedef struct ModuleRule {
+    const char *file; /* NULL if nothing keeps the module from loading */
+    const char *line;
+    bool absolute; /* as opposed to `blacklist`, which stops only the loading at boot */
+} ModuleRule;
+
+ModuleRule rule_against_module(Host *host, const char *name);

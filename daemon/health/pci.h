@@ -1,0 +1,25 @@
+/* The GPUs on the PCI bus. Only files that the kernel answers from memory are read: `config`, the link speeds
+ * and NVIDIA's `information` would wake a sleeping card. */
+#pragma once
+
+#include "catalog/hardware.h"
+#include "host/host.h"
+
+#define PCI_DEVICES "/sys/bus/pci/devices"
+
+typedef struct Card {
+    const char *address;
+    unsigned vendor;
+    unsigned device;
+    const char *driver; /* NULL if none is bound */
+    bool lent;          /* to a virtual machine, so it is none of this host's business */
+} Card;
+
+typedef VEC(Card) Cards;
+
+Cards pci_cards(Host *host);
+/* The model from the system's pci.ids, or else the ids. */
+const char *card_name(Host *host, const Card *card);
+bool card_is_asleep(Host *host, const Card *card);
+/* Such as /dev/dri/renderD128, or NULL. */
+const char *card_render_node(Host *host, const Card *card);

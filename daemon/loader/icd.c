@@ -1,0 +1,220 @@
+#include "loader/icd.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "base/path.h"
+#include "catalog/families.h"
+
+#define OPENCL_VENDORS "/etc/OpenCL/vendors"
+#define LAST_OLD_VULKAN "1.3.239" /* the newest that is known to be; 1.4.309 is not */
+
+enum {
+    LOADER_BYTES_MAX = 8 << 20,
+    MANIFEST_BYTES_MAX = 64 << 10,
+    MANIFESTS_MAX = 256,
+};
+
+static const struct {
+    Api api;
+    const char *mark; /* a string that this loader holds; the first that matches counts */
+    IcdLoader loader;
+} marks[] = {
+    {API_OPENCL, "OPENCL_VENDOR_PATH", {.kind = LOADER_OCL_ICD, OPENCL_VENDORS, true}},
+    {API_OPENCL, "OCL_ICD_ENABLE_TRACE", {.kind = LOADER_KHRONOS, OPENCL_VENDORS, false}},
+    {API_OPENCL, OPENCL_VENDORS, {.kind = LOADER_NVIDIA, OPENCL_VENDORS, false}},
+    {API_VULKAN, "VK_ICD_FILENAMES", {.kind = LOADER_VULKAN, "/etc/vulkan/icd.d", true}},
+    {API_EGL, "__EGL_VENDOR_LIBRARY_DIRS", {.kind = LOADER_GLVND, "/etc/glvnd/egl_vendor.d", true}},
+};
+
+/* conda writes the environment's prefix into the file, in front of the usual directory. */
+static const char *built_in_vendors(Arena *arena, Span bytes) {
+    Span rest = span_after(bytes, OPENCL_VENDORS);
+    size_t end = bytes.size - rest.size;
+    size_t start = end;
+    while (rest.data && start > 0 && bytes.data[start - 1] >= ' ')
+        start--;
+    return rest.data && bytes.data[start] == '/'
+               ? arena_strndup(arena, (const char *)bytes.data + start, end - start)
+               : OPENCL_VENDORS;
+}
+
+IcdLoader icd_loader_identify(Host *host, Api api, const Library *library) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    Span bytes = {0};
+    host_read_into(host, &scratch, library->node->path, LOADER_BYTES_MAX, &bytes);
+
+    FOR_ROWS (row, marks) {
+        if (row->api != api || !span_after(bytes, row->mark).data)
+            continue;
+        IcdLoader loader = row->loader;
+        const char *version = library_suffix(&scratch, library->node->name);
+        loader.api = api;
+        loader.old_vulkan = api == API_VULKAN && version && strchr(version, '.') &&
+                            version_compare(version, LAST_OLD_VULKAN) <= 0;
+        if (api == API_OPENCL)
+            loader.directory = built_in_vendors(host_arena(host), bytes);
+        return loader;
+    }
+    return (IcdLoader){.api = api};
+}
+
+typedef struct Finder {
+    Host *host;
+    Arena *arena;
+    const IcdLoader *loader;
+    Environment environment;
+    Registrations found;
+} Finder;
+
+/* The service does not open what a variable names. */
+static const char *variable(Finder *finder, const char *name) {
+    const char *value = environment_get(finder->environment, name);
+    if (value)
+        host_refuse(finder->host, name);
+    return host_refusal(finder->host) ? NULL : value;
+}
+
+static Manifest parse(const Finder *finder, const char *file, Span bytes) {
+    const IcdLoader *loader = finder->loader;
+    if (loader->api == API_OPENCL)
+        return icd_file_parse(finder->arena, bytes, loader->kind == LOADER_OCL_ICD);
+
+    Manifest manifest =
+        json_manifest_parse(finder->arena, bytes, loader->api == API_VULKAN, !loader->old_vulkan);
+    if (manifest.library && has_slash(manifest.library) && !path_is_absolute(manifest.library)) {
+        const char *beside = loader->api == API_EGL ? host_resolve(finder->host, file).node->path : file;
+        manifest.library = path_join(finder->arena, path_dirname(finder->arena, beside), manifest.library);
+    }
+    return manifest;
+}
+
+static void add_file(Finder *finder, const char *file) {
+    Span bytes = {0};
+    Registration registration = {file, -host_read(finder->host, file, MANIFEST_BYTES_MAX, &bytes)};
+    if (!registration.error)
+        registration.manifest = parse(finder, file, bytes);
+    if (finder->found.n < MANIFESTS_MAX)
+        VEC_PUSH(finder->arena, finder->found, registration);
+}
+
+static void add_library(Finder *finder, const char *library) {
+    VEC_PUSH(finder->arena, finder->found, (Registration){.manifest.library = library});
+}
+
+static void add_directory(Finder *finder, const char *path) {
+    Resolution resolution = host_resolve(finder->host, path);
+    const Node *directory = host_directory(finder->host, path);
+    /* Somebody else's home in a stale variable is not where drivers are. */
+    bool closed = directory ? !host_can_list(finder->host, directory) : resolution.error == EACCES;
+    if (closed && resolution.root_only && !path_below(path, "/root"))
+        VEC_PUSH(finder->arena, finder->found, (Registration){path, EACCES});
+
+    Entries entries = host_list(finder->host, directory);
+    FOR_EACH (entry, entries)
+        if (ends_with(entry.name, finder->loader->api == API_OPENCL ? ".icd" : ".json"))
+            add_file(finder, path_join(finder->arena, path, entry.name));
+}
+
+/* Each element of a list, with `below` appended, is a directory; or a file, where `files` allows it. */
+static void add_list(Finder *finder, const char *list, const char *below, bool files) {
+    Strings elements = text_words(finder->arena, list ? list : "", ":");
+    FOR_EACH (element, elements) {
+        if (files && !host_directory(finder->host, element))
+            add_file(finder, element);
+        else
+            add_directory(finder, below ? path_join(finder->arena, element, below) : element);
+    }
+}
+
+static void find_for_ocl_icd(Finder *finder) {
+    const char *chosen = variable(finder, "OCL_ICD_VENDORS");
+    const char *directory = variable(finder, "OPENCL_VENDOR_PATH");
+    if (is_empty(directory))
+        directory = finder->loader->directory;
+
+    if (is_empty(chosen) || host_directory(finder->host, chosen))
+        add_directory(finder, is_empty(chosen) ? directory : chosen);
+    else if (!ends_with(chosen, ".icd"))
+        add_library(finder, chosen);
+    else if (!has_slash(chosen) && host_exists(finder->host, path_join(finder->arena, directory, chosen)))
+        add_file(finder, path_join(finder->arena, directory, chosen));
+    else
+        add_file(finder, chosen);
+}
+
+static void find_for_khronos(Finder *finder) {
+    const char *extra = variable(finder, "OCL_ICD_FILENAMES");
+    Strings libraries = text_words(finder->arena, extra ? extra : "", ":");
+    FOR_EACH (library, libraries)
+        add_library(finder, library);
+
+    const char *chosen = variable(finder, "OCL_ICD_VENDORS");
+    if (!chosen)
+        add_directory(finder, finder->loader->directory);
+    else if (*chosen && (finder->loader->kind != LOADER_NVIDIA || ends_with(chosen, "/")))
+        add_directory(finder, chosen);
+}
+
+static void add_xdg(Finder *finder, const char *name, const char *fallback) {
+    const char *list = variable(finder, name);
+    if (is_empty(list) && starts_with(fallback, "~/")) {
+        const char *home = variable(finder, "HOME");
+        fallback = home ? path_join(finder->arena, home, fallback + 2) : "";
+    }
+    add_list(finder, is_empty(list) ? fallback : list, "vulkan/icd.d", false);
+}
+
+static bool is_named_by(Finder *finder, const char *patterns, const char *file) {
+    Strings list = text_words(finder->arena, patterns ? patterns : "", ",");
+    FOR_EACH (pattern, list)
+        if (fnmatch(pattern, path_basename(file), FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
+static void filter_for_vulkan(Finder *finder) {
+    const char *selected = environment_get(finder->environment, "VK_LOADER_DRIVERS_SELECT");
+    const char *disabled = environment_get(finder->environment, "VK_LOADER_DRIVERS_DISABLE");
+    Registrations all = finder->found;
+    finder->found = (Registrations){0};
+    FOR_EACH (registration, all)
+        if (is_empty(selected) ? !is_named_by(finder, disabled, registration.file)
+                               : is_named_by(finder, selected, registration.file))
+            VEC_PUSH(finder->arena, finder->found, registration);
+}
+
+static void find_for_vulkan(Finder *finder) {
+    const char *only = variable(finder, "VK_DRIVER_FILES") ?: variable(finder, "VK_ICD_FILENAMES");
+    add_list(finder, only ? only : variable(finder, "VK_ADD_DRIVER_FILES"), NULL, true);
+    if (!only) {
+        add_xdg(finder, "XDG_CONFIG_HOME", "~/.config");
+        add_xdg(finder, "XDG_CONFIG_DIRS", "/etc/xdg");
+        add_list(finder, "/etc", "vulkan/icd.d", false);
+        add_xdg(finder, "XDG_DATA_HOME", "~/.local/share");
+        add_xdg(finder, "XDG_DATA_DIRS", "/usr/local/share:/usr/share");
+    }
+    filter_for_vulkan(finder);
+}
+
+static void find_for_glvnd(Finder *finder) {
+    const char *files = variable(finder, "__EGL_VENDOR_LIBRARY_FILENAMES");
+    const char *directories = variable(finder, "__EGL_VENDOR_LIBRARY_DIRS");
+    if (files)
+        add_list(finder, files, NULL, true);
+    else
+        add_list(finder, directories ? directories : "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d",
+                 NULL, false);
+}
+
+Registrations icd_registrations(Host *host, const IcdLoader *loader, Environment environment) {
+    static void (*const finders[])(Finder *) = {
+        [LOADER_OCL_ICD] = find_for_ocl_icd, [LOADER_KHRONOS] = find_for_khronos,
+        [LOADER_NVIDIA] = find_for_khronos,  [LOADER_VULKAN] = find_for_vulkan,
+        [LOADER_GLVND] = find_for_glvnd,
+    };
+    Finder finder = {host, host_arena(host), loader, environment};
+    if (finders[loader->kind])
+        finders[loader->kind](&finder);
+    return finder.found;
+}
