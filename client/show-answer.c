@@ -156,7 +156,7 @@ static void show_path(const Terminal *terminal, json_object *reply) {
 static void show_details(const Terminal *terminal, const Arguments *arguments, json_object *reply,
                          json_object *cause) {
     json_object *steps = json_member(cause, "search");
-    if (json_length(steps) == 0)
+    if (json_length(steps) == 0 && arguments->verbose)
         steps = json_member(reply, "search");
 
     if (arguments->verbose) {

@@ -27,7 +27,7 @@ static void show_area(const Terminal *terminal, json_object *area) {
                      shown_member(terminal, area, "name"));
     int indent = NAME_WIDTH + 3;
     if (json_length(json_member(area, "details")) == 0)
-        printf("%s none found\n", lead);
+        printf("%s %s\n", lead, json_member_is(area, "status", "absent") ? "none found" : "see below");
     FOR_JSON (line, json_member(area, "details"))
         print_wrapped(terminal, line.next == 1 ? 0 : indent, indent + 2, "%s%s%s", line.next == 1 ? lead : "",
                       line.next == 1 ? " " : "", shown(terminal, line.value));

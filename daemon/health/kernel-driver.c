@@ -93,9 +93,12 @@ static void report_rule(Checkup *checkup, ModuleRule rule, const char *module, c
         module, rule.file);
     if (!host_resolve(checkup->host, rule.file).root_only)
         return;
-    hint_add_command(arena, hint,
-                     "sed -i.before -E 's/^[[:space:]]*(blacklist|install|alias)[[:space:]]+%s/#&/' %s",
-                     module, shell_quote(arena, rule.file));
+    hint_add_command(
+        arena, hint,
+        "sed -i.before -E "
+        "'s/^[[:space:]]*(blacklist|install|alias)[[:space:]]+%s([-_](drm|modeset|uvm))?([[:space:]]|$)/#&/' "
+        "%s",
+        module, shell_quote(arena, rule.file));
     advise_new_initramfs(checkup, hint);
     hint_add_command(arena, hint, "modprobe %s", module);
 }

@@ -64,7 +64,7 @@ void advise_building_module(Checkup *checkup, Finding *finding, const char *rele
 
     if (!has_headers)
         finding_add_evidence(arena, finding,
-                             "The headers of that kernel are not installed, so DKMS cannot build for it.");
+                             "The headers of %s are not installed, so DKMS cannot build for it.", release);
     Hint *hint = finding_add_hint(arena, finding, true,
                                   has_headers ? "Build the module."
                                               : "Install the kernel's headers, and build the module.");

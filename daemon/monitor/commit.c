@@ -22,15 +22,17 @@ static void carry_memory(Arena *arena, Scope *name) {
 static void derive_findings(Monitor *monitor, Arena *arena) {
     Facts findings = {0};
     FOR_EACH (scope, monitor->scopes.all) {
-        if (scope->kind != SCOPE_NAME)
+        if (scope->kind != SCOPE_NAME && scope->kind != SCOPE_HEALTH)
             continue;
-        if (scope->fresh)
+        if (scope->kind == SCOPE_NAME && scope->fresh)
             carry_memory(arena, scope);
         /* A library that was removed whole is no fault. */
         Facts facts = facts_parse(arena, scope->wanted ? scope_facts(scope) : NULL);
-        Fact finding = facts.n > 0 ? finding_for(arena, &facts.items[0], monitor->configuration) : (Fact){0};
-        if (finding.key)
-            VEC_PUSH(arena, findings, finding);
+        FOR_EACH (fact, facts) {
+            Fact finding = finding_for(arena, &fact, monitor->configuration);
+            if (finding.key)
+                VEC_PUSH(arena, findings, finding);
+        }
     }
 
     Scope *scope = scopes_find(&monitor->scopes, SCOPE_FINDINGS, "");

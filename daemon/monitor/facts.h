@@ -9,6 +9,7 @@ typedef enum FactFlag {
     FACT_CONFIGURED = 1 << 1, /* in a layout: it is one of the loader's own */
     FACT_ASKED_FOR = 1 << 2,  /* of a library: a native program could ask for it by this name */
     FACT_HAS_LOADED = 1 << 3, /* of a name: it was seen to load at some time */
+    FACT_ALARM = 1 << 4,      /* of a fault: it has been judged to be worth a finding */
 } FactFlag;
 
 typedef struct Fact {

@@ -43,6 +43,7 @@ void monitor_init(Monitor *monitor, const Configuration *configuration, const ch
     restore_state(monitor);
 
     soil(monitor, scopes_ensure(&monitor->scopes, SCOPE_LAYOUT, ""), monitor->checked);
+    scopes_ensure(&monitor->scopes, SCOPE_HEALTH, "");
     scopes_ensure(&monitor->scopes, SCOPE_FINDINGS, "");
     FOR_STRINGS (directory, manifest_places)
         scopes_ensure(&monitor->scopes, SCOPE_MANIFESTS, directory);

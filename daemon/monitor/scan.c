@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "diagnose/describe.h"
+#include "diagnose/doctor.h"
 #include "diagnose/list.h"
 
 enum {
@@ -108,6 +109,7 @@ static const Fault *own_fault(const Attempt *attempt) {
 
 static Facts scan_name(Inquiry *inquiry, const char *key) {
     inquiry->question.name = key;
+    inquiry->question.loading_only = true;
     const Attempt *attempt = attempt_run(inquiry, (World){.host = inquiry->host}, ELF_SYMBOLS);
     const Fault *fault = own_fault(attempt);
     Facts facts = {0};
@@ -127,6 +129,22 @@ static Facts scan_name(Inquiry *inquiry, const char *key) {
     return facts;
 }
 
+static Facts scan_health(Inquiry *inquiry, const char *key) {
+    (void)key;
+    Findings findings = doctor(inquiry).findings;
+    Facts facts = {0};
+    FOR_EACH (finding, findings) {
+        /* The names report a mismatch, and would not know this more exact cause for it. */
+        const char *code = cause_code(finding.cause == CAUSE_STALE_INITRAMFS ? CAUSE_DRIVER_VERSION_MISMATCH
+                                                                             : finding.cause);
+        if (finding.severity != SEVERITY_NOTE)
+            VEC_PUSH(inquiry->arena, facts,
+                     (Fact){arena_printf(inquiry->arena, "%s %s", code, finding.subject), FACT_ALARM,
+                            finding.library, finding.subject, .code = code, .detail = finding.summary});
+    }
+    return facts;
+}
+
 /* The stored history holds these names, so they never change. */
 static const struct {
     const char *name;
@@ -136,6 +154,7 @@ static const struct {
     [SCOPE_REMOTE_LAYOUT] = {"remote-layout", scan_layout},
     [SCOPE_DIRECTORY] = {"directory", scan_directory},
     [SCOPE_MANIFESTS] = {"manifests", scan_manifests},
+    [SCOPE_HEALTH] = {"health", scan_health},
     [SCOPE_NAME] = {"name", scan_name},
     [SCOPE_FINDINGS] = {"findings", NULL},
 };
@@ -156,6 +175,7 @@ HostOptions scan_options(void) {
 }
 
 Facts scan(Host *host, ScopeKind kind, const char *key, Strings extra_directories) {
-    Inquiry inquiry = inquiry_begin(host, (Question){.extra_directories = extra_directories});
+    Inquiry inquiry =
+        inquiry_begin(host, (Question){.extra_directories = extra_directories, .unattended = true});
     return kinds[kind].scan ? kinds[kind].scan(&inquiry, key) : (Facts){0};
 }

@@ -11,6 +11,7 @@ typedef enum ScopeKind {
     SCOPE_REMOTE_LAYOUT, /* the same, seen by a child that enters network mounts */
     SCOPE_DIRECTORY,     /* the GPU libraries in one directory */
     SCOPE_MANIFESTS,     /* the vendor manifests in one directory */
+    SCOPE_HEALTH,        /* the kernel driver, the devices and the API loaders' vendors */
     SCOPE_NAME,          /* how a plain program fares with one name */
     SCOPE_FINDINGS,      /* derived from the names, never scanned */
     SCOPE_KIND_COUNT,
