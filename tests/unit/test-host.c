@@ -175,12 +175,14 @@ static void a_writable_directory_on_the_way_exposes_a_file(void **state) {
     tree_file("/safe/a.so", "");
     tree_link("/open/link", "/safe/a.so");
     tree_file("/sticky/ours.so", "");
+    tree_file("/sticky/ours/a.so", "");
     require(chmod(tree_path("/open"), 0777) == 0 && chmod(tree_path("/sticky"), 01777) == 0);
     Host *host = new_host();
 
     assert_false(host_resolve(host, "/safe/a.so").exposed);
     assert_true(host_resolve(host, "/open/link").exposed);
-    assert_false(host_resolve(host, "/sticky/ours.so").exposed);
+    assert_true(host_resolve(host, "/sticky/ours.so").exposed);
+    assert_false(host_resolve(host, "/sticky/ours/a.so").exposed);
     assert_int_equal(host_resolve(host, "/safe/a.so").root_only, geteuid() == 0);
     assert_false(host_resolve(host, "/open/link").root_only);
     assert_false(host_resolve(host, "/sticky/ours.so").root_only);
