@@ -59,6 +59,14 @@ gpulibctl = executable(
   dependencies: [json_c_headers, json_c_archive],
   install: true,
 )
+executable(
+  'gpulib-probe',
+  probe_sources,
+  link_with: common,
+  include_directories: daemon_includes,
+  dependencies: [json_c_headers, json_c_archive, dependency('dl')],
+  install: true,
+)
 
 if get_option('tests')
   subdir('tests')

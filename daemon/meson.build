@@ -114,6 +114,20 @@ foreach key, interface : {'gpulib': 'io.gpulib.Host', 'varlink': 'org.varlink.se
 endforeach
 configure_file(input: 'service/interfaces.h.in', output: 'interfaces.h', configuration: descriptions)
 
+probe_sources = files(
+  'probe/cuda.c',
+  'probe/errors.c',
+  'probe/files.c',
+  'probe/hardware.c',
+  'probe/icds.c',
+  'probe/main.c',
+  'probe/opencl.c',
+  'probe/report.c',
+  'probe/task.c',
+  'probe/trial.c',
+  'probe/vendors.c',
+)
+
 service_sources = files(
   'service/call.c',
   'service/deadline.c',

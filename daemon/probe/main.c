@@ -1,0 +1,112 @@
+/* gpulib-probe: runs a tiny kernel on each CUDA and OpenCL device. It is a program of its own because it is
+ * the only one that loads a vendor's code, and it does so in the caller's environment. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/process-info.h"
+#include "base/times.h"
+#include "config.h"
+#include "probe/files.h"
+#include "probe/vendors.h"
+
+enum {
+    EXIT_FINE = 0,
+    EXIT_FAULT = 1,
+    EXIT_NO_ANSWER = 2, /* bad usage too */
+    EXIT_NOT_WRITTEN = 3,
+    DEFAULT_SECONDS = 60,
+    SECONDS_MAX = 3600,
+};
+
+typedef struct Options {
+    int64_t seconds;
+    const char *output;
+    bool leave_asleep;
+} Options;
+
+static const char usage[] =
+    "Usage: gpulib-probe [OPTIONS]\n"
+    "\n"
+    "Runs a tiny kernel on each CUDA and OpenCL device, and prints the result as JSON.\n"
+    "'gpulibctl probe' shows it as text, with the cause of a failure.\n"
+    "\n"
+    "Options:\n"
+    "  --timeout SECONDS  How long each vendor may take (60)\n"
+    "  --output FILE      Replace this file with the result, readable by everyone\n"
+    "  --leave-asleep     Skip a vendor that would wake a sleeping GPU\n"
+    "  --version          Print the version\n"
+    "  -h, --help         Print this help\n"
+    "\n"
+    "Exit status: 0 it computed and nothing failed, 1 something failed,\n"
+    "2 bad usage or nothing could be probed, 3 the result could not be written.\n";
+
+static const struct option long_options[] = {
+    {"timeout", required_argument, NULL, 't'}, {"output", required_argument, NULL, 'o'},
+    {"leave-asleep", no_argument, NULL, 'l'},  {"version", no_argument, NULL, 'V'},
+    {"help", no_argument, NULL, 'h'},          {0},
+};
+
+static bool complain(const char *complaint) {
+    log_error("%s. Try 'gpulib-probe --help'.", complaint);
+    return false;
+}
+
+/* False if there is nothing more to do; *ret_status is then the exit status. */
+static bool parse_options(int argc, char **argv, Options *ret, int *ret_status) {
+    *ret_status = EXIT_NO_ANSWER;
+    for (int option; (option = getopt_long(argc, argv, "h", long_options, NULL)) != -1;) {
+        switch (option) {
+        case 't':
+            if (!duration_parse(optarg, &ret->seconds) || ret->seconds < 1 || ret->seconds > SECONDS_MAX)
+                return complain("--timeout takes 1 to 3600 seconds");
+            break;
+        case 'o':
+            ret->output = optarg;
+            break;
+        case 'l':
+            ret->leave_asleep = true;
+            break;
+        case 'V':
+        case 'h':
+            fputs(option == 'h' ? usage : "gpulib-probe " GPULIB_VERSION "\n", stdout);
+            *ret_status = EXIT_FINE;
+            return false;
+        default:
+            return complain("bad usage");
+        }
+    }
+    return optind == argc || complain("it takes options only");
+}
+
+static bool write_report(const Report *report, const char *path) {
+    _cleanup_(json_putp) json_object *document = report_to_json(report);
+    int r = 0;
+    if (path)
+        r = publish_line(report->arena, path, json_format(document));
+    else if (puts(json_format(document)) < 0 || fflush(stdout) != 0)
+        r = -errno;
+    if (r < 0)
+        log_error("cannot write %s: %s", path ?: "the result",
+                  r == -EINVAL ? "it is no regular file" : strerror(-r));
+    return r == 0;
+}
+
+int main(int argc, char **argv) {
+    Options options = {.seconds = DEFAULT_SECONDS};
+    int status = EXIT_FINE;
+    fill_standard_streams();
+    if (!parse_options(argc, argv, &options, &status))
+        return status;
+
+    _cleanup_(arena_done) Arena arena = {0};
+    Report report = {&arena, (unsigned)options.seconds, .answer.query = "probe"};
+    try_vendors(&report, options.leave_asleep);
+    report_conclude(&report);
+    if (!write_report(&report, options.output))
+        return EXIT_NOT_WRITTEN;
+    if (report.answer.verdict == VERDICT_UNKNOWN)
+        return EXIT_NO_ANSWER;
+    return report.answer.verdict == VERDICT_LOADS ? EXIT_FINE : EXIT_FAULT;
+}
