@@ -47,6 +47,7 @@ static const Command commands[] = {
     {"resolve", GPULIB_INTERFACE ".Resolve", FROM_EITHER, "name",
      NEEDS_OPERAND | TAKES_PROGRAM | TAKES_ARCHITECTURE, show_resolved, status_of_resolve},
     {"list", GPULIB_INTERFACE ".List", FROM_EITHER, "pattern", TAKES_ARCHITECTURE, show_list, always_fine},
+    {"probe", NULL, FROM_PROBE, NULL, 0, show_probe, status_of_answer},
     {"history", GPULIB_INTERFACE ".History", FROM_SERVICE, "name", TAKES_SINCE, show_history, always_fine},
     {"watch", GPULIB_INTERFACE ".Watch", FROM_STREAM, NULL, 0, show_news, always_fine},
     {"status", GPULIB_INTERFACE ".Status", FROM_EITHER, NULL, 0, show_status, always_fine},

@@ -6,6 +6,7 @@
 #include "base/process-info.h"
 #include "base/varlink.h"
 #include "commands.h"
+#include "probe.h"
 #include "transport.h"
 
 static const struct {
@@ -99,7 +100,18 @@ static int follow(const Arguments *arguments, json_object *request) {
     return EXIT_NO_ANSWER;
 }
 
+static int probe(const Arguments *arguments) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(json_putp) json_object *context = json_object_new_object();
+    describe_context(&arena, arguments, context);
+    _cleanup_(json_putp) json_object *reply = ask_probe(&arena, context);
+    return reply ? present(arguments, reply) : EXIT_NO_ANSWER;
+}
+
 static int run(const Arguments *arguments) {
+    if (arguments->command->source == FROM_PROBE)
+        return probe(arguments);
+
     _cleanup_(arena_done) Arena arena = {0};
     _cleanup_(json_putp) json_object *request = build_request(&arena, arguments);
     if (arguments->command->source == FROM_STREAM)

@@ -122,6 +122,16 @@ static void show_finding(const Terminal *terminal, json_object *finding, bool ve
     show_hints(terminal, json_member(finding, "hints"));
 }
 
+void show_findings(const Terminal *terminal, json_object *reply, bool verbose) {
+    FOR_JSON (finding, json_member(reply, "findings")) {
+        const Mark *severity =
+            find_mark(severities, ARRAY_SIZE(severities), json_member_text(finding.value, "severity"));
+        putchar('\n');
+        show_headline(terminal, severity, severity == severities ? "Fault" : severity->words, finding.value);
+        show_finding(terminal, finding.value, verbose);
+    }
+}
+
 static void show_coverage(const Terminal *terminal, json_object *reply) {
     Strings checked = shown_strings(terminal, json_member(reply, "checked"));
     json_object *unchecked = json_member(reply, "unchecked");

@@ -10,6 +10,10 @@ void show_list(Terminal *terminal, const Arguments *arguments, json_object *repl
 void show_history(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_news(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_status(Terminal *terminal, const Arguments *arguments, json_object *reply);
+void show_probe(Terminal *terminal, const Arguments *arguments, json_object *reply);
+
+/* Each finding under a headline of its own. */
+void show_findings(const Terminal *terminal, json_object *reply, bool verbose);
 
 /* The steps of a search: in one line, or one to a line. */
 void show_search_briefly(const Terminal *terminal, json_object *steps);

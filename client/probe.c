@@ -1,0 +1,134 @@
+#include "probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "base/log.h"
+#include "base/path.h"
+#include "base/process-info.h"
+#include "base/varlink.h"
+#include "config.h"
+#include "transport.h"
+
+enum {
+    RESULT_BYTES_MAX = 4 << 20,
+};
+
+/* It gets our environment, since that is part of what is being tried. */
+static int spawn_probe(const char *path, int output, pid_t *ret) {
+    char *arguments[] = {(char[]){"gpulib-probe"}, NULL};
+    posix_spawn_file_actions_t actions;
+
+    int error = posix_spawn_file_actions_init(&actions);
+    if (error)
+        return -error;
+    error = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    if (!error)
+        error = posix_spawn(ret, path, &actions, NULL, arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return -error;
+}
+
+/* The probe keeps its own deadlines. */
+static int capture(Arena *arena, const char *path, Buffer *output) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -errno;
+    pid_t child = 0;
+    int r = spawn_probe(path, ends[1], &child);
+    close(ends[1]);
+
+    char bytes[4096];
+    for (ssize_t got; output->n < RESULT_BYTES_MAX && (got = read(ends[0], bytes, sizeof(bytes))) > 0;)
+        buffer_append(arena, output, bytes, (size_t)got);
+    close(ends[0]);
+    if (r == 0)
+        waitpid(child, NULL, 0);
+    return r;
+}
+
+static json_object *run_probe(Arena *arena) {
+    const char *own = own_executable(arena);
+    const char *path = path_join(arena, own ? path_dirname(arena, own) : GPULIB_BINDIR, "gpulib-probe");
+    Buffer output = {0};
+    int r = capture(arena, path, &output);
+    _cleanup_(json_putp) json_object *result = json_parse(buffer_text(&output), output.n);
+    if (r < 0)
+        log_error("cannot start %s: %s", path, strerror(-r));
+    else if (!json_member(result, "devices"))
+        log_error("%s gave no answer", path);
+    else
+        return json_object_get(result);
+    return NULL;
+}
+
+static json_object *ask_why(Arena *arena, const char *library, json_object *context) {
+    json_object *parameters = json_object_new_object();
+    json_set_string(parameters, "name", library);
+    json_object_object_add(parameters, "context", json_object_get(context));
+    _cleanup_(json_putp) json_object *request = varlink_call(GPULIB_INTERFACE ".Why", parameters);
+    return ask(arena, request);
+}
+
+static bool is_stub_error(json_object *finding) {
+    return json_member_is(finding, "code", "stub-library") && json_member_is(finding, "severity", "error");
+}
+
+static bool has_stub_error(json_object *findings) {
+    FOR_JSON (finding, findings)
+        if (is_stub_error(finding.value))
+            return true;
+    return false;
+}
+
+static void append_all(json_object *to, json_object *from) {
+    FOR_JSON (entry, from)
+        json_object_array_add(to, json_object_get(entry.value));
+}
+
+/* Errors go first, as the likely cause. Where both name a stub, the one with the checked repair stays. */
+static void merge_findings(json_object *result, json_object *causes) {
+    _cleanup_(json_putp) json_object *own = json_object_get(json_member(result, "findings"));
+    json_object *merged = json_set_array(result, "findings");
+    FOR_JSON (cause, causes)
+        if (json_member_is(cause.value, "severity", "error"))
+            json_object_array_add(merged, json_object_get(cause.value));
+    FOR_JSON (finding, own)
+        if (!is_stub_error(finding.value) || !has_stub_error(causes))
+            json_object_array_add(merged, json_object_get(finding.value));
+    FOR_JSON (cause, causes)
+        if (!json_member_is(cause.value, "severity", "error"))
+            json_object_array_add(merged, json_object_get(cause.value));
+}
+
+static void add_diagnosis(Arena *arena, json_object *result, json_object *context) {
+    Strings libraries = {0};
+    FOR_JSON (finding, json_member(result, "findings")) {
+        const char *library = json_member_bytes(arena, finding.value, "library");
+        if (library)
+            strings_add(arena, &libraries, library);
+    }
+
+    _cleanup_(json_putp) json_object *causes = json_object_new_array();
+    FOR_EACH (library, libraries) {
+        _cleanup_(json_putp) json_object *reply = ask_why(arena, library, context);
+        json_object *findings = json_member(json_member(reply, "parameters"), "findings");
+        append_all(causes, findings);
+        if (!findings) {
+            json_object *entry = json_append_object(json_member(result, "unchecked"));
+            json_set_string(entry, "what", arena_printf(arena, "why %s fails", library));
+            json_set_string(entry, "reason", "gpulibd gave no answer");
+        }
+    }
+    merge_findings(result, causes);
+}
+
+json_object *ask_probe(Arena *arena, json_object *context) {
+    json_object *result = run_probe(arena);
+    if (!result)
+        return NULL;
+    add_diagnosis(arena, result, context);
+    return varlink_reply(result);
+}

@@ -1,0 +1,7 @@
+/* gpulibctl probe: the result of gpulib-probe, and after a failure what `why` knows about that library. */
+#pragma once
+
+#include "base/json.h"
+
+/* A reply as if from gpulibd, or NULL after saying why there is none. `context` is that of a request. */
+json_object *ask_probe(Arena *arena, json_object *context);
