@@ -67,6 +67,7 @@ core = static_library(
     'formats/settings.c',
     'health/fitness.c',
     'health/machine.c',
+    'health/probe-results.c',
     'host/directory.c',
     'host/file.c',
     'host/footprint.c',

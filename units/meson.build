@@ -8,4 +8,11 @@ configure_file(
   install_dir: unit_directory,
 )
 install_data('gpulibd.socket', install_dir: unit_directory)
+configure_file(
+  input: 'gpulib-probe.service.in',
+  output: 'gpulib-probe.service',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: unit_directory,
+)
+install_data('gpulib-probe.timer', install_dir: unit_directory)
 install_data('gpulib.sysusers', rename: 'gpulib.conf', install_dir: 'lib/sysusers.d')

@@ -15,6 +15,7 @@ modules = [
   'mounts',
   'packages',
   'path',
+  'probe-results',
   'settings',
   'span',
   'text',

@@ -1,0 +1,137 @@
+/* The file is written by an account that runs vendors' code. So we take words from it, and never a command.
+ */
+#include "health/probe-results.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "base/times.h"
+
+#define PROBE_USER "gpulib-probe"
+#define WHAT "the periodic probe"
+
+enum {
+    RESULT_BYTES_MAX = 1 << 20,
+    RESULT_VALUES_MAX = 16 << 10,
+};
+
+/* Root's, if there is no such account. */
+static uid_t probe_user(Host *host) {
+    Arena *arena = host_arena(host);
+    Strings lines = text_words(arena, host_read_text(host, "/etc/passwd") ?: "", "\n");
+    FOR_EACH (line, lines) {
+        const char *password = starts_with(line, PROBE_USER ":");
+        const char *colon = password ? strchr(password, ':') : NULL;
+        if (colon)
+            return leading_number(colon + 1);
+    }
+    return 0;
+}
+
+/* A link fails this by its mode. */
+static bool is_kept_by(const Node *node, uid_t user) {
+    return node && (node->uid == 0 || node->uid == user) && !(node->mode & (S_IWGRP | S_IWOTH));
+}
+
+static bool is_trusted(Host *host) {
+    if (host_resolve(host, PROBE_RESULTS_PATH).root_only)
+        return true;
+    const char *directory = path_dirname(host_arena(host), PROBE_RESULTS_PATH);
+    uid_t user = probe_user(host);
+    return host_resolve(host, path_dirname(host_arena(host), directory)).root_only &&
+           is_kept_by(host_entry(host, directory), user) &&
+           is_kept_by(host_entry(host, PROBE_RESULTS_PATH), user);
+}
+
+static int64_t boot_time(void) {
+    struct timespec now;
+    struct timespec up;
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    return (int64_t)now.tv_sec - up.tv_sec;
+}
+
+static Strings strings_of(Arena *arena, json_object *array) {
+    Strings strings = {0};
+    FOR_JSON (entry, array) {
+        const char *text = json_text(entry.value);
+        const char *bytes = text ? wire_unescape(arena, text) : NULL;
+        if (bytes)
+            VEC_PUSH(arena, strings, bytes);
+    }
+    return strings;
+}
+
+static Hint hint_to_run(Arena *arena, const char *summary, const char *command, bool needs_root) {
+    Hint hint = {.summary = summary, .needs_root = needs_root};
+    VEC_PUSH(arena, hint.actions, (Action){ACTION_RUN_COMMAND, .value = command});
+    return hint;
+}
+
+static void add_finding(Arena *arena, json_object *object, const char *when, Answer *answer) {
+    bool stub = json_member_is(object, "code", cause_code(CAUSE_STUB_LIBRARY));
+    Finding finding = {
+        .cause = stub ? CAUSE_STUB_LIBRARY : CAUSE_PROBE_FAILED,
+        .severity = SEVERITY_ERROR,
+        .library = json_member_bytes(arena, object, "library"),
+        .subject = json_member_bytes(arena, object, "subject"),
+        .summary = json_member_bytes(arena, object, "summary"),
+        .evidence = strings_of(arena, json_member(object, "evidence")),
+    };
+    if (!finding.subject || !finding.summary || !json_member_is(object, "severity", "error"))
+        return;
+
+    VEC_PUSH(arena, finding.evidence, arena_printf(arena, "The periodic probe found this at %s.", when));
+    VEC_PUSH(
+        arena, finding.hints,
+        hint_to_run(arena, "Probe again, for the present state and its repair.", "gpulibctl probe", false));
+    VEC_PUSH(arena, finding.hints,
+             hint_to_run(arena, "After a repair, renew the stored result.",
+                         "systemctl start gpulib-probe.service", true));
+    VEC_PUSH(arena, answer->findings, finding);
+}
+
+static void add_document(Arena *arena, json_object *document, Answer *answer) {
+    const char *when = time_format(arena, json_member_integer(document, "time"), true);
+    FOR_JSON (finding, json_member(document, "findings"))
+        add_finding(arena, finding.value, when, answer);
+
+    Strings computed = strings_of(arena, json_member(document, "checked"));
+    if (computed.n > 0)
+        VEC_PUSH(arena, answer->checked,
+                 arena_printf(arena, "a test kernel at %s (%s)", when, strings_join(arena, computed, ", ")));
+    else if (json_length(json_member(document, "findings")) == 0)
+        unchecked_add(arena, &answer->unchecked, WHAT,
+                      arena_printf(arena, "it could use no device at %s", when));
+}
+
+/* NULL unless it is a whole result. */
+static json_object *read_document(Host *host) {
+    Span bytes = {0};
+    if (host_read(host, PROBE_RESULTS_PATH, RESULT_BYTES_MAX, &bytes) < 0 ||
+        json_count_values((const char *)bytes.data, bytes.size) > RESULT_VALUES_MAX)
+        return NULL;
+    _cleanup_(json_putp) json_object *document = json_parse((const char *)bytes.data, bytes.size);
+    bool whole = json_member_integer(document, "time") > 0 &&
+                 json_object_is_type(json_member(document, "findings"), json_type_array);
+    return whole ? json_object_get(document) : NULL;
+}
+
+void add_probe_results(Host *host, Answer *answer) {
+    Arena *arena = host_arena(host);
+    int error = host_resolve(host, PROBE_RESULTS_PATH).error;
+    if (error == ENOENT)
+        return;
+    if (!error && !is_trusted(host)) {
+        unchecked_add(arena, &answer->unchecked, WHAT, "other users could have written " PROBE_RESULTS_PATH);
+        return;
+    }
+
+    _cleanup_(json_putp) json_object *document = read_document(host);
+    if (!document)
+        unchecked_add(arena, &answer->unchecked, WHAT, PROBE_RESULTS_PATH " is unreadable or damaged");
+    else if (json_member_integer(document, "time") >= boot_time())
+        add_document(arena, document, answer);
+}
