@@ -17,7 +17,7 @@ OTHER_USER = Account("bob", 1501, "/home/bob")
 
 MULTIARCH = sysconfig.get_config_var("MULTIARCH")
 LIBDIR = f"/usr/lib/{MULTIARCH}"
-PRODUCT = ("gpulibctl", "gpulibd")
+PRODUCT = ("gpulibctl", "gpulibd", "gpulib-probe")
 TOOLS = ("sh", "cat", "chmod", "cp", "env", "ln", "mkdir", "mount", "mv", "printf", "tee")
 GLIBC = re.compile(r"ld-linux.*|lib[cm]\.so\.6")
 
