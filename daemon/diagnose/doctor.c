@@ -8,6 +8,7 @@
 #include "diagnose/hardware-use.h"
 #include "diagnose/list.h"
 #include "health/modules.h"
+#include "health/probe-results.h"
 #include "loader/search.h"
 
 typedef struct Doctor {
@@ -179,6 +180,7 @@ Answer doctor(Inquiry *inquiry) {
     Launch launch = {.glibc = inquiry_glibc(inquiry), .environment = inquiry->question.environment};
     Doctor doctor = {inquiry, process_start(inquiry->host, &launch)};
     examine_nvidia(&doctor);
+    add_probe_results(inquiry->host, &doctor.answer);
 
     /* The live index follows the other names one by one. */
     ListedLibraries libraries =
