@@ -7,7 +7,7 @@
 #include "catalog/families.h"
 
 #include "diagnose/hardware-use.h"
-#include "diagnose/remedies.h"
+#include "diagnose/plan.h"
 #include "diagnose/suggest.h"
 #include "host/mounts.h"
 

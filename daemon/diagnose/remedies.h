@@ -5,8 +5,6 @@
 #include "diagnose/plan.h"
 
 Plans remedies_for(const Diagnosis *diagnosis, bool as_root);
-/* A directory in the caller's home for the links that answer this question, and no other. */
-const char *private_directory(const Inquiry *inquiry);
 /* Whether the fault lies in the caller's own settings or files, so that the caller should be the one to mend
  * it. */
 bool is_callers_own(const Diagnosis *diagnosis);
