@@ -51,9 +51,10 @@ def open_findings(service):
     return sorted((finding["code"], finding["library"]) for finding in service.settle()["findings"])
 
 
-def flood(host, directory=LIBDIR):
+def flood(host):
     """More events than an inotify queue holds. They alternate, since equal neighbours are merged."""
-    names = [f"{directory}/flood-{n}" for n in range(2)]
+    # /etc is watched and never listed, so these files cause no scan themselves.
+    names = [f"/etc/flood-{n}" for n in range(2)]
     for name in names:
         host.write(name, "")
     entries = [host.entry(name) for name in names]
