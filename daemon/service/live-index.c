@@ -187,7 +187,8 @@ void live_index_done(LiveIndex *live) {
 }
 
 bool live_index_is_settled(LiveIndex *live) {
-    if (monitor_read_notifications(&live->monitor) | monitor_follow_mounts(&live->monitor))
+    bool notified = monitor_read_notifications(&live->monitor);
+    if (monitor_follow_mounts(&live->monitor) || notified)
         schedule(live);
     return !live->waiting_since && !live->remote.in_pass;
 }
