@@ -15,6 +15,8 @@ const char *const relevant_variables[] = {
     "__EGL_VENDOR_LIBRARY_DIRS",
     /* These hide GPUs. */
     "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+    /* A pod may have no other mark of being a container. */
+    "KUBERNETES_SERVICE_HOST",
     /* For a script's interpreter. */
     "PATH", NULL};
 

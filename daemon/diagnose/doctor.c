@@ -64,7 +64,15 @@ static Severity severity_in_doctor(Doctor *doctor, const Finding *finding, Inter
     bool has_no_use =
         has_role(finding->library, ROLE_NVIDIA_DRIVER) && !has_card_of(doctor->inquiry, PCI_VENDOR_NVIDIA);
     bool no_vendor = finding->cause == CAUSE_NOT_INSTALLED && api_of_loader(finding->library) != API_COUNT;
-    if (has_no_use || no_vendor || finding->cause == CAUSE_NO_GPU)
+    /* Images carry manifests for more than a container is given, and a host's spare GPU is seldom passed in.
+     */
+    bool not_passed_in =
+        inquiry_machine(doctor->inquiry)->container &&
+        (finding->cause == CAUSE_ICD_STALE ||
+         (finding->cause == CAUSE_CONTAINER_WITHOUT_DRIVER && finding->severity != SEVERITY_ERROR));
+    bool other_driver_by_choice =
+        finding->cause == CAUSE_CONFLICTING_DRIVER && !has_role(finding->library, ROLE_NVIDIA_DRIVER);
+    if (has_no_use || no_vendor || not_passed_in || other_driver_by_choice || finding->cause == CAUSE_NO_GPU)
         return SEVERITY_NOTE;
     if (interest == STUB_ONLY || finding->cause == CAUSE_DRIVER_TOO_OLD)
         return MAX(finding->severity, SEVERITY_WARNING);
@@ -105,16 +113,39 @@ static bool is_found(const Doctor *doctor, const char *name) {
 /* Beside another GPU that works, switching NVIDIA's off is how a laptop saves power. */
 static void excuse_hybrid_laptop(Doctor *doctor) {
     bool has_other = false;
-    FOR_EACH (card, inquiry_gpus(doctor->inquiry)->cards)
+    bool is_off = true;
+    FOR_EACH (card, inquiry_gpus(doctor->inquiry)->cards) {
         has_other |= card.vendor != PCI_VENDOR_NVIDIA && card.driver && !card.lent;
-    for (size_t i = 0; has_other && i < doctor->answer.findings.n; i++) {
+        is_off &= card.vendor != PCI_VENDOR_NVIDIA || !card.driver;
+    }
+    for (size_t i = 0; has_other && is_off && i < doctor->answer.findings.n; i++) {
         Finding *finding = &doctor->answer.findings.items[i];
         if (finding->cause == CAUSE_MODULE_BLACKLISTED && has_role(finding->library, ROLE_NVIDIA_DRIVER))
             finding->severity = SEVERITY_NOTE;
     }
 }
 
-static void examine_nvidia(Doctor *doctor) {
+/* A desktop that only draws has no libcuda, nor has a container that only monitors, and neither misses it. */
+static bool expects_cuda(const Doctor *doctor, ListedLibraries libraries, bool has_module) {
+    Inquiry *inquiry = doctor->inquiry;
+    bool on_nouveau = false;
+    FOR_EACH (card, inquiry_gpus(inquiry)->cards)
+        on_nouveau |= streq_ptr(card.driver, "nouveau");
+    if (host_list(inquiry->host, host_directory(inquiry->host, DRIVER_CONTAINER)).n > 0 ||
+        (on_nouveau && !has_module))
+        return false;
+
+    FOR_EACH (library, libraries)
+        if (streq(library.name, NVIDIA_LIBRARY)
+                ? has_module && !streq_ptr(library.problem, cause_code(CAUSE_STUB_LIBRARY))
+                : library.family->role == ROLE_CUDA_RUNTIME && library.on_search_path)
+            return has_card_of(inquiry, PCI_VENDOR_NVIDIA);
+    bool has_other_use = is_found(doctor, "libnvidia-ml.so.1") || is_found(doctor, "libGLX_nvidia.so.0");
+    return has_module && !has_other_use &&
+           (!inquiry_machine(inquiry)->container || host_exists(inquiry->host, "/dev/nvidiactl"));
+}
+
+static void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
     Inquiry *inquiry = doctor->inquiry;
     const Machine *machine = inquiry_machine(inquiry);
     Checkup checkup = checkup_begin(inquiry);
@@ -122,9 +153,10 @@ static void examine_nvidia(Doctor *doctor) {
     bool has_module =
         machine->module_version || (has_card && kernels_with_nvidia_module(inquiry->host).n > 0);
 
-    /* A container that was given no GPU, and has no CUDA, wants none. */
-    if (is_found(doctor, NVIDIA_LIBRARY) ||
-        (has_module && (!machine->container || host_exists(inquiry->host, "/dev/nvidiactl"))))
+    const Library *driver = search_winner(doctor->plain, NVIDIA_LIBRARY);
+    if (driver && !is_forward_compatibility_library(driver))
+        checkup.library_version = driver_version_in_name(inquiry->arena, driver->node->name);
+    if (driver || expects_cuda(doctor, libraries, has_module))
         examine(doctor, NVIDIA_LIBRARY, ALL_FAULTS);
     if (has_card)
         examine(doctor, "libcuda.so", STUB_ONLY);
@@ -132,7 +164,7 @@ static void examine_nvidia(Doctor *doctor) {
         return;
 
     if (check_nvidia_module(&checkup)) {
-        check_unbound_nvidia_cards(&checkup, inquiry_gpus(inquiry)->cards, SEVERITY_WARNING);
+        check_unbound_nvidia_cards(&checkup, inquiry_gpus(inquiry)->cards, true);
         check_next_kernel(&checkup);
     }
     check_container_specs(&checkup);
@@ -179,12 +211,12 @@ static void sort_by_severity(Arena *arena, Findings *findings) {
 Answer doctor(Inquiry *inquiry) {
     Launch launch = {.glibc = inquiry_glibc(inquiry), .environment = inquiry->question.environment};
     Doctor doctor = {inquiry, process_start(inquiry->host, &launch)};
-    examine_nvidia(&doctor);
-    add_probe_results(inquiry->host, &doctor.answer);
-
     /* The live index follows the other names one by one. */
     ListedLibraries libraries =
         inquiry->question.unattended ? (ListedLibraries){0} : list_host_libraries(inquiry);
+    examine_nvidia(&doctor, libraries);
+    add_probe_results(inquiry->host, &doctor.answer);
+
     Strings names = {0};
     for (Api api = 0; api < API_COUNT; api++)
         if (is_found(&doctor, api_facts(api)->loader))

@@ -1,5 +1,7 @@
 #include "diagnose/hardware-use.h"
 
+#include "catalog/families.h"
+
 static const struct {
     const char *const *sonames;
     unsigned vendor;
@@ -30,15 +32,17 @@ bool has_card_of(Inquiry *inquiry, unsigned vendor) {
 }
 
 /* No simulated repair changes the kernel, so this is done once for all attempts. */
-static const Checkup *kernel_side(Inquiry *inquiry, size_t row, const char *library) {
+static const Checkup *kernel_side(Inquiry *inquiry, size_t row, const Library *file) {
     while (inquiry->checkups.n <= row)
         VEC_PUSH(inquiry->arena, inquiry->checkups, NULL);
     if (inquiry->checkups.items[row])
         return inquiry->checkups.items[row];
 
     Checkup checkup = checkup_begin(inquiry);
+    if (!checkup.machine->module_version && !is_forward_compatibility_library(file))
+        checkup.library_version = driver_version_in_name(inquiry->arena, file->node->name);
     if (users[row].vendor != PCI_VENDOR_NVIDIA)
-        check_compute_devices(&checkup, inquiry_gpus(inquiry)->cards, users[row].vendor, library);
+        check_compute_devices(&checkup, inquiry_gpus(inquiry)->cards, users[row].vendor, library_name(file));
     else if (check_nvidia_module(&checkup))
         check_nvidia_devices(&checkup, users[row].computes);
     return inquiry->checkups.items[row] = arena_copy(inquiry->arena, &checkup, sizeof(checkup));
@@ -70,16 +74,19 @@ void check_hardware(Attempt *attempt, const Object *object, bool is_asked_about)
         return;
     }
 
-    const Checkup *checkup = kernel_side(inquiry, row, soname);
+    const Checkup *checkup = kernel_side(inquiry, row, &object->library);
     FOR_EACH (entry, checkup->unchecked)
         attempt_add_unchecked(attempt, entry.what, entry.reason);
     Findings findings = checkup->findings.n == 0 && users[row].computes
                             ? hidden_devices(attempt, users[row].vendor)
                             : checkup->findings;
     FOR_EACH (finding, findings) {
-        if (finding.cause == CAUSE_NO_GPU && !is_asked_about)
+        /* An APU or a passed-through card may not show as we expect, so only NVIDIA's absence is taken as
+         * sure. */
+        if (finding.cause == CAUSE_NO_GPU && (!is_asked_about || users[row].vendor != PCI_VENDOR_NVIDIA))
             finding.severity = SEVERITY_NOTE;
         attempt_add_finding(attempt, finding, object);
     }
-    attempt->gpu_vendor = gpu_vendor_name(users[row].vendor);
+    if (findings.n == 0 || findings.items[0].cause != CAUSE_NO_GPU || users[row].vendor == PCI_VENDOR_NVIDIA)
+        attempt->gpu_vendor = gpu_vendor_name(users[row].vendor);
 }

@@ -43,6 +43,8 @@ const Index *inquiry_index(Inquiry *inquiry) {
 const Machine *inquiry_machine(Inquiry *inquiry) {
     if (!inquiry->machine) {
         Machine machine = machine_read(inquiry->host);
+        machine.container |=
+            !is_empty(environment_get(inquiry->question.environment, "KUBERNETES_SERVICE_HOST"));
         inquiry->machine = arena_copy(inquiry->arena, &machine, sizeof(machine));
     }
     return inquiry->machine;

@@ -197,8 +197,8 @@ static const char *driver_comes_from_outside(const Attempt *attempt, Strings nam
     const Machine *machine = inquiry_machine(attempt->inquiry);
     FOR_EACH (name, names) {
         if (has_role(name, ROLE_NVIDIA_DRIVER) && machine->container)
-            return "Start the container with the GPU, as in `docker run --gpus all`. Do not install a driver "
-                   "inside it.";
+            return "Create the container with `docker run --gpus all -e NVIDIA_DRIVER_CAPABILITIES=all` or "
+                   "the like, so that the host supplies it. Do not install a driver inside it.";
         if (has_role(name, ROLE_NVIDIA_DRIVER) && machine->wsl)
             return "Install or update NVIDIA's driver in Windows, then run `wsl --shutdown`. Do not install "
                    "a Linux driver inside WSL.";

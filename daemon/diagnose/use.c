@@ -190,7 +190,7 @@ static bool has_fault(const Attempt *attempt, Stage stage, const Object *suspect
 static void follow_vendors(Use *use, Object *loader, Api api) {
     Attempt *attempt = use->attempt;
     const Object *root = attempt->load.closure.items[0];
-    if (loader != root && loader->found_by->requester != root)
+    if (loader != root && (!loader->found_by || loader->found_by->requester != root))
         return;
 
     Vendors working = check_vendors(attempt, loader, api, loader == root);
@@ -221,6 +221,12 @@ static void check_object(Use *use, size_t position) {
     check_hardware(attempt, object, is_point_of_question(use, object));
 }
 
+/* Switching one of two GPUs off is how a laptop saves power. */
+static void soften(Fault *fault) {
+    bool by_choice = fault->finding && fault->finding->cause == CAUSE_MODULE_BLACKLISTED;
+    fault->severity = MAX(fault->severity, by_choice ? SEVERITY_NOTE : SEVERITY_WARNING);
+}
+
 void check_use(Attempt *attempt) {
     if (has_fault(attempt, STAGE_LOAD, NULL) || attempt->undecided)
         return;
@@ -234,8 +240,7 @@ void check_use(Attempt *attempt) {
         bool dispensable = i >= use.n_at_load && use.has_other_vendor;
         check_object(&use, i);
         for (; dispensable && n_faults < attempt->faults.n; n_faults++)
-            attempt->faults.items[n_faults].severity =
-                MAX(attempt->faults.items[n_faults].severity, SEVERITY_WARNING);
+            soften(&attempt->faults.items[n_faults]);
     }
 
     const Object *driver = loaded_driver(attempt->process);

@@ -96,9 +96,17 @@ static void propose_replacement(const VendorSearch *search, Finding *finding, co
     const char *file = vendor->registration.file;
     const char *meant = vendor->registration.manifest.meant;
     const char *installed = installed_library(search, vendor->known);
+    bool redundant = has_working_twin(search, vendor);
     const char *library = meant ? meant : installed;
-    if (!file)
+    /* Giving up a GPU that is here is no repair. */
+    bool for_gpu = vendor->known && vendor->known->hardware > FOR_OTHER_HARDWARE &&
+                   has_card_of(search->attempt->inquiry, vendor->known->hardware);
+    if (!file || (!library && for_gpu && !redundant))
         return;
+    if (redundant) {
+        propose_in_place(search, finding, file, file, NULL);
+        return;
+    }
 
     if (library)
         propose_in_place(search, finding, file, file, library);
@@ -158,14 +166,17 @@ void report_vendor(const VendorSearch *search, const Vendor *vendor) {
     }
     if (vendor->state == VENDOR_UNREADABLE) {
         report_unreadable(search, vendor, &findings);
-    } else if (vendor->state == VENDOR_MALFORMED) {
-        Finding *finding = findings_add(arena, &findings, head(search, CAUSE_ICD_MALFORMED, file), "%s %s.",
-                                        file, manifest->flaw);
+    } else if (manifest->flaw) {
+        Cause cause = vendor->state == VENDOR_FOREIGN ? CAUSE_WRONG_ARCHITECTURE : CAUSE_ICD_MALFORMED;
+        Finding *finding =
+            findings_add(arena, &findings, head(search, cause, file), "%s %s.", file, manifest->flaw);
         if (manifest->unparsable && search->loader.old_vulkan)
             finding_add_evidence(
                 arena, finding,
                 "This release of the Vulkan loader then fails altogether, with \"out of host memory\".");
         propose_replacement(search, finding, vendor);
+        if (finding->hints.n == 0 && vendor->known && vendor->known->library)
+            advise_installing(search, finding, vendor->known->library);
     } else {
         Finding *finding = findings_add(arena, &findings, head(search, CAUSE_ICD_STALE, file),
                                         "%s names %s, which is not there.", file, manifest->library);
@@ -178,6 +189,14 @@ void report_vendor(const VendorSearch *search, const Vendor *vendor) {
     submit(search, &findings.items[0]);
 }
 
+static void advise_gpu_drivers(const VendorSearch *search, Finding *finding) {
+    const IcdVendor *vendor = NULL;
+    for (size_t i = 0; (vendor = icd_vendor_at(i)); i++)
+        if (vendor->api == search->loader.api && vendor->library && vendor->hardware != FOR_ANY_MACHINE &&
+            has_card_of(search->attempt->inquiry, vendor->hardware))
+            advise_installing(search, finding, vendor->library);
+}
+
 void report_unregistered(const VendorSearch *search, const IcdVendor *vendor, const char *library) {
     Findings findings = {0};
     const char *path = path_join(search->arena, search->loader.directory, vendor->manifest);
@@ -186,6 +205,12 @@ void report_unregistered(const VendorSearch *search, const IcdVendor *vendor, co
                                     search->loader.directory, title(search));
     propose_in_place(search, finding, path, NULL, library);
     propose_private(search, finding, vendor->manifest, library);
+    size_t n_hints = finding->hints.n;
+    if (vendor->hardware == FOR_ANY_MACHINE)
+        advise_gpu_drivers(search, finding);
+    if (finding->hints.n > n_hints)
+        finding_add_evidence(search->arena, finding,
+                             "That one runs on the CPU. The driver for this machine's GPU is not installed.");
     submit(search, finding);
 }
 
@@ -226,11 +251,7 @@ void report_no_vendor(const VendorSearch *search, Severity severity) {
         "The loader only passes calls on to the drivers that the files in %s and the like name.",
         search->loader.directory);
 
-    const IcdVendor *vendor = NULL;
-    for (size_t i = 0; (vendor = icd_vendor_at(i)); i++)
-        if (vendor->api == search->loader.api && vendor->library && vendor->hardware != FOR_ANY_MACHINE &&
-            has_card_of(search->attempt->inquiry, vendor->hardware))
-            advise_installing(search, finding, vendor->library);
+    advise_gpu_drivers(search, finding);
     if (finding->hints.n == 0)
         finding_add_hint(search->arena, finding, true,
                          "Install the %s driver for your GPU; or, without a GPU, %s.", title(search),

@@ -1,14 +1,28 @@
 #include "diagnose/vendors.h"
 
+#include <errno.h>
+
 #include "base/path.h"
 #include "diagnose/copies.h"
 #include "diagnose/hardware-use.h"
 #include "loader/search.h"
 
+/* Under WSL the bus shows only Microsoft's adapter. */
+static bool is_for_unseen_hardware(const VendorSearch *search, const IcdVendor *vendor) {
+    return vendor && vendor->hardware != FOR_ANY_MACHINE &&
+           (vendor->hardware == FOR_OTHER_HARDWARE || inquiry_machine(search->attempt->inquiry)->wsl);
+}
+
 static bool is_for_this_host(const VendorSearch *search, const IcdVendor *vendor) {
-    if (!vendor || vendor->hardware == FOR_ANY_MACHINE)
-        return true;
-    return vendor->hardware != FOR_OTHER_HARDWARE && has_card_of(search->attempt->inquiry, vendor->hardware);
+    return !vendor || vendor->hardware == FOR_ANY_MACHINE ||
+           has_card_of(search->attempt->inquiry, vendor->hardware);
+}
+
+/* Khronos's and NVIDIA's loaders hang on a file that names no library, or names the loader itself. */
+static bool spoils_all(const IcdLoader *loader, const Manifest *manifest) {
+    bool hangs = (loader->kind == LOADER_KHRONOS || loader->kind == LOADER_NVIDIA) && manifest->flaw &&
+                 !manifest->meant && !manifest->library;
+    return hangs || (manifest->unparsable && loader->old_vulkan);
 }
 
 static bool is_for_other_architecture(const VendorSearch *search, const Registration *registration) {
@@ -20,7 +34,8 @@ static bool is_for_other_architecture(const VendorSearch *search, const Registra
     Strings words =
         text_words(search->arena, registration->file ? path_basename(registration->file) : "", ".");
     const Architecture *named = words.n >= 3 ? architecture_by_name(words.items[words.n - 2]) : NULL;
-    return named && named != own;
+    return named ? named != own
+                 : words.n > 0 && ends_with(words.items[0], own->elf_class == ELFCLASS64 ? "32" : "64");
 }
 
 static bool blocks_load(const Load *load) {
@@ -42,7 +57,7 @@ static VendorState state_after_load(const VendorSearch *search, Vendor *vendor) 
     const Lookup *root = vendor->load.root;
     if (root->object && !blocks_load(&vendor->load)) {
         if (exports_entry_point(search, &vendor->load))
-            return VENDOR_WORKS;
+            return vendor->optional ? VENDOR_MAY_WORK : VENDOR_WORKS;
         vendor->registration.manifest.flaw = arena_printf(search->arena, "names %s, which is no %s driver",
                                                           root->name, api_facts(search->loader.api)->title);
         return VENDOR_MALFORMED;
@@ -51,8 +66,12 @@ static VendorState state_after_load(const VendorSearch *search, Vendor *vendor) 
         return VENDOR_FAILS;
 
     FOR_EACH (step, root->steps) {
-        if (step.candidate.outcome == OUTCOME_WRONG_ARCHITECTURE && has_slash(root->name))
-            return VENDOR_NOT_FOR_US;
+        if (step.candidate.outcome == OUTCOME_WRONG_ARCHITECTURE) {
+            vendor->optional = true;
+            vendor->registration.manifest.flaw =
+                arena_printf(search->arena, "names %s, which is built for another architecture", root->name);
+            return VENDOR_FOREIGN;
+        }
         if (step.candidate.outcome != OUTCOME_ABSENT && step.candidate.outcome != OUTCOME_NOT_LISTED)
             return VENDOR_FAILS;
     }
@@ -69,11 +88,15 @@ static Vendor examine(const VendorSearch *search, Registration registration) {
         registration,
         icd_vendor_of(search->loader.api, manifest->library ?: manifest->meant, registration.file),
         VENDOR_NOT_FOR_US};
-    bool spoils_all = manifest->unparsable && search->loader.old_vulkan;
-    if (!spoils_all && (!is_for_this_host(search, vendor.known) ||
-                        is_for_other_architecture(search, &registration) || manifest->portability))
+    bool unseen = is_for_unseen_hardware(search, vendor.known);
+    bool passed_over = !(unseen || is_for_this_host(search, vendor.known)) ||
+                       is_for_other_architecture(search, &registration) || manifest->portability;
+    /* A variable may list more places than exist. */
+    bool absent = registration.error == ENOENT && !host_entry(search->attempt->world.host, registration.file);
+    if ((passed_over && !spoils_all(&search->loader, manifest)) || absent)
         return vendor;
 
+    vendor.optional = unseen;
     if (registration.error) {
         vendor.state = VENDOR_UNREADABLE;
     } else if (manifest->flaw) {
@@ -104,15 +127,6 @@ static Vendors in_state(Arena *arena, Vendors vendors, VendorState state) {
     return chosen;
 }
 
-/* Khronos's and NVIDIA's loaders hang on a file that names no library, or names the loader itself. */
-static bool spoils_all(const VendorSearch *search, const Vendor *vendor) {
-    const Manifest *manifest = &vendor->registration.manifest;
-    bool hangs = (search->loader.kind == LOADER_KHRONOS || search->loader.kind == LOADER_NVIDIA) &&
-                 manifest->flaw && !manifest->meant && !manifest->library;
-    return vendor->state == VENDOR_MALFORMED &&
-           (hangs || (manifest->unparsable && search->loader.old_vulkan));
-}
-
 static Environment without(Arena *arena, Environment environment, Strings variables) {
     FOR_EACH (variable, variables)
         environment = environment_with(arena, environment, variable, NULL);
@@ -121,7 +135,11 @@ static Environment without(Arena *arena, Environment environment, Strings variab
 
 static bool finds_vendor_without(const VendorSearch *search, Strings variables) {
     Environment environment = without(search->arena, search->attempt->world.environment, variables);
-    return in_state(search->arena, examine_all(search, environment), VENDOR_WORKS).n > 0;
+    Vendors vendors = examine_all(search, environment);
+    FOR_EACH (vendor, vendors)
+        if (vendor.state <= VENDOR_MAY_WORK)
+            return true;
+    return false;
 }
 
 static Strings variables_that_are_set(const VendorSearch *search) {
@@ -174,7 +192,8 @@ static bool report_unregistered_vendors(const VendorSearch *search, bool none_wo
         bool matters = known->api == search->loader.api && is_for_this_host(search, known) &&
                        (none_works || known->hardware != FOR_ANY_MACHINE);
         const char *library = matters && !registered ? installed_library(search, known) : NULL;
-        if (library) {
+        /* A copy off the search path may be a spare that nobody means to use. */
+        if (library && (none_works || !has_slash(library))) {
             report_unregistered(search, known, library);
             return true;
         }
@@ -182,15 +201,24 @@ static bool report_unregistered_vendors(const VendorSearch *search, bool none_wo
     return false;
 }
 
+bool has_working_twin(const VendorSearch *search, const Vendor *vendor) {
+    FOR_EACH (other, search->vendors)
+        if (other.state == VENDOR_WORKS && other.known && other.known == vendor->known)
+            return true;
+    return false;
+}
+
 static bool report_broken_vendors(VendorSearch *search, bool none_works) {
     bool any = false;
     FOR_EACH (vendor, search->vendors) {
-        if (vendor.state <= VENDOR_NOT_FOR_US)
+        if (vendor.state <= VENDOR_NOT_FOR_US ||
+            (vendor.optional && !none_works && !spoils_all(&search->loader, &vendor.registration.manifest)))
             continue;
         /* Beside a vendor that works, only a GPU's is missed. */
-        bool for_gpu = vendor.known && vendor.known->hardware != FOR_ANY_MACHINE;
+        bool for_gpu =
+            vendor.known && vendor.known->hardware != FOR_ANY_MACHINE && !has_working_twin(search, &vendor);
         search->severity = for_gpu ? SEVERITY_WARNING : SEVERITY_NOTE;
-        if (none_works || spoils_all(search, &vendor))
+        if (none_works || spoils_all(&search->loader, &vendor.registration.manifest))
             search->severity = SEVERITY_ERROR;
         report_vendor(search, &vendor);
         any = true;
@@ -208,7 +236,10 @@ Vendors check_vendors(Attempt *attempt, Object *opener, Api api, bool is_asked_a
 
     search.vendors = examine_all(&search, attempt->world.environment);
     Vendors working = in_state(arena, search.vendors, VENDOR_WORKS);
-    bool none_works = working.n == 0;
+    bool none_works = working.n == 0 && in_state(arena, search.vendors, VENDOR_MAY_WORK).n == 0;
+    if (working.n == 0 && !none_works)
+        attempt_add_unchecked(attempt, arena_printf(arena, "%s hardware", api_facts(api)->title),
+                              "drivers load, but whether one has a device here cannot be seen");
     if (none_works && blame_variables(&search))
         return working;
 
@@ -217,9 +248,6 @@ Vendors check_vendors(Attempt *attempt, Object *opener, Api api, bool is_asked_a
     if (!(explained && none_works))
         explained |= report_unregistered_vendors(&search, none_works);
 
-    /* A driver for hardware that we do not look for may well be the right one. */
-    FOR_EACH (vendor, search.vendors)
-        explained |= vendor.known && vendor.known->hardware == FOR_OTHER_HARDWARE;
     if (none_works && !explained)
         report_no_vendor(&search, is_asked_about ? SEVERITY_ERROR : SEVERITY_NOTE);
     return working;

@@ -48,6 +48,13 @@ static void list_dependencies(const Attempt *attempt, Answer *answer) {
     }
 }
 
+static bool has_reported_fault(const Attempt *attempt) {
+    FOR_EACH (fault, attempt->faults)
+        if (fault.finding)
+            return true;
+    return false;
+}
+
 static void list_checks(const Attempt *attempt, Answer *answer) {
     Arena *arena = attempt->inquiry->arena;
     size_t n = answer->dependencies.n;
@@ -59,7 +66,7 @@ static void list_checks(const Attempt *attempt, Answer *answer) {
     if (answer->opened_later.n > 0)
         VEC_PUSH(arena, answer->checked, "the libraries that it is known to open later");
 
-    if (attempt->gpu_vendor)
+    if (attempt->gpu_vendor && !has_reported_fault(attempt))
         VEC_PUSH(arena, answer->checked, "the kernel driver and your access to the devices");
     const Object *driver = attempt->process ? loaded_driver(attempt->process) : NULL;
     const Machine *machine = driver ? inquiry_machine(attempt->inquiry) : NULL;

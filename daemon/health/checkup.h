@@ -9,17 +9,22 @@ typedef struct Checkup {
     Host *host;
     Arena *arena;
     const Machine *machine;
-    bool for_a_user; /* otherwise nobody is asking, and nobody's access is judged */
+    bool for_a_user;             /* otherwise nobody is asking, and nobody's access is judged */
+    const char *library_version; /* of NVIDIA's driver library, if that is known */
     Findings findings;
     UncheckedList unchecked;
 } Checkup;
 
 #define NVIDIA_LIBRARY "libcuda.so.1"
+/* Where Kubernetes' GPU operator keeps the driver, instead of on the host itself. */
+#define DRIVER_CONTAINER "/run/nvidia/driver"
 
 /* kernel-driver.c. Why the module is not loaded, or drives no card. Returns whether it does drive one. */
 bool check_nvidia_module(Checkup *checkup);
 /* Cards that the loaded module has passed over. */
-void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, Severity severity);
+void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, bool another_works);
+/* Why nvidia-modprobe could not load nvidia-uvm. Returns whether it has found a reason. */
+bool check_uvm_module(Checkup *checkup);
 /* A module that is in the kernel's own tree, such as amdgpu. */
 void check_unbound_card(Checkup *checkup, const Card *card, const char *module, const char *library);
 
@@ -39,4 +44,5 @@ void advise_new_initramfs(Checkup *checkup, Hint *hint);
 /* Compares the module in memory, the one on the disk and a library of this version. Sets the finding's cause,
  * and adds evidence and hints. */
 void explain_version_mismatch(Checkup *checkup, Finding *finding, const char *library_version);
+bool demands_signatures(Host *host);
 bool has_setuid_nvidia_helper(Host *host);

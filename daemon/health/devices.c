@@ -144,11 +144,22 @@ static void report_missing_nvidia_node(const Inspection *inspection, const char 
     if (streq(path, UVM_NODE))
         finding_add_evidence(arena, finding,
                              "nvidia-smi works without it, and CUDA does not: that gives error 999.");
+    if (has_setuid_nvidia_helper(inspection->checkup->host)) {
+        finding_add_evidence(
+            arena, finding,
+            "The module option NVreg_ModifyDeviceFiles=0 keeps the libraries from making it.");
+        finding_add_hint(arena, finding, true,
+                         "Make the nodes by a udev rule, or take that option out and load the module again.");
+        return;
+    }
     finding_add_evidence(arena, finding,
                          "The libraries make it at first use only for root, or through a setuid "
                          "/usr/bin/nvidia-modprobe, which this host lacks.");
-    finding_add_hint(arena, finding, true,
-                     "Install nvidia-modprobe with its setuid bit, and run `nvidia-modprobe -u -c0`.");
+    hint_add_command(
+        arena,
+        finding_add_hint(arena, finding, true,
+                         "Install the package nvidia-modprobe, which is setuid, and run it once."),
+        "nvidia-modprobe -u -c0");
 }
 
 /* Its major number is chosen anew each time that the module is loaded. */
@@ -177,7 +188,8 @@ static void check_fabric_manager(const Inspection *inspection) {
     if (checkup->machine->container ||
         host_glob(checkup->host, "/sys/bus/pci/drivers/nvidia-nvswitch/*:*").n == 0)
         return;
-    if (host_exists(checkup->host, "/usr/bin/nv-fabricmanager")) {
+    if (host_exists(checkup->host, "/usr/bin/nv-fabricmanager") ||
+        host_exists(checkup->host, DRIVER_CONTAINER "/usr/bin/nv-fabricmanager")) {
         unchecked_add(checkup->arena, &checkup->unchecked, "the fabric manager",
                       "it is installed; whether it runs was not examined");
         return;
@@ -192,8 +204,30 @@ static void check_fabric_manager(const Inspection *inspection) {
     hint_add_command(checkup->arena, hint, "systemctl enable --now nvidia-fabricmanager");
 }
 
+/* `docker -v` leaves a directory where a node was expected. */
 static Strings nvidia_gpu_nodes(Checkup *checkup) {
-    return host_glob(checkup->host, "/dev/nvidia[0-9]*");
+    Strings paths = host_glob(checkup->host, "/dev/nvidia[0-9]*");
+    Strings nodes = {0};
+    FOR_EACH (path, paths)
+        if (!host_directory(checkup->host, path))
+            VEC_PUSH(checkup->arena, nodes, path);
+    return nodes;
+}
+
+static bool makes_nodes_at_first_use(Checkup *checkup) {
+    const char *parameters = host_read_kernel_constant(checkup->host, "/proc/driver/nvidia/params");
+    if (checkup->machine->container || (parameters && strstr(parameters, "ModifyDeviceFiles: 0")))
+        return false;
+    return has_setuid_nvidia_helper(checkup->host) || host_options(checkup->host)->caller == 0 ||
+           !checkup->for_a_user;
+}
+
+static bool check_nvidia_access(const Inspection *inspection, Strings gpus, const Node *uvm, bool self_made) {
+    Arena *arena = inspection->checkup->arena;
+    if (!check_access(inspection, just(arena, CONTROL_NODE)) || !check_access(inspection, gpus))
+        return false;
+    return !uvm || ((self_made || check_uvm_number(inspection, uvm)) &&
+                    check_access(inspection, just(arena, UVM_NODE)));
 }
 
 size_t count_usable_nvidia_gpus(Checkup *checkup) {
@@ -219,17 +253,13 @@ void check_nvidia_devices(Checkup *checkup, bool needs_uvm) {
         missing = "/dev/nvidia0";
     if (!host_exists(host, CONTROL_NODE))
         missing = CONTROL_NODE;
-    bool self_made =
-        !checkup->machine->container &&
-        (has_setuid_nvidia_helper(host) || host_options(host)->caller == 0 || !checkup->for_a_user);
+    bool self_made = makes_nodes_at_first_use(checkup);
 
+    if (needs_uvm && !uvm && !checkup->machine->container && check_uvm_module(checkup))
+        return;
     if (missing && !self_made)
         report_missing_nvidia_node(&inspection, missing);
-    else if (check_access(&inspection, just(checkup->arena, CONTROL_NODE)) &&
-             check_access(&inspection, gpus) &&
-             (!uvm || ((self_made || check_uvm_number(&inspection, uvm)) &&
-                       check_access(&inspection, just(checkup->arena, UVM_NODE)))) &&
-             needs_uvm)
+    else if (check_nvidia_access(&inspection, gpus, uvm, self_made) && needs_uvm)
         check_fabric_manager(&inspection);
 }
 
@@ -250,6 +280,14 @@ void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const
     }
     if (unbound && !any_bound)
         check_unbound_card(checkup, unbound, inspection.maker->drivers[0], library);
+    if (!unbound && !any_bound && host_directory(checkup->host, PCI_DEVICES)) {
+        Finding *finding =
+            findings_add(checkup->arena, &checkup->findings, head(&inspection, CAUSE_NO_GPU, library),
+                         "This machine has no %s GPU of its own.", gpu_vendor_name(vendor));
+        finding_add_hint(checkup->arena, finding, false,
+                         "Run this on a machine that has one, or use a build of the program for the hardware "
+                         "that is here.");
+    }
     if (!any_bound)
         return;
 
@@ -262,9 +300,10 @@ void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const
 
     Finding *finding = missing ? report_missing(&inspection, missing) : NULL;
     if (finding)
-        finding_add_hint(checkup->arena, finding, true,
-                         "%s makes it when it starts. The kernel log says why it did not.",
-                         inspection.maker->drivers[0]);
+        finding_add_hint(
+            checkup->arena, finding, true,
+            "Read the kernel log: %s should have made it as it started, and says there why it did not.",
+            inspection.maker->drivers[0]);
     if (!missing && (!shared || check_access(&inspection, just(checkup->arena, shared))))
         check_access(&inspection, nodes);
 }

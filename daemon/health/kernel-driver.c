@@ -32,6 +32,8 @@ static bool report_other_driver(Checkup *checkup, const Card *card, Severity sev
     const char *module =
         starts_with(card->driver, "Nova") || starts_with(card->driver, "nova") ? "nova_core" : card->driver;
     const char *conf = arena_printf(arena, "/etc/modprobe.d/blacklist-%s.conf", module);
+    if (host_entry(checkup->host, conf))
+        conf = arena_printf(arena, "/etc/modprobe.d/blacklist-%s-gpulib.conf", module);
     ModuleRule rule = rule_against_module(checkup->host, module);
     if (rule.file)
         finding_add_evidence(arena, finding,
@@ -91,14 +93,18 @@ static void report_rule(Checkup *checkup, ModuleRule rule, const char *module, c
         "Take the rules against %s out of %s, or switch the GPU on with the tool that wrote them "
         "(prime-select, envycontrol). Then load the module.",
         module, rule.file);
-    if (!host_resolve(checkup->host, rule.file).root_only)
-        return;
+    Strings quoted = {0};
+    FOR_EACH (file, rule.files) {
+        if (!host_resolve(checkup->host, file).root_only)
+            return;
+        VEC_PUSH(arena, quoted, shell_quote(arena, file));
+    }
     hint_add_command(
         arena, hint,
         "sed -i.before -E "
         "'s/^[[:space:]]*(blacklist|install|alias)[[:space:]]+%s([-_](drm|modeset|uvm))?([[:space:]]|$)/#&/' "
         "%s",
-        module, shell_quote(arena, rule.file));
+        streq(module, "nvidia_uvm") ? "nvidia" : module, strings_join(arena, quoted, " "));
     advise_new_initramfs(checkup, hint);
     hint_add_command(arena, hint, "modprobe %s", module);
 }
@@ -113,6 +119,16 @@ static bool is_not_built(Unloaded *state) {
     Finding *finding =
         findings_add(checkup->arena, &checkup->findings, head(CAUSE_MODULE_NOT_BUILT, state->release),
                      "The running kernel, %s, has no NVIDIA module.", state->release);
+    const char *unlisted = unlisted_nvidia_module(checkup->host, state->release);
+    if (unlisted) {
+        finding_add_evidence(checkup->arena, finding, "%s is there, but modules.dep does not list it.",
+                             unlisted);
+        Hint *hint =
+            finding_add_hint(checkup->arena, finding, true, "Renew the list of modules, and load this one.");
+        hint_add_command(checkup->arena, hint, "depmod");
+        hint_add_command(checkup->arena, hint, "modprobe nvidia");
+        return true;
+    }
     Strings others = kernels_with_nvidia_module(checkup->host);
     if (others.n > 0)
         finding_add_evidence(checkup->arena, finding, "There is one for %s.",
@@ -133,12 +149,6 @@ static bool is_forbidden(Unloaded *state) {
         return false;
     report_rule(state->checkup, rule, "nvidia", NVIDIA_LIBRARY);
     return true;
-}
-
-static bool demands_signatures(Host *host) {
-    const char *enforce = host_read_kernel_text(host, "/sys/module/module/parameters/sig_enforce");
-    const char *lockdown = host_read_kernel_text(host, "/sys/kernel/security/lockdown");
-    return (enforce && *enforce == 'Y') || (lockdown && strchr(lockdown, '[') && !strstr(lockdown, "[none]"));
 }
 
 static void advise_enrolment(Checkup *checkup, Finding *finding) {
@@ -172,6 +182,21 @@ static bool cannot_drive_card(Unloaded *state) {
     return report_unsupported(state->checkup, state->card, state->info, SEVERITY_ERROR);
 }
 
+static bool would_not_match(Unloaded *state) {
+    Checkup *checkup = state->checkup;
+    if (!state->info.version || !checkup->library_version ||
+        streq(state->info.version, checkup->library_version))
+        return false;
+    Finding *finding = findings_add(
+        checkup->arena, &checkup->findings, head(CAUSE_DRIVER_VERSION_MISMATCH, state->file),
+        "The kernel module is not loaded; once it is, its version, %s, will not match the libraries' %s.",
+        state->info.version, checkup->library_version);
+    finding_add_hint(
+        checkup->arena, finding, true,
+        "Install the libraries and the module from one driver release, and then load the module.");
+    return true;
+}
+
 static bool was_not_asked_for(Unloaded *state) {
     Checkup *checkup = state->checkup;
     bool on_demand = has_setuid_nvidia_helper(checkup->host);
@@ -195,7 +220,8 @@ static bool was_not_asked_for(Unloaded *state) {
 }
 
 static bool (*const unloaded_rules[])(Unloaded *) = {
-    is_not_built, is_forbidden, is_unsigned, cannot_drive_card, lost_card_to_other_driver, was_not_asked_for};
+    is_not_built,    is_forbidden,     is_unsigned, cannot_drive_card, lost_card_to_other_driver,
+    would_not_match, was_not_asked_for};
 
 static void report_no_card(Checkup *checkup, const Card *lent) {
     Finding *finding = findings_add(checkup->arena, &checkup->findings, head(CAUSE_NO_GPU, NVIDIA_LIBRARY),
@@ -227,13 +253,15 @@ static void explain_unloaded(Checkup *checkup, const Card *card) {
             return;
 }
 
-void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, Severity severity) {
+void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, bool another_works) {
+    /* Beside a GPU that works, one that the module passes over is most often meant for the display. */
+    Severity severity = another_works ? SEVERITY_NOTE : SEVERITY_ERROR;
     const char *banner = host_read_kernel_text(checkup->host, "/proc/driver/nvidia/version");
     ModuleInfo loaded = {checkup->machine->module_version, banner && strstr(banner, "Open Kernel Module")};
     FOR_EACH (card, cards) {
         if (card.vendor != PCI_VENDOR_NVIDIA || card.lent || streq_ptr(card.driver, "nvidia") ||
             report_unsupported(checkup, &card, loaded, severity) ||
-            report_other_driver(checkup, &card, severity))
+            report_other_driver(checkup, &card, MIN(severity, SEVERITY_WARNING)))
             continue;
         Finding *finding = findings_add(
             checkup->arena, &checkup->findings, head(CAUSE_UNSUPPORTED_GPU, card.address),
@@ -264,18 +292,43 @@ bool check_nvidia_module(Checkup *checkup) {
         const Card *card = &cards.items[i];
         if (card->vendor == PCI_VENDOR_NVIDIA && streq_ptr(card->driver, "nvidia"))
             return true;
-        if (card->vendor == PCI_VENDOR_NVIDIA)
-            *(card->lent ? &lent : &own) = card;
+        /* The newest card is the one that the driver was installed for. */
+        if (card->vendor == PCI_VENDOR_NVIDIA && card->lent)
+            lent = card;
+        else if (card->vendor == PCI_VENDOR_NVIDIA && (!own || card->device > own->device))
+            own = card;
     }
 
+    /* A sandbox such as gVisor shows the driver, and neither its GPUs nor a bus. */
+    if (!own && !lent && machine->module_version && !host_directory(checkup->host, NVIDIA_GPUS))
+        return true;
     if (own && machine->module_version)
-        check_unbound_nvidia_cards(checkup, cards, SEVERITY_ERROR);
+        check_unbound_nvidia_cards(checkup, cards, false);
     else if (own)
         explain_unloaded(checkup, own);
-    else if (lent || !machine->module_version)
+    else
         report_no_card(checkup, lent);
-    /* A sandbox such as gVisor shows the driver, and no bus. */
-    return !own && !lent && machine->module_version;
+    return false;
+}
+
+bool check_uvm_module(Checkup *checkup) {
+    if (module_is_loaded(checkup->host, "nvidia_uvm"))
+        return false;
+    ModuleRule rule = rule_against_module(checkup->host, "nvidia_uvm");
+    if (rule.file && rule.absolute) {
+        report_rule(checkup, rule, "nvidia_uvm", NVIDIA_LIBRARY);
+        return true;
+    }
+
+    const char *release = running_kernel(checkup->host);
+    const char *main_module = release ? nvidia_module_file(checkup->host, release) : NULL;
+    if (!main_module || has_uvm_module_beside(checkup->host, main_module))
+        return false;
+    Finding *finding =
+        findings_add(checkup->arena, &checkup->findings, head(CAUSE_MODULE_NOT_BUILT, release),
+                     "The running kernel, %s, has no nvidia-uvm module, which CUDA needs.", release);
+    advise_building_module(checkup, finding, release);
+    return true;
 }
 
 void check_unbound_card(Checkup *checkup, const Card *card, const char *module, const char *library) {

@@ -72,8 +72,9 @@ static void read_rules(const Request *request, void *result) {
     *(KmodRules *)result = (KmodRules){
         .blacklisted = has_rule(KMOD(kmod_config_get_blacklists)(context), request->subject, NULL),
         /* Debian's own install line is how its renamed module gets loaded. */
-        .install_does_nothing = has_rule(KMOD(kmod_config_get_install_commands)(context), request->subject,
-                                         STRINGS("false", "true", "*/false", "*/true")),
+        .install_does_nothing = has_rule(
+            KMOD(kmod_config_get_install_commands)(context), request->subject,
+            STRINGS("false*", "true*", "/bin/false*", "/bin/true*", "/usr/bin/false*", "/usr/bin/true*")),
         .aliased_to_nothing =
             has_rule(KMOD(kmod_config_get_aliases)(context), request->subject, STRINGS("off", "null")),
     };

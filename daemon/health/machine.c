@@ -29,10 +29,11 @@ static bool is_container(Host *host, bool wsl) {
 }
 
 Machine machine_read(Host *host) {
+    const char *family = host_read_kernel_constant(host, "/sys/devices/soc0/family");
     Machine machine = {
         .module_version = read_module_version(host),
         .wsl = host_exists(host, "/dev/dxg"),
-        .tegra = host_exists(host, "/etc/nv_tegra_release"),
+        .tegra = host_exists(host, "/etc/nv_tegra_release") || (family && starts_with(family, "Tegra")),
     };
     machine.container = is_container(host, machine.wsl);
     return machine;

@@ -15,6 +15,12 @@ static const PackageManager *manager_of(const Checkup *checkup) {
     return package_manager_of(machine_system(checkup->host).distribution);
 }
 
+bool demands_signatures(Host *host) {
+    const char *enforce = host_read_kernel_text(host, "/sys/module/module/parameters/sig_enforce");
+    const char *lockdown = host_read_kernel_text(host, "/sys/kernel/security/lockdown");
+    return (enforce && *enforce == 'Y') || (lockdown && strchr(lockdown, '[') && !strstr(lockdown, "[none]"));
+}
+
 bool has_setuid_nvidia_helper(Host *host) {
     const Node *helper = host_resolve(host, "/usr/bin/nvidia-modprobe").node;
     return helper && helper->uid == 0 && (helper->mode & S_ISUID);
@@ -111,7 +117,7 @@ void explain_version_mismatch(Checkup *checkup, Finding *finding, const char *li
 
     if (on_disk)
         finding_add_evidence(arena, finding, "The module on the disk, %s, is %s.", path, on_disk);
-    if (streq_ptr(on_disk, library_version) && was_there_at_boot(checkup->host, path)) {
+    if (on_disk && streq(on_disk, library_version) && was_there_at_boot(checkup->host, path)) {
         finding->cause = CAUSE_STALE_INITRAMFS;
         finding_add_evidence(
             arena, finding,

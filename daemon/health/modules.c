@@ -67,6 +67,21 @@ const char *nvidia_module_file(Host *host, const char *release) {
     return NULL;
 }
 
+const char *unlisted_nvidia_module(Host *host, const char *release) {
+    FOR_STRINGS (pattern,
+                 STRINGS("updates/dkms/*", "updates/*", "extra/*", "extra/nvidia/*", "extramodules/*")) {
+        Strings files = host_glob_in(host, path_join(host_arena(host), MODULES_DIRECTORY, release), pattern);
+        FOR_EACH (file, files)
+            if (matches_any(path_basename(file), nvidia_modules) && host_exists(host, file))
+                return file;
+    }
+    return NULL;
+}
+
+bool has_uvm_module_beside(Host *host, const char *main_module) {
+    return host_glob_in(host, path_dirname(host_arena(host), main_module), "nvidia*uvm.ko*").n > 0;
+}
+
 Strings kernels_with_nvidia_module(Host *host) {
     Strings releases = releases_with_modules(host);
     Strings found = {0};
@@ -88,6 +103,11 @@ static bool may_read(Host *host, const char *path) {
 
 ModuleInfo module_info(Host *host, const char *path) {
     KmodFile file;
+    /* Unpacking takes seconds, for which the service would answer nobody. */
+    if (host_options(host)->public_only && !ends_with(path, ".ko")) {
+        host_refuse(host, path);
+        return (ModuleInfo){0};
+    }
     if (!may_read(host, path) || !kmod_read_file(path, &file) || !*file.version)
         return (ModuleInfo){0};
     return (ModuleInfo){arena_strdup(host_arena(host), file.version), strstr(file.license, "GPL"),
@@ -101,7 +121,8 @@ static ModuleRule find_line(Host *host, Strings files, const char *keyword, cons
         Strings lines = text_words(arena, text ? text : "", "\n");
         FOR_EACH (line, lines) {
             Strings words = text_words(arena, line, BLANKS);
-            if (words.n >= 2 && streq(words.items[0], keyword) && streq(words.items[1], name))
+            if (words.n >= 2 && streq(words.items[0], keyword) &&
+                streq(strings_join(arena, text_split(arena, words.items[1], "-"), "_"), name))
                 return (ModuleRule){file, text_trim(arena, line, BLANKS), !streq(keyword, "blacklist")};
         }
     }
@@ -140,8 +161,15 @@ ModuleRule rule_against_module(Host *host, const char *name) {
         rule_on_command_line(host, name),
         rules.blacklisted ? find_line(host, files, "blacklist", name) : (ModuleRule){0},
     };
+    ModuleRule strongest = {0};
     FOR_ROWS (rule, candidates)
-        if (rule->file)
-            return *rule;
-    return (ModuleRule){0};
+        if (!strongest.file)
+            strongest = *rule;
+    for (size_t i = 0; strongest.file && i < files.n; i++) {
+        Strings one = {.items = &files.items[i], .n = 1};
+        if (streq(files.items[i], strongest.file) || find_line(host, one, "blacklist", name).file ||
+            (rules.aliased_to_nothing && find_line(host, one, "alias", name).file))
+            VEC_PUSH(host_arena(host), strongest.files, files.items[i]);
+    }
+    return strongest;
 }

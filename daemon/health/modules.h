@@ -12,6 +12,10 @@ Strings installed_kernels(Host *host);
 bool module_is_loaded(Host *host, const char *name);
 /* NVIDIA's main module for this kernel, under whichever name the distribution gives it; or NULL. */
 const char *nvidia_module_file(Host *host, const char *release);
+/* One that lies where packages put it, although modules.dep does not list it; or NULL. */
+const char *unlisted_nvidia_module(Host *host, const char *release);
+/* Given the main one's path. */
+bool has_uvm_module_beside(Host *host, const char *main_module);
 Strings kernels_with_nvidia_module(Host *host);
 
 typedef struct ModuleInfo {
@@ -26,6 +30,7 @@ typedef struct ModuleRule {
     const char *file; /* NULL if nothing keeps the module from loading */
     const char *line;
     bool absolute; /* as opposed to `blacklist`, which stops only the loading at boot */
+    Strings files; /* all that have a rule of any kind against it */
 } ModuleRule;
 
 ModuleRule rule_against_module(Host *host, const char *name);

@@ -8,11 +8,36 @@
 
 #define HOST_PATH_KEY "hostPath"
 
-/* "-generic" or "-amd64". A kernel of another flavour, such as Arch's -lts, is not the running one's
- * successor. */
-static const char *flavour_of(const char *release) {
-    const char *dash = strrchr(release, '-');
-    return dash && !is_digit(dash[1]) ? dash : "";
+/* These are installed beside the usual kernel, and are not what the machine boots next. */
+static bool is_side_line(const char *release, const char *running) {
+    FOR_STRINGS (pattern, STRINGS("*-lts", "*-zen", "*-hardened", "*-rt*", "*+debug", "*-dbg", "*-cloud-*",
+                                  "*-rescue-*"))
+        if (matches_any(release, STRINGS(pattern)) != matches_any(running, STRINGS(pattern)))
+            return true;
+    return false;
+}
+
+static Finding *warn(Checkup *checkup, const char *release, const char *trouble) {
+    Finding head = {CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL, SEVERITY_WARNING, NVIDIA_LIBRARY, release};
+    return findings_add(checkup->arena, &checkup->findings, head,
+                        "The newest installed kernel, %s, has %s, so booting it will lose the GPU.", release,
+                        trouble);
+}
+
+static void check_next_module(Checkup *checkup, const char *release, const char *file) {
+    Arena *arena = checkup->arena;
+    ModuleInfo info = module_info(checkup->host, file);
+    if (info.version && checkup->library_version && !streq(info.version, checkup->library_version))
+        finding_add_hint(arena,
+                         warn(checkup, release,
+                              arena_printf(arena, "NVIDIA's module %s, where the libraries are %s",
+                                           info.version, checkup->library_version)),
+                         true, "Install or build the module of %s for that kernel.",
+                         checkup->library_version);
+    else if (info.version && !info.has_signature && demands_signatures(checkup->host))
+        finding_add_hint(arena,
+                         warn(checkup, release, "an unsigned NVIDIA module, where a signature is demanded"),
+                         true, "Sign %s with the key that you have enrolled.", file);
 }
 
 void check_next_kernel(Checkup *checkup) {
@@ -20,20 +45,25 @@ void check_next_kernel(Checkup *checkup) {
     Strings installed = installed_kernels(checkup->host);
     const char *newest = NULL;
     FOR_EACH (release, installed)
-        if (running && version_compare(release, running) > 0 &&
-            (!newest || streq(flavour_of(release), flavour_of(running)) ||
-             !streq(flavour_of(newest), flavour_of(running))))
+        if (running && version_compare(release, running) > 0 && !is_side_line(release, running))
             newest = release;
-    /* With a driver container, no kernel has the module on the host's disk. */
-    if (!newest || nvidia_module_file(checkup->host, newest) ||
-        kernels_with_nvidia_module(checkup->host).n == 0)
-        return;
 
-    Finding head = {CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL, SEVERITY_WARNING, NVIDIA_LIBRARY, newest};
-    Finding *finding = findings_add(
-        checkup->arena, &checkup->findings, head,
-        "The newest installed kernel, %s, has no NVIDIA module, so booting it will lose the GPU.", newest);
-    advise_building_module(checkup, finding, newest);
+    const char *file = newest ? nvidia_module_file(checkup->host, newest) : NULL;
+    if (file)
+        check_next_module(checkup, newest, file);
+    /* With a driver container, no kernel has the module on the host's disk. */
+    else if (newest && kernels_with_nvidia_module(checkup->host).n > 0)
+        advise_building_module(checkup, warn(checkup, newest, "no NVIDIA module"), newest);
+}
+
+static const char *without_comments(Arena *arena, const char *text) {
+    Strings lines = text_words(arena, text, "\n");
+    for (size_t i = 0; i < lines.n; i++) {
+        const char *comment = lines.items[i][0] == '#' ? lines.items[i] : strstr(lines.items[i], " #");
+        if (comment)
+            lines.items[i] = arena_strndup(arena, lines.items[i], (size_t)(comment - lines.items[i]));
+    }
+    return strings_join(arena, lines, "\n");
 }
 
 /* The value of each such key, in YAML and in JSON alike. */
@@ -52,7 +82,8 @@ static Strings host_paths_in(Arena *arena, const char *text) {
 static void check_container_spec(Checkup *checkup, const char *spec) {
     Arena *arena = checkup->arena;
     const char *text = host_read_text(checkup->host, spec);
-    Strings paths = host_paths_in(arena, text && strstr(text, "nvidia.com/") ? text : "");
+    Strings paths =
+        host_paths_in(arena, text && strstr(text, "nvidia.com/") ? without_comments(arena, text) : "");
     Strings gone = {0};
     FOR_EACH (path, paths)
         /* Device nodes and sockets come and go. */

@@ -48,8 +48,15 @@ static const struct {
 /* A line of /proc/locks ends in "MAJOR:MINOR:INODE START END". On overlays the device is not the one that
  * stat() gives, so the inode alone is compared. */
 static bool is_locked(Host *host, const Node *file) {
+    Arena *arena = host_arena(host);
     const char *locks = host_read_kernel_text(host, "/proc/locks");
-    return locks && strstr(locks, arena_printf(host_arena(host), ":%ju ", (uintmax_t)file->inode));
+    const char *inode = arena_printf(arena, ":%ju ", (uintmax_t)file->inode);
+    Strings lines = text_words(arena, locks ? locks : "", "\n");
+    /* Any user can take a read lock. */
+    FOR_EACH (line, lines)
+        if (strstr(line, inode) && strstr(line, " WRITE ") && !strstr(line, " FLOCK "))
+            return true;
+    return false;
 }
 
 const char *transaction_in_progress(Host *host, int64_t now) {

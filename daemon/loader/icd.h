@@ -23,7 +23,7 @@ typedef struct IcdLoader {
     bool old_vulkan; /* one manifest that it cannot parse makes it give up altogether */
 } IcdLoader;
 
-IcdLoader icd_loader_identify(Host *host, Api api, const Library *loader);
+IcdLoader icd_loader_identify(Host *host, Api api, const Library *library);
 
 typedef struct Registration {
     const char *file; /* the manifest; NULL for a library that a variable names directly */

@@ -139,7 +139,7 @@ static void look_up_needs(Process *process, Load *load, Object *object, SearchMo
 
     FOR_EACH (need, object->library.elf->needs) {
         load->too_large |=
-            process->objects.n + load->failures.n + object->needs.n > 2 * PROCESS_OBJECTS_MAX ||
+            process->objects.n + load->failures.n + object->needs.n > (size_t)2 * PROCESS_OBJECTS_MAX ||
             process->objects.n > PROCESS_OBJECTS_MAX;
         if (load->too_large)
             return;

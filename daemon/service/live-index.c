@@ -43,10 +43,16 @@ static bool must_wait_for_packages(LiveIndex *live) {
     return live->waiting_for;
 }
 
-static void commit(LiveIndex *live) {
+static void commit_unless_packages_change(LiveIndex *live) {
+    if (must_wait_for_packages(live))
+        return;
+
     _cleanup_(arena_done) Arena arena = {0};
     live->waiting_since = 0;
     live->on_commit(live->context, monitor_commit(&live->monitor, &arena));
+    if (monitor_has_unscanned(&live->monitor))
+        schedule(live);
+    remote_scanner_run(&live->remote);
 }
 
 static void end_round(LiveIndex *live) {
@@ -56,13 +62,7 @@ static void end_round(LiveIndex *live) {
         schedule(live);
         return;
     }
-    if (must_wait_for_packages(live))
-        return;
-
-    commit(live);
-    if (monitor_has_unscanned(&live->monitor))
-        schedule(live);
-    remote_scanner_run(&live->remote);
+    commit_unless_packages_change(live);
 }
 
 static void on_step(uv_idle_t *handle) {
@@ -135,13 +135,7 @@ static void scan_for_first_time(LiveIndex *live) {
     monitor_begin_round(&live->monitor);
     while (monitor_step(&live->monitor))
         continue;
-    if (must_wait_for_packages(live))
-        return;
-
-    commit(live);
-    if (monitor_has_unscanned(&live->monitor))
-        schedule(live);
-    remote_scanner_run(&live->remote);
+    commit_unless_packages_change(live);
 }
 
 void live_index_start(LiveIndex *live, uv_loop_t *loop, const Configuration *configuration,

@@ -79,7 +79,7 @@ json_object *method_watch(Call *call) {
 void add_history(const Call *call, Answer *answer) {
     for (size_t i = 0; i < answer->findings.n; i++) {
         Finding *finding = &answer->findings.items[i];
-        if (finding->severity != SEVERITY_ERROR || !family_of(finding->library))
+        if (finding->severity != SEVERITY_ERROR || finding->search.n == 0 || !family_of(finding->library))
             continue;
         _cleanup_(json_putp) json_object *history =
             find_history(call, (EventFilter){finding->library, .limit = EVENTS_RECALLED});

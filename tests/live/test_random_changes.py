@@ -16,7 +16,6 @@ from harness.standins import MODULE, NEWER, OLDER
 from live.support import BLAS, CUDA, SEED, configure, flood
 
 CASES = 10000
-SANITIZED_CASES = 2500
 CASES_FOR_EACH_OVERFLOW = 1000
 # The service reuses no reply whose files are younger than 20 ms.
 PAUSE_SECONDS = 0.03
