@@ -27,6 +27,9 @@ exec chroot "$1" /bin/sh -c 'echo ready; read -r line'
 """
 NAMESPACES = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
 NVIDIA = 0x10de
+ADDRESS = "0000:01:00.0"
+CARD = f"/sys/bus/pci/devices/{ADDRESS}"
+NVIDIA_NODES = ("/dev/nvidiactl", "/dev/nvidia0", "/dev/nvidia-uvm")
 
 
 def reason_to_skip():
@@ -204,16 +207,24 @@ class FakeHost(contextlib.ExitStack):
 
     # Hardware and kernel
 
-    def set_gpu(self, vendor):
-        """The one card on the PCI bus."""
-        self.write("/sys/bus/pci/devices/0000:01:00.0/vendor", f"{vendor:#06x}\n")
-        self.write("/sys/bus/pci/devices/0000:01:00.0/class", "0x030000\n")
+    def set_gpu(self, vendor, device=0x2204):
+        """The one card on the PCI bus. No driver has it yet."""
+        self.write(f"{CARD}/vendor", f"{vendor:#06x}\n")
+        self.write(f"{CARD}/device", f"{device:#06x}\n")
+        self.write(f"{CARD}/class", "0x030000\n")
 
     def load_module(self, version):
+        """NVIDIA's, which takes the card. Its nodes are plain files, so they lead to no real device."""
         self.write("/proc/driver/nvidia/version",
                    f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {version}  Tue Mar  5 2024\n")
         self.write("/sys/module/nvidia/version", f"{version}\n")
+        self.mkdir(f"/proc/driver/nvidia/gpus/{ADDRESS}")
+        self.link(f"{CARD}/driver", "../../drivers/nvidia")
+        for node in NVIDIA_NODES:
+            self.write(node, "", 0o666)
 
     def unload_module(self):
         self.remove("/proc/driver/nvidia")
         self.remove("/sys/module/nvidia")
+        for path in (f"{CARD}/driver", *NVIDIA_NODES):
+            self.remove(path)

@@ -18,6 +18,8 @@ OTHER_USER = Account("bob", 1501, "/home/bob")
 MULTIARCH = sysconfig.get_config_var("MULTIARCH")
 LIBDIR = f"/usr/lib/{MULTIARCH}"
 PRODUCT = ("gpulibctl", "gpulibd")
+# The product opens it at run time, so ldd does not list it.
+KMOD = f"{LIBDIR}/libkmod.so.2"
 TOOLS = ("sh", "cat", "chmod", "cp", "env", "ln", "mkdir", "mount", "mv", "printf", "tee")
 GLIBC = re.compile(r"ld-linux.*|lib[cm]\.so\.6")
 
@@ -81,7 +83,8 @@ def make_image(top, build, compiler, glibc=Path("/")):
     for name, origin in programs.items():
         shutil.copyfile(origin, top / "usr/bin" / name)
         (top / "usr/bin" / name).chmod(0o755)
-    _copy_libraries(top, programs.values(), glibc)
+    shutil.copy(KMOD, top / LIBDIR[1:])
+    _copy_libraries(top, [*programs.values(), KMOD], glibc)
 
     # Ubuntu's ldconfig is a script around the real one.
     real = shutil.which("ldconfig.real", path=glibc / "usr/sbin")
