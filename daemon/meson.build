@@ -55,6 +55,10 @@ core = static_library(
     'diagnose/permissions.c',
     'diagnose/plan.c',
     'diagnose/plugins.c',
+    'diagnose/proposer.c',
+    'diagnose/remedies-files.c',
+    'diagnose/remedies-shell.c',
+    'diagnose/remedies-system.c',
     'diagnose/remedies.c',
     'diagnose/repair.c',
     'diagnose/side-effects.c',
@@ -83,6 +87,7 @@ core = static_library(
     'health/modules.c',
     'health/outlook.c',
     'health/pci.c',
+    'health/probe-results.c',
     'host/directory.c',
     'host/file.c',
     'host/footprint.c',
@@ -130,6 +135,20 @@ foreach key, interface : {'gpulib': 'io.gpulib.Host', 'varlink': 'org.varlink.se
   descriptions.set(key, text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n'))
 endforeach
 configure_file(input: 'service/interfaces.h.in', output: 'interfaces.h', configuration: descriptions)
+
+probe_sources = files(
+  'probe/cuda.c',
+  'probe/errors.c',
+  'probe/files.c',
+  'probe/hardware.c',
+  'probe/icds.c',
+  'probe/main.c',
+  'probe/opencl.c',
+  'probe/report.c',
+  'probe/task.c',
+  'probe/trial.c',
+  'probe/vendors.c',
+)
 
 service_sources = files(
   'service/call.c',
