@@ -10,6 +10,7 @@ import pytest
 @pytest.fixture
 def codes(source):
     table = (source / "daemon/answer/cause.c").read_text()
+    table = table[:table.index("};")]
     found = set(re.findall(r'\[CAUSE_\w+\] = \{?\s*"([a-z-]+)"', table))
     assert len(found) == table.count("] = ") - 1, "the table has rows that this test cannot read"
     return found

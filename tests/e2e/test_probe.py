@@ -57,6 +57,8 @@ def test_no_device_fails_only_where_one_is_expected(host, excuse):
     answer = Answer(host.shell(**variables).run("gpulib-probe"))
     assert answer.status == 1 and "has an NVIDIA GPU" in answer.explanation
 
+    if excuse != "hidden":
+        host.unload_module()
     if excuse == "other-vendor":
         host.set_gpu(AMD)
     elif excuse == "passed-through":

@@ -22,6 +22,13 @@ def without_origin(answer):
     return {key: value for key, value in answer.items() if key != "answered_by"}
 
 
+def without_history(answer):
+    """A private instance that finds a fault must say that it has no history to look in."""
+    *others, last = answer["unchecked"]
+    assert last["what"] == "when it last loaded"
+    return {**answer, "unchecked": others}
+
+
 def test_socket_is_open_to_everyone_and_goes_with_the_service(host, service):
     assert stat.S_IMODE(host.entry(SOCKET).stat().st_mode) == 0o666
     service.stop()
@@ -34,7 +41,7 @@ def test_service_and_private_instance_give_the_same_answer(host):
     host.start_service()
     system = expect_fault(host.user, "libcuda.so.1", "missing-soname-link", says="No such file", repairs=BOTH)
     assert (private["answered_by"], system["answered_by"]) == ("private", "system")
-    assert without_origin(system) == without_origin(private)
+    assert without_origin(system) == without_origin(without_history(private))
 
 
 def test_answer_follows_each_change(host, service):
@@ -66,7 +73,7 @@ def test_closed_directory_needs_the_caller(host):
     assert reply["error"] == NEEDS_CALLER
     answer = expect_fault(shell, "libcuda.so.1", "stub-library", verdict="unusable", says="error 34",
                           repairs=["user"])
-    assert answer == alone and answer["answered_by"] == "private"
+    assert answer == without_history(alone) and answer["answered_by"] == "private"
 
 
 def test_file_that_is_not_open_to_everyone_is_judged_for_each_caller(host, service):

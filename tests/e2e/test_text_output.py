@@ -37,7 +37,9 @@ def test_clean_answer_says_what_it_covered(host):
     real = standins.driver(host)
     text = host.user.check("gpulibctl", "why", "libcuda.so.1")
     assert text.startswith("✓ libcuda.so.1 loads\n")
-    assert real in text and "Checked:" in text and "Not checked:" in text
+    assert real in text and "Checked:" in text and "Not checked:" not in text
+    host.write("/etc/nv_tegra_release", "")
+    assert "Not checked: the kernel driver" in host.user.check("gpulibctl", "why", "libcuda.so.1")
 
 
 def test_root_sees_the_commands_as_they_are(broken):
