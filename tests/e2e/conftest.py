@@ -1,1 +1,13 @@
+import pytest
+
+from harness import kernel
 from harness.fixtures import *  # noqa: F401,F403
+
+
+@pytest.fixture
+def installed(host):
+    """A host on which CUDA works: the running kernel has the module, and the driver library matches it."""
+    kernel.boot(host)
+    kernel.install_module(host)
+    kernel.driver(host)
+    return host

@@ -6,6 +6,8 @@
     shell      Shell: somebody on that host, who runs programs, asks gpulibctl and pastes hints
     service    gpulibd as the host's service, and a raw Varlink connection to it
     standins   libraries that behave like NVIDIA's, as far as loading goes
+    kernel     made-up kernels, module files and cards
+    icds       the real OpenCL and Vulkan loaders, and tiny vendors for them
     expect     the checks that most tests share
     fixtures   the pytest fixtures, for a conftest.py to import
 """

@@ -28,6 +28,10 @@ class Compiler:
         flags = ["-D_GNU_SOURCE", "-Wl,-z,now,--allow-shlib-undefined", *flags]
         return self._build(TRY_LOAD + source, flags, needs, None)
 
+    def relocatable(self, source):
+        """An object file, as a kernel module is."""
+        return self._build(source, ["-c"], (), None)
+
     def _build(self, source, flags, needs, versions):
         bits = [flag for flag in flags if flag in ("-m32", "-nostdlib")]
         needs = [self.library(need, flags=bits) if isinstance(need, str) else need for need in needs]
