@@ -63,6 +63,14 @@ def test_stub_that_wins_the_bare_name_is_a_warning(installed):
     assert (answer.codes, answer.cause["severity"]) == (["stub-library"], "warning")
 
 
+def test_container_with_cuda_but_without_the_hosts_gpu_is_a_fault(host):
+    container_that_wants_no_gpu(host)
+    standins.runtime(host, LIBDIR)
+    assert host.user.load("libcudart.so.12").verdict == "unusable"
+    answer = host.user.ask("doctor")
+    assert (answer.codes, statuses(answer)["driver"]) == (["container-without-driver"], "error")
+
+
 def add_desktop_libraries(host):
     """What comes with NVIDIA's driver besides libcuda, and with Mesa."""
     icds.install_loader(host, icds.OPENCL)
@@ -119,13 +127,6 @@ def compute_container_with_a_vulkan_loader(host):
     container_with_a_gpu(host)
     icds.install_loader(host, icds.VULKAN)
     icds.install_loader(host, icds.OPENCL)
-
-
-def build_container_on_a_gpu_host(host):
-    container_that_wants_no_gpu(host)
-    standins.runtime(host, "/usr/local/cuda/lib64")
-    standins.stub(host, "/usr/local/cuda/lib64/stubs", link=False)
-    host.register("/usr/local/cuda/lib64")
 
 
 def wsl(host):
@@ -238,7 +239,7 @@ def radeon_without_rocm(host):
 @pytest.mark.parametrize("arrange", [
     no_gpu, server_with_a_management_chip, build_machine, image_with_the_driver_on_a_node_without_gpu,
     container_with_a_gpu, container_that_wants_no_gpu, compute_container_with_a_vulkan_loader,
-    build_container_on_a_gpu_host, wsl, jetson, sleeping_laptop, laptop_with_the_card_off_the_bus,
+    wsl, jetson, sleeping_laptop, laptop_with_the_card_off_the_bus,
     laptop_with_nvidia_switched_off, laptop_switched_off_with_opencl_and_vulkan, only_card_passed_through,
     second_card_passed_through, nouveau_by_choice, debians_module_names, before_first_use,
     module_loaded_on_demand, old_and_purged_kernels, newer_module_waiting_on_the_disk, radeon_without_rocm])
