@@ -11,6 +11,7 @@ modules = [
   'families',
   'host',
   'json',
+  'kernel-log',
   'ld-cache',
   'ld-so',
   'mounts',

@@ -1,0 +1,304 @@
+#include "formats/kernel-log.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+#define CODE_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ._:-"
+
+enum {
+    MESSAGE_BYTES_MAX = 1024, /* as in the kernel */
+    PRIORITY_BITS = 3,        /* the facility is above them, and the kernel's is 0 */
+};
+
+/* Clients see these names, so they never change. */
+static const char *const kind_names[KERNEL_KIND_COUNT] = {
+    [KERNEL_NONE] = "none",
+    [KERNEL_NVIDIA_LOADED] = "nvidia-loaded",
+    [KERNEL_XID] = "xid",
+    [KERNEL_SXID_FATAL] = "sxid-fatal",
+    [KERNEL_SXID_NONFATAL] = "sxid-nonfatal",
+    [KERNEL_SXID_DETAIL] = "sxid-detail",
+    [KERNEL_OFF_BUS] = "off-bus",
+    [KERNEL_API_MISMATCH] = "api-mismatch",
+    [KERNEL_INIT_FAILED] = "init-failed",
+    [KERNEL_BOUND_ELSEWHERE] = "bound-elsewhere",
+    [KERNEL_NEEDS_LEGACY] = "needs-legacy",
+    [KERNEL_NEEDS_OPEN] = "needs-open",
+    [KERNEL_NEEDS_PROPRIETARY] = "needs-proprietary",
+    [KERNEL_UNSUPPORTED_GPU] = "unsupported-gpu",
+    [KERNEL_NO_ADDRESS_SPACE] = "no-address-space",
+    [KERNEL_FIRMWARE_MISSING] = "firmware-missing",
+    [KERNEL_WAKE_FAILED] = "wake-failed",
+    [KERNEL_AER_CORRECTED] = "aer-corrected",
+    [KERNEL_AER_NONFATAL] = "aer-nonfatal",
+    [KERNEL_AER_FATAL] = "aer-fatal",
+    [KERNEL_SIGNATURE_REJECTED] = "signature-rejected",
+    [KERNEL_AMD_RING_TIMEOUT] = "amd-ring-timeout",
+    [KERNEL_AMD_SOFT_RECOVERY] = "amd-soft-recovery",
+    [KERNEL_AMD_RESET_BEGIN] = "amd-reset-begin",
+    [KERNEL_AMD_RESET_OK] = "amd-reset-ok",
+    [KERNEL_AMD_RESET_FAILED] = "amd-reset-failed",
+    [KERNEL_AMD_RAS_CORRECTABLE] = "amd-ras-correctable",
+    [KERNEL_AMD_RAS_UNCORRECTABLE] = "amd-ras-uncorrectable",
+    [KERNEL_AMD_RAS_THRESHOLD] = "amd-ras-threshold",
+    [KERNEL_AMD_PAGE_FAULT] = "amd-page-fault",
+    [KERNEL_INTEL_HANG] = "intel-hang",
+    [KERNEL_INTEL_WEDGED] = "intel-wedged",
+    [KERNEL_VANISHED] = "vanished",
+};
+
+/* A pattern matches the start of a text. %p is the device, %d a number and %c a word for the code, %n any
+ * number, and * any text. */
+typedef struct Rule {
+    KernelEventKind kind;
+    const char *pattern;
+    bool at_probe;
+} Rule;
+
+/* Each list is tried in order. */
+static const Rule nvidia_rules[] = {
+    {KERNEL_XID, "Xid (PCI:%p): %d,"},
+    {KERNEL_XID, "Xid (PCI:%p GPU-I:%n): %d,"},
+    {KERNEL_XID, "Xid (PCI:%p GPU-I:%n GPU-CI:%n): %d,"},
+    {KERNEL_XID, "Xid (%p): %d,"},
+    {KERNEL_NVIDIA_LOADED, "loading NVIDIA "},
+    {KERNEL_OFF_BUS, "GPU %p: GPU has fallen off the bus"},
+    {KERNEL_OFF_BUS, "GPU at %p has fallen off the bus"},
+    {KERNEL_OFF_BUS, "The NVIDIA GPU %p *installed in this system has fallen off the bus", true},
+    {KERNEL_API_MISMATCH,
+     "API mismatch: the client *has the version %c, but this kernel module has the version %c"},
+    {KERNEL_INIT_FAILED, "GPU %p: RmInitAdapter failed! (%c)"},
+    {KERNEL_INIT_FAILED, "RmInitAdapter failed! (%c)"},
+    {KERNEL_BOUND_ELSEWHERE, "GPU %p is already bound to %c"},
+    {KERNEL_BOUND_ELSEWHERE, "The NVIDIA probe routine was not called for "},
+    {KERNEL_NEEDS_LEGACY, "The NVIDIA * is supported through the NVIDIA %d.xx Legacy"},
+    {KERNEL_NEEDS_OPEN, "The NVIDIA GPU %p *requires use of the NVIDIA open kernel modules"},
+    {KERNEL_NEEDS_PROPRIETARY, "The NVIDIA GPU %p *is not supported by open nvidia.ko"},
+    {KERNEL_UNSUPPORTED_GPU, "The NVIDIA GPU %p *is not supported by the NVIDIA %c driver"},
+    {KERNEL_UNSUPPORTED_GPU, "The NVIDIA GPU %p *is not supported by the %c NVIDIA"},
+    {KERNEL_NO_ADDRESS_SPACE, "This PCI I/O region assigned to your NVIDIA device is invalid*(PCI:%p)", true},
+    {KERNEL_NO_ADDRESS_SPACE, "This PCI I/O region assigned to your NVIDIA device is invalid", true},
+    {0},
+};
+
+static const Rule nvswitch_rules[] = {
+    {KERNEL_SXID_FATAL, "SXid (PCI:%p): %d, Fatal,"},
+    {KERNEL_SXID_NONFATAL, "SXid (PCI:%p): %d, Non-fatal,"},
+    {KERNEL_SXID_DETAIL, "SXid (PCI:%p): %d, Severity "},
+    {KERNEL_SXID_DETAIL, "SXid (PCI:%p): %d, Data {"},
+    {0},
+};
+
+static const Rule amd_rules[] = {
+    {KERNEL_AMD_SOFT_RECOVERY, "ring %c timeout, but soft recovered"},
+    {KERNEL_AMD_RING_TIMEOUT, "ring %c timeout, signaled seq="},
+    {KERNEL_AMD_RESET_BEGIN, "GPU reset begin!"},
+    {KERNEL_AMD_RESET_OK, "GPU reset(%d) succeeded!"},
+    {KERNEL_AMD_RESET_FAILED, "GPU reset(%d) failed"},
+    {KERNEL_AMD_RESET_FAILED, "GPU Recovery Failed"},
+    {KERNEL_NONE, "0 "}, /* a count of no errors */
+    {KERNEL_AMD_RAS_CORRECTABLE, "%d correctable hardware errors detected"},
+    {KERNEL_AMD_RAS_UNCORRECTABLE, "%d uncorrectable hardware errors detected"},
+    {KERNEL_AMD_RAS_UNCORRECTABLE, "uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected"},
+    {KERNEL_AMD_RAS_THRESHOLD, "RAS records:%d exceed threshold"},
+    {KERNEL_AMD_PAGE_FAULT, "[gfxhub*] *page fault"},
+    {KERNEL_AMD_PAGE_FAULT, "[mmhub*] *page fault"},
+    {KERNEL_INIT_FAILED, "Fatal error during GPU init"},
+    {0},
+};
+
+static const Rule intel_rules[] = {
+    {KERNEL_INTEL_HANG, "GPU HANG: ecode %c"},
+    {KERNEL_INTEL_HANG, "Resetting chip for "},
+    {KERNEL_INTEL_HANG, "Engine reset: "},
+    {KERNEL_INTEL_HANG, "Timedout job: "},
+    {KERNEL_INTEL_WEDGED, "Failed to reset chip"},
+    {KERNEL_INTEL_WEDGED, "CRITICAL: Xe has declared device %p as wedged"},
+    {0},
+};
+
+/* The kernel's core says these of any device. */
+static const Rule device_rules[] = {
+    {KERNEL_FIRMWARE_MISSING, "Direct firmware load for * failed with error %c"},
+    {KERNEL_FIRMWARE_MISSING, "firmware: failed to load * (%c)"},
+    {KERNEL_WAKE_FAILED, "Unable to change power state from * to D0, device inaccessible"},
+    {KERNEL_AER_CORRECTED, "PCIe Bus Error: severity=Correct"},
+    {KERNEL_AER_NONFATAL, "PCIe Bus Error: severity=Uncorrect* (Non-Fatal)"},
+    {KERNEL_AER_FATAL, "PCIe Bus Error: severity=Uncorrect* (Fatal)"},
+    {0},
+};
+
+static const Rule module_rules[] = {
+    {KERNEL_SIGNATURE_REJECTED, "Loading of *module* is rejected"},
+    {KERNEL_SIGNATURE_REJECTED, "Lockdown: *: unsigned module loading is restricted"},
+    {0},
+};
+
+/* Who speaks, as the start of the record shows. */
+static const struct {
+    const char *pattern;
+    const char *vendor;
+    const Rule *rules[2];
+} speakers[] = {
+    {"NVRM: ", "NVIDIA", {nvidia_rules}},
+    {"nvidia-nvswitch%n: ", "NVIDIA", {nvswitch_rules}},
+    {"nvidia %p: ", "NVIDIA", {device_rules}},
+    {"amdgpu %p: ", "AMD", {amd_rules, device_rules}},
+    {"[drm:* [amdgpu]] ", "AMD", {amd_rules}},
+    {"i915 %p: ", "Intel", {intel_rules, device_rules}},
+    {"xe %p: ", "Intel", {intel_rules, device_rules}},
+    {"", NULL, {module_rules}},
+};
+
+/* What may stand between the speaker and the message, in this order. */
+static const char *const ornaments[] = {
+    "amdgpu: ", "[drm] ", "%*ERROR%* ", "Tile%n: ", "GT%n: ", "AER: ", "{%n}", NULL};
+
+static const char *const recovery_actions[] = {"None",      "GPU Reset Required", "Node Reboot Required",
+                                               "Drain P2P", "Drain and Reset",    "Recover IMEX Domain",
+                                               NULL};
+
+/* A second code follows the first after a slash. */
+static const char *take_code(const char *text, size_t length, KernelEvent *event) {
+    size_t used = strlen(event->code);
+    if (length == 0 || used + 1 + length >= sizeof(event->code))
+        return NULL;
+    snprintf(event->code + used, sizeof(event->code) - used, "%s%.*s", used > 0 ? "/" : "", (int)length,
+             text);
+    return text + length;
+}
+
+static const char *match_field(char letter, const char *text, KernelEvent *event) {
+    size_t length = strspn(text, letter == 'c' ? CODE_CHARACTERS : DIGITS);
+    switch (letter) {
+    case 'p':
+        return pci_address_parse(text, &event->device);
+    case 'n':
+        return length > 0 ? text + length : NULL;
+    case 'd':
+        for (; length > 1 && *text == '0'; length--)
+            text++;
+        return take_code(text, length, event);
+    case 'c':
+        return take_code(text, length - (length > 0 && text[length - 1] == '.'), event);
+    default:
+        return *text == letter ? text + 1 : NULL;
+    }
+}
+
+/* Returns what follows the match, or NULL. The event changes only if there is one. */
+static const char *match(const char *pattern, const char *text, KernelEvent *event) {
+    KernelEvent found = *event;
+    for (; text && *pattern && *pattern != '*'; pattern++) {
+        if (*pattern == '%')
+            text = match_field(*++pattern, text, &found);
+        else
+            text = *text == *pattern ? text + 1 : NULL;
+    }
+    if (text && *pattern == '*') {
+        const char *rest = NULL;
+        while (*text && !(rest = match(pattern + 1, text, &found)))
+            text++;
+        text = rest;
+    }
+    if (text)
+        *event = found;
+    return text;
+}
+
+/* Where a long message is wrapped differs by release, so each break and the "NVRM:" after it become a blank.
+ */
+static void join_lines(Span message, char *text, size_t size) {
+    char raw[2 * MESSAGE_BYTES_MAX] = "";
+    if (message.size > 0)
+        memcpy(raw, message.data, MIN(message.size, sizeof(raw) - 1));
+
+    size_t length = 0;
+    for (const char *at = raw; *at && length < size - 1;) {
+        const char *line = starts_with(at, "\n") ?: starts_with(at, "\\x0a");
+        char c = *(line ? " " : at);
+        at = line ? starts_with(line, "NVRM:") ?: line : at + 1;
+        if (c != ' ' || length == 0 || text[length - 1] != ' ')
+            text[length++] = c;
+    }
+    text[length] = '\0';
+}
+
+static const char *last_of(const char *text, const char *piece) {
+    const char *last = NULL;
+    for (const char *at = text; (at = strstr(at, piece)); at++)
+        last = at;
+    return last;
+}
+
+/* The process's name comes first, so the driver has the last word. */
+static const char *xid_qualifier(unsigned xid, const char *text) {
+    if (xid >= XID_NVLINK_FIRST && xid <= XID_NVLINK_LAST) {
+        const char *fatal = last_of(text, " Fatal ");
+        const char *nonfatal = last_of(text, " Nonfatal ");
+        if (fatal && (!nonfatal || fatal > nonfatal))
+            return "Fatal";
+        return nonfatal ? "Nonfatal" : NULL;
+    }
+    const char *bracket = xid == XID_RECOVERY_ACTION ? strrchr(text, '(') : NULL;
+    FOR_STRINGS (action, recovery_actions) {
+        const char *rest = bracket ? starts_with(bracket + 1, action) : NULL;
+        if (rest && *rest == ')')
+            return action;
+    }
+    return NULL;
+}
+
+static bool apply_rules(const Rule *rules, const char *text, KernelEvent *event) {
+    for (const Rule *rule = rules; rule && rule->pattern; rule++) {
+        const char *rest = match(rule->pattern, text, event);
+        if (rest) {
+            event->kind = rule->kind;
+            event->at_probe = rule->at_probe;
+            event->qualifier =
+                rule->kind == KERNEL_XID ? xid_qualifier(leading_number(event->code), rest) : NULL;
+            return true;
+        }
+    }
+    return false;
+}
+
+KernelEvent kernel_event_parse(Span message) {
+    char text[MESSAGE_BYTES_MAX];
+    join_lines(message, text, sizeof(text));
+
+    FOR_ROWS (speaker, speakers) {
+        KernelEvent event = {.vendor = speaker->vendor};
+        const char *rest = match(speaker->pattern, text, &event);
+        if (!rest)
+            continue;
+        FOR_STRINGS (ornament, ornaments)
+            rest = match(ornament, rest, &event) ?: rest;
+        FOR_ROWS (rules, speaker->rules)
+            if (apply_rules(*rules, rest, &event))
+                return event.kind == KERNEL_NONE ? (KernelEvent){0} : event;
+    }
+    return (KernelEvent){0};
+}
+
+const char *kernel_event_kind_name(KernelEventKind kind) {
+    return kind_names[kind];
+}
+
+KernelEventKind kernel_event_kind_by_name(const char *name) {
+    for (KernelEventKind kind = 0; kind < KERNEL_KIND_COUNT; kind++)
+        if (streq_ptr(kind_names[kind], name))
+            return kind;
+    return KERNEL_NONE;
+}
+
+/* "priority,sequence,microseconds,flags;message" */
+Span kmsg_line_parse(const char *line, uint64_t *ret_microseconds) {
+    const char *stamp = match("%n,%n,", line, &(KernelEvent){0});
+    const char *message = stamp ? strchr(stamp, ';') : NULL;
+    if (!message || !is_digit(*stamp) || leading_number(line) >> PRIORITY_BITS != 0)
+        return (Span){0};
+    *ret_microseconds = strtoull(stamp, NULL, 10);
+    return span_of_text(message + 1);
+}
