@@ -32,6 +32,7 @@ static void derive_findings(Monitor *monitor, Arena *arena) {
         if (finding.key)
             VEC_PUSH(arena, findings, finding);
     }
+    monitor_add_gpu_findings(monitor, arena, &findings);
 
     Scope *scope = scopes_find(&monitor->scopes, SCOPE_FINDINGS, "");
     const char *text = facts_format(arena, findings);

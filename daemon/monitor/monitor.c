@@ -51,6 +51,7 @@ void monitor_init(Monitor *monitor, const Configuration *configuration, const ch
 void monitor_done(Monitor *monitor) {
     history_close(monitor->history);
     scopes_done(&monitor->scopes);
+    gpu_memory_done(&monitor->gpus);
     watcher_done(&monitor->watcher);
     mount_table_done(&monitor->mounts);
 }

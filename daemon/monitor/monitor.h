@@ -9,6 +9,7 @@
 #include "formats/configuration.h"
 #include "index/history.h"
 #include "index/watcher.h"
+#include "monitor/gpu-memory.h"
 #include "monitor/scopes.h"
 
 typedef struct Monitor {
@@ -17,6 +18,7 @@ typedef struct Monitor {
     Watcher watcher;
     History *history;
     Scopes scopes;
+    GpuMemory gpus;
 
     bool layout_changed; /* so the scopes that depend on it are to be worked out again */
     bool directories_changed;

@@ -148,6 +148,7 @@ static const struct {
     [SCOPE_MANIFESTS] = {"manifests", scan_manifests},
     [SCOPE_NAME] = {"name", scan_name},
     [SCOPE_FINDINGS] = {"findings", NULL},
+    [SCOPE_CARDS] = {"cards", NULL},
 };
 
 const char *scope_kind_name(ScopeKind kind) {

@@ -13,6 +13,7 @@ typedef enum ScopeKind {
     SCOPE_MANIFESTS,     /* the vendor manifests in one directory */
     SCOPE_NAME,          /* how a plain program fares with one name */
     SCOPE_FINDINGS,      /* derived from the names, never scanned */
+    SCOPE_CARDS,         /* the GPUs that have been on the bus; kept by gpu-memory.c, never scanned */
     SCOPE_KIND_COUNT,
 } ScopeKind;
 

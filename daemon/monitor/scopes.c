@@ -42,7 +42,7 @@ Scope *scopes_ensure(Scopes *scopes, ScopeKind kind, const char *key) {
     Scope *scope = scopes_find(scopes, kind, key);
     if (!scope) {
         scope = xcalloc(1, sizeof(Scope));
-        *scope = (Scope){.kind = kind, .key = xstrdup(key), .due = kind != SCOPE_FINDINGS};
+        *scope = (Scope){.kind = kind, .key = xstrdup(key), .due = kind < SCOPE_FINDINGS};
         VEC_INSERT(&scopes->arena, scopes->all, position_of(scopes, kind, key), scope);
     }
     scope->wanted = true;

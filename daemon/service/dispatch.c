@@ -56,6 +56,7 @@ static const struct {
     {GPULIB_INTERFACE ".List", method_list, STRINGS("pattern", "context")},
     {GPULIB_INTERFACE ".History", method_history, STRINGS("name", "since", "before", "limit")},
     {GPULIB_INTERFACE ".Watch", method_watch, NULL},
+    {GPULIB_INTERFACE ".GpuFaults", method_gpu_faults, NULL},
     {GPULIB_INTERFACE ".Status", method_status, NULL},
     {VARLINK_INTERFACE ".GetInfo", method_get_info, NULL},
     {VARLINK_INTERFACE ".GetInterfaceDescription", method_get_interface_description, STRINGS("interface")},
@@ -100,6 +101,7 @@ const char *dispatch(Call *call, const char *request) {
     if (service) {
         MountTable *mounts = &service->live.monitor.mounts;
         mount_table_refresh(mounts);
+        gpu_watch_catch_up(&service->gpus);
         const char *known = replies_find(&service->replies, &call->peer->credentials, request, mounts);
         if (known)
             return known;

@@ -169,6 +169,18 @@ void live_index_reconfigure(LiveIndex *live) {
     start_check_timer(live);
 }
 
+void live_index_want_commit(LiveIndex *live) {
+    if (!live->waiting_since)
+        schedule(live);
+}
+
+void live_index_commit_if_scanned(LiveIndex *live) {
+    if (live->waiting_since && !live->waiting_for && !monitor_has_unscanned(&live->monitor)) {
+        uv_timer_stop(&live->quiet);
+        commit(live);
+    }
+}
+
 void live_index_close(LiveIndex *live) {
     if (!monitor_verify(&live->monitor))
         monitor_save(&live->monitor, true);

@@ -28,6 +28,10 @@ typedef struct LiveIndex {
 void live_index_start(LiveIndex *live, uv_loop_t *loop, const Configuration *configuration,
                       const char *state_directory, void (*on_commit)(void *, Events), void *context);
 void live_index_reconfigure(LiveIndex *live);
+/* For news that no scan brings. */
+void live_index_want_commit(LiveIndex *live);
+/* At the start: such news does not wait for quiet, unless files are changing too. */
+void live_index_commit_if_scanned(LiveIndex *live);
 /* The monitor stays until live_index_done(), which follows the loop's last run. */
 void live_index_close(LiveIndex *live);
 void live_index_done(LiveIndex *live);

@@ -15,5 +15,11 @@ json_object *method_watch(Call *call);
 /* Adds what the history knows to the answer's errors, or says that it could not be asked. */
 void add_history(const Call *call, Answer *answer);
 
+/* About the GPUs' own faults, which only the service knows: faults.c */
+json_object *method_gpu_faults(Call *call);
+/* Appends a finding for each fault of that vendor's GPUs ("NVIDIA", "AMD", "Intel", or NULL for all), or
+ * lists the kernel log as unchecked. The verdict is left as it is. */
+void add_gpu_faults(const Call *call, Answer *answer, const char *vendor);
+
 /* status.c */
 json_object *method_status(Call *call);

@@ -93,6 +93,7 @@ static void reload(Service *service) {
         service->configuration = configuration;
         replies_clear(&service->replies);
         live_index_reconfigure(&service->live);
+        gpu_watch_reconfigure(&service->gpus);
     }
     publish_status(service);
     systemd_notify("READY=1");
@@ -155,6 +156,7 @@ static void start(Service *service, uv_loop_t *loop) {
     server_init(&service->server, loop, service->options, service);
     live_index_start(&service->live, loop, &service->configuration, service->options->state_directory,
                      on_commit, service);
+    gpu_watch_start(&service->gpus, loop, &service->live, &service->replies);
 }
 
 static int serve(Service *service, int fd) {
@@ -181,10 +183,12 @@ static void stop(Service *service, uv_loop_t *loop) {
     FOR_ROWS (handle, service->signals)
         uv_close((uv_handle_t *)handle, NULL);
     server_close(&service->server);
+    gpu_watch_close(&service->gpus);
     live_index_close(&service->live);
     uv_run(loop, UV_RUN_DEFAULT);
     uv_loop_close(loop);
 
+    gpu_watch_done(&service->gpus);
     live_index_done(&service->live);
     replies_clear(&service->replies);
     arena_done(&service->configuration_arena);

@@ -1,6 +1,7 @@
 /* The system service: the socket, the live index, and the signals and messages of a long-running daemon. */
 #pragma once
 
+#include "service/gpu-watch.h"
 #include "service/live-index.h"
 #include "service/options.h"
 #include "service/replies.h"
@@ -16,6 +17,7 @@ typedef struct Service {
 
     Server server;
     LiveIndex live;
+    GpuWatch gpus;
     Replies replies;
     uv_pipe_t listener;
     uv_signal_t signals[3];

@@ -20,17 +20,16 @@ static const struct {
 
 /* libsystemd brings five more libraries along. Linking it would double the start-up of every private
  * instance, and a container need not have it at all. */
-static void *libsystemd_symbol(const char *variable, const char *name) {
+void *libsystemd_function(const char *name) {
     static void *library;
-    if (!getenv(variable))
-        return NULL;
     if (!library)
         library = dlopen("libsystemd.so.0", RTLD_NOW);
     return library ? dlsym(library, name) : NULL;
 }
 
 /* The function, if the environment shows that systemd is listening; else NULL. */
-#define LIBSYSTEMD(variable, function) ((typeof(&function))libsystemd_symbol(variable, #function))
+#define LIBSYSTEMD(variable, function)                                                                       \
+    ((typeof(&function))(getenv(variable) ? libsystemd_function(#function) : NULL))
 
 void systemd_notify(const char *format, ...) {
     typeof(&sd_notify) notify = LIBSYSTEMD("NOTIFY_SOCKET", sd_notify);

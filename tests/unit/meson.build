@@ -9,6 +9,7 @@ modules = [
   'elf',
   'escape',
   'families',
+  'gpu-faults',
   'host',
   'json',
   'kernel-log',

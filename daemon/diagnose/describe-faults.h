@@ -1,0 +1,9 @@
+/* From the faults that GPUs have reported to findings. */
+#pragma once
+
+#include "answer/answer.h"
+#include "health/gpu-faults.h"
+
+/* Appends errors, then warnings, then notes. `vendor` may be NULL for all. A summary holds neither a time nor
+ * a count, so it stays the same for as long as its finding lasts. */
+void describe_gpu_faults(Arena *arena, GpuFaults faults, const char *vendor, Answer *answer);

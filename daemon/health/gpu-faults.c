@@ -1,0 +1,119 @@
+#include "health/gpu-faults.h"
+
+#include <stdio.h>
+
+#include "catalog/gpu-events.h"
+
+enum {
+    /* The driver probes its cards before it says that it is loading. What it found then is no history. */
+    PROBE_MICROSECONDS_MAX = 10 * 1000 * 1000,
+};
+
+static void remove_at(FaultTally *tally, size_t i) {
+    tally->n--;
+    memmove(&tally->items[i], &tally->items[i + 1], (tally->n - i) * sizeof(GpuFault));
+    tally->n_changes++;
+}
+
+static void forget_earlier_driver(FaultTally *tally, const char *vendor, uint64_t microseconds) {
+    for (size_t i = tally->n; i-- > 0;) {
+        GpuFault *fault = &tally->items[i];
+        if (!streq_ptr(fault->event.vendor, vendor))
+            continue;
+        if (fault->event.at_probe && microseconds - fault->microseconds < PROBE_MICROSECONDS_MAX)
+            fault->event.at_probe = false;
+        else
+            remove_at(tally, i);
+    }
+}
+
+/* Each Xid 154 overrules the one before. */
+static bool is_same_fault(const KernelEvent *a, const KernelEvent *b) {
+    return a->kind == b->kind && streq(a->device.text, b->device.text) && streq(a->code, b->code) &&
+           (streq_ptr(a->qualifier, b->qualifier) || leading_number(a->code) == XID_RECOVERY_ACTION);
+}
+
+/* The higher, the less it matters. */
+static int mildness(const KernelEvent *event) {
+    GpuEventMeaning meaning = gpu_event_meaning(event);
+    return meaning.recovery == RECOVERY_FIND_CARD ? -1 : (int)meaning.severity;
+}
+
+static bool make_room(FaultTally *tally, const KernelEvent *event) {
+    if (tally->n < GPU_FAULTS_MAX)
+        return true;
+    size_t mildest = 0;
+    for (size_t i = 1; i < tally->n; i++)
+        if (mildness(&tally->items[i].event) > mildness(&tally->items[mildest].event))
+            mildest = i;
+    if (mildness(&tally->items[mildest].event) <= mildness(event))
+        return false;
+    remove_at(tally, mildest);
+    return true;
+}
+
+static GpuFault *entry_for(FaultTally *tally, const KernelEvent *event, int64_t time) {
+    for (size_t i = 0; i < tally->n; i++)
+        if (is_same_fault(&tally->items[i].event, event))
+            return &tally->items[i];
+    if (!make_room(tally, event))
+        return NULL;
+    tally->items[tally->n] = (GpuFault){.first = time};
+    return &tally->items[tally->n++];
+}
+
+void fault_tally_add(FaultTally *tally, KernelEvent event, int64_t time, uint64_t microseconds) {
+    if (event.kind == KERNEL_NVIDIA_LOADED)
+        forget_earlier_driver(tally, event.vendor, microseconds);
+
+    GpuEventMeaning meaning = gpu_event_meaning(&event);
+    if (!meaning.has_code)
+        event.code[0] = '\0';
+    GpuFault *fault = meaning.text ? entry_for(tally, &event, time) : NULL;
+    if (fault) {
+        *fault = (GpuFault){event, fault->count + 1, fault->first, time, microseconds};
+        tally->n_changes++;
+    }
+}
+
+void fault_tally_clear(FaultTally *tally, Clearances clearances) {
+    for (size_t i = tally->n; i-- > 0;)
+        if (clearances_cover(clearances, tally->items[i].event.device.text, tally->items[i].microseconds))
+            remove_at(tally, i);
+}
+
+static const char *unless_empty(const char *text) {
+    return is_empty(text) ? NULL : text;
+}
+
+void gpu_faults_to_json(GpuFaults faults, json_object *object) {
+    json_object *array = json_set_array(object, "faults");
+    FOR_EACH (fault, faults) {
+        json_object *element = json_append_object(array);
+        json_set_string(element, "kind", kernel_event_kind_name(fault.event.kind));
+        json_set_string(element, "code", unless_empty(fault.event.code));
+        json_set_string(element, "qualifier", fault.event.qualifier);
+        json_set_string(element, "vendor", fault.event.vendor);
+        json_set_string(element, "device", unless_empty(fault.event.device.text));
+        json_set_integer(element, "first", fault.first);
+        json_set_integer(element, "last", fault.last);
+        json_set_integer(element, "count", fault.count);
+    }
+}
+
+GpuFaults gpu_faults_from_json(Arena *arena, json_object *object) {
+    GpuFaults faults = {0};
+    FOR_JSON (element, json_member(object, "faults")) {
+        KernelEvent event = {.kind = kernel_event_kind_by_name(json_member_text(element.value, "kind")),
+                             .vendor = json_member_bytes(arena, element.value, "vendor"),
+                             .qualifier = json_member_bytes(arena, element.value, "qualifier")};
+        snprintf(event.code, sizeof(event.code), "%s", json_member_text(element.value, "code") ?: "");
+        pci_address_parse(json_member_text(element.value, "device") ?: "", &event.device);
+        if (event.vendor && gpu_event_meaning(&event).text)
+            VEC_PUSH(arena, faults,
+                     (GpuFault){event, json_member_integer(element.value, "count"),
+                                json_member_integer(element.value, "first"),
+                                json_member_integer(element.value, "last")});
+    }
+    return faults;
+}

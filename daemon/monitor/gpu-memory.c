@@ -1,0 +1,86 @@
+#include "monitor/gpu-memory.h"
+
+#include <time.h>
+
+#include "diagnose/describe-faults.h"
+#include "health/known-cards.h"
+#include "monitor/monitor.h"
+
+void gpu_memory_done(GpuMemory *memory) {
+    arena_done(&memory->clearances_arena);
+}
+
+static KnownCards known_cards(const Monitor *monitor, Arena *arena) {
+    return known_cards_parse(arena, scope_facts(scopes_find(&monitor->scopes, SCOPE_CARDS, "")));
+}
+
+void monitor_survey_gpus(Monitor *monitor) {
+    GpuMemory *memory = &monitor->gpus;
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(host_closep) Host *host = monitor_new_host(monitor, &arena);
+    if (!host)
+        return;
+
+    arena_done(&memory->clearances_arena);
+    memory->clearances = clearances_read(host, &memory->clearances_arena);
+    fault_tally_clear(&memory->tally, memory->clearances);
+
+    KnownCards cards = known_cards_update(host, known_cards(monitor, &arena), memory->clearances, time(NULL));
+    const char *text = known_cards_format(&arena, cards);
+    Scope *scope = scopes_ensure(&monitor->scopes, SCOPE_CARDS, "");
+    if (!streq(scope_facts(scope) ?: NO_FACTS, text)) {
+        xstrreplace(&scope->fresh, text);
+        memory->n_card_changes++;
+    }
+}
+
+void monitor_put_kernel_record(Monitor *monitor, Span message, int64_t time, uint64_t microseconds) {
+    KernelEvent event = kernel_event_parse(message);
+    if (!clearances_cover(monitor->gpus.clearances, event.device.text, microseconds))
+        fault_tally_add(&monitor->gpus.tally, event, time, microseconds);
+}
+
+GpuFaults monitor_gpu_faults(const Monitor *monitor, Arena *arena) {
+    const GpuMemory *memory = &monitor->gpus;
+    GpuFaults faults = {0};
+    for (size_t i = 0; memory->log_is_read && i < memory->tally.n; i++)
+        VEC_PUSH(arena, faults, memory->tally.items[i]);
+    known_cards_add_faults(arena, known_cards(monitor, arena), &faults);
+    return faults;
+}
+
+static void add_open_findings(const Monitor *monitor, Arena *arena, Facts *findings) {
+    Facts open = monitor_findings(monitor, arena);
+    FOR_EACH (fact, open)
+        if (streq_ptr(fact.code, cause_code(CAUSE_GPU_FAULT)) ||
+            streq_ptr(fact.code, cause_code(CAUSE_GPU_LOST)))
+            VEC_PUSH(arena, *findings, fact);
+}
+
+void monitor_add_gpu_findings(const Monitor *monitor, Arena *arena, Facts *findings) {
+    if (!monitor->gpus.log_is_read) {
+        add_open_findings(monitor, arena, findings);
+        return;
+    }
+
+    Answer answer = {0};
+    describe_gpu_faults(arena, monitor_gpu_faults(monitor, arena), NULL, &answer);
+    FOR_EACH (finding, answer.findings) {
+        const char *code = cause_code(finding.cause);
+        if (finding.severity != SEVERITY_NOTE &&
+            !configuration_silences(monitor->configuration, finding.cause, finding.subject, finding.library))
+            VEC_PUSH(arena, *findings,
+                     (Fact){arena_printf(arena, "%s %s", code, finding.summary), .name = finding.library,
+                            .path = finding.subject, .code = code, .detail = finding.summary});
+    }
+}
+
+bool monitor_has_gpu_news(const Monitor *monitor) {
+    _cleanup_(arena_done) Arena arena = {0};
+    Facts before = {0};
+    Facts after = {0};
+    add_open_findings(monitor, &arena, &before);
+    monitor_add_gpu_findings(monitor, &arena, &after);
+    const Scope *cards = scopes_find(&monitor->scopes, SCOPE_CARDS, "");
+    return (cards && cards->fresh) || !streq(facts_format(&arena, before), facts_format(&arena, after));
+}

@@ -1,0 +1,29 @@
+/* What the monitor remembers of the GPUs: the faults in this boot's kernel log, which are read again at each
+ * start, and the cards that it has seen, which are part of the stored state. */
+#pragma once
+
+#include "health/gpu-faults.h"
+#include "monitor/facts.h"
+
+typedef struct Monitor Monitor;
+
+/* A zeroed one is empty. */
+typedef struct GpuMemory {
+    FaultTally tally;
+    Arena clearances_arena;
+    Clearances clearances;
+    bool log_is_read; /* to its end, once. Until then, a fault may be history, or yet to be come upon */
+    uint64_t n_card_changes;
+} GpuMemory;
+
+void gpu_memory_done(GpuMemory *memory);
+
+/* Looks at the acknowledgements and at the bus. */
+void monitor_survey_gpus(Monitor *monitor);
+void monitor_put_kernel_record(Monitor *monitor, Span message, int64_t time, uint64_t microseconds);
+
+GpuFaults monitor_gpu_faults(const Monitor *monitor, Arena *arena);
+/* Appends those that are to be raised. */
+void monitor_add_gpu_findings(const Monitor *monitor, Arena *arena, Facts *findings);
+/* Whether a commit would record anything about the GPUs. */
+bool monitor_has_gpu_news(const Monitor *monitor);

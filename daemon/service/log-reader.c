@@ -1,0 +1,161 @@
+#include "service/log-reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <systemd/sd-journal.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "formats/kernel-log.h"
+#include "service/systemd.h"
+
+#define MICROSECONDS 1000000
+
+enum {
+    BATCH_RECORDS_MAX = 4096,
+    /* What is read of a journal stays mapped until it is closed, and one fault maps some 64 KiB. */
+    BATCH_PAGE_FAULTS_MAX = 48,
+    KMSG_RECORD_BYTES_MAX = 8192,
+};
+
+#define JOURNAL_FUNCTIONS(X)                                                                                 \
+    X(open)                                                                                                  \
+    X(close) X(add_match) X(seek_cursor) X(test_cursor) X(get_cursor) X(next) X(get_data)                    \
+        X(get_realtime_usec) X(get_monotonic_usec)
+#define DECLARE(name) typeof(&sd_journal_##name) name;
+#define LOAD(name) complete &= (sd.name = (typeof(sd.name))libsystemd_function("sd_journal_" #name)) != NULL;
+
+static struct { JOURNAL_FUNCTIONS(DECLARE) } sd;
+
+/* The library is not loaded on a host that has no journal. */
+static bool load_journal_functions(void) {
+    if (access("/var/log/journal", F_OK) < 0 && access("/run/log/journal", F_OK) < 0)
+        return false;
+    bool complete = true;
+    JOURNAL_FUNCTIONS(LOAD)
+    return complete;
+}
+
+void log_reader_init(LogReader *reader, const char *boot_id, RecordHandler *handler, void *context) {
+    _cleanup_(arena_done) Arena arena = {0};
+    *reader = (LogReader){handler, context, .kmsg_fd = -1};
+    if (boot_id)
+        reader->boot_match = xstrdup(
+            arena_printf(&arena, "_BOOT_ID=%s", strings_join(&arena, text_words(&arena, boot_id, "-"), "")));
+}
+
+void log_reader_done(LogReader *reader) {
+    free(reader->boot_match);
+    free(reader->cursor);
+    closep(&reader->kmsg_fd);
+}
+
+static void journal_closep(sd_journal **journal) {
+    if (*journal)
+        sd.close(*journal);
+}
+
+/* Valid until the next call. */
+static Span journal_field(sd_journal *journal, const char *name) {
+    const void *data = NULL;
+    size_t size = 0;
+    return sd.get_data(journal, name, &data, &size) < 0 ? (Span){0}
+                                                        : span_from((Span){data, size}, strlen(name) + 1);
+}
+
+static void hand_over_entry(const LogReader *reader, sd_journal *journal) {
+    /* Any other facility marks what a program wrote to /dev/kmsg. */
+    Span facility = journal_field(journal, "SYSLOG_FACILITY");
+    if (facility.size > 0 && !span_starts_with(facility, "0"))
+        return;
+
+    uint64_t time = 0;
+    uint64_t microseconds = 0;
+    sd_id128_t boot;
+    if (sd.get_realtime_usec(journal, &time) >= 0 &&
+        sd.get_monotonic_usec(journal, &microseconds, &boot) >= 0)
+        reader->handler(reader->context, journal_field(journal, "MESSAGE"), (int64_t)(time / MICROSECONDS),
+                        microseconds);
+}
+
+/* Moves to the first entry that has not been taken. The cursor's own may have been rotated away. */
+static bool resume(const LogReader *reader, sd_journal *journal) {
+    if (sd.add_match(journal, "_TRANSPORT=kernel", 0) < 0 ||
+        sd.add_match(journal, reader->boot_match, 0) < 0 ||
+        (reader->cursor && sd.seek_cursor(journal, reader->cursor) < 0) || sd.next(journal) <= 0)
+        return false;
+    return !reader->cursor || sd.test_cursor(journal, reader->cursor) <= 0 || sd.next(journal) > 0;
+}
+
+static long page_faults(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt + usage.ru_majflt;
+}
+
+static bool read_journal(LogReader *reader) {
+    _cleanup_(journal_closep) sd_journal *journal = NULL;
+    if (!reader->boot_match || !load_journal_functions() ||
+        sd.open(&journal, SD_JOURNAL_LOCAL_ONLY | SD_JOURNAL_SYSTEM) < 0 || !resume(reader, journal))
+        return false;
+
+    long faults_max = page_faults() + BATCH_PAGE_FAULTS_MAX;
+    for (size_t n = 1;; n++) {
+        char *cursor = NULL;
+        if (sd.get_cursor(journal, &cursor) < 0)
+            return false;
+        free(reader->cursor);
+        reader->cursor = cursor;
+        hand_over_entry(reader, journal);
+        if (n == BATCH_RECORDS_MAX || page_faults() > faults_max)
+            return true;
+        if (sd.next(journal) <= 0)
+            return false;
+    }
+}
+
+static void hand_over_line(const LogReader *reader, const char *line) {
+    uint64_t stamp = 0;
+    Span message = kmsg_line_parse(line, &stamp);
+    if (!message.data)
+        return;
+    /* The log's clock drifts from CLOCK_MONOTONIC, so its stamps serve for the backlog only. */
+    struct timespec clock = {0};
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    uint64_t now = (uint64_t)clock.tv_sec * MICROSECONDS + (uint64_t)clock.tv_nsec / 1000;
+    stamp = reader->kmsg_is_current ? now : MIN(stamp, now);
+    reader->handler(reader->context, message, time(NULL) - (int64_t)((now - stamp) / MICROSECONDS), stamp);
+}
+
+static bool read_kmsg(LogReader *reader) {
+    char record[KMSG_RECORD_BYTES_MAX + 1];
+    for (size_t n = 0; n < BATCH_RECORDS_MAX; n++) {
+        ssize_t size = read(reader->kmsg_fd, record, KMSG_RECORD_BYTES_MAX);
+        if (size < 0 && errno == EPIPE) /* records were overwritten before we came to them */
+            continue;
+        if (size <= 0) {
+            reader->kmsg_is_current = true;
+            reader->kmsg_has_ended = size == 0 || errno != EAGAIN;
+            return false;
+        }
+        record[size] = '\0';
+        for (char *rest = record; rest;)
+            hand_over_line(reader, strsep(&rest, "\n"));
+    }
+    return true;
+}
+
+bool log_reader_read(LogReader *reader) {
+    if (reader->kmsg_fd < 0) {
+        bool more = read_journal(reader);
+        if (reader->cursor)
+            return more;
+        reader->kmsg_fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    }
+    return reader->kmsg_fd >= 0 && read_kmsg(reader);
+}
+
+bool log_reader_has_source(const LogReader *reader) {
+    return reader->cursor || (reader->kmsg_fd >= 0 && !reader->kmsg_has_ended);
+}

@@ -1,0 +1,98 @@
+#include "health/gpu-faults.h"
+
+#include "diagnose/describe-faults.h"
+#include "support.h"
+
+#define XID "NVRM: Xid (PCI:0000:01:00): "
+#define LOADING "NVRM: loading NVIDIA UNIX x86_64 Kernel Module  550.144.03"
+
+static KernelEvent parse(const char *record) {
+    return kernel_event_parse(span_of_text(record));
+}
+
+/* By way of JSON, as a private instance gets them. */
+static Answer answer_for(const char *vendor, const char *const *records) {
+    FaultTally *tally = arena_alloc(arena, 1, sizeof(FaultTally));
+    FOR_STRINGS (record, records)
+        fault_tally_add(tally, parse(record), 1, 1);
+    _cleanup_(json_putp) json_object *reply = json_object_new_object();
+    gpu_faults_to_json((GpuFaults){tally->items, tally->n}, reply);
+    Answer answer = {0};
+    describe_gpu_faults(arena, gpu_faults_from_json(arena, reply), vendor, &answer);
+    return answer;
+}
+
+static void a_full_tally_keeps_the_worst(void **state) {
+    (void)state;
+    FaultTally *tally = arena_alloc(arena, 1, sizeof(FaultTally));
+    for (unsigned domain = 1; domain <= 2 * GPU_FAULTS_MAX; domain++)
+        fault_tally_add(tally, parse(arena_printf(arena, "NVRM: Xid (PCI:%04x:01:00): 48, x", domain)), 1, 1);
+    fault_tally_add(tally, parse(XID "79, x"), 2, 2);
+    fault_tally_add(tally, parse(XID "13, x"), 3, 3);
+    assert_int_equal(tally->n, GPU_FAULTS_MAX);
+    assert_text(tally->items[tally->n - 1].event.code, "79");
+}
+
+static void a_fault_at_probe_outlives_its_own_load_only(void **state) {
+    (void)state;
+    FaultTally *tally = arena_alloc(arena, 1, sizeof(FaultTally));
+    fault_tally_add(tally, parse(XID "48, x"), 1, 1);
+    fault_tally_add(tally, parse("NVRM: This PCI I/O region assigned to your NVIDIA device is invalid:"), 1,
+                    2);
+    fault_tally_add(tally, parse(LOADING), 1, 3);
+    assert_int_equal(tally->n, 1);
+    assert_int_equal(tally->items[0].event.kind, KERNEL_NO_ADDRESS_SPACE);
+    fault_tally_add(tally, parse(LOADING), 1, 4);
+    assert_int_equal(tally->n, 0);
+}
+
+static void every_xid_has_evidence_and_a_hint(void **state) {
+    (void)state;
+    for (unsigned xid = 0; xid < 200; xid++) {
+        Answer answer = answer_for(NULL, STRINGS(arena_printf(arena, XID "%u, x", xid)));
+        require(answer.findings.n == 1);
+        const Finding *finding = &answer.findings.items[0];
+        assert_int_equal(finding->cause, xid == XID_OFF_BUS ? CAUSE_GPU_LOST : CAUSE_GPU_FAULT);
+        assert_non_null(strstr(finding->evidence.items[0], arena_printf(arena, "(Xid %u)", xid)));
+        assert_int_equal(finding->hints.n, finding->severity == SEVERITY_NOTE ? 1 : 2);
+    }
+}
+
+static void the_worst_comes_first_and_other_vendors_stay_out(void **state) {
+    (void)state;
+    const char *const *records = STRINGS(
+        XID "13, x", "[drm:f [amdgpu]] *ERROR* ring gfx timeout, signaled seq=1", XID "119, x", XID "119, y");
+    Answer answer = answer_for(NULL, records);
+    require(answer.findings.n == 3);
+    const Finding *findings = answer.findings.items;
+    assert_text(findings[0].summary,
+                "The NVIDIA GPU at 0000:01:00.0 reported that its GSP firmware did not answer (Xid 119).");
+    assert_non_null(starts_with(findings[0].evidence.items[0], "Logged 2 times"));
+    assert_text(action_command(arena, findings[0].hints.items[1].actions.items),
+                "gpulibctl clear 0000:01:00.0");
+    assert_text(findings[1].summary, "An AMD GPU reported that work on one of its rings hung (gfx).");
+    assert_int_equal(findings[2].severity, SEVERITY_NOTE);
+    assert_int_equal(answer_for("AMD", records).findings.n, 1);
+}
+
+static void the_last_request_for_recovery_counts(void **state) {
+    (void)state;
+    const char *reboot = XID "154, changed from 0x0 (None) to 0x2 (Node Reboot Required)";
+    Answer asked = answer_for(NULL, STRINGS(reboot));
+    Answer withdrawn =
+        answer_for(NULL, STRINGS(reboot, XID "154, changed from 0x2 (Node Reboot Required) to 0x0 (None)"));
+    Answer lost = answer_for(NULL, STRINGS(XID "79, x", reboot));
+    require(asked.findings.n == 1 && withdrawn.findings.n == 1 && lost.findings.n == 1);
+    assert_int_equal(asked.findings.items[0].severity, SEVERITY_ERROR);
+    assert_int_equal(withdrawn.findings.items[0].severity, SEVERITY_NOTE);
+    assert_int_equal(lost.findings.items[0].evidence.n, 2);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(a_full_tally_keeps_the_worst),         TEST(a_fault_at_probe_outlives_its_own_load_only),
+        TEST(every_xid_has_evidence_and_a_hint),    TEST(the_worst_comes_first_and_other_vendors_stay_out),
+        TEST(the_last_request_for_recovery_counts),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
