@@ -50,6 +50,7 @@ static const Command commands[] = {
     {"history", GPULIB_INTERFACE ".History", FROM_SERVICE, "name", TAKES_SINCE, show_history, always_fine},
     {"watch", GPULIB_INTERFACE ".Watch", FROM_STREAM, NULL, 0, show_news, always_fine},
     {"status", GPULIB_INTERFACE ".Status", FROM_EITHER, NULL, 0, show_status, always_fine},
+    {"clear", NULL, FROM_NOBODY, "device"},
 };
 
 const Command *command_by_name(const char *name) {

@@ -9,6 +9,7 @@ typedef enum AnswerSource {
     FROM_EITHER, /* the service, or else a private instance */
     FROM_SERVICE,
     FROM_STREAM, /* the service, for as long as it runs */
+    FROM_NOBODY, /* it calls no method */
 } AnswerSource;
 
 enum {

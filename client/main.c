@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/process-info.h"
 #include "base/varlink.h"
+#include "clear.h"
 #include "commands.h"
 #include "transport.h"
 
@@ -100,6 +101,9 @@ static int follow(const Arguments *arguments, json_object *request) {
 }
 
 static int run(const Arguments *arguments) {
+    if (arguments->command->source == FROM_NOBODY)
+        return clear_faults(arguments);
+
     _cleanup_(arena_done) Arena arena = {0};
     _cleanup_(json_putp) json_object *request = build_request(&arena, arguments);
     if (arguments->command->source == FROM_STREAM)

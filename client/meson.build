@@ -1,5 +1,6 @@
 client_sources = files(
   'arguments.c',
+  'clear.c',
   'commands.c',
   'main.c',
   'show-answer.c',

@@ -1,0 +1,84 @@
+#include "clear.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "answer/clearance.h"
+#include "base/escape.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/pci.h"
+
+enum {
+    BOOT_ID_LENGTH = 36,
+};
+
+/* NULL with errno set if this boot's id cannot be read. */
+static const char *present_moment(Arena *arena) {
+    char boot_id[BOOT_ID_LENGTH + 1] = "";
+    struct timespec now = {0};
+    _cleanup_close_ int fd = open(BOOT_ID_PATH, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, boot_id, BOOT_ID_LENGTH) < 0 || clock_gettime(CLOCK_MONOTONIC, &now) < 0)
+        return NULL;
+    return arena_printf(arena, "%s %jd", boot_id, (intmax_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
+}
+
+/* Returns what went wrong, or NULL. */
+static const char *write_clearance(Arena *arena, const char *name) {
+    struct stat status;
+    umask(022); /* the service's user has to read it */
+    if ((mkdir(CLEARANCE_DIRECTORY, 0755) < 0 && errno != EEXIST) || stat(CLEARANCE_DIRECTORY, &status) < 0)
+        return strerror(errno);
+    if (status.st_uid != 0 || (status.st_mode & 0777) != 0755)
+        return "it must belong to root and have the mode 755";
+
+    const char *moment = present_moment(arena);
+    if (!moment)
+        return arena_printf(arena, BOOT_ID_PATH ": %s", strerror(errno));
+    char *draft = arena_strdup(arena, CLEARANCE_DIRECTORY "/.XXXXXX");
+    _cleanup_close_ int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd >= 0 && fchmod(fd, 0644) == 0 && dprintf(fd, "%s\n", moment) > 0 && fsync(fd) == 0 &&
+        rename(draft, path_join(arena, CLEARANCE_DIRECTORY, name)) == 0)
+        return NULL;
+
+    const char *problem = strerror(errno);
+    if (fd >= 0)
+        unlink(draft);
+    return problem;
+}
+
+static void confirm(const Arguments *arguments, const char *device) {
+    _cleanup_(json_putp) json_object *reply = json_object_new_object();
+    json_set_string(reply, "cleared", device ?: CLEARANCE_OF_ALL);
+    if (arguments->json)
+        puts(json_format(reply));
+    else
+        printf("Any fault or loss of %s up to now is acknowledged.\n", device ?: "a GPU");
+}
+
+int clear_faults(const Arguments *arguments) {
+    _cleanup_(arena_done) Arena arena = {0};
+    PciAddress address = {0};
+    const char *device = arguments->operand ? address.text : NULL;
+    if (device && !streq_ptr(pci_address_parse(arguments->operand, &address), "")) {
+        log_error("'%s' is no PCI address such as 0000:01:00.0", terminal_escape(&arena, arguments->operand));
+        return EXIT_NO_ANSWER;
+    }
+    if (geteuid() != 0) {
+        log_error("only root can clear GPU faults. Try: sudo gpulibctl clear%s%s", device ? " " : "",
+                  address.text);
+        return EXIT_NO_ANSWER;
+    }
+
+    const char *problem = write_clearance(&arena, device ?: CLEARANCE_OF_ALL);
+    if (problem) {
+        log_error("cannot write to " CLEARANCE_DIRECTORY ": %s", problem);
+        return EXIT_NO_ANSWER;
+    }
+    confirm(arguments, device);
+    return EXIT_FINE;
+}
