@@ -5,6 +5,7 @@
     host       FakeHost: a root in namespaces of its own, and the ways to change it
     shell      Shell: somebody on that host, who runs programs, asks gpulibctl and pastes hints
     service    gpulibd as the host's service, and a raw Varlink connection to it
+    kernel_log kernel messages for that service, in a journal or in a made-up /dev/kmsg
     standins   libraries that behave like NVIDIA's, as far as loading goes
     expect     the checks that most tests share
     fixtures   the pytest fixtures, for a conftest.py to import
