@@ -55,12 +55,12 @@ class Journal:
         return ("".join(f"{name}={value}\n" for name, value in fields.items()).encode()
                 + b"MESSAGE\n" + len(text).to_bytes(8, "little") + text + b"\n\n")
 
-    def log(self, *messages, file="system@test.journal", **fields):
+    def log(self, *messages, file="system@test.journal", mode=0o644, **fields):
         entries = b"".join(self._entry(message, fields) for message in messages)
         directory = self._host.file(self.directory)
         subprocess.run([JOURNAL_WRITER, "--compress=no", "-o", directory / file, "-"], input=entries,
                        capture_output=True, check=True)
-        (directory / file).chmod(0o644)
+        (directory / file).chmod(mode)
 
 
 class Kmsg:
