@@ -34,6 +34,10 @@ nothing on the host and runs none of the files that it examines.
 	Serve the connected socket on descriptor 3 with the caller's own rights, and
 	end with it. *gpulibctl* starts such an instance when it needs one.
 
+*--boot-id* _id_
+	The id of this boot as the journal has it, for a sandbox whose _/proc_ shows
+	another.
+
 *--namespace-file* _file_, *--record-namespace*
 	A sandbox has a mount namespace of its own. Run outside it with both options,
 	*gpulibd* writes the host's to _file_. Inside, it serves the callers that are

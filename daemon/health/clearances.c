@@ -2,18 +2,16 @@
 
 #include "base/path.h"
 
-const char *read_boot_id(Host *host) {
-    const char *text = host_read_kernel_constant(host, BOOT_ID_PATH);
-    return text ? text_trim(host_arena(host), text, BLANKS) : NULL;
+const char *boot_id_parse(Arena *arena, const char *text) {
+    return strings_join(arena, text_words(arena, arena_strndup(arena, text, strcspn(text, BLANKS)), "-"), "");
 }
 
-Clearances clearances_read(Host *host, Arena *arena) {
-    const char *boot_id = read_boot_id(host);
+Clearances clearances_read(Host *host, Arena *arena, const char *boot_id) {
     Clearances clearances = {0};
     Strings paths = host_glob_in(host, CLEARANCE_DIRECTORY, "[!.]*");
     FOR_EACH (path, paths) {
         const char *text = host_resolve(host, path).root_only ? host_read_text(host, path) : NULL;
-        const char *time = text && boot_id ? starts_with(text, boot_id) : NULL;
+        const char *time = text && streq_ptr(boot_id_parse(arena, text), boot_id) ? strchr(text, ' ') : NULL;
         if (text)
             VEC_PUSH(arena, clearances,
                      (Clearance){arena_strdup(arena, path_basename(path)),

@@ -12,11 +12,11 @@ typedef struct Clearance {
 
 typedef VEC(Clearance) Clearances;
 
-/* As the kernel spells it, or NULL. */
-const char *read_boot_id(Host *host);
+/* The boot id that the text starts with, as the journal spells it: without dashes. */
+const char *boot_id_parse(Arena *arena, const char *text);
 
-/* They live in `arena`. */
-Clearances clearances_read(Host *host, Arena *arena);
+/* They live in `arena`. `boot_id` may be NULL. */
+Clearances clearances_read(Host *host, Arena *arena, const char *boot_id);
 /* Whether what the device did at that time of this boot has been acknowledged. */
 bool clearances_cover(Clearances clearances, const char *device, uint64_t microseconds);
 /* A text that changes with each acknowledgement that applies to the device. */

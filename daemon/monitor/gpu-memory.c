@@ -7,7 +7,15 @@
 #include "monitor/monitor.h"
 
 void gpu_memory_done(GpuMemory *memory) {
+    free(memory->boot_id);
     arena_done(&memory->clearances_arena);
+}
+
+void monitor_learn_boot_id(Monitor *monitor, const char *given) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(host_closep) Host *host = given ? NULL : monitor_new_host(monitor, &arena);
+    const char *text = host ? host_read_kernel_constant(host, BOOT_ID_PATH) : given;
+    xstrreplace(&monitor->gpus.boot_id, text ? boot_id_parse(&arena, text) : NULL);
 }
 
 static KnownCards known_cards(const Monitor *monitor, Arena *arena) {
@@ -22,7 +30,7 @@ void monitor_survey_gpus(Monitor *monitor) {
         return;
 
     arena_done(&memory->clearances_arena);
-    memory->clearances = clearances_read(host, &memory->clearances_arena);
+    memory->clearances = clearances_read(host, &memory->clearances_arena, memory->boot_id);
     fault_tally_clear(&memory->tally, memory->clearances);
 
     KnownCards cards = known_cards_update(host, known_cards(monitor, &arena), memory->clearances, time(NULL));

@@ -9,6 +9,7 @@ typedef struct Monitor Monitor;
 
 /* A zeroed one is empty. */
 typedef struct GpuMemory {
+    char *boot_id; /* NULL if it is not known */
     FaultTally tally;
     Arena clearances_arena;
     Clearances clearances;
@@ -18,6 +19,8 @@ typedef struct GpuMemory {
 
 void gpu_memory_done(GpuMemory *memory);
 
+/* From the kernel, unless it is given. */
+void monitor_learn_boot_id(Monitor *monitor, const char *given);
 /* Looks at the acknowledgements and at the bus. */
 void monitor_survey_gpus(Monitor *monitor);
 void monitor_put_kernel_record(Monitor *monitor, Span message, int64_t time, uint64_t microseconds);

@@ -141,11 +141,11 @@ static void on_record(void *context, Span message, int64_t time, uint64_t micros
     monitor_put_kernel_record(context, message, time, microseconds);
 }
 
-void gpu_watch_start(GpuWatch *watch, uv_loop_t *loop, LiveIndex *live, Replies *replies) {
-    _cleanup_(arena_done) Arena arena = {0};
-    _cleanup_(host_closep) Host *host = monitor_new_host(&live->monitor, &arena);
+void gpu_watch_start(GpuWatch *watch, uv_loop_t *loop, LiveIndex *live, Replies *replies,
+                     const char *boot_id) {
     *watch = (GpuWatch){live, replies, .survey_due = true};
-    log_reader_init(&watch->reader, host ? read_boot_id(host) : NULL, on_record, &live->monitor);
+    monitor_learn_boot_id(&live->monitor, boot_id);
+    log_reader_init(&watch->reader, live->monitor.gpus.boot_id, on_record, &live->monitor);
     watcher_init(&watch->watcher);
     uv_timer_init(loop, &watch->next_read);
     uv_timer_init(loop, &watch->check);

@@ -24,7 +24,9 @@ typedef struct GpuWatch {
     uint64_t state_published;
 } GpuWatch;
 
-void gpu_watch_start(GpuWatch *watch, uv_loop_t *loop, LiveIndex *live, Replies *replies);
+/* `boot_id` is NULL for the one in /proc. */
+void gpu_watch_start(GpuWatch *watch, uv_loop_t *loop, LiveIndex *live, Replies *replies,
+                     const char *boot_id);
 void gpu_watch_reconfigure(GpuWatch *watch);
 void gpu_watch_close(GpuWatch *watch);
 /* Follows the loop's last run. */

@@ -21,8 +21,9 @@ enum {
 
 #define JOURNAL_FUNCTIONS(X)                                                                                 \
     X(open)                                                                                                  \
-    X(close) X(add_match) X(seek_cursor) X(test_cursor) X(get_cursor) X(next) X(get_data)                    \
-        X(get_realtime_usec) X(get_monotonic_usec)
+    X(close)                                                                                                 \
+    X(add_match) X(seek_cursor) X(test_cursor) X(get_cursor) X(next) X(get_data) X(get_realtime_usec)        \
+        X(get_monotonic_usec)
 #define DECLARE(name) typeof(&sd_journal_##name) name;
 #define LOAD(name) complete &= (sd.name = (typeof(sd.name))libsystemd_function("sd_journal_" #name)) != NULL;
 
@@ -41,8 +42,7 @@ void log_reader_init(LogReader *reader, const char *boot_id, RecordHandler *hand
     _cleanup_(arena_done) Arena arena = {0};
     *reader = (LogReader){handler, context, .kmsg_fd = -1};
     if (boot_id)
-        reader->boot_match = xstrdup(
-            arena_printf(&arena, "_BOOT_ID=%s", strings_join(&arena, text_words(&arena, boot_id, "-"), "")));
+        reader->boot_match = xstrdup(arena_printf(&arena, "_BOOT_ID=%s", boot_id));
 }
 
 void log_reader_done(LogReader *reader) {

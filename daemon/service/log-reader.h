@@ -16,7 +16,7 @@ typedef struct LogReader {
     bool kmsg_has_ended;
 } LogReader;
 
-/* `boot_id` may be NULL. */
+/* `boot_id` has no dashes, and may be NULL. */
 void log_reader_init(LogReader *reader, const char *boot_id, RecordHandler *handler, void *context);
 void log_reader_done(LogReader *reader);
 

@@ -31,6 +31,7 @@ static const char usage[] =
     "  --private              Serve the connected socket on descriptor 3, and end with it\n"
     "  --namespace-file FILE  In a sandbox: the file that names the host's mount namespace\n"
     "  --record-namespace     Outside the sandbox: write that file, and exit\n"
+    "  --boot-id ID           In a sandbox: this boot's id, as the journal has it\n"
     "  --version              Print the version\n"
     "  -h, --help             Print this help\n";
 
@@ -43,6 +44,7 @@ static const struct option long_options[] = {
     {"config", required_argument, NULL, 'c'},
     {"state-directory", required_argument, NULL, 'd'},
     {"namespace-file", required_argument, NULL, 'n'},
+    {"boot-id", required_argument, NULL, 'b'},
     {"private", no_argument, NULL, FIRST_MODE_OPTION + MODE_PRIVATE},
     {"check-config", no_argument, NULL, FIRST_MODE_OPTION + MODE_CHECK_CONFIGURATION},
     {"record-namespace", no_argument, NULL, FIRST_MODE_OPTION + MODE_RECORD_NAMESPACE},
@@ -67,6 +69,9 @@ Options options_parse(Arena *arena, int argc, char **argv) {
             break;
         case 'n':
             options.namespace_file = optarg;
+            break;
+        case 'b':
+            options.boot_id = optarg;
             break;
         case 'V':
         case 'h':

@@ -19,6 +19,7 @@ typedef struct Options {
     const char *configuration_file;
     const char *state_directory;
     const char *namespace_file;
+    const char *boot_id;
     Strings operands;
 } Options;
 

@@ -156,7 +156,7 @@ static void start(Service *service, uv_loop_t *loop) {
     server_init(&service->server, loop, service->options, service);
     live_index_start(&service->live, loop, &service->configuration, service->options->state_directory,
                      on_commit, service);
-    gpu_watch_start(&service->gpus, loop, &service->live, &service->replies);
+    gpu_watch_start(&service->gpus, loop, &service->live, &service->replies, service->options->boot_id);
 }
 
 static int serve(Service *service, int fd) {
