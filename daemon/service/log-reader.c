@@ -19,23 +19,28 @@ enum {
     KMSG_RECORD_BYTES_MAX = 8192,
 };
 
-#define JOURNAL_FUNCTIONS(X)                                                                                 \
-    X(open)                                                                                                  \
-    X(close)                                                                                                 \
-    X(add_match) X(seek_cursor) X(test_cursor) X(get_cursor) X(next) X(get_data) X(get_realtime_usec)        \
-        X(get_monotonic_usec)
-#define DECLARE(name) typeof(&sd_journal_##name) name;
-#define LOAD(name) complete &= (sd.name = (typeof(sd.name))libsystemd_function("sd_journal_" #name)) != NULL;
+static struct {
+    typeof(&sd_journal_open) open;
+    typeof(&sd_journal_close) close;
+    typeof(&sd_journal_add_match) add_match;
+    typeof(&sd_journal_seek_cursor) seek_cursor;
+    typeof(&sd_journal_test_cursor) test_cursor;
+    typeof(&sd_journal_get_cursor) get_cursor;
+    typeof(&sd_journal_next) next;
+    typeof(&sd_journal_get_data) get_data;
+    typeof(&sd_journal_get_realtime_usec) get_realtime_usec;
+    typeof(&sd_journal_get_monotonic_usec) get_monotonic_usec;
+} sd;
 
-static struct { JOURNAL_FUNCTIONS(DECLARE) } sd;
+#define LOAD(name) ((sd.name = (typeof(sd.name))libsystemd_function("sd_journal_" #name)) != NULL)
 
 /* The library is not loaded on a host that has no journal. */
 static bool load_journal_functions(void) {
     if (access("/var/log/journal", F_OK) < 0 && access("/run/log/journal", F_OK) < 0)
         return false;
-    bool complete = true;
-    JOURNAL_FUNCTIONS(LOAD)
-    return complete;
+    return LOAD(open) && LOAD(close) && LOAD(add_match) && LOAD(seek_cursor) && LOAD(test_cursor) &&
+           LOAD(get_cursor) && LOAD(next) && LOAD(get_data) && LOAD(get_realtime_usec) &&
+           LOAD(get_monotonic_usec);
 }
 
 void log_reader_init(LogReader *reader, const char *boot_id, RecordHandler *handler, void *context) {
