@@ -32,3 +32,14 @@ void hint_add_command(Arena *arena, Hint *hint, const char *format, ...) {
              (Action){ACTION_RUN_COMMAND, .value = arena_vprintf(arena, format, arguments)});
     va_end(arguments);
 }
+
+void findings_sort(Arena *arena, Findings *findings) {
+    Findings sorted = {0};
+    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
+        size_t first = sorted.n;
+        FOR_EACH (finding, *findings)
+            if (finding.severity == severity)
+                VEC_INSERT(arena, sorted, finding.cause == CAUSE_GPU_LOST ? first++ : sorted.n, finding);
+    }
+    *findings = sorted;
+}

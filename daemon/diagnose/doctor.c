@@ -199,15 +199,6 @@ static void note_spare_toolkits(Doctor *doctor, ListedLibraries libraries) {
     }
 }
 
-static void sort_by_severity(Arena *arena, Findings *findings) {
-    Findings sorted = {0};
-    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++)
-        FOR_EACH (finding, *findings)
-            if (finding.severity == severity)
-                VEC_PUSH(arena, sorted, finding);
-    *findings = sorted;
-}
-
 Answer doctor(Inquiry *inquiry) {
     Launch launch = {.glibc = inquiry_glibc(inquiry), .environment = inquiry->question.environment};
     Doctor doctor = {inquiry, process_start(inquiry->host, &launch)};
@@ -229,7 +220,7 @@ Answer doctor(Inquiry *inquiry) {
         if (!host_refusal(inquiry->host) || inquiry->question.unattended)
             examine(&doctor, name, interest_in(name));
     note_spare_toolkits(&doctor, libraries);
-    sort_by_severity(inquiry->arena, &doctor.answer.findings);
+    findings_sort(inquiry->arena, &doctor.answer.findings);
     inquiry->obstacle = OBSTACLE_NONE;
     return doctor.answer;
 }

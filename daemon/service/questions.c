@@ -1,5 +1,6 @@
 /* The methods that ask about the host as it is now. Each looks at the disk itself, never at the live index.
  */
+#include "answer/finding.h"
 #include "base/process-info.h"
 #include "diagnose/doctor.h"
 #include "diagnose/list.h"
@@ -84,10 +85,19 @@ static json_object *answer_resolve(const Call *call, Inquiry *inquiry, const cha
     return parameters;
 }
 
+static void add_logged_faults(const Call *call, Answer *answer, const char *vendor) {
+    add_gpu_faults(call, answer, vendor);
+    findings_sort(call->arena, &answer->findings);
+    if (answer->findings.n > 0 && answer->findings.items[0].severity == SEVERITY_ERROR)
+        answer->verdict = MIN(answer->verdict, VERDICT_UNUSABLE);
+}
+
 static json_object *answer_why(const Call *call, Inquiry *inquiry, const char *pattern) {
     (void)pattern;
     Answer result = why(inquiry);
     add_history(call, &result);
+    if (result.gpu_vendor)
+        add_logged_faults(call, &result, result.gpu_vendor);
     return answer_to_json(inquiry->arena, &result);
 }
 
@@ -116,6 +126,7 @@ static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const char
     (void)pattern;
     Answer result = doctor(inquiry);
     add_history(call, &result);
+    add_logged_faults(call, &result, NULL);
     describe_areas(inquiry, &result);
     return answer_to_json(inquiry->arena, &result);
 }

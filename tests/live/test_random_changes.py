@@ -278,7 +278,7 @@ def faults_of_any_installation(service):
 
 def test_service_agrees_with_a_private_instance_after_every_change(host, build):
     sanitized = is_sanitized(build)
-    cases = int(os.environ.get("GPULIB_CASES", SANITIZED_CASES if sanitized else CASES))
+    cases = int(os.environ.get("GPULIB_CASES", CASES))
     configure(host, "CheckInterval=2s")
     host.link("/usr/local/cuda", "cuda-12.4")
     service = host.start_service()
@@ -309,7 +309,7 @@ def test_service_agrees_with_a_private_instance_after_every_change(host, build):
 
     print(dict(verdicts), sorted(codes), dict(changes.made))
     assert verdicts["passed on"] < cases / 10
-    if cases >= SANITIZED_CASES:
+    if cases >= CASES:
         assert {"loads", "unusable", "fails"} <= verdicts.keys() and len(codes) >= 10
         assert changes.made.keys() == Changes.WEIGHTS.keys()
 
