@@ -1,11 +1,12 @@
 # Under /usr and /usr/local, systemd looks in these directories.
 unit_directory = 'lib/systemd/system'
 
-configure_file(
-  input: 'gpulibd.service.in',
-  output: 'gpulibd.service',
-  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
-  install_dir: unit_directory,
-)
-install_data('gpulibd.socket', install_dir: unit_directory)
+foreach unit : ['gpulibd.service', 'gpulibd.socket']
+  configure_file(
+    input: unit + '.in',
+    output: unit,
+    configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+    install_dir: unit_directory,
+  )
+endforeach
 install_data('gpulib.sysusers', rename: 'gpulib.conf', install_dir: 'lib/sysusers.d')
