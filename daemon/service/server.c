@@ -148,7 +148,8 @@ static void serve(Connection *connection) {
         refuse(connection, "1 MiB in one request");
     else if (request.data)
         answer_request(connection, request);
-    if (connection->subscribed) {
+    /* Finding the inbox empty must not cost its user a turn. */
+    if (connection->subscribed || inbox_pending(&connection->inbox) == 0) {
         connection->has_work = false;
         inbox_done(&connection->inbox);
     }
