@@ -6,6 +6,12 @@
 #include "service/methods.h"
 #include "service/service.h"
 
+enum {
+    LIST_BYTES_MAX = 4096,
+    SEARCHED_DIRECTORIES_MAX = 32,
+    PRELOADS_MAX = 4,
+};
+
 /* Returns the reply's parameters. */
 typedef json_object *Answerer(const Call *call, Inquiry *inquiry, const char *pattern);
 
@@ -33,6 +39,15 @@ static HostOptions host_options_for(const Call *call, const Context *context) {
     };
 }
 
+/* Each entry multiplies the work, and nothing interrupts the loop. A long list is the caller's to pay for. */
+static void refuse_long_list(const Inquiry *inquiry, const char *variable, const char *separators,
+                             size_t entries_max) {
+    const char *list = environment_get(inquiry->question.environment, variable);
+    if (list &&
+        (strlen(list) > LIST_BYTES_MAX || text_words(inquiry->arena, list, separators).n > entries_max))
+        host_refuse(inquiry->host, variable);
+}
+
 static Inquiry begin(const Call *call, Host *host, Context *context) {
     const Service *service = call->service;
     context->question.extra_directories =
@@ -45,6 +60,8 @@ static Inquiry begin(const Call *call, Host *host, Context *context) {
     if (context->mount_namespace &&
         !(service && streq_ptr(context->mount_namespace, service->host_namespace)))
         host_refuse(host, "the caller's mount namespace");
+    refuse_long_list(&inquiry, "LD_LIBRARY_PATH", ":;", SEARCHED_DIRECTORIES_MAX);
+    refuse_long_list(&inquiry, "LD_PRELOAD", " :", PRELOADS_MAX);
     inquiry_refuse_named_paths(&inquiry, service ? service->live.monitor.scopes.spellings : (Strings){0});
     return inquiry;
 }
