@@ -171,7 +171,7 @@ void live_index_want_commit(LiveIndex *live) {
 void live_index_commit_if_scanned(LiveIndex *live) {
     if (live->waiting_since && !live->waiting_for && !monitor_has_unscanned(&live->monitor)) {
         uv_timer_stop(&live->quiet);
-        commit(live);
+        commit_unless_packages_change(live);
     }
 }
 
