@@ -129,6 +129,14 @@ def compute_container_with_a_vulkan_loader(host):
     icds.install_loader(host, icds.OPENCL)
 
 
+def node_with_a_driver_container(host):
+    """Kubernetes' GPU operator keeps the module, the nodes and the libraries in a root of its own."""
+    kernel.boot(host)
+    standins.driver(host, directory=f"/run/nvidia/driver{LIBDIR}")
+    for node in NVIDIA_NODES:
+        host.rename(node, f"/run/nvidia/driver{node}")
+
+
 def wsl(host):
     host.unload_module()
     host.set_gpu(0x1414, 0x008e)
@@ -239,7 +247,7 @@ def radeon_without_rocm(host):
 @pytest.mark.parametrize("arrange", [
     no_gpu, server_with_a_management_chip, build_machine, image_with_the_driver_on_a_node_without_gpu,
     container_with_a_gpu, container_that_wants_no_gpu, compute_container_with_a_vulkan_loader,
-    wsl, jetson, sleeping_laptop, laptop_with_the_card_off_the_bus,
+    node_with_a_driver_container, wsl, jetson, sleeping_laptop, laptop_with_the_card_off_the_bus,
     laptop_with_nvidia_switched_off, laptop_switched_off_with_opencl_and_vulkan, only_card_passed_through,
     second_card_passed_through, nouveau_by_choice, debians_module_names, before_first_use,
     module_loaded_on_demand, old_and_purged_kernels, newer_module_waiting_on_the_disk, radeon_without_rocm])
