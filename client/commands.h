@@ -10,6 +10,7 @@ typedef enum AnswerSource {
     FROM_SERVICE,
     FROM_STREAM, /* the service, for as long as it runs */
     FROM_PROBE,
+    FROM_NOBODY, /* it calls no method */
 } AnswerSource;
 
 enum {

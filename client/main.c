@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/process-info.h"
 #include "base/varlink.h"
+#include "clear.h"
 #include "commands.h"
 #include "probe.h"
 #include "transport.h"
@@ -111,6 +112,8 @@ static int probe(const Arguments *arguments) {
 static int run(const Arguments *arguments) {
     if (arguments->command->source == FROM_PROBE)
         return probe(arguments);
+    if (arguments->command->source == FROM_NOBODY)
+        return clear_faults(arguments);
 
     _cleanup_(arena_done) Arena arena = {0};
     _cleanup_(json_putp) json_object *request = build_request(&arena, arguments);

@@ -11,3 +11,6 @@ Hint *finding_add_hint(Arena *arena, Finding *finding, bool needs_root, const ch
     _printf_(4, 5);
 /* The caller quotes whatever it puts into the line. */
 void hint_add_command(Arena *arena, Hint *hint, const char *format, ...) _printf_(3, 4);
+
+/* Errors, warnings, notes. Within each, a lost GPU comes first, since it explains much else. */
+void findings_sort(Arena *arena, Findings *findings);

@@ -157,6 +157,7 @@ static const struct {
     [SCOPE_HEALTH] = {"health", scan_health},
     [SCOPE_NAME] = {"name", scan_name},
     [SCOPE_FINDINGS] = {"findings", NULL},
+    [SCOPE_CARDS] = {"cards", NULL},
 };
 
 const char *scope_kind_name(ScopeKind kind) {
