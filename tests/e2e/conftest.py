@@ -7,7 +7,5 @@ from harness.fixtures import *  # noqa: F401,F403
 @pytest.fixture
 def installed(host):
     """A host on which CUDA works: the running kernel has the module, and the driver library matches it."""
-    kernel.boot(host)
-    kernel.install_module(host)
-    kernel.driver(host)
+    kernel.install_whole_driver(host)
     return host

@@ -106,7 +106,7 @@ def build_machine(host):
 
 def image_with_the_driver_on_a_node_without_gpu(host):
     no_gpu(host)
-    workstation(host)
+    kernel.install_whole_driver(host)
     add_desktop_libraries(host)
 
 
@@ -156,14 +156,8 @@ def jetson(host):
     host.register(f"{LIBDIR}/nvidia")
 
 
-def workstation(host):
-    kernel.boot(host)
-    kernel.install_module(host)
-    kernel.driver(host)
-
-
 def sleeping_laptop(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.add_card(host, "0000:00:02.0", INTEL, 0x46a6, "i915")
     host.write(f"{CARD}/power/runtime_status", "suspended\n")
 
@@ -185,14 +179,14 @@ def laptop_with_the_card_off_the_bus(host):
 
 
 def only_card_passed_through(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     add_desktop_libraries(host)
     host.unload_module()
     kernel.bind(host, CARD, "vfio-pci")
 
 
 def second_card_passed_through(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.add_card(host, "0000:02:00.0", NVIDIA, 0x2204, "vfio-pci")
     host.write(kernel.add_card(host, "0000:03:00.0", NVIDIA, 0x2204) + "/driver_override", "vfio-pci\n")
     kernel.add_card(host, "0000:01:00.1", NVIDIA, 0x1aef, pci_class=0x040300)
@@ -215,7 +209,7 @@ def debians_module_names(host):
 
 
 def before_first_use(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.add_setuid_helper(host)
     for node in NVIDIA_NODES:
         host.remove(node)
@@ -228,13 +222,13 @@ def module_loaded_on_demand(host):
 
 
 def old_and_purged_kernels(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.install_kernel(host, PREVIOUS)
     host.mkdir(f"/lib/modules/{NEXT}")
 
 
 def newer_module_waiting_on_the_disk(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.install_module(host, NEWER)
 
 

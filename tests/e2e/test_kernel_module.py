@@ -62,6 +62,13 @@ def test_module_exists_only_for_the_previous_kernel(unloaded):
     assert answer.commands == [f"dkms autoinstall -k {RUNNING}"] and not advises_reboot(answer)
 
 
+def test_only_the_module_for_unified_memory_is_missing(installed):
+    installed.remove("/dev/nvidia-uvm")
+    installed.remove(f"/lib/modules/{RUNNING}/{kernel.UVM_MODULE}")
+    kernel.depmod(installed, RUNNING)
+    assert "nvidia-uvm" in expect(installed, "module-not-built", says="error 999").explanation
+
+
 def test_dkms_lacks_the_headers(unloaded):
     remove_module(unloaded)
     unloaded.remove(f"/lib/modules/{RUNNING}/build")
@@ -226,9 +233,9 @@ def test_module_cannot_drive_this_card(host, device, version, license, remedy):
     assert remedy in expect(host, "unsupported-gpu").advice
 
 
-def test_second_card_that_the_module_left_alone_is_a_warning(installed):
+def test_second_card_that_the_module_left_alone_is_a_note(installed):
     kernel.add_card(installed, "0000:02:00.0", NVIDIA, KEPLER)
     expect_healthy(installed.user, CUDA)
     answer = installed.user.ask("doctor")
-    assert (answer.codes, answer.cause["severity"]) == (["unsupported-gpu"], "warning")
+    assert (answer.codes, answer.cause["code"], answer.status) == ([], "unsupported-gpu", 0)
     assert "0000:02:00.0" in answer.explanation

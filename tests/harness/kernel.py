@@ -10,6 +10,7 @@ from harness.standins import MODULE
 RUNNING = "6.1.0-18-amd64"
 NEXT = "6.1.0-21-amd64"
 PREVIOUS = "6.1.0-9-amd64"
+UVM_MODULE = "updates/dkms/nvidia-uvm.ko"
 OPEN_LICENSE = "Dual MIT/GPL"
 AMD = 0x1002
 INTEL = 0x8086
@@ -82,6 +83,14 @@ def install_module(host, version=MODULE, release=RUNNING, name="updates/dkms/nvi
     host.write(path, content + SIGNATURE + SIGNATURE_MARK if signed else content)
     depmod(host, release)
     return path
+
+
+def install_whole_driver(host):
+    """The running kernel, its modules and the driver library."""
+    boot(host)
+    install_module(host)
+    install_module(host, name=UVM_MODULE)
+    driver(host)
 
 
 def modprobe_would_load(host, name="nvidia"):
