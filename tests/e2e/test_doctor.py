@@ -106,7 +106,7 @@ def build_machine(host):
 
 def image_with_the_driver_on_a_node_without_gpu(host):
     no_gpu(host)
-    workstation(host)
+    kernel.install_whole_driver(host)
     add_desktop_libraries(host)
 
 
@@ -129,6 +129,14 @@ def compute_container_with_a_vulkan_loader(host):
     icds.install_loader(host, icds.OPENCL)
 
 
+def node_with_a_driver_container(host):
+    """Kubernetes' GPU operator keeps the module, the nodes and the libraries in a root of its own."""
+    kernel.boot(host)
+    standins.driver(host, directory=f"/run/nvidia/driver{LIBDIR}")
+    for node in NVIDIA_NODES:
+        host.rename(node, f"/run/nvidia/driver{node}")
+
+
 def wsl(host):
     host.unload_module()
     host.set_gpu(0x1414, 0x008e)
@@ -148,14 +156,8 @@ def jetson(host):
     host.register(f"{LIBDIR}/nvidia")
 
 
-def workstation(host):
-    kernel.boot(host)
-    kernel.install_module(host)
-    kernel.driver(host)
-
-
 def sleeping_laptop(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.add_card(host, "0000:00:02.0", INTEL, 0x46a6, "i915")
     host.write(f"{CARD}/power/runtime_status", "suspended\n")
 
@@ -177,14 +179,14 @@ def laptop_with_the_card_off_the_bus(host):
 
 
 def only_card_passed_through(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     add_desktop_libraries(host)
     host.unload_module()
     kernel.bind(host, CARD, "vfio-pci")
 
 
 def second_card_passed_through(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.add_card(host, "0000:02:00.0", NVIDIA, 0x2204, "vfio-pci")
     host.write(kernel.add_card(host, "0000:03:00.0", NVIDIA, 0x2204) + "/driver_override", "vfio-pci\n")
     kernel.add_card(host, "0000:01:00.1", NVIDIA, 0x1aef, pci_class=0x040300)
@@ -207,7 +209,7 @@ def debians_module_names(host):
 
 
 def before_first_use(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.add_setuid_helper(host)
     for node in NVIDIA_NODES:
         host.remove(node)
@@ -220,13 +222,13 @@ def module_loaded_on_demand(host):
 
 
 def old_and_purged_kernels(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.install_kernel(host, PREVIOUS)
     host.mkdir(f"/lib/modules/{NEXT}")
 
 
 def newer_module_waiting_on_the_disk(host):
-    workstation(host)
+    kernel.install_whole_driver(host)
     kernel.install_module(host, NEWER)
 
 
@@ -239,7 +241,7 @@ def radeon_without_rocm(host):
 @pytest.mark.parametrize("arrange", [
     no_gpu, server_with_a_management_chip, build_machine, image_with_the_driver_on_a_node_without_gpu,
     container_with_a_gpu, container_that_wants_no_gpu, compute_container_with_a_vulkan_loader,
-    wsl, jetson, sleeping_laptop, laptop_with_the_card_off_the_bus,
+    node_with_a_driver_container, wsl, jetson, sleeping_laptop, laptop_with_the_card_off_the_bus,
     laptop_with_nvidia_switched_off, laptop_switched_off_with_opencl_and_vulkan, only_card_passed_through,
     second_card_passed_through, nouveau_by_choice, debians_module_names, before_first_use,
     module_loaded_on_demand, old_and_purged_kernels, newer_module_waiting_on_the_disk, radeon_without_rocm])
