@@ -131,7 +131,9 @@ static bool expects_cuda(const Doctor *doctor, ListedLibraries libraries, bool h
     bool on_nouveau = false;
     FOR_EACH (card, inquiry_gpus(inquiry)->cards)
         on_nouveau |= streq_ptr(card.driver, "nouveau");
-    if (host_list(inquiry->host, host_directory(inquiry->host, DRIVER_CONTAINER)).n > 0 ||
+    /* Unasked, the service takes a library that is not there for one that nobody wants. */
+    if (inquiry->question.unattended ||
+        host_list(inquiry->host, host_directory(inquiry->host, DRIVER_CONTAINER)).n > 0 ||
         (on_nouveau && !has_module))
         return false;
 
