@@ -70,13 +70,19 @@ static void on_commit(void *context, Events events) {
     malloc_trim(0);
 }
 
+/* Everyone may ask for the status, and not everyone may read the file, so the status quotes none of it. */
 static void note_complaints(Service *service, const Configuration *configuration, const char *consequence) {
+    xstrreplace(&service->configuration_problem, NULL);
+    if (!configuration_log_complaints(configuration))
+        return;
+    log_error("%s", consequence);
+
     _cleanup_(arena_done) Arena arena = {0};
-    bool bad = configuration_log_complaints(configuration);
-    if (bad)
-        log_error("%s", consequence);
+    const char *complaint = configuration->complaints.items[0];
+    int place_length = (int)(strstr(complaint, ": ") - complaint);
     xstrreplace(&service->configuration_problem,
-                bad ? arena_printf(&arena, "%s; %s", configuration->complaints.items[0], consequence) : NULL);
+                arena_printf(&arena, "%.*s: not usable (gpulibd --check-config says why); %s", place_length,
+                             complaint, consequence));
 }
 
 static void reload(Service *service) {

@@ -181,7 +181,6 @@ def test_remembered_reply_is_not_given_once_its_file_is_closed(host, start_as_ro
     assert connection.call("Why", name="libcuda.so.1").get("error") == NEEDS_CALLER
 
 
-@pytest.mark.xfail(strict=True, reason="Status repeats the first bad line's key or value")
 def test_root_service_does_not_quote_a_closed_configuration(host, start_as_root):
     host.write("/etc/gpulib/gpulibd.conf", "secret=secret\nCheckInterval=secret\n", 0o600)
     start_as_root()
