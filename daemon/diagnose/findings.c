@@ -9,6 +9,8 @@ enum {
     /* Each takes a search of the host. Past these, faults are only named. */
     FAULTS_DIAGNOSED_MAX = 32,
     FINDINGS_SIMULATED_MAX = 4,
+    /* Each simulation searches them all again. */
+    PATHS_SIMULATED_MAX = 50000,
 };
 
 /* The faults that share one root cause. */
@@ -89,12 +91,17 @@ static void note_closed_directories(const Diagnosis *diagnosis, Answer *answer) 
             unchecked_add(inquiry->arena, &answer->unchecked, step.directory, reason);
 }
 
+static bool is_worth_simulating(const Attempt *attempt, const Answer *answer) {
+    /* A refused answer is thrown away. */
+    return answer->findings.n < FINDINGS_SIMULATED_MAX && !host_refusal(attempt->world.host) &&
+           !attempt->inquiry->question.unattended &&
+           (!attempt->process || attempt->process->n_paths_tried <= PATHS_SIMULATED_MAX);
+}
+
 void add_findings(const Attempt *attempt, Faults faults, Answer *answer) {
     Groups groups = group_faults(attempt, faults, answer);
     FOR_EACH (group, groups) {
-        /* A refused answer is thrown away, so spare the simulations. */
-        if (answer->findings.n < FINDINGS_SIMULATED_MAX && !host_refusal(attempt->world.host) &&
-            !attempt->inquiry->question.unattended)
+        if (is_worth_simulating(attempt, answer))
             group.finding.hints = find_repairs(&group.diagnosis, group.fault);
         add_advice(&group.diagnosis, group.names, &group.finding);
         if (needs_install(group.diagnosis.cause) && group.fault->kind == FAULT_LOOKUP &&

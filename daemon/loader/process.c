@@ -93,6 +93,7 @@ static Lookup *look_up(Process *process, Object *requester, const char *name, Se
     }
 
     lookup->steps = search(process, requester, name, mode);
+    process->n_paths_tried += lookup->steps.n;
     const Step *last = lookup_last_step(lookup);
     if (last && last->candidate.outcome == OUTCOME_FOUND)
         map_found_file(process, lookup, mode, parent);
@@ -140,7 +141,7 @@ static void look_up_needs(Process *process, Load *load, Object *object, SearchMo
     FOR_EACH (need, object->library.elf->needs) {
         load->too_large |=
             process->objects.n + load->failures.n + object->needs.n > (size_t)2 * PROCESS_OBJECTS_MAX ||
-            process->objects.n > PROCESS_OBJECTS_MAX;
+            process->objects.n > PROCESS_OBJECTS_MAX || process->n_paths_tried > PROCESS_PATHS_MAX;
         if (load->too_large)
             return;
         const char *name = expand_tokens(process, object, need.name);
@@ -263,6 +264,9 @@ static void finish_load(Process *process, Load *load, SearchMode mode) {
 /* A preload that fails is reported and skipped, so it is no failure of the load. */
 static void preload(Process *process, Strings names, bool from_environment) {
     FOR_EACH (name, names) {
+        process->startup.too_large |= process->n_paths_tried > PROCESS_PATHS_MAX;
+        if (process->startup.too_large)
+            return;
         if (from_environment && process->launch.secure && has_slash(name))
             continue;
         const Lookup *lookup = look_up(process, process->program, name, SEARCH_PRELOAD, process->program);

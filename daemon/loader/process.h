@@ -12,6 +12,7 @@
 
 enum {
     PROCESS_OBJECTS_MAX = 4096,
+    PROCESS_PATHS_MAX = 500000, /* tried in all: the names multiply the directories */
 };
 
 typedef enum Source {
@@ -114,6 +115,7 @@ typedef struct Process {
     Object *program;
     Objects objects; /* all that are mapped */
     Lookups preloads;
+    size_t n_paths_tried;
     Load startup; /* its closure is the global scope */
 } Process;
 

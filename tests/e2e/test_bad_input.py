@@ -8,6 +8,7 @@ import pytest
 
 from harness.expect import BOTH, expect_fault, expect_healthy
 from harness.image import LIBDIR
+from harness.service import private_instance
 from harness.shell import on_wire
 
 NAME = "libOpenCL.so.1"
@@ -136,6 +137,14 @@ def test_library_path_with_thousands_of_elements(host):
     host.library("/opt/last/libplug.so.1")
     path = ":".join([*(f"/opt/{n}" for n in range(3000)), "/opt/last"])
     expect_healthy(host.shell(LD_LIBRARY_PATH=path), "libplug.so.1")
+
+
+def test_more_searched_paths_than_the_limit(host):
+    environment = {"LD_LIBRARY_PATH": ":".join(f"/opt/{n}" for n in range(1000)),
+                   "LD_PRELOAD": " ".join(f"lib{n}.so" for n in range(1000))}
+    with private_instance(host.user) as instance:
+        reply = instance.call("Why", name="libc.so.6", context={"environment": environment})
+    assert "500000 searched paths" in reply["parameters"]["limit"]
 
 
 def test_more_objects_than_the_limit(host):
