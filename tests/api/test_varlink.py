@@ -25,6 +25,8 @@ CALLS = {
                          {"name": BROKEN}, {"name": "libcudnn.so.9"}, {"name": "libnone.so.1"}],
     f"{INTERFACE}.List": [{}, {"pattern": "cuda"}],
     f"{INTERFACE}.History": [{}, {"name": "cublas", "since": 1, "before": 1000, "limit": 1}],
+    f"{INTERFACE}.Doctor": [{}],
+    f"{INTERFACE}.GpuFaults": [{}],
     f"{INTERFACE}.Watch": [{}],
     f"{INTERFACE}.Status": [{}],
     f"{VARLINK}.GetInfo": [{}],
@@ -70,6 +72,7 @@ def give_it_something_to_tell(host, service):
     host.library(f"{LIBDIR}/{BROKEN}.1")
     service.settle()
     host.remove(f"{LIBDIR}/{BROKEN}.1")
+    host.remove("/sys/bus/pci/devices/0000:01:00.0")
     service.settle()
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import standins
 from harness.expect import cause
 from harness.image import is_sanitized
 from harness.kernel_log import LOADING, Journal, Kmsg, xid
@@ -87,11 +88,24 @@ def test_one_loss_is_one_finding(host, journal):
     watcher = service.watch()
     journal.log(xid(79, text="GPU has fallen off the bus."), OFF_BUS, xid(119))
     assert news(watcher) == [("began", "gpu-lost")]
+    assert host.user.ask("doctor").codes.count("gpu-lost") == 1
     host.remove(f"{BUS}/{CARD}")
     assert ("vanished", None, CARD, 1) in faults(service)
     service = restart(host, service)
     assert raised(host, service) == [("gpu-lost", CARD)]
     assert turns(service.history()) == [("began", "gpu-lost")]
+
+
+@pytest.mark.parametrize("variables", [{}, {"LD_LIBRARY_PATH": "/srv"}], ids=["service", "private"])
+def test_logged_fault_makes_the_driver_unusable(host, journal, variables):
+    standins.driver(host)
+    host.ldconfig()
+    host.start_service()
+    shell = host.shell(**variables)
+    assert shell.why("libcuda.so.1")["verdict"] == "loads"
+    journal.log(xid(79))
+    answer = shell.why("libcuda.so.1")
+    assert (answer["verdict"], answer.codes, answer.status) == ("unusable", ["gpu-lost"], 1)
 
 
 def test_harmless_messages_raise_nothing(host, journal):
