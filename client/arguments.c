@@ -45,6 +45,29 @@ static bool complain(const char *complaint, const char *word) {
     return false;
 }
 
+static bool check_options(const Arguments *arguments) {
+    const struct {
+        bool given;
+        unsigned needed;
+        const char *complaint;
+    } rules[] = {
+        {arguments->program, TAKES_PROGRAM, "--for does not go with"},
+        {arguments->architecture, TAKES_ARCHITECTURE, "--arch does not go with"},
+        {arguments->pid, TAKES_TARGET, "--pid does not go with"},
+        {arguments->unit, TAKES_TARGET, "--unit does not go with"},
+        {arguments->root, TAKES_TARGET, "--root does not go with"},
+        {arguments->has_since, TAKES_SINCE, "--since does not go with"},
+    };
+    FOR_ROWS (rule, rules)
+        if (rule->given && !(arguments->command->takes & rule->needed))
+            return complain(rule->complaint, arguments->command->name);
+    if ((arguments->pid != 0) + (arguments->unit != NULL) + (arguments->root != NULL) > 1)
+        return complain("give only one of --pid, --unit and --root", NULL);
+    if (streq_ptr(arguments->root, ""))
+        return complain("a directory must follow", "--root");
+    return true;
+}
+
 static bool take_operands(Strings words, Arguments *arguments) {
     if (words.n == 0)
         return complain("no command was given", NULL);
@@ -53,18 +76,26 @@ static bool take_operands(Strings words, Arguments *arguments) {
         return complain(strstr(words.items[0], ".so") ? "put 'why' before" : "there is no command",
                         words.items[0]);
     size_t n_words_max = command->operand_key ? 2 : 1;
-    if (words.n > n_words_max)
+    if (words.n > n_words_max && !(command->takes & (TAKES_WORDS | TAKES_COMMAND)))
         return complain("one argument too many:", words.items[n_words_max]);
-    arguments->operand = words.n == 2 ? words.items[1] : NULL;
+    arguments->operands = (Strings){.items = words.items + 1, .n = words.n - 1};
+    arguments->operand = words.n > 1 ? words.items[1] : NULL;
     if ((command->takes & NEEDS_OPERAND) && is_empty(arguments->operand))
-        return complain("a library's name or a path must follow", command->name);
-    if (arguments->program && !(command->takes & TAKES_PROGRAM))
-        return complain("--for does not go with", command->name);
-    if (arguments->architecture && !(command->takes & TAKES_ARCHITECTURE))
-        return complain("--arch does not go with", command->name);
-    if (arguments->has_since && !(command->takes & TAKES_SINCE))
-        return complain("--since does not go with", command->name);
-    return true;
+        return complain(command->takes & TAKES_COMMAND ? "a command must follow"
+                                                       : "a library's name or a path must follow",
+                        command->name);
+    return check_options(arguments);
+}
+
+static bool has_begun_command(Strings words) {
+    const Command *command = words.n > 1 ? command_by_name(words.items[0]) : NULL;
+    return command && (command->takes & TAKES_COMMAND);
+}
+
+static bool parse_pid(const char *text, pid_t *ret) {
+    size_t length = strspn(text, DIGITS);
+    *ret = length < sizeof("2147483647") - 1 && !text[length] ? (pid_t)leading_number(text) : 0;
+    return *ret > 0;
 }
 
 static bool parse_since(Arena *arena, const char *text, int64_t *ret) {
@@ -92,22 +123,29 @@ static bool parse_since(Arena *arena, const char *text, int64_t *ret) {
 }
 
 static const struct option options[] = {
-    {"for", required_argument, NULL, 'f'},   {"arch", required_argument, NULL, 'a'},
-    {"since", required_argument, NULL, 's'}, {"verbose", no_argument, NULL, 'v'},
-    {"json", no_argument, NULL, 'j'},        {"version", no_argument, NULL, 'V'},
-    {"help", no_argument, NULL, 'h'},        {0},
+    {"for", required_argument, NULL, 'f'},
+    {"arch", required_argument, NULL, 'a'},
+    {"since", required_argument, NULL, 's'},
+    {"verbose", no_argument, NULL, 'v'},
+    {"json", no_argument, NULL, 'j'},
+    {"version", no_argument, NULL, 'V'},
+    {"help", no_argument, NULL, 'h'},
+    {"pid", required_argument, NULL, 'p'},
+    {"unit", required_argument, NULL, 'u'},
+    {"root", required_argument, NULL, 'r'},
+    {0},
 };
 
-bool arguments_parse(int argc, char **argv, Arguments *ret, int *ret_status) {
+bool arguments_parse(Arena *arena, int argc, char **argv, Arguments *ret, int *ret_status) {
     Strings words = {0};
-    _cleanup_(arena_done) Arena arena = {0};
     *ret_status = EXIT_NO_ANSWER;
 
     /* The leading "-" lets options follow the command even under POSIXLY_CORRECT. */
-    for (int option; (option = getopt_long(argc, argv, "-:vh", options, NULL)) != -1;) {
+    for (int option;
+         !has_begun_command(words) && (option = getopt_long(argc, argv, "-:vh", options, NULL)) != -1;) {
         switch (option) {
         case 1:
-            VEC_PUSH(&arena, words, optarg);
+            VEC_PUSH(arena, words, optarg);
             break;
         case 'f':
             ret->program = optarg;
@@ -115,9 +153,19 @@ bool arguments_parse(int argc, char **argv, Arguments *ret, int *ret_status) {
         case 'a':
             ret->architecture = optarg;
             break;
+        case 'p':
+            if (!parse_pid(optarg, &ret->pid))
+                return complain("--pid takes one process id, not", optarg);
+            break;
+        case 'u':
+            ret->unit = optarg;
+            break;
+        case 'r':
+            ret->root = optarg;
+            break;
         case 's':
             ret->has_since = true;
-            if (!parse_since(&arena, optarg, &ret->since))
+            if (!parse_since(arena, optarg, &ret->since))
                 return complain("--since takes a time such as 2h, yesterday or 2026-03-14, not", optarg);
             break;
         case 'v':
@@ -140,6 +188,6 @@ bool arguments_parse(int argc, char **argv, Arguments *ret, int *ret_status) {
         }
     }
     for (; optind < argc; optind++)
-        VEC_PUSH(&arena, words, argv[optind]);
+        VEC_PUSH(arena, words, argv[optind]);
     return take_operands(words, ret);
 }

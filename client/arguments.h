@@ -1,7 +1,7 @@
 /* The command line. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/vec.h"
 
 enum {
     EXIT_FINE = 0,
@@ -13,8 +13,12 @@ typedef struct Command Command;
 
 typedef struct Arguments {
     const Command *command;
-    const char *operand;
+    Strings operands;
+    const char *operand; /* the first, or NULL */
     const char *program;
+    const char *root;
+    const char *unit;
+    pid_t pid;
     const char *architecture;
     bool has_since;
     int64_t since;
@@ -23,4 +27,4 @@ typedef struct Arguments {
 } Arguments;
 
 /* False if there is nothing more to do; *ret_status is then the exit status. */
-bool arguments_parse(int argc, char **argv, Arguments *ret, int *ret_status);
+bool arguments_parse(Arena *arena, int argc, char **argv, Arguments *ret, int *ret_status);

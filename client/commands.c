@@ -3,7 +3,12 @@
 #include "base/escape.h"
 #include "base/log.h"
 #include "base/varlink.h"
+#include "clear.h"
+#include "probe.h"
+#include "reply.h"
+#include "request.h"
 #include "show.h"
+#include "transport.h"
 
 static int status_of_answer(json_object *reply) {
     FOR_JSON (finding, json_member(reply, "findings"))
@@ -41,19 +46,66 @@ static void show_resolved(Terminal *terminal, const Arguments *arguments, json_o
                   terminal_escape(arena, arguments->operand), shell_quote(arena, arguments->operand));
 }
 
+static int ask_either(const Arguments *arguments) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(json_putp) json_object *request = build_request(&arena, arguments);
+    _cleanup_(json_putp) json_object *reply = ask(&arena, request);
+    return present(arguments, reply);
+}
+
+static int ask_the_service(const Arguments *arguments) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(json_putp) json_object *request = build_request(&arena, arguments);
+    _cleanup_(json_putp) json_object *reply = ask_service_only(request);
+    return present(arguments, reply);
+}
+
+static int follow(const Arguments *arguments) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(json_putp) json_object *request = build_request(&arena, arguments);
+    _cleanup_close_ int fd = connect_to_service();
+    if (fd < 0)
+        return EXIT_NO_ANSWER;
+
+    _cleanup_(inbox_done) Inbox inbox = {0};
+    json_set_boolean(request, "more", true);
+    int r = varlink_send(fd, request);
+    while (r == 0) {
+        _cleanup_(json_putp) json_object *reply = NULL;
+        r = varlink_receive(fd, &inbox, -1, &reply);
+        if (r == 0 && (present(arguments, reply) != EXIT_FINE || fflush(stdout) != 0))
+            return EXIT_NO_ANSWER;
+    }
+    log_error("the service has stopped answering; `gpulibctl history` will have what happens meanwhile");
+    return EXIT_NO_ANSWER;
+}
+
+static int probe(const Arguments *arguments) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(json_putp) json_object *context = json_object_new_object();
+    describe_context(&arena, arguments, context);
+    _cleanup_(json_putp) json_object *reply = ask_probe(&arena, context);
+    return present(arguments, reply);
+}
+
+enum {
+    ANY_VIEW = TAKES_PROGRAM | TAKES_ARCHITECTURE | TAKES_TARGET,
+};
+
 static const Command commands[] = {
-    {"why", GPULIB_INTERFACE ".Why", FROM_EITHER, "name", NEEDS_OPERAND | TAKES_PROGRAM | TAKES_ARCHITECTURE,
-     show_answer, status_of_answer},
-    {"resolve", GPULIB_INTERFACE ".Resolve", FROM_EITHER, "name",
-     NEEDS_OPERAND | TAKES_PROGRAM | TAKES_ARCHITECTURE, show_resolved, status_of_resolve},
-    {"list", GPULIB_INTERFACE ".List", FROM_EITHER, "pattern", TAKES_ARCHITECTURE, show_list, always_fine},
-    {"doctor", GPULIB_INTERFACE ".Doctor", FROM_EITHER, NULL, TAKES_ARCHITECTURE, show_doctor,
+    {"why", ask_either, GPULIB_INTERFACE ".Why", "name", NEEDS_OPERAND | ANY_VIEW, show_answer,
      status_of_answer},
-    {"probe", NULL, FROM_PROBE, NULL, 0, show_probe, status_of_answer},
-    {"history", GPULIB_INTERFACE ".History", FROM_SERVICE, "name", TAKES_SINCE, show_history, always_fine},
-    {"watch", GPULIB_INTERFACE ".Watch", FROM_STREAM, NULL, 0, show_news, always_fine},
-    {"status", GPULIB_INTERFACE ".Status", FROM_EITHER, NULL, 0, show_status, always_fine},
-    {"clear", NULL, FROM_NOBODY, "device"},
+    {"resolve", ask_either, GPULIB_INTERFACE ".Resolve", "name", NEEDS_OPERAND | ANY_VIEW, show_resolved,
+     status_of_resolve},
+    {"list", ask_either, GPULIB_INTERFACE ".List", "pattern", TAKES_ARCHITECTURE | TAKES_TARGET, show_list,
+     always_fine},
+    {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, TAKES_ARCHITECTURE | TAKES_TARGET, show_doctor,
+     status_of_answer},
+    {"probe", probe, NULL, NULL, 0, show_probe, status_of_answer},
+    {"history", ask_the_service, GPULIB_INTERFACE ".History", "name", TAKES_SINCE, show_history, always_fine},
+    {"watch", follow, GPULIB_INTERFACE ".Watch", NULL, 0, show_news, always_fine, .streams = true},
+    {"status", ask_either, GPULIB_INTERFACE ".Status", NULL, 0, show_status, always_fine},
+    {"clear", clear_faults, NULL, "device"},
 };
 
 const Command *command_by_name(const char *name) {

@@ -5,29 +5,25 @@
 #include "base/json.h"
 #include "terminal.h"
 
-typedef enum AnswerSource {
-    FROM_EITHER, /* the service, or else a private instance */
-    FROM_SERVICE,
-    FROM_STREAM, /* the service, for as long as it runs */
-    FROM_PROBE,
-    FROM_NOBODY, /* it calls no method */
-} AnswerSource;
-
 enum {
     NEEDS_OPERAND = 1 << 0,
     TAKES_PROGRAM = 1 << 1,
     TAKES_ARCHITECTURE = 1 << 2, /* and the rest of a context */
     TAKES_SINCE = 1 << 3,
+    TAKES_TARGET = 1 << 4,  /* --pid, --unit or --root */
+    TAKES_WORDS = 1 << 5,   /* any number of operands */
+    TAKES_COMMAND = 1 << 6, /* and from the first on, options are theirs */
 };
 
 struct Command {
     const char *name;
+    int (*perform)(const Arguments *arguments); /* returns the exit status */
     const char *method;
-    AnswerSource source;
     const char *operand_key; /* NULL if it takes none */
     unsigned takes;
     void (*show)(Terminal *terminal, const Arguments *arguments, json_object *reply);
     int (*exit_status)(json_object *reply);
+    bool streams; /* so its JSON is a line for each reply */
 };
 
 const Command *command_by_name(const char *name);

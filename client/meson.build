@@ -4,6 +4,8 @@ client_sources = files(
   'commands.c',
   'main.c',
   'probe.c',
+  'reply.c',
+  'request.c',
   'show-answer.c',
   'show-doctor.c',
   'show-history.c',

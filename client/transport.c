@@ -1,6 +1,7 @@
 #include "transport.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -57,7 +58,7 @@ static const char *daemon_path(Arena *arena) {
 }
 
 /* It gets an empty environment, since ours may be the very thing that is broken. */
-static int spawn_daemon(Arena *arena, const char *path, int socket, pid_t *ret) {
+static int spawn_daemon(Arena *arena, const char *path, int socket, int stream, pid_t *ret) {
     char *arguments[] = {(char[]){"gpulibd"}, (char[]){"--private"},
                          arena_printf(arena, "--socket=%s", socket_path()), NULL};
     char *environment[] = {NULL};
@@ -66,14 +67,18 @@ static int spawn_daemon(Arena *arena, const char *path, int socket, pid_t *ret) 
     int error = posix_spawn_file_actions_init(&actions);
     if (error)
         return -error;
+    /* Neither copy may overwrite the other's origin. */
+    _cleanup_close_ int spare = stream < 0 ? -1 : fcntl(stream, F_DUPFD_CLOEXEC, INHERITED_STREAM_FD + 1);
     error = posix_spawn_file_actions_adddup2(&actions, socket, INHERITED_SOCKET_FD);
+    if (!error && stream >= 0)
+        error = posix_spawn_file_actions_adddup2(&actions, spare, INHERITED_STREAM_FD);
     if (!error)
         error = posix_spawn(ret, path, &actions, NULL, arguments, environment);
     posix_spawn_file_actions_destroy(&actions);
     return -error;
 }
 
-static json_object *ask_private_instance(Arena *arena, json_object *request) {
+json_object *ask_private_instance(Arena *arena, json_object *request, int stream) {
     const char *path = daemon_path(arena);
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
@@ -82,12 +87,12 @@ static json_object *ask_private_instance(Arena *arena, json_object *request) {
     }
 
     pid_t child = 0;
-    int r = spawn_daemon(arena, path, pair[1], &child);
+    int r = spawn_daemon(arena, path, pair[1], stream, &child);
     close(pair[1]);
     json_object *reply = NULL;
     if (r < 0)
         log_error("cannot start %s: %s", path, strerror(-r));
-    else if ((r = varlink_exchange(pair[0], request, PRIVATE_MILLISECONDS, &reply)) < 0)
+    else if ((r = varlink_exchange(pair[0], request, stream < 0 ? PRIVATE_MILLISECONDS : -1, &reply)) < 0)
         log_error("%s gave no answer: %s", path, strerror(-r));
     close(pair[0]);
 
@@ -111,5 +116,5 @@ static bool is_denied_a_gpu(void) {
 json_object *ask(Arena *arena, json_object *request) {
     bool has_context = json_member(json_member(request, "parameters"), "context");
     json_object *reply = has_context && is_denied_a_gpu() ? NULL : ask_service(request);
-    return reply ? reply : ask_private_instance(arena, request);
+    return reply ? reply : ask_private_instance(arena, request, -1);
 }

@@ -159,6 +159,7 @@ probe_sources = files(
 )
 
 service_sources = files(
+  'service/asking.c',
   'service/call.c',
   'service/deadline.c',
   'service/dispatch.c',

@@ -123,7 +123,8 @@ int varlink_receive(int fd, Inbox *inbox, int milliseconds, json_object **ret) {
 
 int varlink_exchange(int fd, json_object *request, int milliseconds, json_object **ret) {
     struct timeval limit = {.tv_sec = milliseconds / 1000, .tv_usec = milliseconds % 1000 * 1000L};
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
+    if (milliseconds >= 0)
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
     _cleanup_(inbox_done) Inbox inbox = {0};
     int r = varlink_send(fd, request);
     return r < 0 ? r : varlink_receive(fd, &inbox, milliseconds, ret);

@@ -8,11 +8,14 @@
 
 #define GPULIB_INTERFACE "io.gpulib.Host"
 #define GPULIB_SOCKET_PATH "/run/gpulib/" GPULIB_INTERFACE
+/* Between gpulibctl and its own private instance. It is not public, and may change in any release. */
+#define PRIVATE_INTERFACE "io.gpulib.Private"
 #define VARLINK_INTERFACE "org.varlink.service"
 
 enum {
     /* Where a socket arrives from whoever started us, as sd_listen_fds(3) has it. */
     INHERITED_SOCKET_FD = 3,
+    INHERITED_STREAM_FD = 4, /* what a method of PRIVATE_INTERFACE reads */
     QUESTION_SECONDS_MAX = 10,
     HISTORY_EVENTS_MAX = 1000, /* in one reply */
 };

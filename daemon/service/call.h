@@ -6,6 +6,7 @@
 #include "base/varlink.h"
 #include "diagnose/inquiry.h"
 #include "host/footprint.h"
+#include "service/deadline.h"
 #include "service/options.h"
 
 typedef struct Peer {
@@ -21,7 +22,7 @@ typedef struct Call {
     json_object *parameters;
     bool wants_more;
     const char *invalid; /* the first parameter that was found to be wrong */
-    _Atomic(const char *) *progress;
+    Deadline *deadline;  /* NULL in the service */
 
     /* Set by the method. */
     bool subscribes;

@@ -38,3 +38,11 @@ void deadline_stop(Deadline *deadline) {
     uv_cond_destroy(&deadline->condition);
     uv_mutex_destroy(&deadline->mutex);
 }
+
+void deadline_suspend(Deadline *deadline) {
+    deadline_stop(deadline);
+}
+
+void deadline_resume(Deadline *deadline) {
+    deadline_start(deadline, deadline->fd);
+}

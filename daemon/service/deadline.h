@@ -20,3 +20,7 @@ typedef struct Deadline {
 void deadline_start(Deadline *deadline, int fd);
 /* Call it before freeing what `progress` points at. */
 void deadline_stop(Deadline *deadline);
+
+/* Waiting for the caller's own input does not count. The time starts anew afterwards. */
+void deadline_suspend(Deadline *deadline);
+void deadline_resume(Deadline *deadline);

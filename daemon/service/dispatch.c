@@ -65,7 +65,7 @@ static const struct {
 
 static json_object *call_method(Call *call, const char *name) {
     FOR_ROWS (method, methods) {
-        if (streq(method->name, name)) {
+        if (streq(method->name, name) && (call->peer->is_owner || !starts_with(name, PRIVATE_INTERFACE))) {
             call_check_members(call, call->parameters, method->parameters);
             return call->invalid ? call_invalid_parameter(call) : method->handler(call);
         }

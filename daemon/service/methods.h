@@ -9,6 +9,8 @@ json_object *method_resolve(Call *call);
 json_object *method_why(Call *call);
 json_object *method_list(Call *call);
 json_object *method_doctor(Call *call);
+/* add_gpu_faults(), and then the order of the findings and the verdict follow. */
+void add_logged_faults(const Call *call, Answer *answer, const char *vendor);
 
 /* About the past, which only the service knows: memory.c */
 json_object *method_history(Call *call);

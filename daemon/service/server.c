@@ -131,11 +131,11 @@ static void answer_request(Connection *connection, Span request) {
 
     if (connection->peer.is_owner && uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0) {
         deadline_start(&deadline, fd);
-        call.progress = &deadline.progress;
+        call.deadline = &deadline;
     }
     const char *message = dispatch(&call, (const char *)request.data);
     connection->subscribed = call.subscribes;
-    if (call.progress)
+    if (call.deadline)
         deadline_stop(&deadline);
     if (message)
         send_message(connection, message);

@@ -1,0 +1,55 @@
+#include "reply.h"
+
+#include "base/log.h"
+#include "base/varlink.h"
+#include "commands.h"
+
+static const struct {
+    const char *error;
+    const char *key;
+    const char *before;
+    const char *after;
+} explanations[] = {
+    {GPULIB_INTERFACE ".BadProgram", "reason", "cannot ask for ", ""},
+    {GPULIB_INTERFACE ".BadTarget", "reason", "cannot examine ", ""},
+    {GPULIB_INTERFACE ".LimitExceeded", "limit", "the question is past a limit: ", ""},
+    {GPULIB_INTERFACE ".TimedOut", "path", "gave up after 10 s, at ", "; is its file system hung?"},
+    {GPULIB_INTERFACE ".Failed", "reason", "no answer: ", ""},
+    {VARLINK_INTERFACE ".InvalidParameter", "parameter", "the ", " is empty or too long"},
+};
+
+static void explain_error(const Terminal *terminal, json_object *reply) {
+    json_object *parameters = json_member(reply, "parameters");
+    if (json_member_is(parameters, "parameter", "architecture")) {
+        log_error(
+            "that architecture is not known; try x86_64, i386, aarch64, arm, ppc64le, s390x or riscv64");
+        return;
+    }
+    FOR_ROWS (row, explanations) {
+        if (json_member_is(reply, "error", row->error)) {
+            log_error("%s%s%s", row->before, shown_member(terminal, parameters, row->key), row->after);
+            return;
+        }
+    }
+    log_error("gpulibd answered with the error %s", shown_member(terminal, reply, "error"));
+}
+
+int present(const Arguments *arguments, json_object *reply) {
+    if (!reply)
+        return EXIT_NO_ANSWER;
+
+    _cleanup_(arena_done) Arena arena = {0};
+    Terminal terminal = terminal_detect(&arena);
+    json_object *parameters = json_member(reply, "parameters");
+    if (json_member(reply, "error") || !parameters) {
+        explain_error(&terminal, reply);
+        return EXIT_NO_ANSWER;
+    }
+
+    int layout = arguments->command->streams ? 0 : JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED;
+    if (arguments->json)
+        puts(json_object_to_json_string_ext(parameters, layout | JSON_C_TO_STRING_NOSLASHESCAPE));
+    else
+        arguments->command->show(&terminal, arguments, parameters);
+    return arguments->command->exit_status(parameters);
+}

@@ -1,0 +1,9 @@
+/* From a reply to output and an exit status. */
+#pragma once
+
+#include "arguments.h"
+#include "base/json.h"
+
+/* Prints the reply as the command shows it, or as JSON, or says what its error means. NULL stands for no
+ * reply, of which the user has been told. Returns the exit status. */
+int present(const Arguments *arguments, json_object *reply);

@@ -1,0 +1,42 @@
+#include "request.h"
+
+#include "answer/environment.h"
+#include "base/path.h"
+#include "base/process-info.h"
+#include "base/varlink.h"
+#include "commands.h"
+
+void describe_context(Arena *arena, const Arguments *arguments, json_object *context) {
+    json_object *environment = json_set_object(context, "environment");
+    FOR_STRINGS (name, relevant_variables)
+        if (getenv(name))
+            json_set_string(environment, name, getenv(name));
+    json_set_string(context, "directory", own_directory(arena));
+    json_set_string(context, "program", arguments->program);
+    json_set_string(context, "architecture", arguments->architecture);
+    json_set_string(context, "mount_namespace", own_mount_namespace(arena));
+
+    if (arguments->pid)
+        json_set_integer(context, "pid", arguments->pid);
+    if (arguments->unit)
+        json_set_string(context, "unit", arguments->unit);
+    if (arguments->root)
+        json_set_string(context, "root",
+                        path_is_absolute(arguments->root)
+                            ? arguments->root
+                            : path_join(arena, own_directory(arena) ?: "/", arguments->root));
+}
+
+json_object *build_request(Arena *arena, const Arguments *arguments) {
+    const Command *command = arguments->command;
+    json_object *parameters = json_object_new_object();
+    if (!is_empty(arguments->operand))
+        json_set_string(parameters, command->operand_key, arguments->operand);
+    if (command->takes & TAKES_ARCHITECTURE)
+        describe_context(arena, arguments, json_set_object(parameters, "context"));
+    if (arguments->has_since) {
+        json_set_integer(parameters, "since", arguments->since);
+        json_set_integer(parameters, "limit", HISTORY_EVENTS_MAX);
+    }
+    return varlink_call(command->method, parameters);
+}

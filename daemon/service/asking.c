@@ -1,0 +1,83 @@
+#include "service/asking.h"
+
+#include "base/process-info.h"
+#include "service/service.h"
+
+enum {
+    LIST_BYTES_MAX = 4096,
+    SEARCHED_DIRECTORIES_MAX = 32,
+    PRELOADS_MAX = 4,
+};
+
+static json_object *objection(const Inquiry *inquiry) {
+    if (host_refusal(inquiry->host))
+        return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", host_refusal(inquiry->host));
+    if (inquiry->obstacle == OBSTACLE_BAD_PROGRAM)
+        return varlink_error(GPULIB_INTERFACE ".BadProgram", "reason", inquiry->obstacle_detail);
+    if (inquiry->obstacle == OBSTACLE_TOO_MANY_OBJECTS)
+        return varlink_error(GPULIB_INTERFACE ".LimitExceeded", "limit",
+                             "4096 objects or 500000 searched paths in one dependency graph");
+    return NULL;
+}
+
+static HostOptions host_options_for(const Call *call, const Context *context) {
+    return (HostOptions){
+        .root = "/",
+        .directory =
+            context->directory || !call->peer->is_owner ? context->directory : own_directory(call->arena),
+        .caller = call->peer->credentials.uid,
+        .caller_group = call->peer->credentials.gid,
+        .public_only = !call->peer->is_owner,
+        .mounts = call->service ? &call->service->live.monitor.mounts : NULL,
+        .progress = call->deadline ? &call->deadline->progress : NULL,
+    };
+}
+
+/* Each entry multiplies the work, and nothing interrupts the loop. A long list is the caller's to pay for. */
+static void refuse_long_list(const Inquiry *inquiry, const char *variable, const char *separators,
+                             size_t entries_max) {
+    const char *list = environment_get(inquiry->question.environment, variable);
+    if (list &&
+        (strlen(list) > LIST_BYTES_MAX || text_words(inquiry->arena, list, separators).n > entries_max))
+        host_refuse(inquiry->host, variable);
+}
+
+static Inquiry begin(const Call *call, Host *host, Context *context) {
+    const Service *service = call->service;
+    context->question.extra_directories =
+        service ? service->configuration.extra_directories
+                : configuration_load(call->arena, call->options).extra_directories;
+    Inquiry inquiry = inquiry_begin(host, context->question);
+    if (call->peer->is_owner)
+        return inquiry;
+
+    if (context->mount_namespace &&
+        !(service && streq_ptr(context->mount_namespace, service->host_namespace)))
+        host_refuse(host, "the caller's mount namespace");
+    refuse_long_list(&inquiry, "LD_LIBRARY_PATH", ":;", SEARCHED_DIRECTORIES_MAX);
+    refuse_long_list(&inquiry, "LD_PRELOAD", " :", PRELOADS_MAX);
+    inquiry_refuse_named_paths(&inquiry, service ? service->live.monitor.scopes.spellings : (Strings){0});
+    return inquiry;
+}
+
+json_object *answer_question(Call *call, const char *name, Answerer *answerer, const void *data) {
+    Context context = call_context(call);
+    context.question.name = name;
+    if (call->invalid)
+        return call_invalid_parameter(call);
+
+    HostOptions options = host_options_for(call, &context);
+    _cleanup_(host_closep) Host *host = NULL;
+    int r = host_new(call->arena, &options, &host);
+    if (r < 0)
+        return varlink_error(GPULIB_INTERFACE ".Failed", "reason", strerror(-r));
+
+    Inquiry inquiry = begin(call, host, &context);
+    _cleanup_(json_putp) json_object *parameters = host_refusal(host) ? NULL : answerer(call, &inquiry, data);
+    json_object *error = objection(&inquiry);
+    if (error)
+        return error;
+    if (call->service)
+        call->footprint = footprint_take(host);
+    return call_reply(call, json_object_get(parameters));
+}

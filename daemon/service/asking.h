@@ -1,0 +1,11 @@
+/* What every question about the present needs: a Host with the right rights, the point of view of the call's
+ * context, and the errors that take the place of an answer. */
+#pragma once
+
+#include "service/call.h"
+
+/* Returns the reply's parameters. */
+typedef json_object *Answerer(const Call *call, Inquiry *inquiry, const void *data);
+
+/* Returns the whole message. `name` may be NULL, and `data` is passed on. */
+json_object *answer_question(Call *call, const char *name, Answerer *answerer, const void *data);
