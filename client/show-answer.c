@@ -68,8 +68,19 @@ static const char *with_sudo(const Terminal *terminal, const char *command, json
     return arena_printf(terminal->arena, "sudo %s", command);
 }
 
+static bool is_for_target(json_object *hint) {
+    return json_member_is(hint, "run_in", "target");
+}
+
+static const char *place_of(json_object *hint) {
+    if (!is_for_target(hint))
+        return "";
+    return json_member_is_true(hint, "needs_root") ? ", as root inside the examined system"
+                                                   : ", inside the examined system";
+}
+
 static void show_commands(const Terminal *terminal, json_object *hint) {
-    bool sudo = json_member_is_true(hint, "needs_root") && geteuid() != 0;
+    bool sudo = json_member_is_true(hint, "needs_root") && geteuid() != 0 && !is_for_target(hint);
     json_object *actions = json_member(hint, "actions");
     FOR_JSON (entry, json_member(hint, "commands")) {
         json_object *action =
@@ -87,14 +98,15 @@ static void show_hints(const Terminal *terminal, json_object *hints) {
         const char *label = "Or";
         if (hint.next == 1)
             label = "Fix";
-        else if (needs_root && !only_root_so_far)
+        else if (needs_root && !only_root_so_far && !is_for_target(hint.value))
             label = "Or, as root";
         else if (!needs_root && only_root_so_far && has_commands)
             label = "Without root";
         only_root_so_far &= needs_root;
 
-        print_wrapped(terminal, 2, 4, "%s%s: %s", styled(terminal, STYLE_BOLD, label),
+        print_wrapped(terminal, 2, 4, "%s%s%s: %s", styled(terminal, STYLE_BOLD, label),
                       json_member_is_true(hint.value, "verified") ? " (checked by simulation)" : "",
+                      has_commands ? place_of(hint.value) : "",
                       shown_member(terminal, hint.value, "summary"));
         show_commands(terminal, hint.value);
     }

@@ -95,6 +95,7 @@ core = static_library(
     'health/outlook.c',
     'health/pci.c',
     'health/probe-results.c',
+    'host/access.c',
     'host/directory.c',
     'host/file.c',
     'host/footprint.c',

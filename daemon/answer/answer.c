@@ -59,7 +59,7 @@ static void hint_to_json(Arena *arena, const Hint *hint, json_object *object) {
         action_to_json(arena, &action, json_append_object(actions));
     }
     json_set_boolean(object, "needs_root", hint->needs_root);
-    json_set_string(object, "run_in", "host");
+    json_set_string(object, "run_in", hint->in_target ? "target" : "host");
     json_set_boolean(object, "verified", hint->verified);
 }
 

@@ -15,6 +15,7 @@ static const char *const codes[CAUSE_COUNT] = {
     [CAUSE_SYMLINK_LOOP] = "symlink-loop",
     [CAUSE_WRONG_VERSION] = "wrong-version",
     [CAUSE_ENVIRONMENT_IGNORED] = "environment-ignored",
+    [CAUSE_ENVIRONMENT_DIFFERS] = "environment-differs",
     [CAUSE_WRONG_ARCHITECTURE] = "wrong-architecture",
     [CAUSE_INVALID_FILE] = "invalid-file",
     [CAUSE_PERMISSION_DENIED] = "permission-denied",
@@ -26,6 +27,7 @@ static const char *const codes[CAUSE_COUNT] = {
     [CAUSE_STUB_LIBRARY] = "stub-library",
     [CAUSE_SHADOWED] = "shadowed",
     [CAUSE_MIXED_VERSIONS] = "mixed-versions",
+    [CAUSE_RESTART_NEEDED] = "restart-needed",
     [CAUSE_DRIVER_VERSION_MISMATCH] = "driver-version-mismatch",
     [CAUSE_DRIVER_TOO_OLD] = "driver-too-old",
     [CAUSE_NO_GPU] = "no-gpu",
@@ -50,6 +52,10 @@ static const char *const codes[CAUSE_COUNT] = {
     [CAUSE_GPU_FAULT] = "gpu-fault",
     [CAUSE_GPU_LOST] = "gpu-lost",
     [CAUSE_PROBE_FAILED] = "probe-failed",
+    [CAUSE_CPU_ONLY_BUILD] = "cpu-only-build",
+    [CAUSE_PACKAGE_CONFLICT] = "package-conflict",
+    [CAUSE_FRAMEWORK_MISMATCH] = "framework-mismatch",
+    [CAUSE_NO_CODE_FOR_GPU] = "no-code-for-gpu",
 };
 
 const char *cause_code(Cause cause) {

@@ -122,10 +122,12 @@ static void advise_architecture(Adviser *adviser) {
 
     const ElfFile *elf = blocked_file(adviser)->elf;
     const Process *process = diagnosis->attempt->process;
-    const Architecture *wanted = process ? process->launch.glibc->architecture : architecture_native();
+    const Architecture *wanted =
+        process ? process->launch.glibc->architecture : diagnosis->attempt->inquiry->native;
     say(adviser, "Get the build of %s for %s%s.", diagnosis->name, wanted->name,
         elf->architecture == wanted ? " processors of this age" : "");
-    if (elf->architecture && elf->architecture != wanted && architecture_runs_here(elf->architecture) &&
+    if (elf->architecture && elf->architecture != wanted &&
+        inquiry_can_run(diagnosis->attempt->inquiry, elf->architecture) &&
         !diagnosis->attempt->inquiry->question.program) {
         Hint *hint = say(adviser, "If it is meant for a program of its own architecture, ask about that.");
         hint_add_command(

@@ -126,7 +126,9 @@ static void run_process(Attempt *attempt, const Start *start) {
     attempt->process = process;
     attempt->load = process->startup;
     if (!start->is_question) {
-        attempt->load = process_open(process, process->program, attempt->inquiry->question.name);
+        const Question *question = &attempt->inquiry->question;
+        Object *opener = question->opener ? process_adopt(process, question->opener) : NULL;
+        attempt->load = process_open(process, opener ? opener : process->program, question->name);
         attempt->root = attempt->load.root;
     }
     if (start->launch.depth == ELF_HEADERS)
@@ -144,12 +146,30 @@ static void run_process(Attempt *attempt, const Start *start) {
             add_failed_lookup(attempt, preload, (Fault){.stage = STAGE_PRELOAD, .severity = SEVERITY_NOTE});
 }
 
+/* A repair takes effect in a new process, which finds anew whatever this one found by searching. */
+static Strings loaded_by_path(const Attempt *attempt) {
+    Strings paths = {0};
+    FOR_EACH (mapped, attempt->process->mapped) {
+        bool searched = false;
+        FOR_EACH (object, attempt->process->objects)
+            searched |= object->found_by && same_file(object->library.node, mapped.node) &&
+                        !object_is_premapped(object);
+        if (!searched)
+            VEC_PUSH(attempt->inquiry->arena, paths, mapped.path);
+    }
+    return paths;
+}
+
 Attempt *attempt_run(Inquiry *inquiry, World world, ElfDepth depth) {
     Attempt *attempt = ARENA_NEW(inquiry->arena, Attempt, .inquiry = inquiry, .world = world);
+    bool is_real = world.host == inquiry->host;
     Start start = start_prepare(attempt, depth);
+    start.launch.loaded = is_real ? inquiry->question.loaded : inquiry->loaded_by_path;
     if (start.refused)
         add_failed_lookup(attempt, start.refused, (Fault){.stage = STAGE_LOAD, .severity = SEVERITY_ERROR});
     else if (start.launch.glibc)
         run_process(attempt, &start);
+    if (is_real && attempt->process)
+        inquiry->loaded_by_path = loaded_by_path(attempt);
     return attempt;
 }

@@ -276,7 +276,8 @@ static void wrong_architecture(Writer *writer) {
     const Diagnosis *diagnosis = writer->diagnosis;
     const Library *file = blocked(writer);
     const Process *process = diagnosis->attempt->process;
-    const Architecture *wanted = process ? process->launch.glibc->architecture : architecture_native();
+    const Architecture *wanted =
+        process ? process->launch.glibc->architecture : diagnosis->attempt->inquiry->native;
 
     if (file->elf->architecture == wanted)
         write_summary(writer, file->path, "%s %s than this processor has.", file->path,

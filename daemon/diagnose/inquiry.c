@@ -18,12 +18,34 @@ void inquiry_refuse_named_paths(Inquiry *inquiry, Strings indexed) {
             host_refuse(inquiry->host, directory);
 }
 
+static const Architecture *architecture_of_system(Host *host) {
+    if (!host_options(host)->foreign)
+        return architecture_native();
+    FOR_STRINGS (path, STRINGS("/bin/sh", "/usr/bin/env")) {
+        const ElfFile *elf = library_open(host, path, ELF_HEADERS).elf;
+        if (elf && elf->architecture)
+            return elf->architecture;
+    }
+
+    const Architecture *architecture = architecture_native();
+    for (size_t i = 0; architecture && !glibc_for(host, architecture)->file.elf; i++)
+        architecture = architecture_at(i);
+    return architecture ? architecture : architecture_native();
+}
+
 Inquiry inquiry_begin(Host *host, Question question) {
-    return (Inquiry){.host = host, .arena = host_arena(host), .question = question};
+    return (Inquiry){.host = host,
+                     .arena = host_arena(host),
+                     .question = question,
+                     .native = architecture_of_system(host)};
+}
+
+bool inquiry_can_run(const Inquiry *inquiry, const Architecture *architecture) {
+    return architecture == inquiry->native || streq_ptr(inquiry->native->companion, architecture->name);
 }
 
 const Architecture *inquiry_architecture(const Inquiry *inquiry) {
-    return inquiry->question.architecture ? inquiry->question.architecture : architecture_native();
+    return inquiry->question.architecture ? inquiry->question.architecture : inquiry->native;
 }
 
 const Glibc *inquiry_glibc(Inquiry *inquiry) {
@@ -59,6 +81,6 @@ const Gpus *inquiry_gpus(Inquiry *inquiry) {
 }
 
 const Glibc *inquiry_ldconfig_glibc(Inquiry *inquiry) {
-    bool native = inquiry_architecture(inquiry) == architecture_native();
-    return native ? inquiry_glibc(inquiry) : glibc_for(inquiry->host, architecture_native());
+    bool native = inquiry_architecture(inquiry) == inquiry->native;
+    return native ? inquiry_glibc(inquiry) : glibc_for(inquiry->host, inquiry->native);
 }

@@ -13,6 +13,10 @@ typedef struct Question {
     const Architecture *architecture; /* NULL for the program's, or the native one */
     Environment environment;
     Strings extra_directories;
+    Strings loaded;     /* the paths of libraries that the process has mapped already */
+    const char *opener; /* the one of them whose code calls dlopen(); NULL for the program */
+    const char *root;   /* the image or sysroot that the host stands for, as it is named outside; or NULL */
+    const struct Target *target; /* the process or unit that is asked about, or NULL */
     bool unattended;   /* the service asks for itself: nobody's access is judged, and no repair is sought */
     bool loading_only; /* the kernel's side and an API loader's vendors are left out */
 } Question;
@@ -28,8 +32,10 @@ typedef struct Inquiry {
     Host *host;
     Arena *arena;
     Question question;
+    const Architecture *native; /* of the examined system */
     Obstacle obstacle;
     const char *obstacle_detail;
+    Strings loaded_by_path; /* of question.loaded, those that no repair of the search would change */
 
     /* Read when first asked for, through the functions below. A sound library needs few of them. */
     const Glibc *plain_glibc;
@@ -44,6 +50,8 @@ Inquiry inquiry_begin(Host *host, Question question);
  * but the directories in `indexed`. */
 void inquiry_refuse_named_paths(Inquiry *inquiry, Strings indexed);
 const Architecture *inquiry_architecture(const Inquiry *inquiry);
+/* Whether the examined system can run such a program. */
+bool inquiry_can_run(const Inquiry *inquiry, const Architecture *architecture);
 /* The loader of a plain program. */
 const Glibc *inquiry_glibc(Inquiry *inquiry);
 /* The native one, whose ldconfig writes the cache for every architecture. */

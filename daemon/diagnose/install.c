@@ -27,7 +27,7 @@ static Action install(Arena *arena, const char *tool, Strings packages) {
 
 static bool wants_32_bits(const Attempt *attempt) {
     const Glibc *glibc = attempt->process ? attempt->process->launch.glibc : inquiry_glibc(attempt->inquiry);
-    return streq_ptr(architecture_native()->companion, glibc->architecture->name) &&
+    return streq_ptr(attempt->inquiry->native->companion, glibc->architecture->name) &&
            glibc->architecture->machine == EM_386;
 }
 

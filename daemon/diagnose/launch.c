@@ -17,7 +17,8 @@ static const Lookup *lookup_of_path(Arena *arena, Candidate candidate, const Lib
 static Candidate judge_executable(Attempt *attempt, Library file) {
     Host *host = attempt->world.host;
     const ElfFile *elf = file.elf;
-    bool foreign = elf && elf->machine && (!elf->architecture || !architecture_runs_here(elf->architecture));
+    bool foreign =
+        elf && elf->machine && (!elf->architecture || !inquiry_can_run(attempt->inquiry, elf->architecture));
 
     /* With an emulator, a foreign program does run if its loader is installed. */
     if (foreign && !(elf->architecture && elf->interpreter && host_exists(host, elf->interpreter)))
@@ -26,7 +27,7 @@ static Candidate judge_executable(Attempt *attempt, Library file) {
         return (Candidate){file, OUTCOME_UNKNOWN, "may be run, but not read"};
     if (!elf || (elf->defect && !is_script(&file))) {
         const Architecture *architecture =
-            elf && elf->architecture ? elf->architecture : architecture_native();
+            elf && elf->architecture ? elf->architecture : attempt->inquiry->native;
         return candidate_judge(host, glibc_for(host, architecture), file);
     }
     if (file.noexec)

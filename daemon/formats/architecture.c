@@ -80,8 +80,3 @@ const Architecture *architecture_by_elf(unsigned elf_class, unsigned byte_order,
 const Architecture *architecture_at(size_t index) {
     return index < ARRAY_SIZE(architectures) ? &architectures[index] : NULL;
 }
-
-bool architecture_runs_here(const Architecture *architecture) {
-    const Architecture *native = architecture_native();
-    return architecture == native || streq_ptr(native->companion, architecture->name);
-}

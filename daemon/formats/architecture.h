@@ -25,4 +25,3 @@ const Architecture *architecture_by_name(const char *name);
 const Architecture *architecture_by_elf(unsigned elf_class, unsigned byte_order, unsigned machine);
 /* Walks the table: NULL past its end. */
 const Architecture *architecture_at(size_t index);
-bool architecture_runs_here(const Architecture *architecture);

@@ -29,6 +29,8 @@ static bool is_container(Host *host, bool wsl) {
 }
 
 Machine machine_read(Host *host) {
+    if (host_options(host)->dormant)
+        return (Machine){.image = true, .container = is_container(host, false)};
     const char *family = host_read_kernel_constant(host, "/sys/devices/soc0/family");
     Machine machine = {
         .module_version = read_module_version(host),
@@ -40,6 +42,8 @@ Machine machine_read(Host *host) {
 }
 
 Gpus machine_gpus(Host *host, const Machine *machine) {
+    if (machine->image)
+        return (Gpus){.nvidia = PRESENCE_UNKNOWN};
     Gpus gpus = {.nvidia =
                      host_directory(host, PCI_DEVICES) && !machine->wsl ? PRESENCE_ABSENT : PRESENCE_UNKNOWN};
     if (machine->module_version || machine->tegra || host_exists(host, "/dev/nvidiactl"))

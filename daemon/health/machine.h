@@ -12,6 +12,7 @@ typedef enum Presence {
 
 typedef struct Machine {
     const char *module_version; /* of the loaded NVIDIA kernel module, or NULL */
+    bool image;                 /* not running, so nothing is known of its kernel and devices */
     bool container;
     bool wsl;
     bool tegra;

@@ -44,6 +44,9 @@ static int open_regular(Host *host, const Node *node, bool allow_kernel_files, O
         return -EACCES;
     }
 
+    if (node->store->withheld & R_OK)
+        return -EACCES;
+
     Disk *disk = host->disk;
     node->store->opened = true;
     _cleanup_close_ int path_fd =
@@ -60,8 +63,8 @@ static int open_regular(Host *host, const Node *node, bool allow_kernel_files, O
 
     int fd = reopen_for_reading(disk, stored, path_fd);
     if (fd < 0)
-        return fd;
-    *ret = (OpenFile){.fd = fd, .noexec = mount.f_flags & ST_NOEXEC};
+        return -error_for_identity(disk, -fd);
+    *ret = (OpenFile){.fd = fd, .noexec = (mount.f_flags & ST_NOEXEC) && !disk->options.dormant};
     return 0;
 }
 
@@ -124,6 +127,8 @@ const char *host_read_text(Host *host, const char *path) {
 
 const char *host_read_kernel_constant(Host *host, const char *path) {
     Span content = {0};
+    if (host->disk->options.dormant)
+        return NULL;
     return read_whole(host, host_arena(host), path, KERNEL_TEXT_BYTES_MAX, true, &content) < 0
                ? NULL
                : (const char *)content.data;
@@ -155,6 +160,8 @@ int host_device_access(Host *host, const Node *node) {
         host_refuse(host, node->path);
     if (host->disk->options.public_only)
         return 0;
+    if (host->disk->options.identity)
+        return node->store->withheld & (R_OK | W_OK) ? EACCES : 0;
     return faccessat(host->disk->root_fd, disk_touch(host->disk, node), R_OK | W_OK, 0) < 0 ? errno : 0;
 }
 
@@ -162,6 +169,10 @@ bool host_may_execute(Host *host, const Node *node) {
     const Node *stored = node->store->on_disk;
     if (stored != node)
         return node->mode & (node->uid == host->disk->options.caller ? S_IXUSR : S_IXOTH);
+    if (host->disk->options.identity)
+        return !(node->store->withheld & X_OK);
+    if (host->disk->options.dormant)
+        return node->mode & (S_IXUSR | S_IXGRP | S_IXOTH);
     return faccessat(host->disk->root_fd, disk_touch(host->disk, node), X_OK, AT_EACCESS) == 0;
 }
 

@@ -2,8 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/posix_acl_xattr.h>
-#include <sys/xattr.h>
 #include <time.h>
 
 #include "base/path.h"
@@ -11,10 +9,6 @@
 
 enum {
     LINKS_FOLLOWED_MAX = 40, /* Linux's MAXSYMLINKS */
-    ACCESS_LIST_BYTES_MAX = 4096,
-    READABLE_BY_ALL = S_IRUSR | S_IRGRP | S_IROTH,
-    WRITABLE_BY_ALL = S_IWUSR | S_IWGRP | S_IWOTH,
-    SEARCHABLE_BY_ALL = S_IXUSR | S_IXGRP | S_IXOTH,
 };
 
 const char *disk_touch(Disk *disk, const Node *node) {
@@ -25,26 +19,6 @@ const char *disk_touch(Disk *disk, const Node *node) {
 
 const char *disk_outer_path(Disk *disk, const Node *node) {
     return path_join(disk->arena, disk->options.root, disk_touch(disk, node));
-}
-
-bool is_open_to_everyone(const char *path, mode_t mode) {
-    mode_t wanted =
-        READABLE_BY_ALL | (S_ISDIR(mode) ? SEARCHABLE_BY_ALL : 0) | (S_ISCHR(mode) ? WRITABLE_BY_ALL : 0);
-    if (S_ISLNK(mode) || (mode & wanted) != wanted)
-        return S_ISLNK(mode);
-
-    /* An access list may shut out one user whom the mode bits admit. */
-    unsigned char bytes[ACCESS_LIST_BYTES_MAX];
-    ssize_t size = lgetxattr(path, "system.posix_acl_access", bytes, sizeof(bytes));
-    if (size < 0)
-        return errno != ERANGE;
-    Span list = {bytes, (size_t)size};
-    for (size_t at = sizeof(struct posix_acl_xattr_header); at < list.size;
-         at += sizeof(struct posix_acl_xattr_entry))
-        if (~span_integer(list, at + offsetof(struct posix_acl_xattr_entry, e_perm), 2, false) & wanted &
-            S_IRWXO)
-            return false;
-    return true;
 }
 
 static int read_target(Disk *disk, Node *node) {
@@ -59,13 +33,15 @@ static int read_target(Disk *disk, Node *node) {
 static int examine(Disk *disk, Node *node) {
     struct stat status;
     if (fstatat(disk->root_fd, disk_touch(disk, node), &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return errno;
+        return error_for_identity(disk, errno);
+    if (node == disk->root && disk->options.foreign)
+        disk->superuser = status.st_uid;
     int error = S_ISLNK(status.st_mode) ? read_target(disk, node) : 0;
     if (error)
         return error;
 
     node->mode = status.st_mode;
-    node->uid = status.st_uid;
+    node->uid = status.st_uid == disk->superuser ? 0 : status.st_uid;
     node->gid = status.st_gid;
     node->device = status.st_dev;
     node->special = status.st_rdev;
@@ -73,7 +49,8 @@ static int examine(Disk *disk, Node *node) {
     node->size = (uint64_t)status.st_size;
     node->modified = nanoseconds_of(status.st_mtim);
     node->changed = nanoseconds_of(status.st_ctim);
-    node->store = ARENA_NEW(disk->arena, Stored, .on_disk = node);
+    node->store =
+        ARENA_NEW(disk->arena, Stored, .on_disk = node, .withheld = rights_withheld(disk, node, &status));
     node->store->closed =
         disk->options.public_only && !is_open_to_everyone(disk_outer_path(disk, node), node->mode);
     return 0;
@@ -130,7 +107,7 @@ const char *host_avoided_mount(const Host *host) {
 static bool must_stay_out(Host *host, const Node *node) {
     Disk *disk = host->disk;
     if (!disk->options.public_only)
-        return false;
+        return node->parent->store->withheld & X_OK;
     if (node->parent->store->closed) {
         host_refuse(host, node->parent->path);
         return true;

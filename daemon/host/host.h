@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
@@ -55,9 +56,23 @@ typedef struct Entry {
 
 typedef VEC(Entry) Entries;
 
+/* Somebody whose access is judged from modes and access lists, since we are not them. */
+typedef struct Identity {
+    uid_t user;
+    VEC(gid_t) groups;
+    bool overrides_modes;
+    Strings hidden; /* directories that a sandbox closes, whatever their mode */
+} Identity;
+
+/* The errno of a file that is open to the host's identity, and closed to us. */
+#define ECLOSED_TO_US ENOKEY
+
 typedef struct HostOptions {
     const char *root;
-    const char *directory; /* where relative paths start; NULL if it is not known */
+    bool foreign; /* another system's root. Whoever owns its top directory counts as its root user */
+    bool dormant; /* an image: it has no kernel, and the mount that it lies on is not its own */
+    const Identity *identity; /* NULL for our own */
+    const char *directory;    /* where relative paths start; NULL if it is not known */
     uid_t caller;
     gid_t caller_group;
     /* We act for somebody else, so look only at what is local and open to everyone. See host_refusal(). */

@@ -11,6 +11,7 @@ typedef struct Stored {
     Span content;        /* of a made-up file */
     bool closed;         /* to some users; known on a public_only host alone */
     Nodes children;      /* those looked at so far, sorted by name */
+    unsigned withheld;   /* from the identity: R_OK, W_OK, X_OK */
     bool listed;
     int list_error;
     Entries entries;
@@ -25,6 +26,7 @@ typedef struct Disk {
     HostOptions options;
     int root_fd;
     const Node *root;
+    uid_t superuser; /* of a foreign root, as we see its id */
     const char *refusal;
     const char *avoided_mount;
     int64_t began; /* nanoseconds since 1970 */
@@ -45,6 +47,9 @@ const char *disk_outer_path(Disk *disk, const Node *node);
 
 /* Whether no mode bit and no access list shuts any user out. */
 bool is_open_to_everyone(const char *path, mode_t mode);
+unsigned rights_withheld(Disk *disk, const Node *node, const struct stat *status);
+/* For an errno that we met where the identity would have been let in. */
+int error_for_identity(const Disk *disk, int error);
 
 static inline int64_t nanoseconds_of(struct timespec time) {
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);

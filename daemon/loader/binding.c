@@ -69,6 +69,16 @@ static const Object *find_definition(Objects scope, const Object *skipped, Symbo
     return NULL;
 }
 
+/* Which of them were opened with RTLD_GLOBAL cannot be seen from outside, so all are taken to be. */
+static bool is_defined_by_mapped(const Process *process, SymbolName name, const char *version) {
+    FOR_EACH (mapped, process->mapped) {
+        const ElfFile *elf = library_open(process->host, mapped.path, ELF_SYMBOLS).elf;
+        if (elf && !elf->defect && provides_symbol(elf, name, version))
+            return true;
+    }
+    return false;
+}
+
 static bool binds_lazily(const Process *process, const Load *load, const Object *object) {
     return (!load->root || load->lazy) && !object->library.elf->bind_now &&
            is_empty(environment_get(process->launch.environment, "LD_BIND_NOW"));
@@ -90,7 +100,7 @@ static void check_symbol(const Process *process, Load *load, const Object *objec
                            !definer->library.elf->symbols.has_version_table &&
                            object_has_name(definer, version->file) &&
                            process->launch.glibc->minor < GLIBC_BINDS_WITHOUT_VERSIONS;
-    if (definer ? !trips_assertion : symbol->weak)
+    if (definer ? !trips_assertion : symbol->weak || is_defined_by_mapped(process, name, version_name))
         return;
 
     VEC_PUSH(process->arena, load->failures,

@@ -66,6 +66,8 @@ static Candidate judge_unopened(Host *host, const Library *library) {
     case EACCES:
     case EPERM:
         return judged(OUTCOME_DENIED, NULL);
+    case ECLOSED_TO_US:
+        return judged(OUTCOME_UNKNOWN, "is closed to you, though not to the user in question; ask as root");
     case ESTALE:
         return judged(OUTCOME_UNKNOWN, "changed while it was being read");
     default:

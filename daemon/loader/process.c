@@ -25,6 +25,11 @@ const Step *lookup_last_step(const Lookup *lookup) {
     return last && outcome_ends_search(last->candidate.outcome) ? last : NULL;
 }
 
+bool object_is_premapped(const Object *object) {
+    const Step *last = object->found_by ? lookup_last_step(object->found_by) : NULL;
+    return last && last->source == SOURCE_LOADED;
+}
+
 const Lookup *lookup_refused(Arena *arena, Object *requester, const char *name, const char *reason) {
     Lookup *lookup = ARENA_NEW(arena, Lookup, .name = name, .requester = requester);
     Candidate candidate = {requester->library, OUTCOME_INVALID, reason};
@@ -82,6 +87,28 @@ static void map_found_file(Process *process, Lookup *lookup, SearchMode mode, co
     strings_add(process->arena, &lookup->object->names, lookup->name);
 }
 
+/* Where the search leads to the mapped file anyway, its steps stay, since they tell how the file got there.
+ */
+static void prefer_mapped(Process *process, Lookup *lookup) {
+    const Step *last = lookup_last_step(lookup);
+    const Library *chosen = NULL;
+    for (size_t i = 0; i < process->mapped.n; i++) {
+        const Library *library = &process->mapped.items[i];
+        if (!streq(library_name(library), lookup->name))
+            continue;
+        if (last && same_file(last->candidate.library.node, library->node))
+            return;
+        chosen = chosen ? chosen : library;
+    }
+    if (!chosen)
+        return;
+    Candidate loaded = {library_open(process->host, chosen->path, process->launch.depth), OUTCOME_FOUND};
+    if (!loaded.library.elf || loaded.library.elf->defect)
+        return;
+    lookup->steps = (Steps){0};
+    VEC_PUSH(process->arena, lookup->steps, (Step){.source = SOURCE_LOADED, .candidate = loaded});
+}
+
 static Lookup *look_up(Process *process, Object *requester, const char *name, SearchMode mode,
                        const Object *parent) {
     Lookup *lookup = ARENA_NEW(process->arena, Lookup, .name = name, .requester = requester);
@@ -94,6 +121,7 @@ static Lookup *look_up(Process *process, Object *requester, const char *name, Se
 
     lookup->steps = search(process, requester, name, mode);
     process->n_paths_tried += lookup->steps.n;
+    prefer_mapped(process, lookup);
     const Step *last = lookup_last_step(lookup);
     if (last && last->candidate.outcome == OUTCOME_FOUND)
         map_found_file(process, lookup, mode, parent);
@@ -284,12 +312,22 @@ static void read_library_path(Process *process) {
         process->library_path.items[i].ignored = process->launch.secure;
 }
 
+static void open_mapped(Process *process) {
+    FOR_EACH (path, process->launch.loaded) {
+        Library library = library_open(process->host, path, ELF_HEADERS);
+        if (library.elf && !library.elf->defect &&
+            library.elf->architecture == process->launch.glibc->architecture)
+            VEC_PUSH(process->arena, process->mapped, library);
+    }
+}
+
 Process *process_start(Host *host, const Launch *launch) {
     Arena *arena = host_arena(host);
     Process *process = ARENA_NEW(arena, Process, .host = host, .arena = arena, .launch = *launch);
     process->cache = glibc_read_cache(host, launch->glibc);
     VEC_PUSH(arena, process->startup.closure, add_object(process, launch->program, NULL));
     read_library_path(process);
+    open_mapped(process);
 
     Object *loader = launch->glibc->file.elf ? add_object(process, launch->glibc->file, NULL) : NULL;
     if (loader)
@@ -306,6 +344,13 @@ Process *process_start(Host *host, const Launch *launch) {
     preload(process, ld_preload_parse(arena, file ? file : ""), false);
     finish_load(process, &process->startup, SEARCH_STARTUP);
     return process;
+}
+
+Object *process_adopt(Process *process, const char *path) {
+    Object *object = look_up(process, process->program, path, SEARCH_STARTUP, NULL)->object;
+    if (object)
+        object->expanded = object->bound = true;
+    return object;
 }
 
 static Load open_later(Process *process, Object *caller, const char *name, bool lazy) {

@@ -102,6 +102,8 @@ typedef struct Launch {
     const Glibc *glibc;
     Library program; /* empty for a plain program that links libc alone */
     Environment environment;
+    Strings loaded; /* paths that a running process has mapped: they answer to their sonames, and supply
+                       symbols */
     bool secure;
     ElfDepth depth; /* with ELF_HEADERS, versions and symbols go unchecked */
 } Launch;
@@ -113,7 +115,8 @@ typedef struct Process {
     LdCache cache;
     SearchPath library_path;
     Object *program;
-    Objects objects; /* all that are mapped */
+    Objects objects;     /* all that are mapped */
+    VEC(Library) mapped; /* of launch.loaded. One becomes an object when something needs it */
     Lookups preloads;
     size_t n_paths_tried;
     Load startup; /* its closure is the global scope */
@@ -123,11 +126,16 @@ typedef struct Process {
 Process *process_start(Host *host, const Launch *launch);
 /* dlopen(name, RTLD_NOW) from the code of `caller`. */
 Load process_open(Process *process, Object *caller, const char *name);
-
 /* The same with RTLD_LAZY. */
 Load process_open_lazily(Process *process, Object *caller, const char *name);
 
+/* The object for a library that is mapped already, whose own needs are taken as met. NULL if it is no
+ * library. */
+Object *process_adopt(Process *process, const char *path);
+
 const char *object_path(const Object *object);
+/* Whether it is there only because the running process had it, where no search leads. */
+bool object_is_premapped(const Object *object);
 bool object_has_name(const Object *object, const char *name);
 /* The step that ended the search, whether well or badly, or NULL. */
 const Step *lookup_last_step(const Lookup *lookup);

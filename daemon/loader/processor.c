@@ -73,6 +73,8 @@ Processor processor_for(Arena *arena, const Architecture *architecture) {
 #endif
     if (architecture == architecture_native())
         processor.platform = (const char *)getauxval(AT_PLATFORM); // NOLINT(performance-no-int-to-ptr)
+    else if (architecture->machine == EM_AARCH64)
+        processor.platform = "aarch64";
     if (processor.platform)
         VEC_PUSH(arena, processor.legacy, processor.platform);
     return processor;

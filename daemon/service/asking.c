@@ -66,9 +66,21 @@ json_object *answer_question(Call *call, const char *name, Answerer *answerer, c
     if (call->invalid)
         return call_invalid_parameter(call);
 
+    const char *root = context.question.root;
+    if (!call->peer->is_owner && (root || context.pid || context.unit))
+        return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "another point of view");
+
     HostOptions options = host_options_for(call, &context);
+    if (root) {
+        options.root = root;
+        options.directory = "/";
+        options.foreign = options.dormant = true;
+    }
     _cleanup_(host_closep) Host *host = NULL;
     int r = host_new(call->arena, &options, &host);
+    if (r < 0 && root)
+        return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
+                             arena_printf(call->arena, "%s: %s", root, strerror(-r)));
     if (r < 0)
         return varlink_error(GPULIB_INTERFACE ".Failed", "reason", strerror(-r));
 

@@ -48,13 +48,27 @@ const char *call_string(Call *call, json_object *object, const char *key, bool r
     return is_empty(bytes) ? NULL : bytes;
 }
 
-int64_t call_integer(Call *call, const char *key, int64_t maximum) {
-    json_object *value = json_member(call->parameters, key);
-    int64_t number = json_member_integer(call->parameters, key);
+static int64_t integer_in(Call *call, json_object *object, const char *key, int64_t maximum) {
+    json_object *value = json_member(object, key);
+    int64_t number = json_member_integer(object, key);
     if (!value || (json_object_is_type(value, json_type_int) && number >= 0 && number <= maximum))
         return number;
     reject(call, key);
     return 0;
+}
+
+int64_t call_integer(Call *call, const char *key, int64_t maximum) {
+    return integer_in(call, call->parameters, key, maximum);
+}
+
+static void read_target(Call *call, json_object *object, Context *context) {
+    context->pid = (pid_t)integer_in(call, object, "pid", INT_MAX);
+    context->unit = call_string(call, object, "unit", false);
+    const char *root = context->question.root = call_string(call, object, "root", false);
+    if (root && (!path_is_absolute(root) || context->pid || context->unit))
+        reject(call, "root");
+    if (json_member(object, "pid") && (!context->pid || context->unit))
+        reject(call, "pid");
 }
 
 static Environment read_environment(Call *call, json_object *variables) {
@@ -70,12 +84,15 @@ static Environment read_environment(Call *call, json_object *variables) {
 Context call_context(Call *call) {
     json_object *object = call_object(call, call->parameters, "context");
     call_check_members(call, object,
-                       STRINGS("environment", "directory", "program", "architecture", "mount_namespace"));
+                       STRINGS("environment", "directory", "program", "architecture", "mount_namespace",
+                               "pid", "unit", "root"));
 
     Context context = {0};
     context.question.environment = read_environment(call, call_object(call, object, "environment"));
     context.question.program = call_string(call, object, "program", false);
     context.mount_namespace = call_string(call, object, "mount_namespace", false);
+
+    read_target(call, object, &context);
 
     context.directory = call_string(call, object, "directory", false);
     if (context.directory && !path_is_absolute(context.directory))

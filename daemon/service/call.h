@@ -44,6 +44,8 @@ typedef struct Context {
     Question question; /* all but its name */
     const char *directory;
     const char *mount_namespace;
+    pid_t pid;
+    const char *unit;
 } Context;
 
 Context call_context(Call *call);
