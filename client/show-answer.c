@@ -144,6 +144,11 @@ void show_findings(const Terminal *terminal, json_object *reply, bool verbose) {
     }
 }
 
+void show_viewpoint(const Terminal *terminal, json_object *reply, int indent) {
+    FOR_JSON (line, json_member(reply, "viewpoint"))
+        print_wrapped(terminal, indent, indent + 2, "%s", shown(terminal, line.value));
+}
+
 void show_coverage(const Terminal *terminal, json_object *reply) {
     Strings checked = shown_strings(terminal, json_member(reply, "checked"));
     json_object *unchecked = json_member(reply, "unchecked");
@@ -177,7 +182,7 @@ static void show_details(const Terminal *terminal, const Arguments *arguments, j
     } else if (cause) {
         show_search_briefly(terminal, steps);
     } else if (json_member_is(reply, "verdict", "loads") && !arguments->program &&
-               !strchr(arguments->operand, '/')) {
+               !json_member(reply, "viewpoint") && !strchr(arguments->operand, '/')) {
         print_wrapped(terminal, 2, 4,
                       "A program can have a search path of its own. If one still fails, add --for PROGRAM.");
     }
@@ -195,6 +200,7 @@ void show_answer(Terminal *terminal, const Arguments *arguments, json_object *re
         cause);
     if (!cause)
         show_path(terminal, reply);
+    show_viewpoint(terminal, reply, 2);
     FOR_JSON (finding, findings) {
         const Mark *severity =
             find_mark(severities, ARRAY_SIZE(severities), json_member_text(finding.value, "severity"));

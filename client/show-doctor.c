@@ -34,6 +34,9 @@ static void show_area(const Terminal *terminal, json_object *area) {
 }
 
 void show_doctor(Terminal *terminal, const Arguments *arguments, json_object *reply) {
+    show_viewpoint(terminal, reply, 0);
+    if (json_member(reply, "viewpoint"))
+        putchar('\n');
     FOR_JSON (area, json_member(reply, "areas"))
         show_area(terminal, area.value);
 

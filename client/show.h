@@ -15,6 +15,7 @@ void show_probe(Terminal *terminal, const Arguments *arguments, json_object *rep
 
 /* Each finding under a headline of its own. */
 void show_findings(const Terminal *terminal, json_object *reply, bool verbose);
+void show_viewpoint(const Terminal *terminal, json_object *reply, int indent);
 /* What was checked, and what could not be. */
 void show_coverage(const Terminal *terminal, json_object *reply);
 

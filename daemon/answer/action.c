@@ -84,13 +84,7 @@ const char *action_command(Arena *arena, const Action *action) {
 }
 
 const char *show_home(Arena *arena, const char *text) {
-    Buffer shown = {0};
-    for (const char *at; (at = strstr(text, HOME_PLACEHOLDER)); text = at + strlen(HOME_PLACEHOLDER)) {
-        buffer_append(arena, &shown, text, (size_t)(at - text));
-        buffer_add(arena, &shown, "~");
-    }
-    buffer_add(arena, &shown, text);
-    return buffer_text(&shown);
+    return text_replace(arena, text, HOME_PLACEHOLDER, "~");
 }
 
 void action_to_json(Arena *arena, const Action *action, json_object *object) {

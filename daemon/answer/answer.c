@@ -95,6 +95,8 @@ json_object *answer_to_json(Arena *arena, const Answer *answer) {
         json_set_string(object, "path", answer->path);
         json_set_string(object, "real_path", answer->real_path);
     }
+    if (answer->viewpoint.n > 0)
+        json_set_strings(object, "viewpoint", answer->viewpoint);
     if (answer->areas.n > 0)
         areas_to_json(answer, json_set_array(object, "areas"));
     json_object *findings = json_set_array(object, "findings");

@@ -78,6 +78,7 @@ typedef struct Answer {
     const char *path;
     const char *real_path;
     const char *gpu_vendor; /* whose GPU the library would use, or NULL */
+    Strings viewpoint;      /* sentences, if that is not simply the caller's */
     VEC(Area) areas;
     Findings findings;
     SearchEntries search;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/macros.h"
+#include "base/text.h"
 
 /* The tests require an entry in docs/causes.md and an end-to-end test for each row. */
 static const char *const codes[CAUSE_COUNT] = {
@@ -80,4 +80,10 @@ bool cause_is_broken_installation(Cause cause) {
         if (*row == cause)
             return true;
     return false;
+}
+
+bool cause_lies_outside_containers(Cause cause) {
+    return matches_any(codes[cause], STRINGS("module-*", "gpu-*", "device-node-missing", "device-permission",
+                                             "*container*", "no-gpu", "driver-too-old", "stale-initramfs",
+                                             "conflicting-driver", "unsupported-gpu", "fabric-*"));
 }

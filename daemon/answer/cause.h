@@ -61,6 +61,9 @@ typedef enum Cause {
  * such as a dependency that nobody has installed. */
 bool cause_is_broken_installation(Cause cause);
 
+/* Whether a container has to be helped from its host. */
+bool cause_lies_outside_containers(Cause cause);
+
 const char *cause_code(Cause cause);
 /* CAUSE_COUNT for a code that we do not have. */
 Cause cause_by_code(const char *code);

@@ -146,3 +146,13 @@ void buffer_add(Arena *arena, Buffer *buffer, const char *text) {
 const char *buffer_text(const Buffer *buffer) {
     return buffer->items ? buffer->items : "";
 }
+
+const char *text_replace(Arena *arena, const char *text, const char *old, const char *replacement) {
+    Buffer replaced = {0};
+    for (const char *at; (at = strstr(text, old)); text = at + strlen(old)) {
+        buffer_append(arena, &replaced, text, (size_t)(at - text));
+        buffer_add(arena, &replaced, replacement);
+    }
+    buffer_add(arena, &replaced, text);
+    return buffer_text(&replaced);
+}

@@ -31,6 +31,7 @@ bool ends_with(const char *text, const char *suffix);
 /* Whether one of the NULL-terminated shell patterns matches. */
 bool matches_any(const char *text, const char *const *patterns);
 const char *text_trim(Arena *arena, const char *text, const char *unwanted);
+const char *text_replace(Arena *arena, const char *text, const char *old, const char *replacement);
 /* The number that the text starts with, or 0. */
 unsigned leading_number(const char *text);
 

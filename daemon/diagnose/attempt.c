@@ -122,11 +122,11 @@ static void note_limits_of_model(Attempt *attempt) {
 }
 
 static void run_process(Attempt *attempt, const Start *start) {
+    const Question *question = &attempt->inquiry->question;
     Process *process = process_start(attempt->world.host, &start->launch);
     attempt->process = process;
     attempt->load = process->startup;
     if (!start->is_question) {
-        const Question *question = &attempt->inquiry->question;
         Object *opener = question->opener ? process_adopt(process, question->opener) : NULL;
         attempt->load = process_open(process, opener ? opener : process->program, question->name);
         attempt->root = attempt->load.root;
@@ -136,7 +136,9 @@ static void run_process(Attempt *attempt, const Start *start) {
 
     note_limits_of_model(attempt);
     Fault error = {.stage = STAGE_LOAD, .severity = SEVERITY_ERROR};
-    attempt_add_failures(attempt, &process->startup, error);
+    /* A process that runs is past its start. */
+    if (!question->target || question->loaded.n == 0)
+        attempt_add_failures(attempt, &process->startup, error);
     if (attempt->load.root)
         attempt_add_failures(attempt, &attempt->load, error);
     check_use(attempt);

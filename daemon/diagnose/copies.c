@@ -212,6 +212,13 @@ static void look_near_objects(Hunt *hunt, const Lookup *lookup) {
 
 /* A driver library belongs to the host, so no prefix of the caller's has a right one. */
 static void look_under_prefixes(Hunt *hunt) {
+    /* Where the caller finds it, a process that lacks the caller's variables could. */
+    Strings callers = text_words(
+        hunt->arena,
+        environment_get(hunt->attempt->inquiry->question.callers_environment, "LD_LIBRARY_PATH") ?: "", ":;");
+    FOR_EACH (directory, callers)
+        if (path_is_absolute(directory))
+            look_in(hunt, directory, PLACE_PREFIX, NULL);
     if (has_role(hunt->name, ROLE_NVIDIA_DRIVER))
         return;
     Strings directories = prefix_directories(hunt->host, hunt->attempt->world.environment);

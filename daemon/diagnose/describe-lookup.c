@@ -332,7 +332,8 @@ static void permission_denied(Writer *writer) {
     const Node *closed = file->node ? file->node : file->resolution.obstacle;
     const char *verb = S_ISDIR(closed->mode) ? "enter" : "read";
 
-    write_summary(writer, closed->path, "You may not %s %s.", file->elf ? "execute" : verb, closed->path);
+    write_summary(writer, closed->path, "%s may not %s %s.", host_subject(writer->host),
+                  file->elf ? "execute" : verb, closed->path);
     write_evidence(writer, "It has mode %04o, and belongs to user %u and group %u.", closed->mode & ALLPERMS,
                    closed->uid, closed->gid);
     if (S_ISDIR(closed->mode))

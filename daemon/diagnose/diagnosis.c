@@ -107,7 +107,8 @@ static bool driver_cannot_be_here(Diagnosis *diagnosis) {
 /* An image that was saved from a GPU container keeps the empty files that the driver was mounted on. */
 static void recognise_placeholder(Diagnosis *diagnosis) {
     const ElfFile *elf = diagnosis->blocker->candidate.library.elf;
-    if (elf && elf->size == 0 && inquiry_machine(diagnosis->attempt->inquiry)->container &&
+    const Machine *machine = inquiry_machine(diagnosis->attempt->inquiry);
+    if (elf && elf->size == 0 && (machine->container || machine->image) &&
         has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) && !best_good(diagnosis))
         diagnosis->cause = CAUSE_CONTAINER_WITHOUT_DRIVER;
 }

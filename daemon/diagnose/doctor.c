@@ -4,11 +4,14 @@
 #include "base/path.h"
 #include "catalog/families.h"
 #include "catalog/icd-vendors.h"
+#include "diagnose/advice.h"
 #include "diagnose/findings.h"
 #include "diagnose/hardware-use.h"
 #include "diagnose/list.h"
+#include "diagnose/target-findings.h"
 #include "health/modules.h"
 #include "health/probe-results.h"
+#include "loader/program.h"
 #include "loader/search.h"
 
 typedef struct Doctor {
@@ -62,7 +65,9 @@ static bool is_of_interest(const Fault *fault, Interest interest) {
 
 static Severity severity_in_doctor(Doctor *doctor, const Finding *finding, Interest interest) {
     bool has_no_use =
-        has_role(finding->library, ROLE_NVIDIA_DRIVER) && !has_card_of(doctor->inquiry, PCI_VENDOR_NVIDIA);
+        has_role(finding->library, ROLE_NVIDIA_DRIVER) &&
+        (inquiry_machine(doctor->inquiry)->image ? needs_install(finding->cause)
+                                                 : !has_card_of(doctor->inquiry, PCI_VENDOR_NVIDIA));
     bool no_vendor = finding->cause == CAUSE_NOT_INSTALLED && api_of_loader(finding->library) != API_COUNT;
     /* Images carry manifests for more than a container is given, and a host's spare GPU is seldom passed in.
      */
@@ -162,7 +167,7 @@ static void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
         examine(doctor, NVIDIA_LIBRARY, ALL_FAULTS);
     if (has_card)
         examine(doctor, "libcuda.so", STUB_ONLY);
-    if (machine->container || machine->wsl || machine->tegra || !has_module)
+    if (machine->container || machine->image || machine->wsl || machine->tegra || !has_module)
         return;
 
     if (check_nvidia_module(&checkup)) {
@@ -201,6 +206,23 @@ static void note_spare_toolkits(Doctor *doctor, ListedLibraries libraries) {
     }
 }
 
+/* What a program is known to need, and the GPU libraries that a process has shown that it does. */
+static void examine_program(Doctor *doctor) {
+    Question *question = &doctor->inquiry->question;
+    FOR_EACH (path, question->loaded) {
+        Library library = library_open(doctor->inquiry->host, path, ELF_HEADERS);
+        if (family_of(library_name(&library)))
+            examine(doctor, library_name(&library), ALL_FAULTS);
+    }
+
+    const char *program = question->program;
+    if (!program || question->loaded.n > 0)
+        return;
+    question->program = NULL;
+    examine(doctor, has_slash(program) ? program : program_on_path(doctor->inquiry->host, program, question->environment) ?: program, ALL_FAULTS);
+    question->program = program;
+}
+
 Answer doctor(Inquiry *inquiry) {
     Launch launch = {.glibc = inquiry_glibc(inquiry), .environment = inquiry->question.environment};
     Doctor doctor = {inquiry, process_start(inquiry->host, &launch)};
@@ -208,7 +230,8 @@ Answer doctor(Inquiry *inquiry) {
     ListedLibraries libraries =
         inquiry->question.unattended ? (ListedLibraries){0} : list_host_libraries(inquiry);
     examine_nvidia(&doctor, libraries);
-    add_probe_results(inquiry->host, &doctor.answer);
+    if (!host_options(inquiry->host)->foreign)
+        add_probe_results(inquiry->host, &doctor.answer);
 
     Strings names = {0};
     for (Api api = 0; api < API_COUNT; api++)
@@ -221,7 +244,10 @@ Answer doctor(Inquiry *inquiry) {
     FOR_EACH (name, names)
         if (!host_refusal(inquiry->host) || inquiry->question.unattended)
             examine(&doctor, name, interest_in(name));
+    examine_program(&doctor);
     note_spare_toolkits(&doctor, libraries);
+    check_target(inquiry, NULL, &doctor.answer);
+    describe_target(inquiry, &doctor.answer);
     findings_sort(inquiry->arena, &doctor.answer.findings);
     inquiry->obstacle = OBSTACLE_NONE;
     return doctor.answer;

@@ -4,6 +4,8 @@
 #include "diagnose/advice.h"
 #include "diagnose/describe.h"
 #include "diagnose/repair.h"
+#include "diagnose/target-findings.h"
+#include "diagnose/target-hints.h"
 
 enum {
     /* Each takes a search of the host. Past these, faults are only named. */
@@ -98,12 +100,19 @@ static bool is_worth_simulating(const Attempt *attempt, const Answer *answer) {
            (!attempt->process || attempt->process->n_paths_tried <= PATHS_SIMULATED_MAX);
 }
 
+static void add_hints(Group *group, bool simulate) {
+    if (simulate && blame_target(&group->diagnosis, &group->finding))
+        return;
+    if (simulate)
+        group->finding.hints = find_repairs(&group->diagnosis, group->fault);
+    add_advice(&group->diagnosis, group->names, &group->finding);
+    adapt_hints(group->diagnosis.attempt->inquiry, &group->finding);
+}
+
 void add_findings(const Attempt *attempt, Faults faults, Answer *answer) {
     Groups groups = group_faults(attempt, faults, answer);
     FOR_EACH (group, groups) {
-        if (is_worth_simulating(attempt, answer))
-            group.finding.hints = find_repairs(&group.diagnosis, group.fault);
-        add_advice(&group.diagnosis, group.names, &group.finding);
+        add_hints(&group, is_worth_simulating(attempt, answer));
         if (needs_install(group.diagnosis.cause) && group.fault->kind == FAULT_LOOKUP &&
             group.fault->severity != SEVERITY_NOTE)
             note_closed_directories(&group.diagnosis, answer);

@@ -67,6 +67,10 @@ void check_hardware(Attempt *attempt, const Object *object, bool is_asked_about)
         row++;
     if (row == ARRAY_SIZE(users))
         return;
+    if (inquiry_machine(inquiry)->image) {
+        attempt->gpu_vendor = gpu_vendor_name(users[row].vendor);
+        return;
+    }
     if (inquiry_machine(inquiry)->wsl || inquiry_machine(inquiry)->tegra) {
         attempt_add_unchecked(attempt, "the kernel driver",
                               inquiry_machine(inquiry)->wsl ? "under WSL it is Windows's"

@@ -1,6 +1,7 @@
 #include "diagnose/inquiry.h"
 
 #include "base/path.h"
+#include "loader/program.h"
 
 void inquiry_refuse_named_paths(Inquiry *inquiry, Strings indexed) {
     const Question *question = &inquiry->question;
@@ -33,7 +34,42 @@ static const Architecture *architecture_of_system(Host *host) {
     return architecture ? architecture : architecture_native();
 }
 
+static bool is_program(const Library *file) {
+    return file->elf && !file->elf->defect && elf_is_program(file->elf);
+}
+
+/* A program that is itself the question is started as the target's is, not opened by it. */
+static void take_targets_view(Host *host, Question *question) {
+    const Target *target = question->target;
+    question->callers_environment = question->environment;
+    question->environment = target->environment;
+    Library asked = question->name && has_slash(question->name)
+                        ? program_open(host, question->name, target->environment, ELF_HEADERS)
+                        : (Library){0};
+    if (question->program || is_program(&asked))
+        return;
+
+    const char *path = target->program && !has_slash(target->program)
+                           ? program_on_path(host, target->program, target->environment)
+                           : target->program;
+    Library program = path ? program_open(host, path, target->environment, ELF_HEADERS) : (Library){0};
+    question->program = is_program(&program) ? path : NULL;
+    question->loaded = target->loaded;
+}
+
+/* A shell completes the path as it is outside. */
+static const char *inside_root(Host *host, const char *root, const char *path) {
+    const char *below = path ? path_below(path, root) : NULL;
+    return below && !host_entry(host, path) ? path_join(host_arena(host), "/", below) : path;
+}
+
 Inquiry inquiry_begin(Host *host, Question question) {
+    if (question.target)
+        take_targets_view(host, &question);
+    if (question.root) {
+        question.name = inside_root(host, question.root, question.name);
+        question.program = inside_root(host, question.root, question.program);
+    }
     return (Inquiry){.host = host,
                      .arena = host_arena(host),
                      .question = question,
@@ -66,6 +102,7 @@ const Machine *inquiry_machine(Inquiry *inquiry) {
     if (!inquiry->machine) {
         Machine machine = machine_read(inquiry->host);
         machine.container |=
+            (inquiry->question.target && inquiry->question.target->foreign) ||
             !is_empty(environment_get(inquiry->question.environment, "KUBERNETES_SERVICE_HOST"));
         inquiry->machine = arena_copy(inquiry->arena, &machine, sizeof(machine));
     }

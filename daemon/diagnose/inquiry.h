@@ -6,6 +6,7 @@
 #include "health/fitness.h"
 #include "index/index.h"
 #include "loader/process.h"
+#include "target/target.h"
 
 typedef struct Question {
     const char *name;                 /* a library's name, or a path */
@@ -13,10 +14,11 @@ typedef struct Question {
     const Architecture *architecture; /* NULL for the program's, or the native one */
     Environment environment;
     Strings extra_directories;
-    Strings loaded;     /* the paths of libraries that the process has mapped already */
-    const char *opener; /* the one of them whose code calls dlopen(); NULL for the program */
-    const char *root;   /* the image or sysroot that the host stands for, as it is named outside; or NULL */
-    const struct Target *target; /* the process or unit that is asked about, or NULL */
+    Strings loaded;       /* the paths of libraries that the process has mapped already */
+    const char *opener;   /* the one of them whose code calls dlopen(); NULL for the program */
+    const char *root;     /* the image or sysroot that the host stands for, as it is named outside; or NULL */
+    const Target *target; /* the process or unit that is asked about, or NULL */
+    Environment callers_environment; /* beside a target's */
     bool unattended;   /* the service asks for itself: nobody's access is judged, and no repair is sought */
     bool loading_only; /* the kernel's side and an API loader's vendors are left out */
 } Question;

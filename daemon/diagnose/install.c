@@ -199,6 +199,10 @@ static const char *driver_comes_from_outside(const Attempt *attempt, Strings nam
         if (has_role(name, ROLE_NVIDIA_DRIVER) && machine->container)
             return "Create the container with `docker run --gpus all -e NVIDIA_DRIVER_CAPABILITIES=all` or "
                    "the like, so that the host supplies it. Do not install a driver inside it.";
+        if (has_role(name, ROLE_NVIDIA_DRIVER) && machine->image)
+            return "If this is a container's image, nothing is wrong: the host supplies the driver, as with "
+                   "`docker run --gpus all`. Only a system that boots by itself needs NVIDIA's driver "
+                   "installed.";
         if (has_role(name, ROLE_NVIDIA_DRIVER) && machine->wsl)
             return "Install or update NVIDIA's driver in Windows, then run `wsl --shutdown`. Do not install "
                    "a Linux driver inside WSL.";

@@ -54,8 +54,8 @@ const char *file_problem(Host *host, const Glibc *glibc, const Library *library)
 }
 
 /* A broken file has no soname to tell us, and nobody asks for one by its full version. */
-bool could_be_asked_for(Arena *arena, const Library *library, const char *name) {
-    if (library->elf && library->elf->machine && library->elf->architecture != architecture_native())
+bool could_be_asked_for(Arena *arena, const Architecture *native, const Library *library, const char *name) {
+    if (library->elf && library->elf->machine && library->elf->architecture != native)
         return false;
     const char *suffix = library_suffix(arena, name);
     if (library->elf && library->elf->soname)
@@ -100,7 +100,7 @@ static void add_library(Lister *lister, const char *directory, const char *file,
         .family = family,
         .problem = problem_of(lister, process, &library),
         .on_search_path = lister->on_search_path,
-        .asked_for = could_be_asked_for(arena, &library, name),
+        .asked_for = could_be_asked_for(arena, inquiry->native, &library, name),
         .wins = winner && winner->node == library.node,
     };
     if (listed.wins)

@@ -26,6 +26,6 @@ ListedLibraries list_libraries(Inquiry *inquiry, const char *pattern);
 /* The same for all that no prefix of the caller's holds, without their packages. */
 ListedLibraries list_host_libraries(Inquiry *inquiry);
 
-bool could_be_asked_for(Arena *arena, const Library *library, const char *name);
+bool could_be_asked_for(Arena *arena, const Architecture *native, const Library *library, const char *name);
 /* The cause code of what keeps this very file from being loaded, or NULL. */
 const char *file_problem(Host *host, const Glibc *glibc, const Library *library);

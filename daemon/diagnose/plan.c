@@ -10,7 +10,7 @@ static bool is_same_action(const Action *a, const Action *b) {
            streq_ptr(a->value, b->value);
 }
 
-static bool is_variable_change(ActionKind kind) {
+bool is_variable_change(ActionKind kind) {
     return kind == ACTION_SET_VARIABLE || kind == ACTION_PREPEND_VARIABLE || kind == ACTION_UNSET_VARIABLE;
 }
 
@@ -63,7 +63,14 @@ const char *plan_summary(Arena *arena, const Plan *plan) {
     return summary;
 }
 
-static bool root_may_touch(Host *host, const Action *action) {
+const char *unused_path(Host *host, const char *before, const char *after) {
+    const char *path = arena_printf(host_arena(host), "%s%s", before, after);
+    for (unsigned n = 2; host_entry(host, path); n++)
+        path = arena_printf(host_arena(host), "%s-%u%s", before, n, after);
+    return path;
+}
+
+bool root_may_touch(Host *host, const Action *action) {
     Arena *arena = host_arena(host);
     if (!action->path)
         return true;
@@ -105,7 +112,7 @@ static bool change_file(Host *host, const Action *action, uid_t owner) {
     }
 }
 
-static Environment change_variable(Arena *arena, Environment environment, const Action *action) {
+Environment change_variable(Arena *arena, Environment environment, const Action *action) {
     const char *old = environment_get(environment, action->name);
     const char *value = action->value;
     if (action->kind == ACTION_PREPEND_VARIABLE && !is_empty(old))

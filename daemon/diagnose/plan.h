@@ -17,6 +17,13 @@ Plan plan_join(Arena *arena, const Plan *first, const Plan *second);
 /* A sentence. */
 const char *plan_summary(Arena *arena, const Plan *plan);
 
+bool is_variable_change(ActionKind kind);
+Environment change_variable(Arena *arena, Environment environment, const Action *action);
+/* Whether root can do this without coming to trust a path that somebody else can change. */
+bool root_may_touch(Host *host, const Action *action);
+/* `before` and `after` joined, with a number between them if that is taken. */
+const char *unused_path(Host *host, const char *before, const char *after);
+
 bool can_be_simulated(Actions actions);
 /* Applies the actions to a fresh layer on the real world. False if one of them would fail, or if root would
  * come to trust a path that somebody else can change. */

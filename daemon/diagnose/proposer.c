@@ -22,13 +22,6 @@ Action make_link(const char *path, const char *target) {
     return (Action){ACTION_MAKE_LINK, .path = path, .value = target};
 }
 
-const char *unused_path(const Proposer *proposer, const char *before, const char *after) {
-    const char *path = arena_printf(proposer->arena, "%s%s", before, after);
-    for (unsigned n = 2; host_entry(proposer->host, path); n++)
-        path = arena_printf(proposer->arena, "%s-%u%s", before, n, after);
-    return path;
-}
-
 bool may_edit(const Proposer *proposer, const Node *directory) {
     if (!directory || proposer->as_root)
         return directory;

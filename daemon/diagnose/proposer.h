@@ -20,7 +20,7 @@ typedef void Remedy(Proposer *proposer);
 /* Adds a plan of these actions, described by an imperative clause. One of root's ends with ldconfig. */
 void propose(Proposer *proposer, const Action *actions, size_t n, const char *format, ...) _printf_(4, 5);
 Action make_link(const char *path, const char *target);
-const char *unused_path(const Proposer *proposer, const char *before, const char *after);
+
 /* Root's right to a path is judged with the plan. */
 bool may_edit(const Proposer *proposer, const Node *directory);
 /* The soname's link, where it leads to this copy, survives an upgrade that renames the file. */

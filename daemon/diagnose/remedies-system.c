@@ -28,7 +28,7 @@ static const char *conf_without(const Proposer *proposer, const char *file, cons
 /* `rest` is what the file should hold afterwards, or NULL if nothing is left. */
 static void rewrite_list(Proposer *proposer, const char *file, const char *rest, const char *dropped) {
     const Action actions[] = {
-        {ACTION_MOVE_FILE, .path = file, .value = unused_path(proposer, file, ".disabled")},
+        {ACTION_MOVE_FILE, .path = file, .value = unused_path(proposer->host, file, ".disabled")},
         {ACTION_WRITE_FILE, .path = file, .value = rest},
     };
     propose(proposer, actions, rest ? 2 : 1, "take %s out of %s", dropped, file);
@@ -80,7 +80,7 @@ void register_directory(Proposer *proposer) {
     FOR_EACH (copy, proposer->copies)
         if (copy.kind == COPY_GOOD && is_all_roots(proposer, copy.directory) && !strchr(copy.directory, '\n'))
             propose(proposer,
-                    ACTIONS({ACTION_WRITE_FILE, .path = unused_path(proposer, name, ".conf"),
+                    ACTIONS({ACTION_WRITE_FILE, .path = unused_path(proposer->host, name, ".conf"),
                              .value = copy.directory}),
                     "add %s to the loader's directories", copy.directory);
 }

@@ -101,6 +101,12 @@ static void follow_companion(Use *use, Object *opener, const Companion *companio
     if (!load.root->object && !imports_symbol(opener->library.elf, "dlopen"))
         return;
 
+    if (!finds_a_file(&load) && inquiry_machine(attempt->inquiry)->image &&
+        has_role(companion->usual_name, ROLE_NVIDIA_DRIVER)) {
+        attempt_add_unchecked(attempt, companion->usual_name, "the host that runs this image supplies it");
+        return;
+    }
+
     VEC_PUSH(use->arena, use->opened, companion->usual_name);
     VEC_PUSH(use->arena, attempt->later_loads, load);
     Severity severity = finds_a_file(&load) && companion->essential

@@ -3,14 +3,16 @@
 #include <errno.h>
 
 #include "base/path.h"
+#include "catalog/families.h"
 #include "diagnose/copies.h"
 #include "diagnose/hardware-use.h"
 #include "loader/search.h"
 
-/* Under WSL the bus shows only Microsoft's adapter. */
+/* Under WSL the bus shows only Microsoft's adapter, and an image has no bus. */
 static bool is_for_unseen_hardware(const VendorSearch *search, const IcdVendor *vendor) {
     return vendor && vendor->hardware != FOR_ANY_MACHINE &&
-           (vendor->hardware == FOR_OTHER_HARDWARE || inquiry_machine(search->attempt->inquiry)->wsl);
+           (vendor->hardware == FOR_OTHER_HARDWARE || inquiry_machine(search->attempt->inquiry)->wsl ||
+            inquiry_machine(search->attempt->inquiry)->image);
 }
 
 static bool is_for_this_host(const VendorSearch *search, const IcdVendor *vendor) {
@@ -79,7 +81,11 @@ static VendorState state_after_load(const VendorSearch *search, Vendor *vendor) 
     Fault fault = {FAULT_LOOKUP, .name = root->name, .lookup = root, .victim = search->opener};
     Copies copies =
         has_slash(root->name) ? (Copies){0} : find_copies(search->attempt, &fault, root->name, root);
-    return copies.n > 0 && copies.items[0].kind == COPY_GOOD ? VENDOR_FAILS : VENDOR_STALE;
+    if (copies.n > 0 && copies.items[0].kind == COPY_GOOD)
+        return VENDOR_FAILS;
+    bool comes_with_host = inquiry_machine(search->attempt->inquiry)->image &&
+                           has_role(path_basename(root->name), ROLE_NVIDIA_DRIVER);
+    return comes_with_host ? VENDOR_MAY_WORK : VENDOR_STALE;
 }
 
 static Vendor examine(const VendorSearch *search, Registration registration) {

@@ -2,6 +2,7 @@
 
 #include "diagnose/describe.h"
 #include "diagnose/findings.h"
+#include "diagnose/target-findings.h"
 #include "diagnose/use.h"
 #include "loader/search.h"
 
@@ -66,7 +67,7 @@ static void list_checks(const Attempt *attempt, Answer *answer) {
     if (answer->opened_later.n > 0)
         VEC_PUSH(arena, answer->checked, "the libraries that it is known to open later");
 
-    if (attempt->gpu_vendor && !has_reported_fault(attempt))
+    if (attempt->gpu_vendor && !has_reported_fault(attempt) && !attempt->inquiry->question.root)
         VEC_PUSH(arena, answer->checked, "the kernel driver and your access to the devices");
     const Object *driver = attempt->process ? loaded_driver(attempt->process) : NULL;
     const Machine *machine = driver ? inquiry_machine(attempt->inquiry) : NULL;
@@ -96,6 +97,8 @@ Answer why(Inquiry *inquiry) {
         list_checks(attempt, &answer);
     add_findings(attempt, attempt->faults, &answer);
     answer.gpu_vendor = attempt->gpu_vendor;
+    check_target(inquiry, attempt, &answer);
+    describe_target(inquiry, &answer);
     /* A simulated world that grew too large says nothing about the real one. */
     inquiry->obstacle = OBSTACLE_NONE;
     return answer;

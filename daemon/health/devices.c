@@ -62,7 +62,7 @@ static void report_mode(const Inspection *inspection, const Node *node) {
     const char *user = name_of_id(checkup->host, "/etc/passwd", host_options(checkup->host)->caller);
     Finding *finding =
         findings_add(arena, &checkup->findings, head(inspection, CAUSE_DEVICE_PERMISSION, node->path),
-                     "You may not use %s.", node->path);
+                     "%s may not use %s.", host_subject(checkup->host), node->path);
     finding_add_evidence(arena, finding, "It has mode %04o, and belongs to group %s.", node->mode & ALLPERMS,
                          group);
 

@@ -125,13 +125,15 @@ const char *host_read_text(Host *host, const char *path) {
     return host_read(host, path, TEXT_BYTES_MAX, &content) < 0 ? NULL : (const char *)content.data;
 }
 
+int host_read_kernel_file(Host *host, const char *path, Span *ret) {
+    return host->disk->options.dormant
+               ? -ENOENT
+               : read_whole(host, host_arena(host), path, KERNEL_TEXT_BYTES_MAX, true, ret);
+}
+
 const char *host_read_kernel_constant(Host *host, const char *path) {
     Span content = {0};
-    if (host->disk->options.dormant)
-        return NULL;
-    return read_whole(host, host_arena(host), path, KERNEL_TEXT_BYTES_MAX, true, &content) < 0
-               ? NULL
-               : (const char *)content.data;
+    return host_read_kernel_file(host, path, &content) < 0 ? NULL : (const char *)content.data;
 }
 
 const char *host_read_kernel_text(Host *host, const char *path) {

@@ -14,11 +14,16 @@ enum {
 const char *disk_touch(Disk *disk, const Node *node) {
     if (disk->options.progress)
         atomic_store(disk->options.progress, node->path);
+    /* A container runs on our kernel, and may have neither of these mounted. */
+    if (disk->options.foreign && !disk->options.dormant &&
+        (path_below(node->path, "/proc") || path_below(node->path, "/sys")))
+        return node->path;
     return node->path[1] ? node->path + 1 : ".";
 }
 
 const char *disk_outer_path(Disk *disk, const Node *node) {
-    return path_join(disk->arena, disk->options.root, disk_touch(disk, node));
+    const char *path = disk_touch(disk, node);
+    return path_is_absolute(path) ? path : path_join(disk->arena, disk->options.root, path);
 }
 
 static int read_target(Disk *disk, Node *node) {
@@ -89,6 +94,11 @@ Arena *host_arena(const Host *host) {
 
 const HostOptions *host_options(const Host *host) {
     return &host->disk->options;
+}
+
+const char *host_subject(const Host *host) {
+    const Identity *identity = host->disk->options.identity;
+    return identity ? arena_printf(host_arena(host), "User %u", identity->user) : "You";
 }
 
 void host_refuse(Host *host, const char *what) {

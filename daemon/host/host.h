@@ -89,6 +89,8 @@ void host_closep(Host **host);
 
 Arena *host_arena(const Host *host);
 const HostOptions *host_options(const Host *host);
+/* Whose access is judged, to start a sentence: "You" or "User 998". */
+const char *host_subject(const Host *host);
 
 /* A public_only host records the first thing that only the caller could judge. The answer is then void. */
 void host_refuse(Host *host, const char *what);
@@ -132,6 +134,8 @@ const char *host_read_text(Host *host, const char *path);
 const char *host_read_kernel_text(Host *host, const char *path);
 /* The same for one that never changes while it exists, such as a PCI device's class. */
 const char *host_read_kernel_constant(Host *host, const char *path);
+/* The same as bytes. Returns 0 or a negative errno. */
+int host_read_kernel_file(Host *host, const char *path, Span *ret);
 /* The last `size` bytes of a file as text, from the start of a line; or NULL. */
 const char *host_read_tail(Host *host, const char *path, size_t size);
 

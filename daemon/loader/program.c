@@ -28,6 +28,11 @@ bool is_script(const Library *file) {
     return file->elf && span_starts_with(file->elf->head, "#!");
 }
 
+bool is_shell(const char *path) {
+    return matches_any(path_basename(path),
+                       STRINGS("sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "busybox"));
+}
+
 static const char *interpreter_of(Host *host, Strings words, Environment environment) {
     if (!streq(path_basename(words.items[0]), "env"))
         return words.items[0];

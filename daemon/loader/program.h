@@ -10,5 +10,6 @@ Library program_open(Host *host, const char *path, Environment environment, ElfD
 /* The first executable of this name on PATH, or NULL. */
 const char *program_on_path(Host *host, const char *name, Environment environment);
 bool is_script(const Library *file);
+bool is_shell(const char *path);
 /* Why the loader would run in secure mode for the caller ("is setuid"), or NULL. */
 const char *program_secure_reason(Host *host, const Library *program);

@@ -42,7 +42,7 @@ static Fact library_fact(Inquiry *inquiry, const Node *directory, const char *fi
     bool foreign = library.elf && library.elf->machine && library.elf->architecture != architecture_native();
     return (Fact){
         .key = name,
-        .flags = could_be_asked_for(arena, &library, name) ? FACT_ASKED_FOR : 0,
+        .flags = could_be_asked_for(arena, architecture_native(), &library, name) ? FACT_ASKED_FOR : 0,
         .path = library.path,
         .version = library.node ? library_suffix(arena, library.node->name) : NULL,
         .code = foreign ? NULL : file_problem(inquiry->host, inquiry_glibc(inquiry), &library),

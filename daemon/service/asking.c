@@ -60,33 +60,61 @@ static Inquiry begin(const Call *call, Host *host, Context *context) {
     return inquiry;
 }
 
+static const char *find_target(const Call *call, Context *context, HostOptions *options) {
+    _cleanup_(host_closep) Host *own = NULL;
+    int r = host_new(call->arena, options, &own);
+    if (r < 0)
+        return strerror(-r);
+
+    Target *target = ARENA_NEW(call->arena, Target, .title = NULL);
+    const char *problem = context->pid
+                              ? target_of_process(own, context->pid, target)
+                              : target_of_unit(own, context->unit, context->question.environment, target);
+    if (problem)
+        return problem;
+    context->question.target = target;
+    target_adjust_host(target, options);
+    return NULL;
+}
+
+/* Returns NULL, or the error that takes the answer's place. */
+static json_object *open_host(const Call *call, Context *context, Host **ret) {
+    const char *root = context->question.root;
+    bool has_target = context->pid || context->unit;
+    if (!call->peer->is_owner && (root || has_target))
+        return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "another point of view");
+
+    HostOptions options = host_options_for(call, context);
+    const char *problem = has_target ? find_target(call, context, &options) : NULL;
+    if (problem)
+        return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason", problem);
+    if (root) {
+        options.root = root;
+        options.directory = "/";
+        options.foreign = options.dormant = true;
+    }
+
+    int r = host_new(call->arena, &options, ret);
+    if (r < 0 && options.foreign)
+        return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
+                             arena_printf(call->arena, "%s: %s", options.root, strerror(-r)));
+    return r < 0 ? varlink_error(GPULIB_INTERFACE ".Failed", "reason", strerror(-r)) : NULL;
+}
+
 json_object *answer_question(Call *call, const char *name, Answerer *answerer, const void *data) {
     Context context = call_context(call);
     context.question.name = name;
     if (call->invalid)
         return call_invalid_parameter(call);
 
-    const char *root = context.question.root;
-    if (!call->peer->is_owner && (root || context.pid || context.unit))
-        return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "another point of view");
-
-    HostOptions options = host_options_for(call, &context);
-    if (root) {
-        options.root = root;
-        options.directory = "/";
-        options.foreign = options.dormant = true;
-    }
     _cleanup_(host_closep) Host *host = NULL;
-    int r = host_new(call->arena, &options, &host);
-    if (r < 0 && root)
-        return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
-                             arena_printf(call->arena, "%s: %s", root, strerror(-r)));
-    if (r < 0)
-        return varlink_error(GPULIB_INTERFACE ".Failed", "reason", strerror(-r));
+    json_object *error = open_host(call, &context, &host);
+    if (error)
+        return error;
 
     Inquiry inquiry = begin(call, host, &context);
     _cleanup_(json_putp) json_object *parameters = host_refusal(host) ? NULL : answerer(call, &inquiry, data);
-    json_object *error = objection(&inquiry);
+    error = objection(&inquiry);
     if (error)
         return error;
     if (call->service)

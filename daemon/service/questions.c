@@ -28,8 +28,9 @@ void add_logged_faults(const Call *call, Answer *answer, const char *vendor) {
 static json_object *answer_why(const Call *call, Inquiry *inquiry, const void *data) {
     (void)data;
     Answer result = why(inquiry);
-    add_history(call, &result);
-    if (result.gpu_vendor)
+    if (!host_options(inquiry->host)->foreign)
+        add_history(call, &result);
+    if (result.gpu_vendor && !inquiry->question.root)
         add_logged_faults(call, &result, result.gpu_vendor);
     return answer_to_json(inquiry->arena, &result);
 }
@@ -58,8 +59,10 @@ static json_object *answer_list(const Call *call, Inquiry *inquiry, const void *
 static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void *data) {
     (void)data;
     Answer result = doctor(inquiry);
-    add_history(call, &result);
-    add_logged_faults(call, &result, NULL);
+    if (!host_options(inquiry->host)->foreign)
+        add_history(call, &result);
+    if (!inquiry->question.root)
+        add_logged_faults(call, &result, NULL);
     describe_areas(inquiry, &result);
     return answer_to_json(inquiry->arena, &result);
 }

@@ -1,0 +1,256 @@
+#include "diagnose/target-findings.h"
+
+#include "answer/finding.h"
+#include "base/path.h"
+#include "catalog/families.h"
+#include "diagnose/target-hints.h"
+#include "host/what-if.h"
+#include "loader/search.h"
+
+static Strings differing_variables(Arena *arena, Environment a, Environment b) {
+    Strings names = {0};
+    FOR_STRINGS (name, relevant_variables)
+        if (!matches_any(name, STRINGS("HOME", "PATH", "XDG_*_HOME")) &&
+            !streq_ptr(environment_get(a, name), environment_get(b, name)))
+            VEC_PUSH(arena, names, name);
+    return names;
+}
+
+static const char *shown_value(Arena *arena, Environment environment, const char *name) {
+    const char *value = environment_get(environment, name);
+    return value ? arena_printf(arena, "\"%s\"", value) : "not set";
+}
+
+/* In a process that is started anew. */
+static bool is_cured_by(const Diagnosis *diagnosis, Environment environment) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Attempt *attempt =
+        attempt_run(inquiry, (World){what_if_new(inquiry->host), environment}, ELF_SYMBOLS);
+    FOR_EACH (fault, attempt->faults)
+        if (fault.severity <= diagnosis->fault.severity &&
+            streq(path_basename(fault.name), path_basename(diagnosis->fault.name)))
+            return false;
+    return !attempt->undecided;
+}
+
+/* The caller's variables that make the difference: one alone, if one will do. */
+static Strings curing_variables(const Diagnosis *diagnosis) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    Environment theirs = inquiry->question.environment;
+    Environment ours = inquiry->question.callers_environment;
+    Strings names = differing_variables(inquiry->arena, theirs, ours);
+    if (names.n == 0 || !is_cured_by(diagnosis, ours))
+        return (Strings){0};
+    for (size_t i = 0; i < names.n; i++)
+        if (is_cured_by(diagnosis, environment_with(inquiry->arena, theirs, names.items[i],
+                                                    environment_get(ours, names.items[i]))))
+            return (Strings){.items = &names.items[i], .n = 1};
+    return names;
+}
+
+static void restate(Arena *arena, Finding *finding, Cause cause, const char *subject, const char *summary) {
+    VEC_INSERT(arena, finding->evidence, 0, finding->summary);
+    finding->cause = cause;
+    finding->subject = subject;
+    finding->summary = summary;
+}
+
+/* Where the target has a harmful value of its own, the first cause stands: that value is what has to change.
+ */
+static void blame_environment(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Question *question = &inquiry->question;
+    Arena *arena = inquiry->arena;
+    Strings names = curing_variables(diagnosis);
+    bool lacks_ours = false;
+    FOR_EACH (name, names) {
+        finding_add_evidence(arena, finding, "%s is %s here, and %s for %s.", name,
+                             shown_value(arena, question->callers_environment, name),
+                             shown_value(arena, question->environment, name), question->target->title);
+        lacks_ours |= !is_empty(environment_get(question->callers_environment, name)) &&
+                      (!diagnosis->blocker || diagnosis->blocker->source != SOURCE_LD_LIBRARY_PATH);
+    }
+    if (lacks_ours)
+        restate(arena, finding, CAUSE_ENVIRONMENT_DIFFERS, names.items[0],
+                arena_printf(arena, "%s works with your %s, which %s %s.", diagnosis->name,
+                             strings_summarize(arena, names, names.n), question->target->title,
+                             question->target->pid ? "was started without" : "does not get"));
+}
+
+static bool blame_old_settings(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Target *target = inquiry->question.target;
+    if (!target->pid || !target->unit || !is_cured_by(diagnosis, target->unit->environment))
+        return false;
+    /* A start script may have made the difference, and would make it again. */
+    Strings names = differing_variables(inquiry->arena, target->environment, target->unit->environment);
+    if (names.n == 0 || target->unit->changed <= target->started)
+        return false;
+
+    restate(inquiry->arena, finding, CAUSE_RESTART_NEEDED, target->unit->name,
+            arena_printf(inquiry->arena, "%s has a new %s, and is still running with the old one.",
+                         target->unit->name, names.items[0]));
+    VEC_PUSH(inquiry->arena, finding->hints, restart_hint(inquiry));
+    return true;
+}
+
+static bool blame_sandbox(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Target *target = inquiry->question.target;
+    if (finding->cause != CAUSE_PERMISSION_DENIED ||
+        !strings_contain(target->identity.hidden, finding->subject))
+        return false;
+
+    bool is_home = matches_any(finding->subject, STRINGS("/home", "/root", "/run/user")) &&
+                   unit_value(target->unit, "ProtectHome");
+    finding->evidence = (Strings){0};
+    finding->summary = arena_printf(inquiry->arena, "%s hides %s from %s, and the search for %s leads there.",
+                                    is_home ? "ProtectHome=" : "InaccessiblePaths=", finding->subject,
+                                    target->unit->name, diagnosis->name);
+    finding_add_hint(inquiry->arena, finding, true,
+                     "Install the library in a place for software, such as /opt.");
+    if (is_home)
+        VEC_PUSH(inquiry->arena, finding->hints,
+                 drop_in_hint(inquiry, "ProtectHome=read-only", "Let it read home directories"));
+    return true;
+}
+
+bool blame_target(const Diagnosis *diagnosis, Finding *finding) {
+    const Target *target = diagnosis->attempt->inquiry->question.target;
+    if (!target || finding->severity == SEVERITY_NOTE)
+        return false;
+    if (diagnosis->fault.suspect && object_is_premapped(diagnosis->fault.suspect))
+        finding_add_evidence(diagnosis->attempt->inquiry->arena, finding,
+                             "The process has this very file loaded, though no search leads to it now.");
+    if (blame_sandbox(diagnosis, finding) || blame_old_settings(diagnosis, finding))
+        return true;
+    if (!target->foreign)
+        blame_environment(diagnosis, finding);
+    return false;
+}
+
+static bool bears_on(const Attempt *attempt, const char *stem) {
+    Arena *arena = attempt->inquiry->arena;
+    if (streq(library_stem(arena, path_basename(attempt->inquiry->question.name)), stem))
+        return true;
+    Objects objects = attempt->process ? attempt->process->objects : (Objects){0};
+    FOR_EACH (object, objects)
+        if (object->found_by && family_of(library_name(&object->library)) &&
+            streq(library_stem(arena, library_name(&object->library)), stem))
+            return true;
+    return false;
+}
+
+static void report_replaced(Inquiry *inquiry, const char *path, Findings *findings) {
+    Arena *arena = inquiry->arena;
+    const char *name = path_basename(path);
+    const char *held = has_role(name, ROLE_NVIDIA_DRIVER) ? driver_version_in_name(arena, name) : NULL;
+    const char *module = held ? inquiry_machine(inquiry)->module_version : NULL;
+    Severity severity = SEVERITY_WARNING;
+    if (module)
+        severity = streq(held, module) ? SEVERITY_NOTE : SEVERITY_ERROR;
+    /* A program that unpacks its libraries often removes them as soon as they are loaded. */
+    if (matches_any(path, STRINGS("/tmp/*", "/var/tmp/*", "/memfd:*", "/dev/shm/*")))
+        return;
+
+    for (size_t i = 0; i < findings->n; i++) {
+        if (findings->items[i].severity == severity) {
+            finding_add_evidence(arena, &findings->items[i], "So it is with %s.", path);
+            return;
+        }
+    }
+
+    Finding *finding = findings_add(arena, findings, (Finding){CAUSE_RESTART_NEEDED, severity, name, path},
+                                    "%s was replaced or removed, and %s still holds the old file.", path,
+                                    inquiry->question.target->title);
+    if (severity == SEVERITY_ERROR)
+        finding_add_evidence(arena, finding, "That is from driver %s, but the running kernel module is %s.",
+                             held, module);
+    else if (severity == SEVERITY_NOTE)
+        finding_add_evidence(arena, finding,
+                             "That file fits the running kernel module, so the process goes on working.");
+    else
+        finding_add_evidence(arena, finding, "Whatever it opens from now on comes from the new release.");
+    VEC_PUSH(arena, finding->hints, restart_hint(inquiry));
+}
+
+static bool allows_gpus(Arena *arena, const Unit *unit) {
+    Strings allowed = settings_list(arena, unit->settings, "DeviceAllow");
+    FOR_EACH (device, allowed)
+        if (matches_any(device, STRINGS("*nvidia*", "*/kfd*", "*-kfd*", "*/dri/*", "*-drm*", "char-\\**")))
+            return true;
+    return allowed.n == 0 && streq(unit_value(unit, "DevicePolicy") ?: "auto", "auto");
+}
+
+static void check_device_sandbox(Inquiry *inquiry, const char *library, Findings *findings) {
+    const Unit *unit = inquiry->question.target->unit;
+    bool hides = unit_is_on(unit, "PrivateDevices");
+    if ((!hides && allows_gpus(inquiry->arena, unit)) || inquiry_gpus(inquiry)->cards.n == 0)
+        return;
+
+    Finding *finding = findings_add(
+        inquiry->arena, findings,
+        (Finding){hides ? CAUSE_DEVICE_HIDDEN : CAUSE_DEVICE_PERMISSION, SEVERITY_ERROR, library, unit->name},
+        "%s keeps every GPU from %s.",
+        hides ? "PrivateDevices=" : "DevicePolicy= or DeviceAllow=", unit->name);
+    const char *lines = "DeviceAllow=char-nvidia* rw\nDeviceAllow=char-drm rw\nDeviceAllow=char-kfd rw";
+    VEC_PUSH(inquiry->arena, finding->hints,
+             drop_in_hint(inquiry,
+                          hides ? arena_printf(inquiry->arena, "PrivateDevices=no\n%s", lines) : lines,
+                          "Let it use the GPUs, and no other device"));
+}
+
+void check_target(Inquiry *inquiry, const Attempt *attempt, Answer *answer) {
+    const Target *target = inquiry->question.target;
+    if (!target)
+        return;
+
+    Findings findings = {0};
+    FOR_EACH (path, target->replaced)
+        if (attempt ? bears_on(attempt, library_stem(inquiry->arena, path_basename(path)))
+                    : family_of(path_basename(path)) != NULL)
+            report_replaced(inquiry, path, &findings);
+    size_t n_replaced = findings.n;
+    if (target->unit && (!attempt || attempt->gpu_vendor))
+        check_device_sandbox(inquiry, attempt ? path_basename(inquiry->question.name) : NULL, &findings);
+
+    /* In a sandbox without devices, that they are missing is no second fault. */
+    bool has_no_devices = findings.n > n_replaced;
+    FOR_EACH (finding, answer->findings)
+        if (!has_no_devices || finding.cause != CAUSE_DEVICE_NODE_MISSING)
+            VEC_PUSH(inquiry->arena, findings, finding);
+    findings_sort(inquiry->arena, &findings);
+    answer->findings = findings;
+    if (findings.n > 0 && findings.items[0].severity == SEVERITY_ERROR)
+        answer->verdict = MIN(answer->verdict, VERDICT_UNUSABLE);
+}
+
+void describe_target(Inquiry *inquiry, Answer *answer) {
+    const Question *question = &inquiry->question;
+    Arena *arena = inquiry->arena;
+    if (question->root) {
+        VEC_PUSH(arena, answer->viewpoint,
+                 arena_printf(arena, "Inside %s (%s).", question->root, inquiry->native->name));
+        if (!answer->query || answer->gpu_vendor)
+            unchecked_add(arena, &answer->unchecked, "the kernel driver and the devices",
+                          "they are those of the host that runs it");
+    }
+    const Target *target = question->target;
+    if (!target)
+        return;
+
+    VEC_PUSH(arena, answer->viewpoint,
+             arena_printf(arena, "As %s%s, of user %u%s.", target->title,
+                          target->program ? arena_printf(arena, " (%s)", target->program) : "",
+                          target->identity.user, target->foreign ? ", inside its own root" : ""));
+    Strings names = differing_variables(arena, target->environment, question->callers_environment);
+    FOR_EACH (name, names)
+        VEC_PUSH(arena, answer->viewpoint,
+                 arena_printf(arena, "Its %s is %s; yours is %s.", name,
+                              shown_value(arena, target->environment, name),
+                              shown_value(arena, question->callers_environment, name)));
+    FOR_EACH (entry, target->unchecked)
+        unchecked_add(arena, &answer->unchecked, entry.what, entry.reason);
+    if (target->pid && !target->unit && answer->gpu_vendor)
+        unchecked_add(arena, &answer->unchecked, "its device cgroup", "that shows only from inside");
+}

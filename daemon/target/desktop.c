@@ -1,0 +1,83 @@
+#include "target/desktop.h"
+
+#include "base/path.h"
+#include "formats/unit-file.h"
+#include "loader/program.h"
+
+static Strings all_entries(Host *host, Environment environment) {
+    Arena *arena = host_arena(host);
+    Strings directories = text_words(
+        arena, environment_get(environment, "XDG_DATA_DIRS") ?: "/usr/local/share:/usr/share", ":");
+    const char *home = environment_get(environment, "HOME");
+    if (home)
+        VEC_INSERT(arena, directories, 0, path_join(arena, home, ".local/share"));
+
+    Strings entries = {0};
+    FOR_EACH (directory, directories) {
+        Strings found = host_glob_in(host, directory, "applications/*.desktop");
+        FOR_EACH (entry, found)
+            VEC_PUSH(arena, entries, entry);
+    }
+    return entries;
+}
+
+/* Desktops put a program into a group such as app-gnome-NAME-4711.scope or app-NAME@1f3a.service. */
+static bool is_named_by_group(Arena *arena, const char *entry, const char *group) {
+    const char *file = path_basename(entry);
+    Strings parts = text_split(arena, arena_strndup(arena, file, strlen(file) - strlen(".desktop")), "-");
+    const char *id = arena_printf(arena, "-%s", strings_join(arena, parts, "\\x2d"));
+    const char *at = starts_with(group, "app-") ? strstr(group, id) : NULL;
+    return at && matches_any(at + strlen(id), STRINGS("-[0-9a-f]*.scope", "@*"));
+}
+
+static bool starts_program(Host *host, const char *entry, Environment environment, const Node *program) {
+    Arena *arena = host_arena(host);
+    Settings settings = {0};
+    unit_file_parse(arena, host_read_text(host, entry) ?: "", "Desktop Entry", &settings);
+    FOR_EACH (setting, settings) {
+        Strings words = streq(setting.key, "Exec") ? unit_words(arena, setting.value) : (Strings){0};
+        const char *path = words.n == 0 || has_slash(words.items[0])
+                               ? NULL
+                               : program_on_path(host, words.items[0], environment);
+        if (words.n > 0 && same_file(host_resolve(host, path ? path : words.items[0]).node, program))
+            return true;
+    }
+    return false;
+}
+
+const char *desktop_entry_of(Host *host, Environment environment, const char *cgroup, const char *program) {
+    FOR_STRINGS (variable, STRINGS("GIO_LAUNCHED_DESKTOP_FILE", "BAMF_DESKTOP_FILE_HINT")) {
+        const char *entry = environment_get(environment, variable);
+        if (entry && ends_with(entry, ".desktop") && host_read_text(host, entry))
+            return entry;
+    }
+
+    Strings entries = all_entries(host, environment);
+    FOR_EACH (entry, entries)
+        if (cgroup && is_named_by_group(host_arena(host), entry, path_basename(cgroup)))
+            return entry;
+    /* An interpreter's own entry says nothing about the script that it runs. */
+    if (!program || is_shell(program) || matches_any(path_basename(program), STRINGS("python*", "java")))
+        return NULL;
+    FOR_EACH (entry, entries)
+        if (starts_program(host, entry, environment, host_resolve(host, program).node))
+            return entry;
+    return NULL;
+}
+
+/* Translations are left out, to keep the command short. D-Bus activation would pass Exec= over. */
+const char *desktop_entry_with(Host *host, const char *path, const char *words) {
+    Arena *arena = host_arena(host);
+    Strings lines = text_words(arena, host_read_text(host, path) ?: "", "\r\n");
+    Strings kept = {0};
+    bool changed = false;
+    FOR_EACH (line, lines) {
+        const char *command = starts_with(line, "Exec=");
+        changed |= command != NULL;
+        if (command)
+            VEC_PUSH(arena, kept, arena_printf(arena, "Exec=%s %s", words, command));
+        else if (!matches_any(line, STRINGS("#*", "DBusActivatable*", "[A-Z]*[[]*]=*")))
+            VEC_PUSH(arena, kept, line);
+    }
+    return changed ? strings_join(arena, kept, "\n") : NULL;
+}

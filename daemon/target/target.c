@@ -1,0 +1,189 @@
+#include "target/target.h"
+
+#include <time.h>
+
+#include "base/path.h"
+#include "catalog/families.h"
+#include "formats/proc-files.h"
+#include "loader/library.h"
+#include "target/desktop.h"
+#include "target/service.h"
+
+#define NANOSECONDS INT64_C(1000000000)
+
+typedef struct Observer {
+    Host *host;
+    Arena *arena;
+    pid_t pid;
+    const char *prefix; /* what the kernel puts before the paths of a process that is in a chroot */
+} Observer;
+
+static const char *proc_path(const Observer *observer, const char *name) {
+    return arena_printf(observer->arena, "/proc/%d/%s", (int)observer->pid, name);
+}
+
+static const char *read_text(const Observer *observer, const char *name) {
+    return host_read_kernel_text(observer->host, proc_path(observer, name)) ?: "";
+}
+
+static MappedFile as_seen_inside(const Observer *observer, MappedFile file) {
+    const char *below = file.path && observer->prefix ? path_below(file.path, observer->prefix) : NULL;
+    return (MappedFile){below ? path_join(observer->arena, "/", below) : file.path, file.deleted};
+}
+
+static MappedFile read_link(const Observer *observer, const char *name) {
+    const Node *link = host_entry(observer->host, proc_path(observer, name));
+    return link && link->target ? as_seen_inside(observer, process_link_parse(observer->arena, link->target))
+                                : (MappedFile){0};
+}
+
+/* An upgrade may leave the old file where it is, and only point the soname's link at a new one beside it. */
+static bool has_given_way(Host *inside, const Library *library) {
+    const Node *current = host_resolve_at(inside, library->node->parent, library_name(library)).node;
+    return current && !same_file(current, library->node);
+}
+
+static void read_libraries(const Observer *observer, Host *inside, Target *target) {
+    MappedFiles files = process_maps_parse(observer->arena, read_text(observer, "maps"));
+    FOR_EACH (mapped, files) {
+        MappedFile file = as_seen_inside(observer, mapped);
+        if (!is_library_name(path_basename(file.path)) &&
+            (file.deleted || streq_ptr(file.path, target->program)))
+            continue;
+        Library library = library_open(inside, file.path, ELF_HEADERS);
+        bool replaced =
+            file.deleted || library.error == ENOENT || (library.elf && has_given_way(inside, &library));
+        strings_add(observer->arena, replaced ? &target->replaced : &target->loaded, file.path);
+    }
+}
+
+static const char *read_files(Observer *observer, Target *target) {
+    _cleanup_(host_closep) Host *inside = NULL;
+    target->root = proc_path(observer, "root");
+    HostOptions options = {.root = target->root, .progress = host_options(observer->host)->progress};
+    int r = host_new(observer->arena, &options, &inside);
+    if (r < 0)
+        return strerror(-r);
+
+    target->foreign = !same_file(host_directory(inside, "/"), host_directory(observer->host, "/"));
+    observer->prefix = read_link(observer, "root").path;
+    target->directory = read_link(observer, "cwd").path ?: "/";
+    target->program = read_link(observer, "exe").path;
+    target->mounts = ARENA_NEW(observer->arena, MountTable, .fd = -1,
+                               .mounts = mounts_parse(observer->arena, read_text(observer, "mountinfo")));
+    read_libraries(observer, inside, target);
+    return NULL;
+}
+
+static bool has_terminal(const Observer *observer) {
+    FOR_STRINGS (stream, STRINGS("fd/0", "fd/1", "fd/2")) {
+        const Node *link = host_entry(observer->host, proc_path(observer, stream));
+        if (link && link->target && matches_any(link->target, STRINGS("/dev/pts/*", "/dev/tty*")))
+            return true;
+    }
+    return false;
+}
+
+static int64_t start_time(const Observer *observer) {
+    struct timespec now, since_boot;
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(CLOCK_BOOTTIME, &since_boot);
+    int64_t booted = (now.tv_sec - since_boot.tv_sec) * NANOSECONDS + now.tv_nsec - since_boot.tv_nsec;
+    return booted + process_start_parse(observer->arena, read_text(observer, "stat")) *
+                        (NANOSECONDS / sysconf(_SC_CLK_TCK));
+}
+
+static const char *observe(Observer *observer, Target *target) {
+    ProcessStatus status = process_status_parse(observer->arena, read_text(observer, "status"));
+    if (!status.valid || status.is_zombie)
+        return status.valid ? "It has ended" : "No such process";
+
+    Span variables = {0};
+    if (host_read_kernel_file(observer->host, proc_path(observer, "environ"), &variables) < 0 ||
+        !read_link(observer, "root").path)
+        return status.user == host_options(observer->host)->caller
+                   ? "It is privileged, or the kernel's; only root may look into it"
+                   : arena_printf(observer->arena, "It belongs to user %u; ask as that user or as root",
+                                  status.user);
+
+    target->pid = observer->pid;
+    target->started = start_time(observer);
+    target->environment =
+        environment_of_assignments(observer->arena, process_words_parse(observer->arena, variables));
+    target->has_terminal = has_terminal(observer);
+    target->identity = (Identity){
+        .user = status.user, .overrides_modes = status.overrides_modes, .hidden = target->identity.hidden};
+    VEC_PUSH(observer->arena, target->identity.groups, status.group);
+    FOR_EACH (group, status.groups)
+        VEC_PUSH(observer->arena, target->identity.groups, group);
+    return read_files(observer, target);
+}
+
+/* Whatever a login or a terminal starts lies in some service's group too, and no drop-in is meant for that.
+ */
+static const Unit *unit_that_started(const Observer *observer, const Target *target) {
+    const char *group = process_cgroup_parse(observer->arena, read_text(observer, "cgroup"));
+    const char *started = environment_get(target->environment, "SYSTEMD_EXEC_PID");
+    pid_t parent = process_status_parse(observer->arena, read_text(observer, "status")).parent;
+    pid_t first = started ? (pid_t)leading_number(started) : 0;
+    bool is_main = first ? first == target->pid || (first == parent && !target->has_terminal)
+                         : parent == 1 && environment_get(target->environment, "INVOCATION_ID");
+    Target written = {0};
+    if (!group || !is_main || !matches_any(group, STRINGS("*.service")) ||
+        starts_with(path_basename(group), "app-") ||
+        service_as_written(observer->host, path_basename(group), target->environment, &written))
+        return NULL;
+    return written.unit;
+}
+
+const char *target_of_process(Host *host, pid_t pid, Target *ret) {
+    Observer observer = {host, host_arena(host), pid};
+    Target target = {.title = arena_printf(observer.arena, "process %d", (int)pid)};
+    const char *problem = observe(&observer, &target);
+    if (problem)
+        return arena_printf(observer.arena, "%s: %s", target.title, problem);
+
+    target.unit = unit_that_started(&observer, &target);
+    if (!target.unit && !target.has_terminal && !target.foreign)
+        target.desktop_entry = desktop_entry_of(
+            host, target.environment, process_cgroup_parse(observer.arena, read_text(&observer, "cgroup")),
+            target.program);
+    *ret = target;
+    return NULL;
+}
+
+const char *target_of_unit(Host *host, const char *name, Environment callers, Target *ret) {
+    Arena *arena = host_arena(host);
+    const char *problem = service_as_written(host, name, callers, ret);
+    if (problem)
+        return arena_printf(arena, "%s: %s", name, problem);
+
+    Observer observer = {host, arena, service_process(host, ret->unit)};
+    Target running = {.title = ret->title, .unit = ret->unit, .identity.hidden = ret->identity.hidden};
+    if (observer.pid && !observe(&observer, &running))
+        *ret = running;
+    else if (observer.pid)
+        unchecked_add(arena, &ret->unchecked,
+                      arena_printf(arena, "its running process %d", (int)observer.pid),
+                      "only root may look into it, so this is about its next start");
+    return NULL;
+}
+
+static bool is_ours(const Identity *identity, const HostOptions *own) {
+    if (identity->user != own->caller || identity->hidden.n > 0)
+        return false;
+    int n_own = 0;
+    FOR_EACH (group, identity->groups)
+        n_own += group == own->caller_group || group_member(group);
+    return n_own == (int)identity->groups.n && n_own >= getgroups(0, NULL);
+}
+
+void target_adjust_host(const Target *target, HostOptions *options) {
+    options->root = target->root;
+    options->foreign = target->foreign;
+    options->directory = target->directory;
+    options->mounts = target->mounts;
+    options->identity = is_ours(&target->identity, options) ? NULL : &target->identity;
+    options->caller = target->identity.user;
+    options->caller_group = target->identity.groups.items[0];
+}

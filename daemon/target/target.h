@@ -1,0 +1,33 @@
+/* Another point of view than the caller's: a running process, or a systemd service. */
+#pragma once
+
+#include "answer/answer.h"
+#include "host/mounts.h"
+#include "target/unit.h"
+
+typedef struct Target {
+    const char *title;         /* "process 4711", "ollama.service" */
+    pid_t pid;                 /* 0 if it is not running, or closed to us */
+    int64_t started;           /* nanoseconds since 1970 */
+    const Unit *unit;          /* that starts it, or NULL */
+    const char *desktop_entry; /* the file that it was started from, or NULL */
+    bool has_terminal;
+
+    const char *root; /* as we name it */
+    bool foreign;     /* that is not our own root */
+    const MountTable *mounts;
+    Identity identity; /* its first group is the main one */
+    const char *directory;
+    const char *program;
+    Environment environment;
+    Strings loaded;   /* the libraries that it has mapped, and that are still there */
+    Strings replaced; /* those that are gone, or have given way to another file */
+    UncheckedList unchecked;
+} Target;
+
+/* These read through a host of our own root, and return NULL or a phrase that says what is in the way. */
+const char *target_of_process(Host *host, pid_t pid, Target *ret);
+const char *target_of_unit(Host *host, const char *name, Environment callers, Target *ret);
+
+/* Makes the host see and judge as the target does. */
+void target_adjust_host(const Target *target, HostOptions *options);
