@@ -1,4 +1,4 @@
-/* GPU vendors, and which of NVIDIA's drivers can drive which card. */
+/* GPU vendors, and which of NVIDIA's drivers and toolkits serve which card. */
 #pragma once
 
 #include "base/macros.h"
@@ -27,3 +27,13 @@ typedef struct Generation {
 } Generation;
 
 const Generation *nvidia_generation(unsigned device);
+
+typedef struct GpuArchitecture {
+    unsigned capability; /* 86 for compute capability 8.6 */
+    const char *name;
+    const char *first_cuda; /* the first toolkit that compiles for it */
+    unsigned last_cuda;     /* the last major release that does; 0 while it is supported */
+} GpuArchitecture;
+
+/* NULL unless the device id lies in the range of a chip that we know. */
+const GpuArchitecture *nvidia_architecture(unsigned device);
