@@ -28,7 +28,7 @@ const char *foreign_title(Host *host, const char *path) {
 
 /* Inside --root, C:\Windows is /Windows. */
 static const char *without_drive(const Inquiry *inquiry, const char *path) {
-    if (!path || !inquiry->question.root || !isalpha((unsigned char)path[0]) || path[1] != ':')
+    if (!inquiry->question.root || !isalpha((unsigned char)path[0]) || path[1] != ':')
         return path;
     return strings_join(inquiry->arena, text_split(inquiry->arena, path + 2, "\\"), "/");
 }
@@ -61,7 +61,7 @@ static bool begin(Inquiry *inquiry, Case *c) {
         .disk = ARENA_NEW(inquiry->arena, ForeignDisk, .host = inquiry->host, .arena = inquiry->arena,
                           .whole = question->root != NULL, .environment = question->environment),
         .name = without_drive(inquiry, question->name),
-        .program = without_drive(inquiry, question->program),
+        .program = question->program ? without_drive(inquiry, question->program) : NULL,
     };
     c->disk->platform = platform_in_question(c);
     return c->disk->platform != PLATFORM_NONE;
@@ -108,14 +108,15 @@ static Verdict verdict_of(const ForeignProcess *process) {
 static const ForeignProcess *run_each_slice(Case *c) {
     Arena *arena = c->inquiry->arena;
     VEC(const ForeignProcess *) runs = {0};
-    const ForeignProcess *best = NULL;
-    FOR_EACH (slice, c->first->slices) {
-        VEC_PUSH(arena, runs, foreign_run(c->disk, slice.processor, c->program, c->name));
-        if (!best || verdict_of(VEC_LAST(runs)) > verdict_of(best))
-            best = VEC_LAST(runs);
-    }
+    for (size_t i = 0; i < c->first->slices.n; i++)
+        VEC_PUSH(arena, runs, foreign_run(c->disk, c->first->slices.items[i].processor, c->program, c->name));
+
+    const ForeignProcess *best = runs.items[0];
     FOR_EACH (run, runs)
-        if (best && verdict_of(run) != verdict_of(best))
+        if (verdict_of(run) > verdict_of(best))
+            best = run;
+    FOR_EACH (run, runs)
+        if (verdict_of(run) != verdict_of(best))
             unchecked_add(arena, &c->unchecked, arena_printf(arena, "a process for %s", run->processor),
                           arena_printf(arena, "it fares worse; see --arch %s", run->processor));
     return best;
