@@ -24,6 +24,7 @@ static const char usage[] =
     "  history [NAME]   What changed, and when (needs the service)\n"
     "  watch            Changes as they happen (needs the service)\n"
     "  status           The service's own state\n"
+    "  report [NAME]    A summary in Markdown, without names, for a forum or an administrator\n"
     "  clear [ADDRESS]  As root: acknowledge lost GPUs and logged faults, or one card's\n"
     "\n"
     "Options:\n"

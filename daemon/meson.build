@@ -1,5 +1,5 @@
 # Includes run downwards in this order only:
-# service, monitor, diagnose, health, index, loader, catalog, formats, host, answer, base.
+# service, monitor, diagnose, target, health, index, loader, catalog, formats, host, answer, base.
 daemon_includes = include_directories('.')
 
 # What gpulibctl shares with the daemon.
@@ -55,6 +55,7 @@ core = static_library(
     'diagnose/install.c',
     'diagnose/launch.c',
     'diagnose/list.c',
+    'diagnose/other-libc.c',
     'diagnose/permissions.c',
     'diagnose/plan.c',
     'diagnose/plugins.c',
@@ -66,6 +67,7 @@ core = static_library(
     'diagnose/repair.c',
     'diagnose/side-effects.c',
     'diagnose/suggest.c',
+    'diagnose/system.c',
     'diagnose/target-findings.c',
     'diagnose/target-hints.c',
     'diagnose/use.c',
@@ -120,6 +122,7 @@ core = static_library(
     'loader/ld-conf.c',
     'loader/ldconfig.c',
     'loader/library.c',
+    'loader/musl.c',
     'loader/process.c',
     'loader/processor.c',
     'loader/program.c',

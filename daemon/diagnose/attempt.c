@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "catalog/families.h"
 #include "diagnose/launch.h"
+#include "diagnose/other-libc.h"
 #include "diagnose/plugins.h"
 #include "diagnose/use.h"
 
@@ -86,10 +87,22 @@ static void add_binding_failure(Attempt *attempt, const Failure *failure, Fault 
     }
 }
 
+static void recognise_other_libc(const Attempt *attempt, Fault *fault) {
+    Finding finding;
+    if (is_built_for_other_libc(attempt, fault, &finding))
+        *fault = (Fault){FAULT_REPORTED,
+                         fault->stage,
+                         fault->severity,
+                         finding.library,
+                         .victim = fault->victim,
+                         .finding = arena_copy(attempt->inquiry->arena, &finding, sizeof(finding))};
+}
+
 void attempt_add_failures(Attempt *attempt, const Load *load, Fault like) {
     if (load->too_large)
         attempt->inquiry->obstacle = OBSTACLE_TOO_MANY_OBJECTS;
 
+    size_t n_before = attempt->faults.n;
     Failures failures = without_host_supplied(attempt, load);
     FOR_EACH (failure, failures) {
         if (failure.kind == FAILURE_LOOKUP) {
@@ -105,6 +118,8 @@ void attempt_add_failures(Attempt *attempt, const Load *load, Fault like) {
             attempt_add_fault(attempt, fault);
         }
     }
+    for (size_t i = n_before; i < attempt->faults.n; i++)
+        recognise_other_libc(attempt, &attempt->faults.items[i]);
 }
 
 static void note_limits_of_model(Attempt *attempt) {

@@ -5,6 +5,7 @@
 #include "index/prefixes.h"
 #include "loader/binding.h"
 #include "loader/ldconfig.h"
+#include "loader/musl.h"
 #include "loader/search.h"
 
 enum {
@@ -73,7 +74,10 @@ static bool has_wanted_soname(const Hunt *hunt, const Copy *copy) {
 
 static CopyKind classify(const Hunt *hunt, Copy *copy) {
     const Library *library = &copy->candidate.library;
-    if (copy->candidate.outcome != OUTCOME_FOUND)
+    const char *libc = libc_built_for(library->elf);
+    if (copy->candidate.outcome == OUTCOME_FOUND && libc && streq(libc, "musl") && !hunt->glibc->musl)
+        copy->candidate.reason = "is built for musl";
+    if (copy->candidate.outcome != OUTCOME_FOUND || copy->candidate.reason)
         return COPY_UNLOADABLE;
 
     copy->fitness = fitness_of(hunt->host, inquiry_machine(hunt->attempt->inquiry), library);

@@ -100,8 +100,9 @@ static void executable_stack(Writer *writer) {
 static void static_tls(Writer *writer) {
     const char *path = suspect(writer)->node->path;
     write_summary(writer, path, "%s needs more static thread-local storage than is kept for dlopen().", path);
-    write_evidence(writer, "It needs %ju bytes, and about 1,700 are kept.",
-                   (uintmax_t)suspect(writer)->elf->tls_size);
+    write_evidence(writer, "It needs %ju bytes, and %s.", (uintmax_t)suspect(writer)->elf->tls_size,
+                   writer->diagnosis->attempt->process->launch.glibc->musl ? "musl keeps none"
+                                                                           : "about 1,700 are kept");
 }
 
 static void stub(Writer *writer) {

@@ -8,6 +8,7 @@
 #include "formats/settings.h"
 #include "host/mounts.h"
 #include "loader/ldconfig.h"
+#include "loader/musl.h"
 
 enum {
     LINKS_SHOWN_MAX = 8,
@@ -123,7 +124,7 @@ static bool lists_directory(const Writer *writer, const Object *object, const ch
 
 static void write_run_paths(Writer *writer, const Copy *copy) {
     const Object *victim = writer->diagnosis->fault.victim;
-    if (!victim || !victim->library.elf)
+    if (!victim || !victim->library.elf || writer->diagnosis->attempt->process->launch.glibc->musl)
         return;
 
     const char *name = path_basename(victim->library.path);
@@ -169,6 +170,14 @@ static void write_unread_conf_files(Writer *writer, const Copy *copy) {
     }
 }
 
+static void write_musl(Writer *writer) {
+    const Process *process = writer->diagnosis->attempt->process;
+    if (process && process->launch.glibc->musl)
+        write_evidence(
+            writer, "The program uses musl, whose loader reads %s, and neither ld.so.conf nor ld.so.cache.",
+            musl_path_file(writer->arena, process->launch.glibc->file.path));
+}
+
 static void not_on_search_path(Writer *writer) {
     const Copy *copy = best_copy(writer);
     const char *name = writer->diagnosis->name;
@@ -184,6 +193,7 @@ static void not_on_search_path(Writer *writer) {
     if (copy->place == PLACE_CONFIGURED && !streq(library_name(&copy->candidate.library), name))
         write_evidence(writer, "ld.so.conf lists that directory, but the cache knows this file only as %s.",
                        library_name(&copy->candidate.library));
+    write_musl(writer);
     write_unread_conf_files(writer, copy);
     write_run_paths(writer, copy);
     write_cache_entry(writer);

@@ -189,7 +189,7 @@ static bool met_closed_file(Diagnosis *diagnosis) {
 
 static bool ldconfig_would_list(const Diagnosis *diagnosis, const Copy *copy) {
     const char *soname = library_name(&copy->candidate.library);
-    return starts_with(diagnosis->name, "lib") &&
+    return starts_with(diagnosis->name, "lib") && !diagnosis->attempt->process->launch.glibc->musl &&
            (streq(soname, diagnosis->name) ||
             (ends_with(diagnosis->name, ".so") && starts_with(soname, diagnosis->name)));
 }

@@ -184,7 +184,8 @@ static Hint wheel_hint(const Attempt *attempt, Strings names) {
 }
 
 static Hint user_hint(const Attempt *attempt, Strings names) {
-    if (attempt->privilege || wants_32_bits(attempt))
+    if (attempt->privilege || wants_32_bits(attempt) ||
+        (attempt->process && attempt->process->launch.glibc->musl))
         return (Hint){0};
     bool in_conda = !is_empty(environment_get(attempt->world.environment, "CONDA_PREFIX")) &&
                     is_empty(environment_get(attempt->world.environment, "VIRTUAL_ENV"));

@@ -46,11 +46,7 @@ static void choose_loader(Attempt *attempt, Start *start, const Glibc *glibc) {
     Arena *arena = attempt->inquiry->arena;
     const Library *program = start->launch.program.elf ? &start->launch.program : NULL;
 
-    if (starts_with(path_basename(glibc->file.path), "ld-musl-") && glibc->file.node) {
-        attempt->undecided = true;
-        attempt_add_unchecked(attempt, glibc->file.path,
-                              "gpulib models glibc's loader, and this one is musl's");
-    } else if (!glibc->file.elf) {
+    if (!glibc->file.elf) {
         start->refused =
             lookup_of_path(arena, candidate_judge(attempt->world.host, glibc, glibc->file), program);
     } else {

@@ -142,6 +142,8 @@ bool plan_simulate(Inquiry *inquiry, Actions actions, bool as_root, World *ret) 
             return false;
         if (is_variable_change(action.kind))
             world.environment = change_variable(inquiry->arena, world.environment, &action);
+        else if (action.kind == ACTION_RUN_LDCONFIG && inquiry_ldconfig_glibc(inquiry)->musl)
+            continue;
         else if (action.kind == ACTION_RUN_LDCONFIG)
             ldconfig_run(world.host, inquiry_ldconfig_glibc(inquiry));
         else if (!change_file(world.host, &action, owner))

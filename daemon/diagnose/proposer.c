@@ -7,7 +7,7 @@ void propose(Proposer *proposer, const Action *actions, size_t n, const char *fo
     Plan plan = {0};
     for (size_t i = 0; i < n; i++)
         plan_add(proposer->arena, &plan, actions[i]);
-    if (proposer->as_root && actions[0].kind != ACTION_CHANGE_MODE)
+    if (proposer->as_root && actions[0].kind != ACTION_CHANGE_MODE && !is_for_musl(proposer))
         plan_add(proposer->arena, &plan, (Action){.kind = ACTION_RUN_LDCONFIG});
 
     va_list arguments;
@@ -16,6 +16,11 @@ void propose(Proposer *proposer, const Action *actions, size_t n, const char *fo
     va_end(arguments);
     VEC_PUSH(proposer->arena, plan.repaired, proposer->diagnosis->name);
     VEC_PUSH(proposer->arena, proposer->plans, plan);
+}
+
+bool is_for_musl(const Proposer *proposer) {
+    const Process *process = proposer->diagnosis->attempt->process;
+    return process && process->launch.glibc->musl;
 }
 
 Action make_link(const char *path, const char *target) {

@@ -19,6 +19,8 @@ typedef void Remedy(Proposer *proposer);
 
 /* Adds a plan of these actions, described by an imperative clause. One of root's ends with ldconfig. */
 void propose(Proposer *proposer, const Action *actions, size_t n, const char *format, ...) _printf_(4, 5);
+/* Whose loader has no cache and no ldconfig. */
+bool is_for_musl(const Proposer *proposer);
 Action make_link(const char *path, const char *target);
 
 /* Root's right to a path is judged with the plan. */

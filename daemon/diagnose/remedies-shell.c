@@ -88,7 +88,10 @@ void link_privately(Proposer *proposer) {
 }
 
 static void preload_file(Proposer *proposer, const char *path, const char *purpose) {
-    if (!strpbrk(path, ": ") && !host_resolve(proposer->host, path).exposed)
+    /* Every program of the shell gets it, and one with another C library would not start. */
+    bool suits_shell =
+        is_for_musl(proposer) == inquiry_ldconfig_glibc(proposer->diagnosis->attempt->inquiry)->musl;
+    if (suits_shell && !strpbrk(path, ": ") && !host_resolve(proposer->host, path).exposed)
         propose(proposer, ACTIONS(prepend("LD_PRELOAD", host_absolute(proposer->host, path))),
                 "preload %s in this shell, %s", path, purpose);
 }

@@ -3,9 +3,10 @@
 #include "diagnose/proposer.h"
 #include "formats/settings.h"
 #include "loader/ldconfig.h"
+#include "loader/musl.h"
 
 void refresh_cache(Proposer *proposer) {
-    if (proposer->copies.n > 0)
+    if (proposer->copies.n > 0 && !is_for_musl(proposer))
         propose(proposer, ACTIONS({.kind = ACTION_RUN_LDCONFIG}),
                 "let ldconfig renew the library links and the loader's cache");
 }
@@ -74,23 +75,43 @@ static bool is_all_roots(const Proposer *proposer, const char *directory) {
     return host_can_list(proposer->host, host_directory(proposer->host, directory));
 }
 
+/* The file replaces the built-in directories, so it has to name those too. */
+static void register_with_musl(Proposer *proposer, const char *directory) {
+    const char *interpreter = proposer->diagnosis->attempt->process->launch.glibc->file.path;
+    const char *file = musl_path_file(proposer->arena, interpreter);
+    Strings directories = musl_system_directories(proposer->host, interpreter);
+    VEC_PUSH(proposer->arena, directories, directory);
+    const Action actions[] = {
+        {ACTION_MOVE_FILE, .path = file, .value = unused_path(proposer->host, file, ".disabled")},
+        {ACTION_WRITE_FILE, .path = file, .value = strings_join(proposer->arena, directories, "\n")},
+    };
+    bool is_new = !host_entry(proposer->host, file);
+    if (!strchr(directory, ':'))
+        propose(proposer, actions + is_new, ARRAY_SIZE(actions) - is_new, "add %s to musl's directories",
+                directory);
+}
+
 void register_directory(Proposer *proposer) {
     const char *name = arena_printf(proposer->arena, "/etc/ld.so.conf.d/%s",
                                     plain_stem(proposer->arena, proposer->diagnosis->name));
-    FOR_EACH (copy, proposer->copies)
-        if (copy.kind == COPY_GOOD && is_all_roots(proposer, copy.directory) && !strchr(copy.directory, '\n'))
+    FOR_EACH (copy, proposer->copies) {
+        if (copy.kind != COPY_GOOD || !is_all_roots(proposer, copy.directory) || strchr(copy.directory, '\n'))
+            continue;
+        if (is_for_musl(proposer))
+            register_with_musl(proposer, copy.directory);
+        else
             propose(proposer,
                     ACTIONS({ACTION_WRITE_FILE, .path = unused_path(proposer->host, name, ".conf"),
                              .value = copy.directory}),
                     "add %s to the loader's directories", copy.directory);
+    }
 }
 
 void link_into_system(Proposer *proposer) {
-    const Process *process = proposer->diagnosis->attempt->process;
+    Strings defaults = proposer->diagnosis->attempt->process->launch.glibc->default_directories;
     const char *name = proposer->diagnosis->name;
     FOR_EACH (copy, proposer->copies) {
-        FOR_STRINGS (directory,
-                     STRINGS("/usr/local/lib", process->launch.glibc->default_directories.items[0])) {
+        FOR_STRINGS (directory, STRINGS("/usr/local/lib", defaults.n > 0 ? defaults.items[0] : NULL)) {
             const char *path = path_join(proposer->arena, directory, name);
             if (!host_entry(proposer->host, path))
                 propose(proposer, ACTIONS(make_link(path, lasting_path(proposer, &copy))),

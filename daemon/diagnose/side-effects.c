@@ -28,6 +28,14 @@ static void add_touched_names(const Process *one, const Process *other, Strings 
         if (!streq_ptr(cached_path(one, entry.name), cached_path(other, entry.name)))
             VEC_PUSH(one->arena, *names, entry.name);
 
+    FOR_EACH (element, one->system_path) {
+        Entries entries = one->system_path.n == other->system_path.n
+                              ? (Entries){0}
+                              : host_list(one->host, host_directory(one->host, element.directory));
+        FOR_EACH (entry, entries)
+            VEC_PUSH(one->arena, *names, entry.name);
+    }
+
     for (size_t i = 0; i < one->library_path.n; i++) {
         const char *directory = one->library_path.items[i].directory;
         bool moved_up =

@@ -64,9 +64,8 @@ static void blame_environment(const Diagnosis *diagnosis, Finding *finding) {
     Strings names = curing_variables(diagnosis);
     bool lacks_ours = false;
     FOR_EACH (name, names) {
-        finding_add_evidence(arena, finding, "%s is %s here, and %s for %s.", name,
-                             shown_value(arena, question->callers_environment, name),
-                             shown_value(arena, question->environment, name), question->target->title);
+        finding_add_evidence(arena, finding, "The difference is %s, which is %s there.", name,
+                             shown_value(arena, question->environment, name));
         lacks_ours |= !is_empty(environment_get(question->callers_environment, name)) &&
                       (!diagnosis->blocker || diagnosis->blocker->source != SOURCE_LD_LIBRARY_PATH);
     }

@@ -127,6 +127,25 @@ static bool is_safe_for_service(const Inquiry *inquiry, const Change *change) {
     return true;
 }
 
+/* UnsetEnvironment= has the last word, and its list can only be written anew. */
+static Buffer lifted_unsetting(const Inquiry *inquiry, Environment variables) {
+    Arena *arena = inquiry->arena;
+    Strings values = settings_list(arena, inquiry->question.target->unit->settings, "UnsetEnvironment");
+    Strings names = unit_words(arena, strings_join(arena, values, " "));
+    Strings kept = {0};
+    FOR_EACH (name, names)
+        if (!environment_get(variables, name))
+            VEC_PUSH(arena, kept, unit_quote(arena, name));
+
+    Buffer lines = {0};
+    if (kept.n < names.n)
+        buffer_add(arena, &lines, "UnsetEnvironment=\n");
+    if (kept.n < names.n && kept.n > 0)
+        buffer_add(arena, &lines,
+                   arena_printf(arena, "UnsetEnvironment=%s\n", strings_join(arena, kept, " ")));
+    return lines;
+}
+
 static Hint as_drop_in(const Inquiry *inquiry, const Hint *original, const char *home) {
     Arena *arena = inquiry->arena;
     const Unit *unit = inquiry->question.target->unit;
@@ -144,7 +163,7 @@ static Hint as_drop_in(const Inquiry *inquiry, const Hint *original, const char 
     if (!fits_on_a_line(change.variables) || (!unit->is_users && !is_safe_for_service(inquiry, &change)))
         return (Hint){0};
 
-    Buffer lines = {0};
+    Buffer lines = lifted_unsetting(inquiry, change.variables);
     Buffer file_lines = {0};
     FOR_EACH (variable, change.variables) {
         if (!variable.value)
@@ -222,7 +241,8 @@ static Hint for_a_new_start(const Inquiry *inquiry, Hint hint, const char *home)
         hint.summary = arena_printf(
             arena, "%s To make it last, give the container that setting, as with `docker run -e`.",
             hint.summary);
-    else if (!target->has_terminal && !streq(home, HOME_PLACEHOLDER))
+    else if (!target->has_terminal &&
+             !strstr(hint.actions.items[hint.actions.n - 1].value ?: "", HOME_PLACEHOLDER))
         hint.summary =
             arena_printf(arena, "%s A launcher reads no shell start-up file: put `%s` before its command.",
                          hint.summary, env_command(arena, change.variables, shell_quote));

@@ -89,7 +89,7 @@ const char *process_cgroup_parse(Arena *arena, const char *text) {
     FOR_EACH (line, lines) {
         const char *path =
             starts_with(line + strspn(line, DIGITS), ":name=systemd:") ?: starts_with(line, "0::");
-        if (path)
+        if (path && !streq(path, "/"))
             return path;
     }
     return NULL;

@@ -38,5 +38,5 @@ MappedFile process_link_parse(Arena *arena, const char *target);
 Strings process_words_parse(Arena *arena, Span bytes);
 /* Of a variable that stands twice, the loader takes the last. */
 Environment environment_of_assignments(Arena *arena, Strings assignments);
-/* The path of systemd's control group, or NULL. */
+/* The path of systemd's control group, or NULL for the top one. */
 const char *process_cgroup_parse(Arena *arena, const char *text);

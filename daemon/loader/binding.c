@@ -80,12 +80,17 @@ static bool is_defined_by_mapped(const Process *process, SymbolName name, const 
 }
 
 static bool binds_lazily(const Process *process, const Load *load, const Object *object) {
+    if (process->launch.glibc->musl)
+        return load->lazy && !object->library.elf->bind_now;
     return (!load->root || load->lazy) && !object->library.elf->bind_now &&
            is_empty(environment_get(process->launch.environment, "LD_BIND_NOW"));
 }
 
 static void check_symbol(const Process *process, Load *load, const Object *object, const ElfSymbol *symbol) {
     const ElfVersion *version = elf_symbol_version(object->library.elf, symbol);
+    const char *wanted = version ? version->name : NULL;
+    if (process->launch.glibc->musl)
+        version = NULL;
     const char *version_name = version ? version->name : NULL;
     const Object *skipped = symbol->uses & USED_AS_COPY ? object : NULL;
     SymbolName name = symbol_name(symbol->name);
@@ -108,7 +113,7 @@ static void check_symbol(const Process *process, Load *load, const Object *objec
                  .kind = trips_assertion ? FAILURE_VERSION : FAILURE_SYMBOL,
                  .object = object,
                  .provider = version && version->file ? find_provider(process, version->file) : NULL,
-                 .version = version_name,
+                 .version = wanted,
                  .symbol = symbol->name,
                  .deferred = symbol->uses == USED_LAZILY && binds_lazily(process, load, object),
              });
@@ -127,7 +132,7 @@ static void check_symbols(const Process *process, Load *load, const Object *obje
 void bind_load(const Process *process, Load *load) {
     size_t n_failures = load->failures.n;
     FOR_EACH (object, load->closure)
-        if (!object->bound && object->library.elf)
+        if (!object->bound && object->library.elf && !process->launch.glibc->musl)
             check_versions(process, load, object);
     if (load->failures.n > n_failures)
         return;

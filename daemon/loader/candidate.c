@@ -149,10 +149,29 @@ static Candidate judge_content(Host *host, const Glibc *glibc, const Library *li
     return judged(OUTCOME_FOUND, NULL);
 }
 
+/* musl does not check the machine, but no such library gets past its relocations. */
+static Candidate judge_for_musl(const Glibc *glibc, const Library *library) {
+    const ElfFile *elf = library->elf;
+    if (elf->defect)
+        return judged(elf->defect == ELF_OVERSIZED ? OUTCOME_UNKNOWN : OUTCOME_INVALID,
+                      elf->size == 0 ? "is empty" : defect_reasons[elf->defect]);
+    if (elf->architecture != glibc->architecture)
+        return judged(OUTCOME_UNFIT_FOR_PROCESSOR, "is built for another processor");
+    if (elf->type != ET_DYN || !elf->dynamic)
+        return judged(OUTCOME_INVALID, "is no library");
+    return library->noexec ? judged(OUTCOME_NOEXEC, "lies on a file system that is mounted noexec")
+                           : judged(OUTCOME_FOUND, NULL);
+}
+
+static Candidate judge_opened(Host *host, const Glibc *glibc, const Library *library) {
+    if (glibc->musl)
+        return judge_for_musl(glibc, library);
+    Candidate candidate = judge_header(glibc, library->elf);
+    return candidate.outcome == OUTCOME_FOUND ? judge_content(host, glibc, library) : candidate;
+}
+
 Candidate candidate_judge(Host *host, const Glibc *glibc, Library library) {
-    Candidate candidate = library.elf ? judge_header(glibc, library.elf) : judge_unopened(host, &library);
-    if (library.elf && candidate.outcome == OUTCOME_FOUND)
-        candidate = judge_content(host, glibc, &library);
+    Candidate candidate = library.elf ? judge_opened(host, glibc, &library) : judge_unopened(host, &library);
     candidate.library = library;
     return candidate;
 }

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "formats/ld-so.h"
+#include "loader/musl.h"
 
 enum {
     LD_SO_BYTES_MAX = 8 << 20,
@@ -42,6 +43,10 @@ static bool is_recognised(const LdSoFacts *facts) {
 
 const Glibc *glibc_at(Host *host, const char *interpreter, const Architecture *architecture) {
     Arena *arena = host_arena(host);
+    if (is_musl_interpreter(interpreter))
+        return ARENA_NEW(arena, Glibc, architecture, library_open(host, interpreter, ELF_SYMBOLS),
+                         .musl = true, .recognised = true,
+                         .default_directories = musl_system_directories(host, interpreter));
     LdSoFacts facts = read_facts(host, interpreter);
     Glibc *glibc = ARENA_NEW(arena, Glibc, .architecture = architecture, .recognised = is_recognised(&facts));
     glibc->file = library_open(host, interpreter, ELF_SYMBOLS);
@@ -67,10 +72,21 @@ const Glibc *glibc_for(Host *host, const Architecture *architecture) {
     if (standard->recognised)
         return standard;
 
-    /* NixOS and Guix keep the loader at no standard path, but the shell names it. */
+    /* Alpine, NixOS and Guix keep the loader at no standard path, but the shell names it. */
     const ElfFile *shell = library_open(host, "/bin/sh", ELF_HEADERS).elf;
-    if (shell && shell->interpreter && shell->architecture == architecture)
+    if (shell && shell->interpreter && shell->architecture == architecture &&
+        host_exists(host, shell->interpreter))
         return glibc_at(host, shell->interpreter, architecture);
+
+    /* A sysroot may have no shell, and no links from /lib and /lib64 into /usr. */
+    Strings paths = host_glob(host, "/lib/ld-musl-*.so.1");
+    VEC_INSERT(host_arena(host), paths, 0,
+               arena_printf(host_arena(host), "/usr%s", architecture->interpreter));
+    FOR_EACH (path, paths) {
+        const ElfFile *elf = standard->file.node ? NULL : library_open(host, path, ELF_HEADERS).elf;
+        if (elf && elf->architecture == architecture)
+            return glibc_at(host, path, architecture);
+    }
     return standard;
 }
 
@@ -84,7 +100,7 @@ bool glibc_is_below_default_directory(const Glibc *glibc, const char *path) {
 LdCache glibc_read_cache(Host *host, const Glibc *glibc) {
     Span bytes = {0};
     LdCache cache = {0};
-    if (host_read(host, glibc->cache_path, CACHE_BYTES_MAX, &bytes) == 0)
+    if (!glibc->musl && host_read(host, glibc->cache_path, CACHE_BYTES_MAX, &bytes) == 0)
         ld_cache_parse(host_arena(host), bytes, glibc->architecture->byte_order == ELFDATA2MSB, &cache);
     return cache;
 }

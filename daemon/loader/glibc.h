@@ -1,4 +1,5 @@
-/* One particular ld.so on this processor: its built-in directories and the rules of its release. */
+/* One particular ld.so, glibc's as a rule, on this processor: its built-in directories and the rules of its
+ * release. */
 #pragma once
 
 #include "formats/ld-cache.h"
@@ -25,6 +26,7 @@ enum {
 typedef struct Glibc {
     const Architecture *architecture;
     Library file;    /* ld.so itself; it may be missing */
+    bool musl;       /* then musl.h has its rules, and of the fields below only the directories count */
     bool recognised; /* if not, the fields below are those of a typical glibc */
     unsigned minor;
     bool debian; /* or a derivative, which carry a patch to the order of the header checks */

@@ -50,7 +50,8 @@ static void read_conf(ConfReader *reader, const char *file) {
 
 ConfiguredDirectories ldconfig_directories(Host *host, const Glibc *glibc) {
     ConfReader reader = {.host = host, .glibc = glibc};
-    read_conf(&reader, LD_SO_CONF);
+    if (!glibc->musl)
+        read_conf(&reader, LD_SO_CONF);
     FOR_EACH (directory, glibc->default_directories)
         VEC_PUSH(host_arena(host), reader.directories, (ConfiguredDirectory){directory, NULL});
     return reader.directories;

@@ -3,6 +3,8 @@
 #include "base/path.h"
 #include "formats/settings.h"
 #include "loader/binding.h"
+#include "loader/ldconfig.h"
+#include "loader/musl.h"
 #include "loader/search.h"
 
 enum {
@@ -52,13 +54,17 @@ static Object *add_object(Process *process, Library library, const Object *paren
     if (object != process->program)
         VEC_PUSH(process->arena, object->names, library.path);
     const char *list = library.elf->runpath ? library.elf->runpath : library.elf->rpath;
-    object->search_path = search_path_parse(process, object, list, ":");
+    object->search_path = process->launch.glibc->musl ? musl_search_path(process, object, list)
+                                                      : search_path_parse(process, object, list, ":");
     return object;
 }
 
 static Object *find_loaded(const Process *process, const char *name) {
+    bool musl = process->launch.glibc->musl;
+    if (musl && musl_answers_to(name))
+        return process->loader;
     FOR_EACH (object, process->objects)
-        if (object_has_name(object, name))
+        if (musl ? strings_contain(object->names, name) : object_has_name(object, name))
             return object;
     return NULL;
 }
@@ -75,7 +81,8 @@ static void map_found_file(Process *process, Lookup *lookup, SearchMode mode, co
     Library library = last->candidate.library;
 
     lookup->object = find_same_file(process, library.node);
-    if (!lookup->object && mode == SEARCH_DLOPEN && (library.elf->flags_1 & DF_1_NOOPEN)) {
+    if (!lookup->object && mode == SEARCH_DLOPEN && !process->launch.glibc->musl &&
+        (library.elf->flags_1 & DF_1_NOOPEN)) {
         last->candidate.outcome = OUTCOME_INVALID;
         last->candidate.reason = "was linked with -z nodlopen, so dlopen() refuses it";
         return;
@@ -172,7 +179,10 @@ static void look_up_needs(Process *process, Load *load, Object *object, SearchMo
             process->objects.n > PROCESS_OBJECTS_MAX || process->n_paths_tried > PROCESS_PATHS_MAX;
         if (load->too_large)
             return;
-        const char *name = expand_tokens(process, object, need.name);
+        if (process->launch.glibc->musl && need.tag != DT_NEEDED)
+            continue;
+        const char *name =
+            process->launch.glibc->musl ? need.name : expand_tokens(process, object, need.name);
         if (process->launch.secure && !streq_ptr(name, need.name)) {
             const char *reason = "names a library with $ORIGIN, $LIB or $PLATFORM, which the loader refuses "
                                  "in a privileged program";
@@ -264,6 +274,12 @@ static bool stack_may_be_executable(const Process *process) {
     return false;
 }
 
+static uint64_t static_tls_reserve(const Process *process) {
+    if (process->launch.glibc->musl)
+        return 0;
+    return has_tunable(process, "glibc.rtld.optional_static_tls=") ? UINT64_MAX : STATIC_TLS_BYTES_MAX;
+}
+
 /* What is fine in a library that comes with the program, and refused in one that is opened later. */
 static void check_late_arrivals(Process *process, Load *load) {
     FOR_EACH (object, load->closure) {
@@ -272,8 +288,7 @@ static void check_late_arrivals(Process *process, Load *load) {
             continue;
         if (elf->executable_stack && !stack_may_be_executable(process))
             VEC_PUSH(process->arena, load->failures, (Failure){FAILURE_EXECUTABLE_STACK, .object = object});
-        if (elf->symbols.own_tls_is_static && elf->tls_size > STATIC_TLS_BYTES_MAX &&
-            !has_tunable(process, "glibc.rtld.optional_static_tls="))
+        if (elf->symbols.own_tls_is_static && elf->tls_size > static_tls_reserve(process))
             VEC_PUSH(process->arena, load->failures, (Failure){FAILURE_STATIC_TLS, .object = object});
     }
 }
@@ -295,7 +310,7 @@ static void preload(Process *process, Strings names, bool from_environment) {
         process->startup.too_large |= process->n_paths_tried > PROCESS_PATHS_MAX;
         if (process->startup.too_large)
             return;
-        if (from_environment && process->launch.secure && has_slash(name))
+        if (from_environment && process->launch.secure && (has_slash(name) || process->launch.glibc->musl))
             continue;
         const Lookup *lookup = look_up(process, process->program, name, SEARCH_PRELOAD, process->program);
         if (lookup->object || is_skipped(lookup))
@@ -305,11 +320,19 @@ static void preload(Process *process, Strings names, bool from_environment) {
     }
 }
 
-static void read_library_path(Process *process) {
+static void read_search_paths(Process *process) {
+    const Glibc *glibc = process->launch.glibc;
     const char *list = environment_get(process->launch.environment, "LD_LIBRARY_PATH");
-    process->library_path = search_path_parse(process, process->program, list, ":;");
+    process->library_path = glibc->musl ? musl_search_path(process, NULL, list)
+                                        : search_path_parse(process, process->program, list, ":;");
     for (size_t i = 0; i < process->library_path.n; i++)
         process->library_path.items[i].ignored = process->launch.secure;
+
+    /* Read anew for each process, since a simulated repair may have changed the file. */
+    Strings directories =
+        glibc->musl ? musl_system_directories(process->host, glibc->file.path) : (Strings){0};
+    FOR_EACH (directory, directories)
+        VEC_PUSH(process->arena, process->system_path, (PathElement){directory});
 }
 
 static void open_mapped(Process *process) {
@@ -326,10 +349,11 @@ Process *process_start(Host *host, const Launch *launch) {
     Process *process = ARENA_NEW(arena, Process, .host = host, .arena = arena, .launch = *launch);
     process->cache = glibc_read_cache(host, launch->glibc);
     VEC_PUSH(arena, process->startup.closure, add_object(process, launch->program, NULL));
-    read_library_path(process);
+    read_search_paths(process);
     open_mapped(process);
 
-    Object *loader = launch->glibc->file.elf ? add_object(process, launch->glibc->file, NULL) : NULL;
+    Object *loader = process->loader =
+        launch->glibc->file.elf ? add_object(process, launch->glibc->file, NULL) : NULL;
     if (loader)
         loader->bound = true;
     /* An interpreter that we do not know is taken for glibc's, so it answers to that one's name too. */
@@ -339,7 +363,7 @@ Process *process_start(Host *host, const Launch *launch) {
     }
 
     const char *variable = environment_get(launch->environment, "LD_PRELOAD");
-    const char *file = host_read_text(host, "/etc/ld.so.preload");
+    const char *file = launch->glibc->musl ? NULL : host_read_text(host, LD_SO_PRELOAD);
     preload(process, text_words(arena, variable ? variable : "", " :"), true);
     preload(process, ld_preload_parse(arena, file ? file : ""), false);
     finish_load(process, &process->startup, SEARCH_STARTUP);
@@ -354,6 +378,9 @@ Object *process_adopt(Process *process, const char *path) {
 }
 
 static Load open_later(Process *process, Object *caller, const char *name, bool lazy) {
+    /* musl's dlopen() does not know who calls it. */
+    if (process->launch.glibc->musl)
+        caller = process->program;
     /* What is opened this way has no parent, which ends the chain of inherited RPATHs. */
     Load load = {.root = look_up(process, caller, name, SEARCH_DLOPEN, NULL), .lazy = lazy};
     add_to_closure(process, &load, load.root);

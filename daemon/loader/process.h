@@ -12,7 +12,7 @@
 
 enum {
     PROCESS_OBJECTS_MAX = 4096,
-    PROCESS_PATHS_MAX = 500000, /* tried in all: the names multiply the directories */
+    PROCESS_PATHS_MAX = 200000, /* tried in all: the names multiply the directories */
 };
 
 typedef enum Source {
@@ -114,6 +114,8 @@ typedef struct Process {
     Launch launch;
     LdCache cache;
     SearchPath library_path;
+    SearchPath system_path; /* musl's */
+    Object *loader;
     Object *program;
     Objects objects;     /* all that are mapped */
     VEC(Library) mapped; /* of launch.loaded. One becomes an object when something needs it */

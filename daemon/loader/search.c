@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/path.h"
+#include "loader/musl.h"
 
 static const char *const source_names[] = {
     [SOURCE_PATH] = "path",
@@ -140,6 +141,8 @@ static void search_system(Search *search, const Object *requester) {
 }
 
 Steps search(const Process *process, const Object *requester, const char *name, SearchMode mode) {
+    if (process->launch.glibc->musl)
+        return musl_search(process, requester, name, mode);
     Search search = {.process = process, .name = name, .mode = mode};
 
     if (has_slash(name)) {

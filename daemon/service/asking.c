@@ -16,7 +16,7 @@ static json_object *objection(const Inquiry *inquiry) {
         return varlink_error(GPULIB_INTERFACE ".BadProgram", "reason", inquiry->obstacle_detail);
     if (inquiry->obstacle == OBSTACLE_TOO_MANY_OBJECTS)
         return varlink_error(GPULIB_INTERFACE ".LimitExceeded", "limit",
-                             "4096 objects or 500000 searched paths in one dependency graph");
+                             "4096 objects or 200000 searched paths in one dependency graph");
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "answer/finding.h"
 #include "diagnose/doctor.h"
 #include "diagnose/list.h"
+#include "diagnose/system.h"
 #include "diagnose/why.h"
 #include "service/asking.h"
 #include "service/methods.h"
@@ -64,7 +65,9 @@ static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void
     if (!inquiry->question.root)
         add_logged_faults(call, &result, NULL);
     describe_areas(inquiry, &result);
-    return answer_to_json(inquiry->arena, &result);
+    json_object *parameters = answer_to_json(inquiry->arena, &result);
+    describe_system(inquiry, json_set_object(parameters, "system"));
+    return parameters;
 }
 
 json_object *method_doctor(Call *call) {

@@ -1,0 +1,179 @@
+#include "report.h"
+
+#include "base/varlink.h"
+#include "commands.h"
+#include "config.h"
+#include "redact.h"
+#include "reply.h"
+#include "request.h"
+#include "transport.h"
+
+enum {
+    LIBRARIES_SHOWN_MAX = 40,
+};
+
+typedef struct Report {
+    Arena *arena;
+    Terminal terminal;
+    PrivateNames names;
+    Buffer text;
+    Strings told; /* the summaries of the findings so far */
+} Report;
+
+_printf_(2, 3) static void add(Report *report, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_add(report->arena, &report->text, arena_vprintf(report->arena, format, arguments));
+    va_end(arguments);
+}
+
+static const char *plain(const Report *report, json_object *value) {
+    return redact(report->arena, report->names, shown(&report->terminal, value));
+}
+
+/* Within a line, where a name must not turn into markup, a link or a mention. */
+static const char *prose(const Report *report, json_object *value) {
+    Buffer out = {0};
+    const char *text = plain(report, value);
+    for (const char *at = text; *at; at++) {
+        bool within_word = *at == '_' && at > text && at[-1] != '_' && at[-1] != ' ' && at[-1] != '/' &&
+                           at[1] && !strchr("_ /.", at[1]);
+        if (strchr("\\`*_[]<>|#&~@$", *at) && !within_word)
+            buffer_add(report->arena, &out, "\\");
+        buffer_append(report->arena, &out, at, 1);
+    }
+    return buffer_text(&out);
+}
+
+static const char *member(const Report *report, json_object *object, const char *key) {
+    return prose(report, json_member(object, key));
+}
+
+static const char *joined(const Report *report, json_object *array, const char *separator) {
+    Strings parts = {0};
+    FOR_JSON (part, array)
+        VEC_PUSH(report->arena, parts, prose(report, part.value));
+    return parts.n > 0 ? strings_join(report->arena, parts, separator) : "none found";
+}
+
+static void add_system(Report *report, json_object *doctor) {
+    json_object *system = json_member(doctor, "system");
+    FOR_JSON (line, json_member(doctor, "viewpoint"))
+        add(report, "%s\n\n", prose(report, line.value));
+    add(report, "| Area | State | Details |\n|---|---|---|\n");
+    FOR_STRINGS (key, STRINGS("distribution", "kernel", "architecture", "loader", "virtualization"))
+        if (json_member(system, key))
+            add(report, "| %s | | %s |\n", key, member(report, system, key));
+    FOR_JSON (area, json_member(doctor, "areas"))
+        add(report, "| %s | %s | %s |\n", member(report, area.value, "name"),
+            member(report, area.value, "status"), joined(report, json_member(area.value, "details"), "; "));
+    add(report, "| toolkits | | %s |\n", joined(report, json_member(system, "toolkits"), "; "));
+}
+
+static void add_hint(Report *report, json_object *hint) {
+    add(report, "\n%s%s%s: %s\n", json_member_is_true(hint, "needs_root") ? "As root" : "As the user",
+        json_member_is(hint, "run_in", "target") ? ", inside the examined system" : "",
+        json_member_is_true(hint, "verified") ? " (checked by simulation)" : "",
+        member(report, hint, "summary"));
+    /* No text can end an indented block, as it could a fenced one. */
+    FOR_JSON (command, json_member(hint, "commands"))
+        add(report, "%s    %s\n", command.next == 1 ? "\n" : "", plain(report, command.value));
+}
+
+static void add_findings(Report *report, json_object *answer) {
+    FOR_JSON (finding, json_member(answer, "findings")) {
+        const char *summary = member(report, finding.value, "summary");
+        if (!strings_add(report->arena, &report->told, summary))
+            continue;
+        add(report, "\n### %s: %s\n\n%s\n", member(report, finding.value, "severity"),
+            member(report, finding.value, "code"), summary);
+        if (json_member_is(finding.value, "severity", "note"))
+            continue;
+        FOR_JSON (line, json_member(finding.value, "evidence"))
+            add(report, "%s- %s\n", line.next == 1 ? "\n" : "", prose(report, line.value));
+        if (json_length(json_member(finding.value, "needed_by")) > 0)
+            add(report, "\nNeeded by %s.\n",
+                joined(report, json_member(finding.value, "needed_by"), ", which is needed by "));
+        FOR_JSON (hint, json_member(finding.value, "hints"))
+            add_hint(report, hint.value);
+    }
+}
+
+static void add_search_path(Report *report, json_object *system) {
+    add(report, "\n## Search path\n\n");
+    FOR_JSON (variable, json_member(system, "variables"))
+        add(report, "- %s\n", prose(report, variable.value));
+    add(report, "- The loader's own directories: %s\n",
+        joined(report, json_member(system, "directories"), ", "));
+}
+
+/* Those that a program gets come first, since a forum's post has a limit. */
+static void add_libraries(Report *report, json_object *libraries) {
+    size_t n_shown = 0;
+    add(report, "\n## Libraries\n\n%s",
+        json_length(libraries) > 0 ? "| Path | Version | Architecture | State |\n|---|---|---|---|\n"
+                                   : "None found.\n");
+    for (int winners = 1; winners >= 0; winners--) {
+        FOR_JSON (entry, libraries) {
+            json_object *library = entry.value;
+            bool wins = json_member_is_true(library, "wins");
+            if (wins == winners && n_shown++ < LIBRARIES_SHOWN_MAX)
+                add(report, "| %s | %s | %s | %s |\n", member(report, library, "path"),
+                    member(report, library, "version"), member(report, library, "architecture"),
+                    json_member(library, "problem") || !wins ? member(report, library, "problem") : "wins");
+        }
+    }
+    if (n_shown > LIBRARIES_SHOWN_MAX)
+        add(report, "\n`gpulibctl list` shows %zu more.\n", n_shown - LIBRARIES_SHOWN_MAX);
+}
+
+static const char *compose(Arena *arena, json_object *doctor, json_object *list, json_object *why) {
+    Report report = {arena, terminal_detect(arena), private_names(arena)};
+    add(&report, "# GPU report\n\n");
+    add_system(&report, doctor);
+    add(&report, "\n## Findings\n");
+    if (why)
+        add(&report, "\nVerdict for %s: %s.\n", member(&report, why, "query"),
+            member(&report, why, "verdict"));
+    add_findings(&report, why);
+    add_findings(&report, doctor);
+    if (report.told.n == 0)
+        add(&report, "\nNo fault was found.\n");
+    FOR_JSON (entry, json_member(doctor, "unchecked"))
+        add(&report, "%s- %s: %s\n", entry.next == 1 ? "\n## Not checked\n\n" : "",
+            member(&report, entry.value, "what"), member(&report, entry.value, "reason"));
+    add_search_path(&report, json_member(doctor, "system"));
+    add_libraries(&report, json_member(list, "libraries"));
+    add(&report,
+        "\nWritten by gpulibctl " GPULIB_VERSION ". USER, HOST and UUID stand for what was left out.\n");
+    return buffer_text(&report.text);
+}
+
+/* The reply's parameters, or NULL after saying why there are none. */
+static json_object *ask_as(Arena *arena, Arguments arguments, const char *command, const char *operand) {
+    arguments.command = command_by_name(command);
+    arguments.operand = operand;
+    _cleanup_(json_putp) json_object *request = build_request(arena, &arguments);
+    _cleanup_(json_putp) json_object *reply = ask(arena, request);
+    if (json_member(reply, "parameters") && !json_member(reply, "error"))
+        return json_object_get(json_member(reply, "parameters"));
+    present(&arguments, reply);
+    return NULL;
+}
+
+int write_report(const Arguments *arguments) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(json_putp) json_object *doctor = ask_as(&arena, *arguments, "doctor", NULL);
+    _cleanup_(json_putp) json_object *list = doctor ? ask_as(&arena, *arguments, "list", NULL) : NULL;
+    _cleanup_(json_putp) json_object *why =
+        list && arguments->operand ? ask_as(&arena, *arguments, "why", arguments->operand) : NULL;
+    if (!list || (arguments->operand && !why))
+        return EXIT_NO_ANSWER;
+
+    const char *text = compose(&arena, doctor, list, why);
+    _cleanup_(json_putp) json_object *document = json_object_new_object();
+    json_object_object_add(document, "markdown", json_object_new_string(text));
+    fputs(arguments->json ? arena_printf(&arena, "%s\n", json_format(document)) : text, stdout);
+    return arguments->command->exit_status(doctor) == EXIT_FAULT ? EXIT_FAULT
+                                                                 : arguments->command->exit_status(why);
+}
