@@ -41,7 +41,7 @@ def varlinkctl_files():
     tree = Path(os.environ.get("GPULIB_NEWER_GLIBC", "/nonexistent")).resolve()
     program = tree / "usr/bin/varlinkctl"
     if not program.exists():
-        pytest.skip("set GPULIB_NEWER_GLIBC to a tree made by tests/fetch-debian-13")
+        pytest.skip("set GPULIB_NEWER_GLIBC to a tree made by tests/fetch-tree")
     libraries = tree / LIBDIR[1:]
     loader = next(libraries.glob("ld-linux*"))
     command = [loader, "--library-path", f"{libraries}:{libraries}/systemd", "--list", program]

@@ -142,9 +142,9 @@ def test_library_path_with_thousands_of_elements(host):
 def test_more_searched_paths_than_the_limit(host):
     environment = {"LD_LIBRARY_PATH": ":".join(f"/opt/{n}" for n in range(1000)),
                    "LD_PRELOAD": " ".join(f"lib{n}.so" for n in range(1000))}
-    with private_instance(host.user) as instance:
+    with private_instance(host.root) as instance:
         reply = instance.call("Why", name="libc.so.6", context={"environment": environment})
-    assert "500000 searched paths" in reply["parameters"]["limit"]
+    assert "200000 searched paths" in reply["parameters"]["limit"]
 
 
 def test_more_objects_than_the_limit(host):

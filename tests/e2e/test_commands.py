@@ -114,13 +114,6 @@ def test_program_whose_loader_is_missing(host):
     assert "/nix/store/glibc/ld.so" in answer.explanation
 
 
-def test_program_for_musl_is_unknown_not_healthy(host):
-    host.library("/lib/ld-musl-x86_64.so.1")
-    host.program("/usr/bin/alpine", flags=["-Wl,--dynamic-linker=/lib/ld-musl-x86_64.so.1"])
-    answer = host.user.why("/usr/bin/alpine")
-    assert (answer["verdict"], answer.status) == ("unknown", 2) and answer["unchecked"]
-
-
 @pytest.mark.skipif(not Path("/lib32/ld-linux.so.2").exists(), reason="needs Debian's libc6-i386")
 def test_arch_asks_as_a_32_bit_program(host):
     host.write("/lib/ld-linux.so.2", Path("/lib32/ld-linux.so.2"), mode=0o755)

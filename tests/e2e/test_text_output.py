@@ -37,7 +37,9 @@ def test_clean_answer_says_what_it_covered(host):
     real = standins.driver(host)
     text = host.user.check("gpulibctl", "why", "libcuda.so.1")
     assert text.startswith("✓ libcuda.so.1 loads\n")
-    assert real in text and "Checked:" in text and "Not checked:" not in text
+    assert real in text and "Checked:" in text
+    assert [line.split("(")[0].strip() for line in text.splitlines() if "Not checked:" in line] == [
+        "Not checked: kernel log"]
     host.write("/etc/nv_tegra_release", "")
     assert "Not checked: the kernel driver" in host.user.check("gpulibctl", "why", "libcuda.so.1")
 

@@ -1,4 +1,4 @@
-"""Builds small libraries and programs with gcc. The same recipe is built only once."""
+"""Builds small libraries and programs. The same recipe is built only once."""
 
 import subprocess
 from pathlib import Path
@@ -14,8 +14,9 @@ def functions(defines=(), calls=()):
 
 
 class Compiler:
-    def __init__(self, directory):
+    def __init__(self, directory, command=("gcc",)):
         self._directory = directory
+        self._command = command
         self._built = {}
 
     def library(self, soname, source="", needs=(), flags=(), versions=None):
@@ -42,7 +43,7 @@ class Compiler:
                 script = output.with_suffix(".map")
                 script.write_text(versions)
                 flags = [*flags, f"-Wl,--version-script={script}"]
-            command = ["gcc", "-pipe", "-o", output, *flags, "-xc", "-", "-xnone", "-Wl,--no-as-needed"]
-            subprocess.run([*command, *needs], input=source, text=True, check=True)
+            command = [*self._command, "-pipe", "-o", output, *flags, "-xc", "-", "-xnone"]
+            subprocess.run([*command, "-Wl,--no-as-needed", *needs], input=source, text=True, check=True)
             self._built[recipe] = output
         return self._built[recipe]

@@ -21,7 +21,7 @@ def staged(plain_build, tmp_path_factory):
 def tree():
     directory = os.environ.get("GPULIB_BOOTABLE_TREE")
     if not directory:
-        pytest.skip("set GPULIB_BOOTABLE_TREE to a tree made by tests/fetch-bootable-tree")
+        pytest.skip("set GPULIB_BOOTABLE_TREE to a tree made by tests/fetch-tree")
     reason = reason_to_skip() or reason_not_to_boot()
     if reason:
         pytest.skip(reason)

@@ -21,10 +21,12 @@ modules = [
   'packages',
   'path',
   'probe-results',
+  'proc-files',
   'settings',
   'span',
   'text',
   'times',
+  'unit-file',
   'varlink',
   'what-if',
 ]

@@ -1,0 +1,55 @@
+"""The report tells an outsider what they need, and nothing about who wrote it."""
+
+import re
+
+from harness import standins
+from harness.image import USER
+from harness.standins import MODULE
+
+UUID = "GPU-3f2a9c1e-7b44-4d0a-9e55-0123456789ab"
+
+
+def test_it_has_the_system_the_finding_and_roots_exact_commands(host):
+    standins.driver(host, directory="/usr/lib/nvidia")
+    host.write("/usr/local/cuda-12.4/version.json", '{"cuda": {"version": "12.4.1"}}')
+    result = host.user.gpulibctl("report")
+    assert result.status == 1 and result.out == host.user.ask("report")["markdown"]
+    for fact in ("debian", "glibc 2.", MODULE, "0000:01:00.0", "cuda-12.4 (12.4.1)", "/usr/local/lib",
+                 "error: not-on-search-path", "| /usr/lib/nvidia/libcuda.so.1 |"):
+        assert fact in result.out
+
+    block = re.search(r"^As root.*\n\n((?:    .*\n)+)", result.out, re.M)[1]
+    host.root.paste(block.splitlines())
+    assert host.user.load("libcuda.so.1").verdict == "loads"
+    assert "No fault was found." in host.user.check("gpulibctl", "report")
+
+
+def test_it_takes_in_the_question_that_was_asked(host):
+    standins.driver(host)
+    result = host.user.gpulibctl("report", "libcudnn.so.9")
+    assert result.status == 1 and "Verdict for libcudnn.so.9: fails." in result.out
+
+
+def test_names_are_left_out(host):
+    host.add_tools("unshare", "hostname", "setpriv")
+    standins.driver(host)
+    directories = [f"{USER.home}/lib", f"/srv/{USER.name}_env/lib", "/home/bob/lib", "/srv/kestrel/lib"]
+    for directory in directories:
+        host.library(f"{directory}/libcudart.so.12")
+    shell = host.shell(host.root.account, LD_LIBRARY_PATH=":".join(directories), SUDO_USER=USER.name,
+                       CUDA_VISIBLE_DEVICES=f"{UUID},{UUID[:12]}")
+    text = shell.run("unshare", "--uts", "sh", "-c", "hostname kestrel.example.org; gpulibctl report").out
+    assert "/home/USER/lib" in text and "/srv/HOST/lib" in text and "GPU-UUID,GPU-UUID" in text
+    assert not re.search(rf"{USER.name}[/_]|bob|kestrel|3f2a9c1e", text)
+
+
+def test_user_who_is_named_like_a_system_directory_spoils_no_command(host):
+    standins.driver(host, directory="/usr/lib/nvidia")
+    text = host.shell(USER="nvidia", LD_LIBRARY_PATH="/srv/nvidia/lib").gpulibctl("report").out
+    assert " /usr/lib/nvidia | tee" in text and "/srv/USER/lib" in text
+
+
+def test_a_name_stays_text(host):
+    host.library("/opt/cuda/<b>|[a](b)`@x\n# y/libcudart.so.12")
+    text = host.user.gpulibctl("report").out
+    assert r"/opt/cuda/\<b\>\|\[a\](b)\`\@x\\x0a\# y/libcudart.so.12 |" in text

@@ -1,0 +1,86 @@
+"""--unit, from a service's files alone. tests/systemd compares this with what systemd really does."""
+
+import pytest
+
+from harness import standins
+from harness.image import LIBDIR, USER
+
+NAME = "libcudart.so.12"
+CUDA = "/srv/cuda/lib64"
+UNITS = "/usr/lib/systemd/system"
+
+
+def service(host, *lines, path=f"{UNITS}/infer.service"):
+    host.write(path, "\n".join(["[Service]", "ExecStart=/usr/bin/try-load", *lines, ""]))
+
+
+def ask(shell, name=NAME, unit="infer"):
+    return shell.ask("why", name, "--unit", unit)
+
+
+def test_drop_in_is_the_first_repair(host):
+    host.library(f"{CUDA}/{NAME}")
+    service(host)
+    answer = ask(host.shell(LD_LIBRARY_PATH=CUDA))
+    hint = answer.hints[0]
+    assert (answer.codes, hint["needs_root"], hint["verified"]) == (["environment-differs"], True, True)
+    assert hint["actions"][-1]["path"] == "/etc/systemd/system/infer.service.d/zz-gpulib.conf"
+    assert ask(host.user.follow(hint))["verdict"] == "loads"
+
+
+def test_service_is_never_pointed_at_a_users_files(host):
+    host.library(f"{USER.home}/cuda/lib64/{NAME}")
+    service(host)
+    answer = ask(host.shell(LD_LIBRARY_PATH=f"{USER.home}/cuda/lib64"))
+    assert answer.codes == ["environment-differs"] and answer.hints
+    assert not any("/home" in command for command in answer.commands)
+
+
+def test_users_own_service_is_repaired_without_root(host):
+    host.library(f"{USER.home}/cuda/lib64/{NAME}")
+    service(host, path=f"{USER.home}/.config/systemd/user/infer.service")
+    hint = ask(host.shell(LD_LIBRARY_PATH=f"{USER.home}/cuda/lib64")).hints[0]
+    assert not hint["needs_root"] and ask(host.user.follow(hint))["verdict"] == "loads"
+
+
+def test_what_only_we_may_not_read_is_unknown(host):
+    host.library(f"{LIBDIR}/{NAME}")
+    host.chmod(f"{LIBDIR}/{NAME}", 0o600)
+    service(host)
+    answer = ask(host.user)
+    assert (answer["verdict"], answer.codes, answer.status) == ("unknown", [], 2)
+
+
+def test_closed_environment_file_is_unchecked(host):
+    host.write("/etc/default/infer", "LD_LIBRARY_PATH=/srv\n", 0o600)
+    service(host, "EnvironmentFile=/etc/default/infer")
+    assert "/etc/default/infer" in [entry["what"] for entry in ask(host.user, "libc.so.6")["unchecked"]]
+
+
+@pytest.mark.parametrize("line, code", [("PrivateDevices=true", "device-hidden"),
+                                        ("DevicePolicy=closed", "device-permission"),
+                                        ("DeviceAllow=/dev/snd rw", "device-permission")])
+def test_sandbox_without_gpus(host, line, code):
+    standins.driver(host)
+    service(host, line)
+    answer = ask(host.user, "libcuda.so.1")
+    assert (answer["verdict"], answer.codes) == ("unusable", [code])
+    assert ask(host.user, "libc.so.6").codes == []
+    assert ask(host.user.follow(answer.hints[0]), "libcuda.so.1").codes == []
+
+
+def test_doctor_examines_its_program(host):
+    host.program("/opt/infer/serve", needs=[NAME])
+    service(host, "ExecStart=", "ExecStart=-/opt/infer/serve --port 1")
+    standins.driver(host)
+    answer = host.user.ask("doctor", "--unit", "infer.service")
+    assert (answer.codes, answer.cause["needed_by"]) == (["not-installed"], ["/opt/infer/serve"])
+
+
+def test_unit_that_cannot_be_examined(host):
+    host.link("/etc/systemd/system/masked.service", "/dev/null")
+    service(host, "User=nobody-here")
+    for unit, reason in (("masked", "masked"), ("absent", "such a service"), ("../passwd", "not the name"),
+                         ("a.timer", "not the name"), ("infer", "nobody-here does not exist")):
+        result = host.user.gpulibctl("why", NAME, "--unit", unit)
+        assert (result.status, result.out) == (2, "") and reason in result.err
