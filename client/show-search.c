@@ -41,7 +41,7 @@ void show_search_briefly(const Terminal *terminal, json_object *steps) {
     bool passed_variable = false;
     FOR_JSON (step, steps) {
         const char *source = shown_member(terminal, step.value, "source");
-        if (!passed_variable && !streq(source, "RPATH") && !streq(source, "LD_LIBRARY_PATH"))
+        if (!passed_variable && matches_any(source, STRINGS("RUNPATH", "ld.so.cache", "system directory")))
             VEC_PUSH(terminal->arena, runs, (Run){"LD_LIBRARY_PATH", 0, "not set"});
         passed_variable |= !streq(source, "RPATH");
         if (runs.n == 0 || !streq(VEC_LAST(runs).source, source))

@@ -5,6 +5,8 @@
 const char *const relevant_variables[] = {
     /* Read by the loader. */
     "LD_LIBRARY_PATH", "LD_PRELOAD", "LD_BIND_NOW", "LD_AUDIT", "GLIBC_TUNABLES",
+    /* Read by dyld, for a Mach-O file. */
+    "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH",
     /* Prefixes under which a good copy may lie. */
     "HOME", "VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDNN_PATH", "NVHPC_ROOT",
     "ROCM_PATH", "HIP_PATH", "ONEAPI_ROOT",

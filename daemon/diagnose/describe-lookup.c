@@ -5,6 +5,7 @@
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 #include "diagnose/describe-parts.h"
+#include "diagnose/foreign.h"
 #include "formats/settings.h"
 #include "host/mounts.h"
 #include "loader/ldconfig.h"
@@ -27,7 +28,6 @@ static const struct {
     {"<!DOCTYPE", "It is a web page: the download failed."},
     {"!<arch>", "It is a static library."},
     {"This program cannot be run in DOS", "It is a Windows library."},
-    {"\xcf\xfa\xed\xfe", "It is a macOS library."},
 };
 
 static const Library *blocked(const Writer *writer) {
@@ -305,6 +305,11 @@ static void write_content(Writer *writer, const ElfFile *elf) {
                        (uintmax_t)elf->size, (uintmax_t)elf->size_promised);
     if (elf->defect != ELF_NOT_ELF)
         return;
+    const char *title = foreign_title(writer->host, blocked(writer)->path);
+    if (title) {
+        write_evidence(writer, "It is %s.", title);
+        return;
+    }
     FOR_ROWS (impostor, impostors) {
         if (span_after(elf->head, impostor->mark).data) {
             write_evidence(writer, "%s", impostor->meaning);

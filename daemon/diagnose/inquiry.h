@@ -35,6 +35,7 @@ typedef struct Inquiry {
     Arena *arena;
     Question question;
     const Architecture *native; /* of the examined system */
+    bool reads_gpu_code;        /* of the file asked about; too slow for a survey of the host */
     Obstacle obstacle;
     const char *obstacle_detail;
     Strings loaded_by_path; /* of question.loaded, those that no repair of the search would change */
@@ -45,6 +46,7 @@ typedef struct Inquiry {
     const Machine *machine;
     const Gpus *gpus;
     VEC(const struct Checkup *) checkups; /* hardware-use.c's */
+    struct GpuCodes *gpu_codes;           /* gpu-code.c's */
 } Inquiry;
 
 Inquiry inquiry_begin(Host *host, Question question);

@@ -4,6 +4,7 @@
 #include "catalog/companions.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
+#include "diagnose/gpu-code.h"
 #include "diagnose/hardware-use.h"
 #include "diagnose/vendors.h"
 #include "index/owners.h"
@@ -249,6 +250,8 @@ void check_use(Attempt *attempt) {
             soften(&attempt->faults.items[n_faults]);
     }
 
+    if (attempt->inquiry->reads_gpu_code && use.n_at_load > 0)
+        check_gpu_code(attempt, attempt->load.closure.items[0]);
     const Object *driver = loaded_driver(attempt->process);
     if (driver && !has_fault(attempt, STAGE_USE, driver))
         check_driver_age(&use, driver);

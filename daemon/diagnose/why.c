@@ -2,6 +2,7 @@
 
 #include "diagnose/describe.h"
 #include "diagnose/findings.h"
+#include "diagnose/foreign.h"
 #include "diagnose/target-findings.h"
 #include "diagnose/use.h"
 #include "loader/search.h"
@@ -79,6 +80,11 @@ static void list_checks(const Attempt *attempt, Answer *answer) {
 }
 
 Answer why(Inquiry *inquiry) {
+    Answer foreign;
+    if (why_foreign(inquiry, &foreign))
+        return foreign;
+
+    inquiry->reads_gpu_code = !inquiry->question.unattended && !inquiry->question.loading_only;
     const Attempt *attempt = attempt_for_real(inquiry, ELF_SYMBOLS);
     Answer answer = {
         .query = inquiry->question.name, .verdict = verdict_of(attempt), .unchecked = attempt->unchecked};
@@ -105,6 +111,10 @@ Answer why(Inquiry *inquiry) {
 }
 
 Resolved resolve(Inquiry *inquiry) {
+    Resolved foreign;
+    if (resolve_foreign(inquiry, &foreign))
+        return foreign;
+
     const Attempt *attempt = attempt_for_real(inquiry, ELF_HEADERS);
     const Step *last = attempt->root ? lookup_last_step(attempt->root) : NULL;
     Resolved resolved = {0};

@@ -60,6 +60,14 @@ static KnownCards unmatched(Arena *arena, KnownCards known, KnownCards here, boo
     return left;
 }
 
+/* A card that is new here, at the address of one that is gone, was put in its place. */
+static bool is_replaced(const KnownCard *card, KnownCards here, const bool *taken) {
+    for (size_t i = 0; i < here.n; i++)
+        if (!taken[i] && streq(here.items[i].address, card->address))
+            return true;
+    return false;
+}
+
 KnownCards known_cards_update(Host *host, KnownCards before, Clearances clearances, int64_t now) {
     Arena *arena = host_arena(host);
     KnownCards cards = {0};
@@ -74,7 +82,10 @@ KnownCards known_cards_update(Host *host, KnownCards before, Clearances clearanc
     /* Addresses shift when any device is added, so a card of the same model at a new one is the same card. */
     bool *taken = arena_alloc(arena, cards.n + 1, sizeof(bool));
     KnownCards gone = unmatched(arena, unmatched(arena, before, cards, taken, true), cards, taken, false);
+    KnownCards here = cards;
     FOR_EACH (card, gone) {
+        if (is_replaced(&card, here, taken))
+            continue;
         card.missed = card.missed ? card.missed : now;
         if (streq(card.clearance, clearances_mark(arena, clearances, card.address)))
             VEC_PUSH(arena, cards, card);
