@@ -1,5 +1,5 @@
 # Includes run downwards in this order only:
-# service, monitor, diagnose, target, health, index, loader, catalog, formats, host, answer, base.
+# service, monitor, diagnose, python, target, health, index, loader, catalog, formats, host, answer, base.
 daemon_includes = include_directories('.')
 
 # What gpulibctl shares with the daemon.
@@ -40,6 +40,7 @@ core = static_library(
     'catalog/packages.c',
     'catalog/places.c',
     'catalog/plugin-hosts.c',
+    'catalog/python-packages.c',
     'diagnose/advice.c',
     'diagnose/areas.c',
     'diagnose/attempt.c',
@@ -49,6 +50,7 @@ core = static_library(
     'diagnose/describe-lookup.c',
     'diagnose/describe.c',
     'diagnose/diagnosis.c',
+    'diagnose/doctor-python.c',
     'diagnose/doctor.c',
     'diagnose/findings.c',
     'diagnose/foreign-advice.c',
@@ -66,6 +68,10 @@ core = static_library(
     'diagnose/plan.c',
     'diagnose/plugins.c',
     'diagnose/proposer.c',
+    'diagnose/python-builds.c',
+    'diagnose/python-conflicts.c',
+    'diagnose/python-findings.c',
+    'diagnose/python-view.c',
     'diagnose/remedies-files.c',
     'diagnose/remedies-shell.c',
     'diagnose/remedies-system.c',
@@ -96,6 +102,7 @@ core = static_library(
     'formats/package-log.c',
     'formats/pe.c',
     'formats/proc-files.c',
+    'formats/python-metadata.c',
     'formats/settings.c',
     'formats/unit-file.c',
     'health/clearances.c',
@@ -149,6 +156,9 @@ core = static_library(
     'monitor/recall.c',
     'monitor/scan.c',
     'monitor/scopes.c',
+    'python/commands.c',
+    'python/environment.c',
+    'python/packages.c',
     'target/desktop.c',
     'target/service.c',
     'target/target.c',

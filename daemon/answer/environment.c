@@ -15,6 +15,10 @@ const char *const relevant_variables[] = {
     "VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE", "XDG_CONFIG_HOME",
     "XDG_CONFIG_DIRS", "XDG_DATA_HOME", "XDG_DATA_DIRS", "__EGL_VENDOR_LIBRARY_FILENAMES",
     "__EGL_VENDOR_LIBRARY_DIRS",
+    /* Where Python finds packages. */
+    "PYTHONPATH", "PYTHONNOUSERSITE",
+    /* Environment modules and Slurm. */
+    "MODULEPATH", "LOADEDMODULES", "SLURM_JOB_ID", "SLURM_CONF",
     /* These hide GPUs. */
     "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
     /* A pod may have no other mark of being a container. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnose/diagnosis.h"
+#include "index/owners.h"
 
 /* Whether this cause means that no usable copy is on the host. */
 bool needs_install(Cause cause);
@@ -17,3 +18,5 @@ Actions install_actions(const Attempt *attempt, Strings names, bool as_root);
 Hint reinstall_hint(const Attempt *attempt, const Node *file);
 /* Opens up what the caller may not read or enter, where that gives no secret away. */
 Hint permission_hint(const Diagnosis *diagnosis);
+/* `relation` completes "the package, which ...". No summary if there is no such package. */
+Hint reinstall_owner(const Inquiry *inquiry, Owner owner, const char *relation);

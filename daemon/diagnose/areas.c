@@ -7,6 +7,10 @@
 #include "loader/icd.h"
 #include "loader/search.h"
 
+enum {
+    PACKAGES_SHOWN_MAX = 12,
+};
+
 typedef struct Survey {
     Inquiry *inquiry;
     Arena *arena;
@@ -101,6 +105,16 @@ static Strings survey_rocm(const Survey *survey) {
     return winners(survey, STRINGS("libamdhip64.so.*", "libhsa-runtime64.so.*"));
 }
 
+static Strings survey_python(const Survey *survey) {
+    Strings names = {0};
+    FOR_EACH (package, survey->inquiry->gpu_packages)
+        VEC_PUSH(survey->arena, names, arena_printf(survey->arena, "%s %s", package->name, package->version));
+    Strings lines = {0};
+    if (names.n > 0)
+        VEC_PUSH(survey->arena, lines, strings_summarize(survey->arena, names, PACKAGES_SHOWN_MAX));
+    return lines;
+}
+
 static Strings survey_libraries(const Survey *survey) {
     size_t n_found = 0;
     FOR_EACH (library, survey->libraries)
@@ -129,6 +143,7 @@ static const struct {
     {"Vulkan", survey_vulkan, NULL, STRINGS("libvulkan*")},
     {"ROCm", survey_rocm, NULL,
      STRINGS("libamd*", "libhsa*", "libhip*", "libroc*", "libMIOpen*", "librccl*")},
+    {"Python", survey_python, STRINGS("cpu-only-build", "package-conflict", "framework-mismatch")},
     {"libraries", survey_libraries, NULL, STRINGS("*")},
 };
 
@@ -152,6 +167,8 @@ void describe_areas(Inquiry *inquiry, Answer *answer) {
         FOR_EACH (finding, answer->findings)
             if (area_of(&finding) == i)
                 worst = MIN(worst, finding.severity);
-        VEC_PUSH(inquiry->arena, answer->areas, (Area){areas[i].name, worst, areas[i].survey(&survey)});
+        bool has_python = inquiry->python && (inquiry->python->is_chosen || inquiry->python_mattered);
+        if (areas[i].survey != survey_python || has_python)
+            VEC_PUSH(inquiry->arena, answer->areas, (Area){areas[i].name, worst, areas[i].survey(&survey)});
     }
 }

@@ -136,11 +136,25 @@ static void note_limits_of_model(Attempt *attempt) {
                               "masked processor features are not taken into account");
 }
 
+/* Returns the first that fails, after which an import would not go on. */
+static Load open_preludes(Attempt *attempt) {
+    const Inquiry *inquiry = attempt->inquiry;
+    bool trusted = inquiry->preludes_are_sound && attempt->world.host == inquiry->host;
+    FOR_EACH (prelude, inquiry->question.preludes) {
+        Load load = process_open_early(attempt->process, prelude.path, prelude.global, trusted);
+        attempt->prelude_objects = attempt->process->objects;
+        if (load.failures.n > 0 || load.too_large)
+            return load;
+    }
+    return (Load){0};
+}
+
 static void run_process(Attempt *attempt, const Start *start) {
     const Question *question = &attempt->inquiry->question;
     Process *process = process_start(attempt->world.host, &start->launch);
     attempt->process = process;
     attempt->load = process->startup;
+    Load failed_prelude = start->is_question ? (Load){0} : open_preludes(attempt);
     if (!start->is_question) {
         Object *opener = question->opener ? process_adopt(process, question->opener) : NULL;
         attempt->load = process_open(process, opener ? opener : process->program, question->name);
@@ -155,7 +169,7 @@ static void run_process(Attempt *attempt, const Start *start) {
     if (!question->target || question->loaded.n == 0)
         attempt_add_failures(attempt, &process->startup, error);
     if (attempt->load.root)
-        attempt_add_failures(attempt, &attempt->load, error);
+        attempt_add_failures(attempt, failed_prelude.root ? &failed_prelude : &attempt->load, error);
     check_use(attempt);
 
     FOR_EACH (preload, process->preloads)
@@ -181,6 +195,7 @@ Attempt *attempt_run(Inquiry *inquiry, World world, ElfDepth depth) {
     Attempt *attempt = ARENA_NEW(inquiry->arena, Attempt, .inquiry = inquiry, .world = world);
     bool is_real = world.host == inquiry->host;
     Start start = start_prepare(attempt, depth);
+    start.launch.last_resort = inquiry->question.last_resort;
     start.launch.loaded = is_real ? inquiry->question.loaded : inquiry->loaded_by_path;
     if (start.refused)
         add_failed_lookup(attempt, start.refused, (Fault){.stage = STAGE_LOAD, .severity = SEVERITY_ERROR});

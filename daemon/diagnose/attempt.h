@@ -53,7 +53,8 @@ typedef struct Attempt {
     Process *process;      /* NULL if the program could not be started */
     const char *privilege; /* why it runs in secure mode, or NULL */
     const Lookup *root;    /* how the question's own name was found */
-    Load load;             /* of that name; for a program, its start */
+    Objects prelude_objects;
+    Load load; /* of that name; for a program, its start */
     VEC(Load) later_loads;
     Faults faults;
     UncheckedList unchecked;

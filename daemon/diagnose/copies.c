@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "catalog/families.h"
+#include "diagnose/python-view.h"
 #include "index/prefixes.h"
 #include "loader/binding.h"
 #include "loader/ldconfig.h"
@@ -225,6 +226,14 @@ static void look_under_prefixes(Hunt *hunt) {
             look_in(hunt, directory, PLACE_PREFIX, NULL);
     if (has_role(hunt->name, ROLE_NVIDIA_DRIVER))
         return;
+    const Python *python =
+        family_of(hunt->name) ? inquiry_python(hunt->attempt->inquiry) : hunt->attempt->inquiry->python;
+    Strings own = python
+                      ? python_directories(hunt->host, python->kind == PYTHON_CONDA ? python->prefix : NULL,
+                                           python->sites)
+                      : (Strings){0};
+    FOR_EACH (directory, own)
+        look_in(hunt, directory, PLACE_PREFIX, NULL);
     Strings directories = prefix_directories(hunt->host, hunt->attempt->world.environment);
     FOR_EACH (directory, directories)
         look_in(hunt, directory, PLACE_PREFIX, NULL);

@@ -5,22 +5,18 @@
 #include "catalog/families.h"
 #include "catalog/icd-vendors.h"
 #include "diagnose/advice.h"
+#include "diagnose/doctor-parts.h"
 #include "diagnose/findings.h"
 #include "diagnose/hardware-use.h"
 #include "diagnose/list.h"
+#include "diagnose/python-view.h"
 #include "diagnose/target-findings.h"
 #include "health/modules.h"
 #include "health/probe-results.h"
 #include "loader/program.h"
 #include "loader/search.h"
 
-typedef struct Doctor {
-    Inquiry *inquiry;
-    const Process *plain;
-    Answer answer;
-} Doctor;
-
-static void add_finding(Doctor *doctor, Finding finding) {
+void doctor_add_finding(Doctor *doctor, Finding finding) {
     Findings *findings = &doctor->answer.findings;
     for (size_t i = 0; i < findings->n; i++) {
         Finding *known = &findings->items[i];
@@ -36,7 +32,7 @@ static void add_finding(Doctor *doctor, Finding finding) {
 
 static void add_checkup(Doctor *doctor, const Checkup *checkup) {
     FOR_EACH (finding, checkup->findings)
-        add_finding(doctor, finding);
+        doctor_add_finding(doctor, finding);
     FOR_EACH (entry, checkup->unchecked)
         unchecked_add(checkup->arena, &doctor->answer.unchecked, entry.what, entry.reason);
 }
@@ -47,11 +43,11 @@ typedef enum Interest {
     STUB_ONLY,
 } Interest;
 
-static bool is_known(const Doctor *doctor, const Fault *fault) {
+bool doctor_knows(const Doctor *doctor, const Fault *fault) {
     FOR_EACH (finding, doctor->answer.findings)
         if (fault->finding
                 ? finding.cause == fault->finding->cause && streq(finding.subject, fault->finding->subject)
-                : streq(finding.library, fault->name))
+                : streq_ptr(finding.library, fault->name))
             return true;
     return false;
 }
@@ -99,12 +95,12 @@ static void examine(Doctor *doctor, const char *name, Interest interest) {
 
     Faults fresh = {0};
     FOR_EACH (fault, all)
-        if (is_of_interest(&fault, interest) && !is_known(doctor, &fault))
+        if (is_of_interest(&fault, interest) && !doctor_knows(doctor, &fault))
             VEC_PUSH(inquiry->arena, fresh, fault);
     add_findings(attempt, fresh, &answer);
     FOR_EACH (finding, answer.findings) {
         finding.severity = severity_in_doctor(doctor, &finding, interest);
-        add_finding(doctor, finding);
+        doctor_add_finding(doctor, finding);
     }
     FOR_EACH (entry, attempt->unchecked)
         if (interest == ALL_FAULTS)
@@ -202,7 +198,7 @@ static void note_spare_toolkits(Doctor *doctor, ListedLibraries libraries) {
         hint_add_command(
             arena, finding_add_hint(arena, finding, false, "If a program does miss it, ask for the repair."),
             "gpulibctl why %s", shell_quote(arena, library.name));
-        add_finding(doctor, *finding);
+        doctor_add_finding(doctor, *finding);
     }
 }
 
@@ -233,6 +229,8 @@ Answer doctor(Inquiry *inquiry) {
     if (!host_options(inquiry->host)->foreign)
         add_probe_results(inquiry->host, &doctor.answer);
 
+    examine_python(&doctor);
+
     Strings names = {0};
     for (Api api = 0; api < API_COUNT; api++)
         if (is_found(&doctor, api_facts(api)->loader))
@@ -248,6 +246,7 @@ Answer doctor(Inquiry *inquiry) {
     note_spare_toolkits(&doctor, libraries);
     check_target(inquiry, NULL, &doctor.answer);
     describe_target(inquiry, &doctor.answer);
+    describe_python(inquiry, &doctor.answer);
     findings_sort(inquiry->arena, &doctor.answer.findings);
     inquiry->obstacle = OBSTACLE_NONE;
     return doctor.answer;

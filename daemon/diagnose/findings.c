@@ -3,6 +3,7 @@
 #include "catalog/families.h"
 #include "diagnose/advice.h"
 #include "diagnose/describe.h"
+#include "diagnose/python-findings.h"
 #include "diagnose/repair.h"
 #include "diagnose/target-findings.h"
 #include "diagnose/target-hints.h"
@@ -101,12 +102,24 @@ static bool is_worth_simulating(const Attempt *attempt, const Answer *answer) {
 }
 
 static void add_hints(Group *group, bool simulate) {
+    if (blame_packages(&group->diagnosis, &group->finding))
+        return;
     if (simulate && blame_target(&group->diagnosis, &group->finding))
         return;
     if (simulate)
         group->finding.hints = find_repairs(&group->diagnosis, group->fault);
     add_advice(&group->diagnosis, group->names, &group->finding);
+    if (simulate)
+        add_python_advice(&group->diagnosis, &group->finding);
     adapt_hints(group->diagnosis.attempt->inquiry, &group->finding);
+}
+
+/* Several faults may turn out to have one deeper cause. */
+static bool is_repeated(const Answer *answer, const Finding *finding) {
+    FOR_EACH (earlier, answer->findings)
+        if (earlier.cause == finding->cause && streq(earlier.summary, finding->summary))
+            return true;
+    return false;
 }
 
 void add_findings(const Attempt *attempt, Faults faults, Answer *answer) {
@@ -116,6 +129,7 @@ void add_findings(const Attempt *attempt, Faults faults, Answer *answer) {
         if (needs_install(group.diagnosis.cause) && group.fault->kind == FAULT_LOOKUP &&
             group.fault->severity != SEVERITY_NOTE)
             note_closed_directories(&group.diagnosis, answer);
-        VEC_PUSH(attempt->inquiry->arena, answer->findings, group.finding);
+        if (!is_repeated(answer, &group.finding))
+            VEC_PUSH(attempt->inquiry->arena, answer->findings, group.finding);
     }
 }

@@ -1,6 +1,7 @@
 #include "diagnose/inquiry.h"
 
 #include "base/path.h"
+#include "diagnose/python-view.h"
 #include "loader/program.h"
 
 void inquiry_refuse_named_paths(Inquiry *inquiry, Strings indexed) {
@@ -70,10 +71,12 @@ Inquiry inquiry_begin(Host *host, Question question) {
         question.name = inside_root(host, question.root, question.name);
         question.program = inside_root(host, question.root, question.program);
     }
-    return (Inquiry){.host = host,
-                     .arena = host_arena(host),
-                     .question = question,
-                     .native = architecture_of_system(host)};
+    Inquiry inquiry = {.host = host,
+                       .arena = host_arena(host),
+                       .question = question,
+                       .native = architecture_of_system(host)};
+    take_named_python(&inquiry);
+    return inquiry;
 }
 
 bool inquiry_can_run(const Inquiry *inquiry, const Architecture *architecture) {

@@ -6,7 +6,16 @@
 #include "health/fitness.h"
 #include "index/index.h"
 #include "loader/process.h"
+#include "python/packages.h"
 #include "target/target.h"
+
+/* A library that is opened before the one that is asked about. */
+typedef struct Prelude {
+    const char *path;
+    bool global;
+} Prelude;
+
+typedef VEC(Prelude) Preludes;
 
 typedef struct Question {
     const char *name;                 /* a library's name, or a path */
@@ -21,6 +30,12 @@ typedef struct Question {
     Environment callers_environment; /* beside a target's */
     bool unattended;   /* the service asks for itself: nobody's access is judged, and no repair is sought */
     bool loading_only; /* the kernel's side and an API loader's vendors are left out */
+                       /* As a Python package sees it. */
+    const char *python_path;  /* a path in the site-packages of the environment that is meant, or NULL */
+    const Package *package;   /* that the library is part of, or NULL */
+    const Package *framework; /* whose libraries are the preludes, or NULL */
+    Preludes preludes;
+    Strings last_resort; /* directories that are tried when the loader finds nothing */
 } Question;
 
 /* Why a question has no answer. */
@@ -47,6 +62,13 @@ typedef struct Inquiry {
     const Gpus *gpus;
     VEC(const struct Checkup *) checkups; /* hardware-use.c's */
     struct GpuCodes *gpu_codes;           /* gpu-code.c's */
+                                          /* python-view.h */
+    const Python *python;
+    const Packages *packages;
+    Packages gpu_packages; /* that doctor has examined */
+    bool python_sought;
+    bool python_mattered;
+    bool preludes_are_sound; /* so their symbols need no second look */
 } Inquiry;
 
 Inquiry inquiry_begin(Host *host, Question question);

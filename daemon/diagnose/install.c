@@ -4,8 +4,8 @@
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 #include "diagnose/advice.h"
-#include "index/owners.h"
-#include "index/prefixes.h"
+#include "diagnose/python-view.h"
+#include "python/commands.h"
 
 enum {
     USUAL_CUDA_MAJOR = 12,
@@ -121,6 +121,10 @@ static unsigned cuda_major_for(const Attempt *attempt, const char *name) {
     CudaMajors majors = cuda_majors_of(name);
     if (majors.oldest && majors.oldest == majors.newest)
         return majors.oldest;
+    const Package *package = attempt->inquiry->question.framework ?: attempt->inquiry->question.package;
+    const char *release = package ? package_cuda_release(attempt->inquiry->host, package) : NULL;
+    if (release)
+        return leading_number(release);
     FOR_EACH (lookup, attempt->load.lookups)
         if (has_role(lookup->name, ROLE_CUDA_RUNTIME) && cuda_majors_of(lookup->name).oldest)
             return cuda_majors_of(lookup->name).oldest;
@@ -131,7 +135,17 @@ static unsigned cuda_major_for(const Attempt *attempt, const char *name) {
     return majors.oldest ? MIN(MAX(major, majors.oldest), majors.newest) : major;
 }
 
-static Hint conda_hint(const Attempt *attempt, Strings names) {
+/* The environment that packages may be installed into, or NULL. */
+static const Python *own_environment(const Attempt *attempt, Strings names) {
+    const Python *python = family_of(names.items[0]) && !has_role(names.items[0], ROLE_NVIDIA_DRIVER)
+                               ? inquiry_python(attempt->inquiry)
+                               : NULL;
+    return python && python->kind != PYTHON_SYSTEM && (python->sites.n > 0 || python->kind == PYTHON_CONDA)
+               ? python
+               : NULL;
+}
+
+static Hint conda_hint(const Attempt *attempt, const Python *python, Strings names) {
     Arena *arena = attempt->inquiry->arena;
     Strings packages = {0};
     FOR_EACH (name, names) {
@@ -139,22 +153,21 @@ static Hint conda_hint(const Attempt *attempt, Strings names) {
             return (Hint){0};
         strings_add(arena, &packages, conda_package_for(name));
     }
-    Hint hint = {.summary = "Install it into the active conda environment, whose own programs then find it."};
-    VEC_PUSH(arena, hint.actions, install(arena, "conda install -c conda-forge", packages));
+    VEC_PUSH(arena, packages, NULL);
+    Hint hint = {.summary = "Install it into the conda environment, whose own programs then find it."};
+    hint_add_conda(arena, &hint, python, packages.items);
     return hint;
 }
 
-static Hint wheel_hint(const Attempt *attempt, Strings names) {
-    Arena *arena = attempt->inquiry->arena;
-    const char *prefix = environment_get(attempt->world.environment, "VIRTUAL_ENV");
-    if (is_empty(prefix))
-        prefix = environment_get(attempt->world.environment, "CONDA_PREFIX");
-    if (!is_empty(prefix))
-        host_refuse(attempt->world.host, prefix);
-    Strings sites = is_empty(prefix) || host_refusal(attempt->world.host)
-                        ? (Strings){0}
-                        : site_package_directories(attempt->world.host, prefix);
+static const char *own_site(Arena *arena, const Python *python) {
+    FOR_EACH (site, python->sites)
+        if (path_below(site, python->prefix))
+            return site;
+    return path_join(arena, python->prefix, "lib/python3/site-packages");
+}
 
+static Hint wheel_hint(const Attempt *attempt, const Python *python, Strings names) {
+    Arena *arena = attempt->inquiry->arena;
     Strings requirements = {0};
     Strings directories = {0};
     FOR_EACH (name, names) {
@@ -163,23 +176,26 @@ static Hint wheel_hint(const Attempt *attempt, Strings names) {
             return (Hint){0};
         strings_add(arena, &requirements, wheel.requirement);
         strings_add(arena, &directories,
-                    path_join(arena, sites.n > 0 ? sites.items[0] : PRIVATE_WHEELS, wheel.directory));
+                    path_join(arena, python ? own_site(arena, python) : PRIVATE_WHEELS, wheel.directory));
     }
 
-    const char *settings =
-        sites.n > 0 ? host_read_text(attempt->world.host, path_join(arena, prefix, "pyvenv.cfg")) : NULL;
-    const char *tool = settings && strstr(settings, "\nuv = ") ? "uv pip install" : "python3 -m pip install";
-    if (sites.n == 0)
-        tool = "python3 -m pip install --target \"$HOME\"/.local/lib/gpulib/wheels";
-
-    Hint hint = {.summary = arena_printf(
-                     arena, "Install NVIDIA's wheel for CUDA %u into %s, and use it in this shell.",
-                     cuda_major_for(attempt, names.items[0]),
-                     sites.n > 0 ? "the active environment" : "your home directory")};
-    VEC_PUSH(arena, hint.actions, install(arena, tool, requirements));
-    VEC_PUSH(
-        arena, hint.actions,
-        (Action){ACTION_PREPEND_VARIABLE, "LD_LIBRARY_PATH", .value = strings_join(arena, directories, ":")});
+    bool finds_it = python && attempt->inquiry->question.last_resort.n > 0;
+    Hint hint = {.summary = arena_printf(arena, "Install NVIDIA's wheel for CUDA %u into %s%s.",
+                                         cuda_major_for(attempt, names.items[0]),
+                                         python ? python->prefix : "your home directory",
+                                         finds_it ? "" : ", and use it in this shell")};
+    if (python) {
+        VEC_PUSH(arena, requirements, NULL);
+        hint_add_pip(arena, &hint, python, NULL, "install", requirements.items);
+    } else {
+        VEC_PUSH(arena, hint.actions,
+                 install(arena, "python3 -m pip install --target \"$HOME\"/.local/lib/gpulib/wheels",
+                         requirements));
+    }
+    if (!finds_it)
+        VEC_PUSH(arena, hint.actions,
+                 (Action){ACTION_PREPEND_VARIABLE, "LD_LIBRARY_PATH",
+                          .value = strings_join(arena, directories, ":")});
     return hint;
 }
 
@@ -187,10 +203,9 @@ static Hint user_hint(const Attempt *attempt, Strings names) {
     if (attempt->privilege || wants_32_bits(attempt) ||
         (attempt->process && attempt->process->launch.glibc->musl))
         return (Hint){0};
-    bool in_conda = !is_empty(environment_get(attempt->world.environment, "CONDA_PREFIX")) &&
-                    is_empty(environment_get(attempt->world.environment, "VIRTUAL_ENV"));
-    Hint hint = in_conda ? conda_hint(attempt, names) : (Hint){0};
-    return hint.summary ? hint : wheel_hint(attempt, names);
+    const Python *python = own_environment(attempt, names);
+    Hint hint = python && python->kind == PYTHON_CONDA ? conda_hint(attempt, python, names) : (Hint){0};
+    return hint.summary ? hint : wheel_hint(attempt, python, names);
 }
 
 /* A Linux driver package would hide the driver that comes from outside, or drift away from it. */
@@ -218,10 +233,8 @@ Hints install_hints(const Attempt *attempt, Strings names) {
     VEC_PUSH(arena, hints, outside ? (Hint){.summary = outside} : system_hint(attempt, names));
 
     Hint by_user = user_hint(attempt, names);
-    bool in_environment = environment_get(attempt->world.environment, "VIRTUAL_ENV") ||
-                          environment_get(attempt->world.environment, "CONDA_PREFIX");
     if (by_user.summary)
-        VEC_INSERT(arena, hints, in_environment ? 0 : hints.n, by_user);
+        VEC_INSERT(arena, hints, own_environment(attempt, names) ? 0 : hints.n, by_user);
     return hints;
 }
 
@@ -233,10 +246,9 @@ Actions install_actions(const Attempt *attempt, Strings names, bool as_root) {
     return (Actions){0};
 }
 
-Hint reinstall_hint(const Attempt *attempt, const Node *file) {
-    Arena *arena = attempt->inquiry->arena;
-    Host *host = attempt->world.host;
-    Owner owner = owner_of(host, file);
+Hint reinstall_owner(const Inquiry *inquiry, Owner owner, const char *relation) {
+    Arena *arena = inquiry->arena;
+    Host *host = inquiry->host;
     const PackageManager *manager = package_manager_of(machine_system(host).distribution);
     if (!owner.package || (owner.installer == INSTALLER_SYSTEM && !manager))
         return (Hint){0};
@@ -253,8 +265,20 @@ Hint reinstall_hint(const Attempt *attempt, const Node *file) {
                                               : owner.package);
     Hint hint = {.needs_root = owner.installer == INSTALLER_SYSTEM};
     hint.summary =
-        arena_printf(arena, "Reinstall the package %s, which the file belongs to%s.", owner.package,
+        arena_printf(arena, "Reinstall the package %s, which %s%s.", owner.package, relation,
                      owner.installer == INSTALLER_PIP ? ", with its Python environment active" : "");
     VEC_PUSH(arena, hint.actions, install(arena, tools[owner.installer], packages));
+    return hint;
+}
+
+Hint reinstall_hint(const Attempt *attempt, const Node *file) {
+    Inquiry *inquiry = attempt->inquiry;
+    const Package *package =
+        inquiry->python ? package_with_file(inquiry->host, inquiry_packages(inquiry), file->path) : NULL;
+    if (!package || is_condas(package) || is_distributions(package))
+        return reinstall_owner(inquiry, owner_of(attempt->world.host, file), "the file belongs to");
+    Hint hint = reinstall_package(inquiry->host, inquiry->python, package);
+    hint.summary =
+        arena_printf(inquiry->arena, "Reinstall the package %s, which the file belongs to.", package->name);
     return hint;
 }

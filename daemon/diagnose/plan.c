@@ -120,6 +120,21 @@ Environment change_variable(Arena *arena, Environment environment, const Action 
     return environment_with(arena, environment, action->name, value);
 }
 
+Action without_element(Arena *arena, Environment environment, const char *variable, const char *separators,
+                       const char *unwanted) {
+    Strings elements = text_split(arena, environment_get(environment, variable) ?: "", separators);
+    Strings kept = {0};
+    FOR_EACH (element, elements)
+        if (!streq(path_strip_slashes(arena, element), unwanted))
+            VEC_PUSH(arena, kept, element);
+    if (kept.n == elements.n)
+        return (Action){0};
+
+    const char *rest = strings_join(arena, kept, ":");
+    return (Action){*rest ? ACTION_SET_VARIABLE : ACTION_UNSET_VARIABLE, variable,
+                    .value = *rest ? rest : NULL};
+}
+
 static bool can_be_written_down(const Action *action) {
     return (!action->path || shell_can_quote(action->path)) &&
            (!action->value || shell_can_quote(action->value));

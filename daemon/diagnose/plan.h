@@ -19,6 +19,9 @@ const char *plan_summary(Arena *arena, const Plan *plan);
 
 bool is_variable_change(ActionKind kind);
 Environment change_variable(Arena *arena, Environment environment, const Action *action);
+/* Takes an element out of a list. The action has no name if the list lacks it. */
+Action without_element(Arena *arena, Environment environment, const char *variable, const char *separators,
+                       const char *unwanted);
 /* Whether root can do this without coming to trust a path that somebody else can change. */
 bool root_may_touch(Host *host, const Action *action);
 /* `before` and `after` joined, with a number between them if that is taken. */

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "catalog/families.h"
 #include "catalog/plugin-hosts.h"
+#include "catalog/python-packages.h"
 
 static bool may_be_plugin_of(const PluginHost *host, const Object *plugin) {
     FOR_STRINGS (entry_point, host->entry_points)
@@ -43,7 +44,10 @@ static const PluginHost *supplier_of(const Attempt *attempt, const Load *load, c
     for (size_t i = 0; plugin && plugin->library.elf && (host = plugin_host_at(i)); i++) {
         /* A host's own library must find its other parts. */
         bool is_part = matches_any(library_name(&plugin->library), host->libraries) && host->brings_cuda;
-        if (!is_part && may_be_plugin_of(host, plugin) && supplies(attempt, host, load, failure))
+        bool is_really_there = attempt->inquiry->question.framework && host->libraries &&
+                               framework_with_library(host->libraries[0]);
+        if (!is_part && !is_really_there && may_be_plugin_of(host, plugin) &&
+            supplies(attempt, host, load, failure))
             break;
     }
     return host;

@@ -9,19 +9,11 @@ static Action prepend(const char *variable, const char *value) {
 
 static void drop_from_list(Proposer *proposer, const char *variable, const char *separators,
                            const char *unwanted) {
-    const char *list = environment_get(proposer->diagnosis->attempt->world.environment, variable);
-    Strings elements = text_split(proposer->arena, list ? list : "", separators);
-    Strings kept = {0};
-    FOR_EACH (element, elements)
-        if (!streq(path_strip_slashes(proposer->arena, element), unwanted))
-            VEC_PUSH(proposer->arena, kept, element);
-    if (kept.n == elements.n)
-        return;
-
-    const char *rest = strings_join(proposer->arena, kept, ":");
-    Action action = {*rest ? ACTION_SET_VARIABLE : ACTION_UNSET_VARIABLE, variable,
-                     .value = *rest ? rest : NULL};
-    propose(proposer, &action, 1, "take %s out of %s", *unwanted ? unwanted : "the empty element", variable);
+    Action action = without_element(proposer->arena, proposer->diagnosis->attempt->world.environment,
+                                    variable, separators, unwanted);
+    if (action.name)
+        propose(proposer, &action, 1, "take %s out of %s", *unwanted ? unwanted : "the empty element",
+                variable);
 }
 
 void drop_from_environment(Proposer *proposer) {

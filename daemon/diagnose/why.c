@@ -3,6 +3,7 @@
 #include "diagnose/describe.h"
 #include "diagnose/findings.h"
 #include "diagnose/foreign.h"
+#include "diagnose/python-view.h"
 #include "diagnose/target-findings.h"
 #include "diagnose/use.h"
 #include "loader/search.h"
@@ -84,6 +85,7 @@ Answer why(Inquiry *inquiry) {
     if (why_foreign(inquiry, &foreign))
         return foreign;
 
+    take_extensions_view(inquiry);
     inquiry->reads_gpu_code = !inquiry->question.unattended && !inquiry->question.loading_only;
     const Attempt *attempt = attempt_for_real(inquiry, ELF_SYMBOLS);
     Answer answer = {
@@ -105,6 +107,7 @@ Answer why(Inquiry *inquiry) {
     answer.gpu_vendor = attempt->gpu_vendor;
     check_target(inquiry, attempt, &answer);
     describe_target(inquiry, &answer);
+    describe_python(inquiry, &answer);
     /* A simulated world that grew too large says nothing about the real one. */
     inquiry->obstacle = OBSTACLE_NONE;
     return answer;

@@ -29,6 +29,8 @@ typedef struct Census {
     Host *host;
     Nodes files;
     Owners owners;
+    const char *lost_name; /* of a file that a list has and the disk has not, or NULL */
+    Owner loser;
 } Census;
 
 static Owner owner_of_list(Arena *arena, const Database *database, const char *top, const char *list) {
@@ -49,6 +51,9 @@ static void match_line(Census *census, const Owner *owner, char *line) {
     line[strcspn(line, "\",\r")] = '\0';
     const char *name = path_basename(line);
 
+    if (streq_ptr(name, census->lost_name) &&
+        !host_exists(census->host, path_join(host_arena(census->host), owner->top, line)))
+        census->loser = *owner;
     for (size_t i = 0; i < census->files.n; i++) {
         const Node *file = census->files.items[i];
         if (!census->owners.items[i].package && streq(file->name, name) &&
@@ -103,6 +108,15 @@ Owners owners_of(Host *host, Nodes files) {
 
 Owner owner_of(Host *host, const Node *file) {
     return owners_of(host, (Nodes){.items = &file, .n = 1}).items[0];
+}
+
+Owner owner_of_lost_file(Host *host, const char *prefix, const char *name) {
+    Census census = {.host = host, .lost_name = name};
+    bool is_conda = host_exists(host, path_join(host_arena(host), prefix, "conda-meta"));
+    FOR_ROWS (database, databases)
+        if (database->installer == (is_conda ? INSTALLER_CONDA : INSTALLER_SYSTEM))
+            search_database(&census, database, is_conda ? prefix : "/");
+    return census.loser;
 }
 
 bool system_package_is_installed(Host *host, const char *name) {

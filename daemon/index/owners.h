@@ -22,4 +22,7 @@ typedef VEC(Owner) Owners;
 Owners owners_of(Host *host, Nodes files);
 Owner owner_of(Host *host, const Node *file);
 
+/* The package of a conda prefix, or else of the system, that lists a file of this name which is gone. */
+Owner owner_of_lost_file(Host *host, const char *prefix, const char *name);
+
 bool system_package_is_installed(Host *host, const char *name);

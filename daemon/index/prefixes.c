@@ -21,15 +21,22 @@ Strings wheel_directories(Host *host, const char *site_packages) {
     return matches_below(host, site_packages, wheel_places);
 }
 
-static void add_prefix(Host *host, const char *prefix, Strings *directories) {
-    Strings sites = site_package_directories(host, prefix);
+Strings python_directories(Host *host, const char *prefix, Strings sites) {
+    Strings directories = {0};
     FOR_EACH (site, sites) {
         Strings wheels = wheel_directories(host, site);
         FOR_EACH (wheel, wheels)
-            strings_add(host_arena(host), directories, wheel);
+            strings_add(host_arena(host), &directories, wheel);
     }
-    Strings plain = matches_below(host, prefix, prefix_places);
+    Strings plain = prefix ? matches_below(host, prefix, prefix_places) : (Strings){0};
     FOR_EACH (directory, plain)
+        strings_add(host_arena(host), &directories, directory);
+    return directories;
+}
+
+static void add_prefix(Host *host, const char *prefix, Strings *directories) {
+    Strings found = python_directories(host, prefix, site_package_directories(host, prefix));
+    FOR_EACH (directory, found)
         strings_add(host_arena(host), directories, directory);
 }
 

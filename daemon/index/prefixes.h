@@ -10,3 +10,5 @@ Strings prefix_directories(Host *host, Environment environment);
 Strings site_package_directories(Host *host, const char *prefix);
 /* The library directories of the wheels in a site-packages directory. */
 Strings wheel_directories(Host *host, const char *site_packages);
+/* Those of the wheels in these sites, and of the prefix, which may be NULL. */
+Strings python_directories(Host *host, const char *prefix, Strings sites);

@@ -96,6 +96,8 @@ static void check_symbol(const Process *process, Load *load, const Object *objec
     SymbolName name = symbol_name(symbol->name);
 
     const Object *definer = find_definition(process->startup.closure, skipped, name, version_name);
+    if (!definer)
+        definer = find_definition(process->global, skipped, name, version_name);
     if (!definer && load->root)
         definer = find_definition(load->closure, skipped, name, version_name);
 

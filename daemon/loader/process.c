@@ -298,7 +298,7 @@ static void finish_load(Process *process, Load *load, SearchMode mode) {
     bool complete = load->failures.n == 0 && !load->too_large;
     if (mode == SEARCH_DLOPEN)
         check_late_arrivals(process, load);
-    if (complete && process->launch.depth == ELF_SYMBOLS)
+    if (complete && !load->trusted && process->launch.depth == ELF_SYMBOLS)
         bind_load(process, load);
     FOR_EACH (object, load->closure)
         object->bound = true;
@@ -377,21 +377,29 @@ Object *process_adopt(Process *process, const char *path) {
     return object;
 }
 
-static Load open_later(Process *process, Object *caller, const char *name, bool lazy) {
+static Load open_later(Process *process, Object *caller, const char *name, Load load) {
     /* musl's dlopen() does not know who calls it. */
     if (process->launch.glibc->musl)
         caller = process->program;
     /* What is opened this way has no parent, which ends the chain of inherited RPATHs. */
-    Load load = {.root = look_up(process, caller, name, SEARCH_DLOPEN, NULL), .lazy = lazy};
+    load.root = look_up(process, caller, name, SEARCH_DLOPEN, NULL);
     add_to_closure(process, &load, load.root);
     finish_load(process, &load, SEARCH_DLOPEN);
     return load;
 }
 
 Load process_open(Process *process, Object *caller, const char *name) {
-    return open_later(process, caller, name, false);
+    return open_later(process, caller, name, (Load){0});
 }
 
 Load process_open_lazily(Process *process, Object *caller, const char *name) {
-    return open_later(process, caller, name, true);
+    return open_later(process, caller, name, (Load){.lazy = true});
+}
+
+Load process_open_early(Process *process, const char *path, bool global, bool trusted) {
+    Load load = open_later(process, process->program, path, (Load){.trusted = trusted});
+    FOR_EACH (object, load.closure)
+        if (global)
+            VEC_PUSH(process->arena, process->global, object);
+    return load;
 }

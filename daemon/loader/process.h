@@ -23,6 +23,7 @@ typedef enum Source {
     SOURCE_RUNPATH,
     SOURCE_CACHE,
     SOURCE_DEFAULT,
+    SOURCE_LAST_RESORT,
 } Source;
 
 typedef struct Object Object;
@@ -94,7 +95,8 @@ typedef struct Load {
     Objects closure;    /* in load order: the root first, unless it is a filter */
     Lookups lookups;    /* the first for each member of the closure, and each that failed, in order */
     Failures failures;
-    bool lazy; /* calls are bound when they are first made */
+    bool lazy;    /* calls are bound when they are first made */
+    bool trusted; /* it is known to bind, so that is not checked */
     bool too_large;
 } Load;
 
@@ -102,8 +104,9 @@ typedef struct Launch {
     const Glibc *glibc;
     Library program; /* empty for a plain program that links libc alone */
     Environment environment;
-    Strings loaded; /* paths that a running process has mapped: they answer to their sonames, and supply
-                       symbols */
+    Strings loaded;      /* paths that a running process has mapped: they answer to their sonames, and supply
+                            symbols */
+    Strings last_resort; /* directories in which the program itself looks for what the loader misses */
     bool secure;
     ElfDepth depth; /* with ELF_HEADERS, versions and symbols go unchecked */
 } Launch;
@@ -121,7 +124,8 @@ typedef struct Process {
     VEC(Library) mapped; /* of launch.loaded. One becomes an object when something needs it */
     Lookups preloads;
     size_t n_paths_tried;
-    Load startup; /* its closure is the global scope */
+    Objects global; /* opened with RTLD_GLOBAL */
+    Load startup;   /* its closure is the global scope */
 } Process;
 
 /* Does what the loader does before main(). */
@@ -131,6 +135,8 @@ Load process_open(Process *process, Object *caller, const char *name);
 /* The same with RTLD_LAZY. */
 Load process_open_lazily(Process *process, Object *caller, const char *name);
 
+/* One of the loads before the one in question. */
+Load process_open_early(Process *process, const char *path, bool global, bool trusted);
 /* The object for a library that is mapped already, whose own needs are taken as met. NULL if it is no
  * library. */
 Object *process_adopt(Process *process, const char *path);

@@ -13,6 +13,7 @@ static const char *const source_names[] = {
     [SOURCE_RUNPATH] = "RUNPATH",
     [SOURCE_CACHE] = "ld.so.cache",
     [SOURCE_DEFAULT] = "system directory",
+    [SOURCE_LAST_RESORT] = "the package's own search",
 };
 
 typedef struct Search {
@@ -161,6 +162,9 @@ Steps search(const Process *process, const Object *requester, const char *name, 
         search_list(&search, SOURCE_RUNPATH, requester, requester->search_path);
     if (!search.ended)
         search_system(&search, requester);
+    FOR_EACH (directory, process->launch.last_resort)
+        if (!search.ended && host_exists(process->host, path_join(process->arena, directory, name)))
+            search_directory(&search, (Step){.source = SOURCE_LAST_RESORT, .directory = directory});
     return search.steps;
 }
 

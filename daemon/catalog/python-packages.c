@@ -1,0 +1,141 @@
+#include "catalog/python-packages.h"
+
+enum {
+    TORCHVISION_MINOR_AHEAD = 15, /* 0.19 goes with PyTorch 2.4 */
+    BLACKWELL = 100,
+};
+
+static const PackageFacts packages[] = {
+    {STRINGS("torch"),
+     STRINGS("torch/lib/libtorch_global_deps.so", "torch/_C.*so", "torch/lib/libtorch_cpu.so",
+             "torch/lib/libtorch_cuda.so", "torch/lib/libtorch_hip.so", "torch/lib/libtorch_cuda_linalg.so"),
+     "libtorch_global_deps.so", .finds_wheels = true,
+     .libraries = STRINGS("libtorch.so*", "libtorch_*.so*", "libc10.so*", "libc10_*.so*"),
+     .symbols =
+         STRINGS("_Z*N2at*", "_Z*NK2at*", "_Z*3c10*", "_Z*5torch*", "_Z*6caffe2*", "aoti_torch_*", "THP*")},
+    {STRINGS("torchvision"), STRINGS("torchvision/_C.*so"), .framework = "torch"},
+    {STRINGS("torchaudio"), STRINGS("torchaudio/lib/libtorchaudio.so", "torchaudio/lib/_torchaudio.*so"),
+     .framework = "torch"},
+    /* Its builds for each CUDA release lie side by side, and it picks the one that suits PyTorch. */
+    {STRINGS("bitsandbytes"), .framework = "torch"},
+    {STRINGS("tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly"),
+     STRINGS("tensorflow/libtensorflow_framework.so.?", "tensorflow/libtensorflow_cc.so.?",
+             "tensorflow/python/_pywrap_tensorflow_internal.so"),
+     "libtensorflow_framework.so.?", .finds_wheels = true,
+     .libraries =
+         STRINGS("libtensorflow_framework.so*", "libtensorflow_cc.so*", "_pywrap_tensorflow_internal.so"),
+     .symbols = STRINGS("_Z*10tensorflow*", "_Z*N3tsl*", "_Z*NK3tsl*")},
+    {STRINGS("jax-cuda1?-pjrt"), STRINGS("jax_plugins/*/xla_cuda_plugin.so"), .finds_wheels = true},
+    {STRINGS("onnxruntime-gpu"),
+     STRINGS("onnxruntime/capi/libonnxruntime_providers_shared.so",
+             "onnxruntime/capi/libonnxruntime_providers_cuda.so"),
+     "libonnxruntime_providers_shared.so"},
+    {STRINGS("cupy", "cupy-cuda*"),
+     STRINGS("cupy_backends/cuda/api/runtime.*so", "cupy_backends/cuda/api/driver.*so",
+             "cupy_backends/cuda/libs/cublas.*so", "cupy/_core/core.*so"),
+     .finds_wheels = true},
+    {STRINGS("triton", "pytorch-triton"), STRINGS("triton/_C/libtriton.so")},
+    {STRINGS("numba-cuda"), .finds_wheels = true},
+};
+
+/* Of one package's rows, the first whose release is reached applies. */
+static const struct {
+    const char *name;
+    const char *since;
+    const char *const *libraries;
+} opened[] = {
+    {"tensorflow", "2.18", STRINGS("libcudart.so.12", "libcublas.so.12", "libcudnn.so.9")},
+    {"tensorflow", "2.15", STRINGS("libcudart.so.12", "libcublas.so.12", "libcudnn.so.8")},
+    {"tensorflow", "2.4", STRINGS("libcudart.so.11.0", "libcublas.so.11", "libcudnn.so.8")},
+    {"jax-cuda13-pjrt", "0", STRINGS("libcudart.so.13", "libcublas.so.13", "libcudnn.so.9")},
+    {"jax-cuda12-pjrt", "0.4.29", STRINGS("libcudart.so.12", "libcublas.so.12", "libcudnn.so.9")},
+    {"jax-cuda12-pjrt", "0", STRINGS("libcudart.so.12", "libcublas.so.12", "libcudnn.so.8")},
+    {"ctranslate2", "4", STRINGS("libcublas.so.12")},
+    {"ctranslate2", "2", STRINGS("libcublas.so.11")},
+    {"cupy-cuda13x", "0", STRINGS("libnvrtc.so.13")},
+    {"cupy-cuda12x", "0", STRINGS("libnvrtc.so.12")},
+    {"cupy-cuda11x", "0", STRINGS("libnvrtc.so.11.2")},
+    {"numba-cuda", "0", STRINGS("libcuda.so.1")},
+    {"triton", "0", STRINGS("libcuda.so.1")},
+    {"pytorch-triton", "0", STRINGS("libcuda.so.1")},
+};
+
+static const GpuBuild gpu_builds[] = {
+    {"torch", .conda_package = "pytorch-gpu"},
+    {"jaxlib", STRINGS("jax-cuda*", "jax-rocm*"), "jax[cuda%C]", "jaxlib=*=*cuda*"},
+    {"tensorflow-cpu", STRINGS("tensorflow"), "tensorflow[and-cuda]", "tensorflow-gpu", .replaces = true},
+    {"onnxruntime", STRINGS("onnxruntime-*"), "onnxruntime-gpu", "onnxruntime=*=*cuda*", .replaces = true},
+    {"paddlepaddle", STRINGS("paddlepaddle-gpu"), "paddlepaddle-gpu", .replaces = true},
+    {"llama-cpp-python", NULL, "llama-cpp-python", "llama.cpp=*=*cuda*", "CMAKE_ARGS=-DGGML_CUDA=on"},
+};
+
+/* The newest first. Each row holds for its release and those up to the row above. */
+static const struct {
+    const char *since;
+    const char *for_cuda_11;
+    const char *for_cuda_12;
+    const char *for_blackwell;
+} torch_flavours[] = {
+    {"2.8", NULL, "cu126", "cu128"}, {"2.7", "cu118", "cu126", "cu128"}, {"2.6", "cu118", "cu126"},
+    {"2.1", "cu118", "cu121"},       {"2.0", "cu118", "cu118"},          {"1.13", "cu117", "cu117"},
+};
+
+const PackageFacts *package_facts(const char *name) {
+    static const PackageFacts none = {0};
+    FOR_ROWS (row, packages)
+        if (matches_any(name, row->names))
+            return row;
+    return &none;
+}
+
+const char *framework_with_library(const char *soname) {
+    FOR_ROWS (row, packages)
+        if (matches_any(soname, row->libraries))
+            return row->names[0];
+    return NULL;
+}
+
+const char *const *libraries_opened_by(const char *name, const char *version) {
+    FOR_ROWS (row, opened)
+        if (streq(row->name, name) && version_compare(version, row->since) >= 0)
+            return row->libraries;
+    return NULL;
+}
+
+bool is_library_wheel(const char *name) {
+    return matches_any(name, STRINGS("nvidia-cu*", "nvidia-n[cpv]*", "cutensor*", "cusparselt*",
+                                     "tensorrt*libs", "rocm-sdk-*", "intel-*-rt", "jax-cuda1?-plugin"));
+}
+
+unsigned cuda_major_in_name(const char *name) {
+    const char *at = strstr(name, "-cuda1") ?: strstr(name, "-cu1");
+    const char *digits = at ? strchr(at, '1') : "";
+    return strspn(digits, DIGITS) >= 2 ? 10 + (unsigned)(digits[1] - '0') : 0;
+}
+
+const GpuBuild *gpu_build_of(const char *name) {
+    FOR_ROWS (row, gpu_builds)
+        if (streq(row->name, name))
+            return row;
+    return NULL;
+}
+
+const char *torch_flavour(const char *version, unsigned cuda_major, unsigned capability) {
+    FOR_ROWS (row, torch_flavours) {
+        if (version_compare(version, row->since) < 0)
+            continue;
+        if (cuda_major < 12)
+            return row->for_cuda_11;
+        return capability >= BLACKWELL ? row->for_blackwell : row->for_cuda_12;
+    }
+    return NULL;
+}
+
+const char *torch_companion_version(Arena *arena, const char *name, const char *torch_version) {
+    const char *minor = starts_with(torch_version, "2.");
+    if (!minor || !matches_any(name, STRINGS("torchvision", "torchaudio")))
+        return NULL;
+    bool vision = streq(name, "torchvision");
+    return arena_printf(arena, "%s.%u.*", vision ? "0" : "2",
+                        leading_number(minor) + (vision ? TORCHVISION_MINOR_AHEAD : 0));
+}

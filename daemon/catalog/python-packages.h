@@ -1,0 +1,45 @@
+/* What the files of a Python package cannot show. A package that is not here is judged by what it links. */
+#pragma once
+
+#include "base/text.h"
+
+/* Names are in their normal form: lower case, with dashes. Paths and names are shell patterns. */
+typedef struct PackageFacts {
+    const char *const *names;
+    const char *const *entries; /* the libraries that importing it loads, in order. Its others are optional */
+    const char *global_entry;   /* the one that it opens with RTLD_GLOBAL */
+    const char *framework;      /* which it imports first */
+    bool finds_wheels;          /* it opens NVIDIA's wheels by path where the loader would miss them */
+
+    /* Of a framework: by these, an extension shows that it is built on it. */
+    const char *const *libraries;
+    const char *const *symbols;
+} PackageFacts;
+
+/* Never NULL: an unknown package has no facts. */
+const PackageFacts *package_facts(const char *name);
+/* The framework that has a library of this name, or NULL. */
+const char *framework_with_library(const char *soname);
+/* The CUDA libraries that this release opens by name, or NULL. */
+const char *const *libraries_opened_by(const char *name, const char *version);
+/* A wheel that only holds libraries for others to use. */
+bool is_library_wheel(const char *name);
+/* The 12 of nvidia-nccl-cu12 or cupy-cuda12x, or 0. */
+unsigned cuda_major_in_name(const char *name);
+
+typedef struct GpuBuild {
+    const char *name;
+    const char *const *signs; /* with one of these packages, or a GPU library of its own, it can use a GPU */
+    const char *requirement;  /* of its GPU build, in which %C stands for CUDA's major version */
+    const char *conda_package;
+    const char *setting; /* for a package that has to be compiled */
+    bool replaces;       /* the GPU build has another name, and the same files */
+} GpuBuild;
+
+/* For a package that comes with and without GPU code, or NULL. */
+const GpuBuild *gpu_build_of(const char *name);
+
+/* Such as "cu121": the build of this PyTorch release that a driver for `cuda_major` runs, or NULL. */
+const char *torch_flavour(const char *version, unsigned cuda_major, unsigned capability);
+/* The release of torchvision or torchaudio that goes with this PyTorch, or NULL. */
+const char *torch_companion_version(Arena *arena, const char *name, const char *torch_version);

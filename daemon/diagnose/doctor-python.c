@@ -1,0 +1,245 @@
+/* Each package of the Python environment that uses a GPU, loaded as importing it would load it. */
+#include "answer/finding.h"
+#include "base/path.h"
+#include "catalog/families.h"
+#include "diagnose/doctor-parts.h"
+#include "diagnose/findings.h"
+#include "diagnose/gpu-code.h"
+#include "diagnose/plan.h"
+#include "diagnose/python-findings.h"
+#include "diagnose/python-view.h"
+#include "health/fitness.h"
+
+enum {
+    ENTRIES_MAX = 64, /* of one package */
+};
+
+typedef VEC(Attempt *) Attempts;
+
+static Attempt *try_name(Doctor *doctor, const char *name) {
+    Inquiry *inquiry = doctor->inquiry;
+    inquiry->question.name = name;
+    return attempt_run(inquiry, (World){inquiry->host, inquiry->question.environment}, ELF_SYMBOLS);
+}
+
+static bool has_failed(const Attempt *attempt) {
+    FOR_EACH (fault, attempt->faults)
+        if (fault.stage == STAGE_LOAD)
+            return true;
+    return false;
+}
+
+/* A package is installed for the CPU as often as not, and needs no driver on a machine without a GPU. */
+static void add_faults(Doctor *doctor, const Attempt *attempt, Severity worst) {
+    Inquiry *inquiry = doctor->inquiry;
+    Faults fresh = {0};
+    FOR_EACH (fault, attempt->faults)
+        if (fault.severity != SEVERITY_NOTE && !doctor_knows(doctor, &fault))
+            VEC_PUSH(inquiry->arena, fresh, fault);
+
+    Answer answer = {0};
+    add_findings(attempt, fresh, &answer);
+    FOR_EACH (finding, answer.findings) {
+        bool fails_to_import = has_failed(attempt) && inquiry->python->is_chosen;
+        finding.severity =
+            finding.cause == CAUSE_NO_GPU && !fails_to_import ? SEVERITY_NOTE : MAX(finding.severity, worst);
+        finding_add_evidence(inquiry->arena, &finding, "The package %s is affected.",
+                             inquiry->question.package->name);
+        doctor_add_finding(doctor, finding);
+    }
+}
+
+static bool is_for_this_python(const Python *python, const char *path) {
+    const char *tag = strstr(path_basename(path), ".cpython-3");
+    return !tag || !python->version ||
+           leading_number(tag + strlen(".cpython-3")) == leading_number(python->version + strlen("3."));
+}
+
+static const Package *own_wheel(Inquiry *inquiry, const Object *object, const char **ret_path) {
+    Packages packages = inquiry_packages(inquiry);
+    FOR_EACH (package, packages) {
+        FOR_EACH (file, package->files) {
+            const Node *node = streq(path_basename(file.path), object_name(object))
+                                   ? host_resolve(inquiry->host, file.path).node
+                                   : NULL;
+            *ret_path = file.path;
+            if (node && !same_file(node, object->library.node) &&
+                !package_with_file(inquiry->host, packages, object->library.path))
+                return package;
+        }
+    }
+    return NULL;
+}
+
+/* Nothing is missing from it, so as a rule this only deserves a note. But frameworks refuse an older cuDNN.
+ */
+static void note_shadowed_wheels(Doctor *doctor, const Attempt *attempt) {
+    Inquiry *inquiry = doctor->inquiry;
+    Arena *arena = inquiry->arena;
+    FOR_EACH (object, attempt->process->objects) {
+        const Step *step = object->found_by ? lookup_last_step(object->found_by) : NULL;
+        const char *path = NULL;
+        const Package *wheel =
+            step && step->source == SOURCE_LD_LIBRARY_PATH && family_of(object_name(object))
+                ? own_wheel(inquiry, object, &path)
+                : NULL;
+        if (!wheel || doctor_knows(doctor, &(Fault){.name = object_name(object)}))
+            continue;
+
+        const char *version = file_version_of(arena, &object->library);
+        Strings own = text_words(arena, wheel->version, ".");
+        own.n = MIN(own.n, 2);
+        bool refused = starts_with(object_name(object), "libcudnn.") && version &&
+                       version_compare(version, strings_join(arena, own, ".")) < 0;
+        Findings findings = {0};
+        Finding *finding = findings_add(
+            arena, &findings,
+            (Finding){CAUSE_SHADOWED, refused ? SEVERITY_WARNING : SEVERITY_NOTE, object_name(object),
+                      step->directory},
+            "%s gets %s through LD_LIBRARY_PATH, in the place of the one in %s %s.",
+            inquiry->question.package->name, object->library.node->path, wheel->name, wheel->version);
+        if (refused)
+            finding_add_evidence(arena, finding,
+                                 "It is older than %s, and a framework refuses a cuDNN older than its own.",
+                                 path);
+        Hint *hint =
+            finding_add_hint(arena, finding, false, "Take %s out of LD_LIBRARY_PATH.", step->directory);
+        VEC_PUSH(
+            arena, hint->actions,
+            without_element(arena, inquiry->question.environment, "LD_LIBRARY_PATH", ":;", step->directory));
+        doctor_add_finding(doctor, *finding);
+    }
+}
+
+/* Only the package's own kernels: NVIDIA's libraries are built for every GPU of their release. */
+static void check_kernels(Attempt *attempt, const Package *package) {
+    Objects own = {0};
+    FOR_EACH (object, attempt->process->objects) {
+        const char *name = object->found_by ? library_name(&object->library) : NULL;
+        bool is_own = name && (package->facts->libraries ? matches_any(name, package->facts->libraries)
+                                                         : !framework_with_library(name) &&
+                                                               strstr(object->library.path, "-packages/"));
+        if (is_own && !family_of(name))
+            VEC_PUSH(attempt->inquiry->arena, own, object);
+    }
+    check_gpu_code_together(attempt, own);
+}
+
+static bool misses_a_library(const Attempt *attempt) {
+    FOR_EACH (fault, attempt->faults)
+        if (fault.kind == FAULT_LOOKUP && !lookup_last_step(fault.lookup) &&
+            !framework_with_library(fault.name))
+            return true;
+    return false;
+}
+
+/* bitsandbytes has a library for each CUDA release, and takes the one that is named after its framework's. */
+static Strings narrowed_to_frameworks_cuda(Inquiry *inquiry, const Package *package, Strings entries) {
+    const Package *framework =
+        framework_of(inquiry->host, inquiry_packages(inquiry), package, entries.items[0]);
+    const char *cuda = framework ? package_cuda_release(inquiry->host, framework) : NULL;
+    const char *mark =
+        arena_printf(inquiry->arena, "_cuda%s", text_replace(inquiry->arena, cuda ? cuda : "", ".", ""));
+    Strings kept = {0};
+    FOR_EACH (entry, entries) {
+        bool is_variant =
+            matches_any(path_basename(entry), STRINGS("*_cuda1[0-9][0-9]*", "*_rocm[0-9]*", "*_xpu.so"));
+        if (is_for_this_python(inquiry->python, entry) &&
+            (!is_variant || !framework || (cuda && strstr(path_basename(entry), mark))))
+            VEC_PUSH(inquiry->arena, kept, entry);
+    }
+    return kept;
+}
+
+static void check_opened_libraries(Doctor *doctor, const Package *package, const char *opener) {
+    Question *question = &doctor->inquiry->question;
+    if (inquiry_gpus(doctor->inquiry)->nvidia != PRESENCE_PRESENT)
+        return;
+    view_as_package(doctor->inquiry, package, opener ? opener : package->info);
+    question->opener = opener;
+    FOR_STRINGS (name, libraries_opened_by(package->name, package->version))
+        add_faults(doctor, try_name(doctor, name),
+                   doctor->inquiry->python->is_chosen ? SEVERITY_WARNING : SEVERITY_NOTE);
+    question->opener = NULL;
+}
+
+/* Returns whether it can be imported. */
+static bool examine_package(Doctor *doctor, const Package *package, Strings entries) {
+    Inquiry *inquiry = doctor->inquiry;
+    Attempts attempts = {0};
+    bool any_loads = false;
+    for (size_t i = 0; i < MIN(entries.n, ENTRIES_MAX); i++) {
+        view_as_package(inquiry, package, entries.items[i]);
+        inquiry->preludes_are_sound = !package->facts->libraries || any_loads;
+        Attempt *attempt = try_name(doctor, entries.items[i]);
+        any_loads |= !has_failed(attempt);
+        VEC_PUSH(inquiry->arena, attempts, attempt);
+        if (package->facts->libraries && !any_loads)
+            break;
+    }
+
+    bool has_kernels_checked = false;
+    for (size_t i = 0; i < attempts.n; i++) {
+        Attempt *attempt = attempts.items[i];
+        view_as_package(inquiry, package, inquiry->question.name = entries.items[i]);
+        if (attempt->process && !has_failed(attempt) && !(package->facts->libraries && has_kernels_checked))
+            check_kernels(attempt, package);
+        has_kernels_checked = true;
+        /* Of a package's several back ends, one that lacks its libraries is merely not in use. */
+        bool is_optional =
+            !package->facts->entries && any_loads && misses_a_library(attempt) && has_failed(attempt);
+        add_faults(doctor, attempt, is_optional ? SEVERITY_NOTE : SEVERITY_ERROR);
+        if (attempt->process && !has_failed(attempt))
+            note_shadowed_wheels(doctor, attempt);
+    }
+    if (any_loads || entries.n == 0)
+        check_opened_libraries(doctor, package, entries.n > 0 ? entries.items[0] : NULL);
+    return any_loads || entries.n == 0;
+}
+
+static void examine_packages(Doctor *doctor, bool frameworks, Strings *broken) {
+    Inquiry *inquiry = doctor->inquiry;
+    Packages packages = inquiry_packages(inquiry);
+    FOR_EACH (package, packages) {
+        Strings entries = (package->facts->libraries != NULL) == frameworks
+                              ? package_entries(inquiry->host, package)
+                              : (Strings){0};
+        if (entries.n == 0 && (frameworks || package->facts->libraries ||
+                               !libraries_opened_by(package->name, package->version)))
+            continue;
+
+        const Package *framework =
+            entries.n > 0 ? framework_of(inquiry->host, packages, package, entries.items[0]) : NULL;
+        VEC_PUSH(inquiry->arena, inquiry->gpu_packages, package);
+        if (framework && strings_contain(*broken, framework->name))
+            unchecked_add(inquiry->arena, &doctor->answer.unchecked, package->name,
+                          arena_printf(inquiry->arena, "it needs %s, which does not load", framework->name));
+        else if (!examine_package(doctor, package,
+                                  entries.n > 0 ? narrowed_to_frameworks_cuda(inquiry, package, entries)
+                                                : entries))
+            VEC_PUSH(inquiry->arena, *broken, package->name);
+    }
+}
+
+void examine_python(Doctor *doctor) {
+    Inquiry *inquiry = doctor->inquiry;
+    Question original = inquiry->question;
+    if ((original.program && !inquiry->python) || !inquiry_python(inquiry))
+        return;
+    if (!inquiry->python->interpreter)
+        unchecked_add(inquiry->arena, &doctor->answer.unchecked, inquiry->python->prefix,
+                      "its interpreter is gone, so a plain program stands in for it");
+
+    Strings broken = {0};
+    examine_packages(doctor, true, &broken);
+    examine_packages(doctor, false, &broken);
+    inquiry->question = original;
+    inquiry->preludes_are_sound = false;
+
+    Findings findings = {0};
+    check_conflicts(inquiry, NULL, NULL, &findings);
+    check_cpu_only_builds(inquiry, &findings);
+    FOR_EACH (finding, findings)
+        doctor_add_finding(doctor, finding);
+    inquiry->python_mattered |= inquiry->gpu_packages.n > 0 || findings.n > 0;
+}

@@ -1,0 +1,151 @@
+/* Packages that come with and without GPU code. */
+#include "answer/finding.h"
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "diagnose/python-findings.h"
+#include "diagnose/python-view.h"
+#include "python/commands.h"
+
+enum {
+    USUAL_CUDA_MAJOR = 12,
+};
+
+/* The newest that all packages have a build for, and that the driver runs. */
+static unsigned suitable_cuda_major(Inquiry *inquiry) {
+    const char *driver = inquiry_machine(inquiry)->module_version;
+    return driver ? MIN(cuda_newest_major_for(driver), USUAL_CUDA_MAJOR) : USUAL_CUDA_MAJOR;
+}
+
+static unsigned newest_capability(Inquiry *inquiry) {
+    unsigned newest = 0;
+    FOR_EACH (card, inquiry_gpus(inquiry)->cards) {
+        const GpuArchitecture *architecture =
+            card.vendor == PCI_VENDOR_NVIDIA ? nvidia_architecture(card.device) : NULL;
+        newest = MAX(newest, architecture ? architecture->capability : 0);
+    }
+    return newest;
+}
+
+static Hint torch_wheel_hint(Inquiry *inquiry, const Package *torch) {
+    Arena *arena = inquiry->arena;
+    unsigned major = suitable_cuda_major(inquiry);
+    const char *flavour = torch_flavour(torch->version, major, newest_capability(inquiry));
+    bool same_release = flavour;
+    flavour = flavour ? flavour : torch_flavour("2.7", major, newest_capability(inquiry));
+    const char *cuda = package_cuda_release(inquiry->host, torch);
+    if (cuda && same_release && streq(flavour + strlen("cu"), text_replace(arena, cuda, ".", "")))
+        return (Hint){0};
+
+    Strings words = text_words(
+        arena, arena_printf(arena, "--force-reinstall --index-url %s", torch_index(arena, flavour)), " ");
+    FOR_STRINGS (name, STRINGS("torchaudio", "torchvision", "torch")) {
+        const Package *package = package_named(inquiry_packages(inquiry), name);
+        if (package)
+            VEC_PUSH(arena, words,
+                     same_release ? arena_printf(arena, "%s==%s", name, public_version(arena, package))
+                                  : name);
+    }
+    VEC_PUSH(arena, words, NULL);
+    Hint hint = {
+        arena_printf(arena, "Install PyTorch's %s build, which suits this driver and GPU.", flavour)};
+    hint_add_pip(arena, &hint, inquiry->python, NULL, "install", words.items);
+    return hint;
+}
+
+static Hint conda_build_hint(Inquiry *inquiry, const GpuBuild *build) {
+    Hint hint = {arena_printf(inquiry->arena, "Install the build of %s for CUDA %u.", build->name,
+                              suitable_cuda_major(inquiry))};
+    hint_add_conda(inquiry->arena, &hint, inquiry->python,
+                   STRINGS(arena_printf(inquiry->arena, "cuda-version=%u", suitable_cuda_major(inquiry)),
+                           build->conda_package));
+    return hint;
+}
+
+Hint suitable_torch_hint(Inquiry *inquiry, const Package *torch) {
+    if (is_distributions(torch))
+        return (Hint){0};
+    return is_condas(torch) ? conda_build_hint(inquiry, gpu_build_of("torch"))
+                            : torch_wheel_hint(inquiry, torch);
+}
+
+static Hint gpu_build_hint(Inquiry *inquiry, const Package *package, const GpuBuild *build) {
+    Arena *arena = inquiry->arena;
+    if (is_distributions(package))
+        return (Hint){arena_printf(arena,
+                                   "The distribution's %s is for the CPU. Make a virtual environment, and "
+                                   "install a GPU build there.",
+                                   package->name)};
+    if (is_condas(package) && build->conda_package)
+        return conda_build_hint(inquiry, build);
+    if (!build->requirement)
+        return torch_wheel_hint(inquiry, package);
+
+    const char *requirement = text_replace(arena, build->requirement, "%C",
+                                           arena_printf(arena, "%u", suitable_cuda_major(inquiry)));
+    Hint hint = {build->setting ? "Build it again with CUDA, which needs the toolkit's nvcc."
+                                : "Install its GPU build."};
+    if (build->replaces)
+        hint_add_pip(arena, &hint, inquiry->python, NULL, "uninstall", STRINGS(package->name));
+    hint_add_pip(arena, &hint, inquiry->python, build->setting, "install",
+                 build->setting ? STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir", requirement)
+                                : STRINGS("--upgrade", requirement));
+    return hint;
+}
+
+/* A build with CUDA linked in statically shows it in its version alone. */
+static bool says_gpu(Host *host, const Package *package) {
+    Arena *arena = host_arena(host);
+    const char *text =
+        host_read_text(host, arena_printf(arena, "%s/%s/version.py", package->site, package->name)) ?: "";
+    FOR_STRINGS (key, STRINGS("cuda", "hip", "xpu"))
+        if (!is_empty(assigned_value(arena, text, key)))
+            return true;
+    return matches_any(package->version, STRINGS("*+cu*", "*+rocm*", "*+xpu*")) ||
+           (is_condas(package) &&
+            host_glob_in(host, package->site, "../../../conda-meta/cuda-version-*").n > 0 && !*text);
+}
+
+bool is_cpu_only_build(Inquiry *inquiry, const Package *package) {
+    const GpuBuild *build = gpu_build_of(package->name);
+    Packages packages = inquiry_packages(inquiry);
+    FOR_EACH (other, packages)
+        if (build && matches_any(other->name, build->signs))
+            return false;
+    return build && package->files.n > 0 && !says_gpu(inquiry->host, package) &&
+           !package_has_gpu_code(inquiry->host, package);
+}
+
+void report_cpu_only_build(Inquiry *inquiry, const Package *package, Severity severity, Findings *findings) {
+    const GpuBuild *build = gpu_build_of(package->name);
+    if (!build)
+        return;
+    Finding *finding = findings_add(
+        inquiry->arena, findings, (Finding){CAUSE_CPU_ONLY_BUILD, severity, package->name, package->name},
+        "%s %s in %s is built for the CPU alone, so it cannot use this host's NVIDIA GPU.", package->name,
+        package->version, inquiry->python->prefix);
+    VEC_PUSH(inquiry->arena, finding->hints, gpu_build_hint(inquiry, package, build));
+}
+
+/* Libraries pull in a small CPU runtime for side jobs. It matters where it is all that the environment has.
+ */
+static bool is_main_framework(Inquiry *inquiry, const Package *package) {
+    Packages packages = inquiry_packages(inquiry);
+    FOR_EACH (other, packages)
+        if (other != package && !streq(package->name, "torch") && !gpu_build_of(package->name)->setting &&
+            (other->facts->libraries || package_has_gpu_code(inquiry->host, other)))
+            return false;
+    return true;
+}
+
+void check_cpu_only_builds(Inquiry *inquiry, Findings *findings) {
+    Packages packages = inquiry_packages(inquiry);
+    if (inquiry_gpus(inquiry)->nvidia != PRESENCE_PRESENT)
+        return;
+    FOR_EACH (package, packages)
+        if (is_cpu_only_build(inquiry, package))
+            report_cpu_only_build(inquiry, package,
+                                  inquiry->python->is_chosen && is_main_framework(inquiry, package)
+                                      ? SEVERITY_WARNING
+                                      : SEVERITY_NOTE,
+                                  findings);
+}

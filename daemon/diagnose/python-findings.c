@@ -1,0 +1,218 @@
+#include "diagnose/python-findings.h"
+
+#include "answer/finding.h"
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/families.h"
+#include "diagnose/advice.h"
+#include "diagnose/python-view.h"
+#include "index/owners.h"
+#include "python/commands.h"
+
+static const char *pin_on(Host *host, const Package *package, const char *name) {
+    Requirements requirements = package ? package_requirements(host, package) : (Requirements){0};
+    FOR_EACH (requirement, requirements)
+        if (streq(requirement.name, name))
+            return requirement.pinned;
+    return NULL;
+}
+
+static void advise_matching_build(Inquiry *inquiry, Finding *finding) {
+    Arena *arena = inquiry->arena;
+    const Package *package = inquiry->question.package;
+    const Package *framework = inquiry->question.framework;
+    Hint *hint =
+        finding_add_hint(arena, finding, false, "Get a build of %s for %s %s.",
+                         package ? package->name : finding->library, framework->name, framework->version);
+    if (!package || is_distributions(package))
+        return;
+
+    const char *release = torch_companion_version(arena, package->name, framework->version);
+    const char *cuda = package_cuda_release(inquiry->host, framework);
+    const char *index =
+        torch_index(arena, cuda ? arena_printf(arena, "cu%s", text_replace(arena, cuda, ".", "")) : "cpu");
+    if (is_condas(package))
+        hint_add_conda(arena, hint, inquiry->python, STRINGS("--force-reinstall", package->name));
+    else if (release)
+        hint_add_pip(arena, hint, inquiry->python, NULL, "install",
+                     STRINGS("--force-reinstall", "--no-deps", "--index-url", index,
+                             arena_printf(arena, "%s==%s", package->name, release)));
+    else
+        hint_add_pip(arena, hint, inquiry->python, NULL, "install",
+                     STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation",
+                             "--no-binary", package->name, package->name));
+
+    const char *pin = pin_on(inquiry->host, package, framework->name);
+    if (!pin || streq(pin, public_version(arena, framework)) || is_condas(framework))
+        return;
+    finding_add_evidence(arena, finding, "It asks for %s %s.", framework->name, pin);
+    hint = finding_add_hint(arena, finding, false, "Install the %s that it was built for.", framework->name);
+    hint_add_pip(arena, hint, inquiry->python, NULL, "install",
+                 STRINGS(arena_printf(arena, "%s==%s", framework->name, pin)));
+}
+
+static bool is_in_prelude(const Attempt *attempt, const Object *object) {
+    FOR_EACH (earlier, attempt->prelude_objects)
+        if (earlier == object)
+            return true;
+    return false;
+}
+
+/* What shows that the extension expects another build of its framework, or NULL. */
+static const char *sign_of_mismatch(const Diagnosis *diagnosis) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Package *framework = inquiry->question.framework;
+    const Fault *fault = &diagnosis->fault;
+    FOR_EACH (symbol, fault->symbols)
+        if (matches_any(symbol, framework->facts->symbols))
+            return arena_printf(inquiry->arena, "It uses %s, which this %s does not have.", symbol,
+                                framework->name);
+    if (fault->kind != FAULT_LOOKUP || lookup_last_step(fault->lookup))
+        return NULL;
+    if (matches_any(diagnosis->name, framework->facts->libraries))
+        return arena_printf(inquiry->arena, "It needs %s, which this %s does not have.", diagnosis->name,
+                            framework->name);
+
+    const char *cuda = package_cuda_release(inquiry->host, framework);
+    CudaMajors majors = cuda_majors_of(diagnosis->name);
+    if (!cuda || !majors.oldest || !needs_install(diagnosis->cause) ||
+        (leading_number(cuda) >= majors.oldest && leading_number(cuda) <= majors.newest))
+        return NULL;
+    return arena_printf(inquiry->arena, "It needs %s of CUDA %u, and this %s is built for CUDA %s.",
+                        diagnosis->name, majors.oldest, framework->name, cuda);
+}
+
+static void blame_framework(const Diagnosis *diagnosis, Severity severity, Findings *findings) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    Arena *arena = inquiry->arena;
+    const Package *package = inquiry->question.package;
+    const Package *framework = inquiry->question.framework;
+    const Object *victim = diagnosis->fault.victim;
+    if (!framework || package == framework || !victim || !victim->library.elf ||
+        is_in_prelude(diagnosis->attempt, victim))
+        return;
+    const char *sign = sign_of_mismatch(diagnosis);
+    if (!sign)
+        return;
+
+    const char *title =
+        package ? arena_printf(arena, "%s %s", package->name, package->version) : victim->library.path;
+    if (matches_any(diagnosis->name, STRINGS("lib*_cuda.so*")) && is_cpu_only_build(inquiry, framework) &&
+        inquiry_gpus(inquiry)->nvidia == PRESENCE_PRESENT) {
+        report_cpu_only_build(inquiry, framework, severity, findings);
+        finding_add_evidence(arena, &VEC_LAST(*findings), "%s needs its %s.", title, diagnosis->name);
+        return;
+    }
+    Finding *finding =
+        findings_add(arena, findings,
+                     (Finding){CAUSE_FRAMEWORK_MISMATCH, severity, path_basename(victim->library.path),
+                               package ? package->name : title},
+                     "%s was built for another %s than this environment's, which is %s.", title,
+                     framework->name, framework->version);
+    finding_add_evidence(arena, finding, "%s does not load. %s", victim->library.path, sign);
+    advise_matching_build(inquiry, finding);
+}
+
+bool blame_packages(const Diagnosis *diagnosis, Finding *finding) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    if ((!inquiry->question.package && !inquiry->question.framework) || diagnosis->fault.finding)
+        return false;
+
+    Findings findings = {0};
+    if (finding->cause != CAUSE_SHADOWED)
+        check_conflicts(inquiry, diagnosis->attempt, &diagnosis->fault, &findings);
+    if (findings.n > 0)
+        finding_add_evidence(inquiry->arena, &findings.items[0], "%s", finding->summary);
+    else
+        blame_framework(diagnosis, finding->severity, &findings);
+    if (findings.n > 0)
+        *finding = findings.items[0];
+    return findings.n > 0;
+}
+
+static bool is_gone(Host *host, const char *path, const char *name) {
+    return streq(path_basename(path), name) && !host_exists(host, path);
+}
+
+/* The package that should have had the library, and has lost it. */
+static Hint restoring_hint(Inquiry *inquiry, const char *name) {
+    Arena *arena = inquiry->arena;
+    const Python *python = inquiry->python;
+    Owner owner = python->kind == PYTHON_CONDA || python->kind == PYTHON_SYSTEM
+                      ? owner_of_lost_file(inquiry->host, python->prefix, name)
+                      : (Owner){0};
+    if (owner.package)
+        return reinstall_owner(inquiry, owner, "has lost it");
+
+    Packages packages = inquiry_packages(inquiry);
+    FOR_EACH (package, packages) {
+        FOR_EACH (file, package->files) {
+            if (!is_gone(inquiry->host, file.path, name) || is_distributions(package))
+                continue;
+            Hint hint = reinstall_package(inquiry->host, python, package);
+            hint.summary = arena_printf(arena, "Reinstall %s, which has lost %s.", package->name, file.path);
+            return hint;
+        }
+    }
+    return (Hint){0};
+}
+
+/* A wheel that the package requires, and that was removed or never installed. */
+static Hint requirement_hint(Inquiry *inquiry, const char *name) {
+    Arena *arena = inquiry->arena;
+    const Package *package = inquiry->question.framework ?: inquiry->question.package;
+    const char *cuda = package_cuda_release(inquiry->host, package);
+    const char *wanted = cuda ? wheel_for(arena, name, leading_number(cuda)).requirement : NULL;
+    wanted = wanted ? arena_strndup(arena, wanted, strcspn(wanted, "=<>")) : NULL;
+    const char *pin = wanted && !package_named(inquiry_packages(inquiry), wanted)
+                          ? pin_on(inquiry->host, package, wanted)
+                          : NULL;
+    Hint hint = {0};
+    if (pin) {
+        hint.summary = arena_printf(arena, "Install %s, which %s requires.", wanted, package->name);
+        hint_add_pip(arena, &hint, inquiry->python, NULL, "install",
+                     STRINGS(arena_printf(arena, "%s==%s", wanted, pin)));
+    }
+    return hint;
+}
+
+static void advise_package(const Diagnosis *diagnosis, Finding *finding) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Package *torch = package_named(inquiry_packages(inquiry), "torch");
+    Hint hint = {0};
+    if (diagnosis->fault.kind == FAULT_LOOKUP && !has_role(diagnosis->name, ROLE_NVIDIA_DRIVER)) {
+        hint = restoring_hint(inquiry, diagnosis->name);
+        hint = hint.summary ? hint : requirement_hint(inquiry, diagnosis->name);
+    } else if (torch && torch == inquiry->question.package &&
+               (finding->cause == CAUSE_DRIVER_TOO_OLD || finding->cause == CAUSE_NO_CODE_FOR_GPU)) {
+        hint = suitable_torch_hint(inquiry, torch);
+    }
+    if (hint.summary)
+        VEC_INSERT(inquiry->arena, finding->hints, 0, hint);
+
+    if (finding->cause == CAUSE_NOT_ON_SEARCH_PATH && torch && !inquiry->question.framework &&
+        strings_contain(packages_that_reach(inquiry, diagnosis->name), "torch"))
+        finding_add_hint(inquiry->arena, finding, false,
+                         "Import torch before %s: it loads %s, which then serves both.",
+                         inquiry->question.package->name, diagnosis->name);
+}
+
+void add_python_advice(const Diagnosis *diagnosis, Finding *finding) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    if (inquiry->question.package || inquiry->question.framework) {
+        advise_package(diagnosis, finding);
+        return;
+    }
+    if (diagnosis->fault.kind != FAULT_LOOKUP || !inquiry->python || !family_of(diagnosis->name) ||
+        has_role(diagnosis->name, ROLE_NVIDIA_DRIVER))
+        return;
+
+    Strings names = packages_that_reach(inquiry, diagnosis->name);
+    inquiry->python_mattered |= names.n > 0;
+    if (names.n > 0)
+        finding_add_evidence(
+            inquiry->arena, finding,
+            "In %s, %s %s a copy without help, and %s no repair. Only another program would.",
+            inquiry->python->prefix, strings_summarize(inquiry->arena, names, 4),
+            names.n > 1 ? "reach" : "reaches", names.n > 1 ? "need" : "needs");
+}

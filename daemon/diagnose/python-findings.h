@@ -1,0 +1,21 @@
+/* The causes that lie in how a Python environment's packages fit together, and their repairs. */
+#pragma once
+
+#include "diagnose/diagnosis.h"
+
+/* Names the deeper cause where a fault comes from the packages. Returns whether it has also said what to do.
+ */
+bool blame_packages(const Diagnosis *diagnosis, Finding *finding);
+/* Adds what the environment has to say about a finding that has its hints. */
+void add_python_advice(const Diagnosis *diagnosis, Finding *finding);
+
+/* python-builds.c. Faults that no failure to load shows. */
+void check_cpu_only_builds(Inquiry *inquiry, Findings *findings);
+/* Adds nothing unless the package is known to come with and without GPU code. */
+void report_cpu_only_build(Inquiry *inquiry, const Package *package, Severity severity, Findings *findings);
+bool is_cpu_only_build(Inquiry *inquiry, const Package *package);
+/* The build of PyTorch that this host's driver and cards can run. It has no summary if none is known. */
+Hint suitable_torch_hint(Inquiry *inquiry, const Package *torch);
+
+/* python-conflicts.c. Without `fault`, all conflicts; with one, those that may have caused it. */
+void check_conflicts(Inquiry *inquiry, const Attempt *attempt, const Fault *fault, Findings *findings);

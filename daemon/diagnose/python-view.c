@@ -1,0 +1,169 @@
+#include "diagnose/python-view.h"
+
+#include "base/path.h"
+#include "catalog/families.h"
+#include "diagnose/attempt.h"
+#include "index/prefixes.h"
+#include "loader/program.h"
+
+static const char *const kind_names[] = {
+    [PYTHON_VIRTUAL] = "virtual environment",
+    [PYTHON_UV] = "uv environment",
+    [PYTHON_CONDA] = "conda environment",
+    [PYTHON_SYSTEM] = "installation",
+};
+
+static void use(Inquiry *inquiry, const Python *python) {
+    inquiry->python = python;
+    inquiry->python_sought = true;
+}
+
+const Python *inquiry_python(Inquiry *inquiry) {
+    const Question *question = &inquiry->question;
+    if (!inquiry->python_sought && !question->unattended)
+        use(inquiry, (question->python_path
+                          ? python_around(inquiry->host, question->python_path, question->environment)
+                          : NULL)
+                         ?: python_in_use(inquiry->host, question->environment));
+    return inquiry->python;
+}
+
+Packages inquiry_packages(Inquiry *inquiry) {
+    if (!inquiry->packages && inquiry_python(inquiry)) {
+        Packages packages = packages_of(inquiry->host, inquiry->python);
+        inquiry->packages = arena_copy(inquiry->arena, &packages, sizeof(packages));
+    }
+    return inquiry->packages ? *inquiry->packages : (Packages){0};
+}
+
+void take_named_python(Inquiry *inquiry) {
+    Question *question = &inquiry->question;
+    Host *host = inquiry->host;
+    if (!question->program || host_options(host)->public_only)
+        return;
+
+    const char *path = question->program;
+    if (!has_slash(path) && !host_directory(host, path))
+        path = program_on_path(host, path, question->environment) ?: path;
+    if (!host_directory(host, path))
+        path = program_open(host, path, question->environment, ELF_HEADERS).path;
+    const Python *python =
+        python_at(host, path, question->environment, question->target ? "from its program" : "from --for");
+    if (python)
+        use(inquiry, python);
+    if (python && host_directory(host, path))
+        question->program = python->interpreter ?: path_join(inquiry->arena, python->prefix, "bin/python");
+}
+
+static Strings all_wheel_directories(Inquiry *inquiry) {
+    Strings all = {0};
+    FOR_EACH (site, inquiry->python->sites) {
+        Strings directories = wheel_directories(inquiry->host, site);
+        FOR_EACH (directory, directories)
+            VEC_PUSH(inquiry->arena, all, directory);
+    }
+    return all;
+}
+
+static void add_preludes(Inquiry *inquiry, const Package *package, bool only_global) {
+    Strings entries = package_entries(inquiry->host, package);
+    FOR_EACH (entry, entries) {
+        bool global = matches_any(path_basename(entry), STRINGS(package->facts->global_entry));
+        if (global || !only_global)
+            VEC_PUSH(inquiry->arena, inquiry->question.preludes, (Prelude){entry, global});
+    }
+}
+
+void view_as_package(Inquiry *inquiry, const Package *package, const char *library) {
+    Question *question = &inquiry->question;
+    const Package *framework = framework_of(inquiry->host, inquiry_packages(inquiry), package, library);
+    question->program = question->program ?: inquiry->python->interpreter;
+    question->package = package;
+    question->framework = framework;
+    question->preludes = (Preludes){0};
+    if (framework)
+        add_preludes(inquiry, framework, false);
+    if (package && package != framework && package->facts->global_entry)
+        add_preludes(inquiry, package, true);
+
+    bool finds_wheels =
+        (package && package->facts->finds_wheels) || (framework && framework->facts->finds_wheels);
+    question->last_resort = finds_wheels ? all_wheel_directories(inquiry) : (Strings){0};
+}
+
+static bool links_a_framework(const ElfFile *elf) {
+    FOR_EACH (need, elf->needs)
+        if (framework_with_library(need.name))
+            return true;
+    return false;
+}
+
+void take_extensions_view(Inquiry *inquiry) {
+    Question *question = &inquiry->question;
+    if (!has_slash(question->name) || host_refusal(inquiry->host) || question->preludes.n > 0)
+        return;
+    const ElfFile *elf = library_open(inquiry->host, question->name, ELF_HEADERS).elf;
+    bool is_for_other_program = question->program && !inquiry->python;
+    if (!elf || elf->defect || elf_is_program(elf) || is_for_other_program)
+        return;
+
+    const Python *around =
+        inquiry->python ? NULL : python_around(inquiry->host, question->name, question->environment);
+    if (around)
+        use(inquiry, around);
+    if (!inquiry->python && !(links_a_framework(elf) && inquiry_python(inquiry)))
+        return;
+
+    const Package *package = package_with_file(inquiry->host, inquiry_packages(inquiry), question->name);
+    if (around || package || framework_of(inquiry->host, inquiry_packages(inquiry), NULL, question->name))
+        view_as_package(inquiry, package, question->name);
+}
+
+/* A library such as cuDNN opens its own parts, through its own run path. */
+static bool has_reached(Process *process, const char *name) {
+    Objects objects = process->objects;
+    FOR_EACH (object, objects)
+        if (object->found_by &&
+            (object_has_name(object, name) ||
+             (family_of(name) && family_of(library_name(&object->library)) == family_of(name) &&
+              process_open(process, object, name).root->object)))
+            return true;
+    return false;
+}
+
+static bool package_reaches(Inquiry *inquiry, const Package *package, const char *name) {
+    Strings entries = package_entries(inquiry->host, package);
+    if (entries.n == 0)
+        return false;
+
+    Inquiry own = *inquiry;
+    own.question.name = entries.items[0];
+    own.question.program = own.question.opener = NULL;
+    view_as_package(&own, package, entries.items[0]);
+    Process *process = attempt_run(&own, (World){own.host, own.question.environment}, ELF_HEADERS)->process;
+    FOR_EACH (entry, entries)
+        if (process)
+            process_open(process, process->program, entry);
+    FOR_STRINGS (opened, process && own.question.last_resort.n > 0
+                             ? libraries_opened_by(package->name, package->version)
+                             : NULL)
+        process_open(process, process->program, opened);
+    return process && has_reached(process, name);
+}
+
+Strings packages_that_reach(Inquiry *inquiry, const char *name) {
+    Packages packages = inquiry_packages(inquiry);
+    Strings names = {0};
+    FOR_EACH (package, packages)
+        if (package_reaches(inquiry, package, name))
+            VEC_PUSH(inquiry->arena, names, package->name);
+    return names;
+}
+
+void describe_python(const Inquiry *inquiry, Answer *answer) {
+    const Python *python = inquiry->python;
+    if (python && (python->is_chosen || inquiry->python_mattered))
+        VEC_PUSH(inquiry->arena, answer->viewpoint,
+                 arena_printf(inquiry->arena, "With the Python %s %s, found %s.", kind_names[python->kind],
+                              python->prefix, python->found_by));
+}

@@ -1,0 +1,20 @@
+/* Seeing a library as its Python package does: opened by the interpreter, after its framework. */
+#pragma once
+
+#include "diagnose/inquiry.h"
+
+/* The environment that was named, or else the caller's; NULL if there is none. Once asked for, it is named in
+ * the answer. */
+const Python *inquiry_python(Inquiry *inquiry);
+Packages inquiry_packages(Inquiry *inquiry);
+
+/* Turns a --for that names an environment into its interpreter. */
+void take_named_python(Inquiry *inquiry);
+/* If the question is about a package's library or a framework's extension, sets the scene for it. */
+void take_extensions_view(Inquiry *inquiry);
+/* The same for a library of this package, which may be NULL. */
+void view_as_package(Inquiry *inquiry, const Package *package, const char *library);
+
+/* The names of the packages that load a copy of this library by themselves. */
+Strings packages_that_reach(Inquiry *inquiry, const char *name);
+void describe_python(const Inquiry *inquiry, Answer *answer);

@@ -1,0 +1,71 @@
+#include "formats/python-metadata.h"
+
+enum {
+    RECORDED_FILES_MAX = 4096,
+};
+
+const char *package_normal_name(Arena *arena, const char *name) {
+    char *normal = arena_printf(arena, "%s", strings_join(arena, text_words(arena, name, "-_."), "-"));
+    for (char *at = normal; *at; at++)
+        if (*at >= 'A' && *at <= 'Z')
+            *at = (char)(*at - 'A' + 'a');
+    return normal;
+}
+
+/* A row is path,hash,size. Only the path can hold a comma, and it is then quoted. */
+static RecordedFile parse_row(Arena *arena, const char *row, size_t length) {
+    char *path = arena_strndup(arena, row, length);
+    char *size = strrchr(path, ',');
+    if (!size)
+        return (RecordedFile){0};
+    *size++ = '\0';
+    char *hash = strrchr(path, ',');
+    if (!hash)
+        return (RecordedFile){0};
+    *hash = '\0';
+    return (RecordedFile){text_trim(arena, path, "\""), strtoull(size, NULL, 10)};
+}
+
+RecordedFiles record_parse(Arena *arena, const char *text) {
+    RecordedFiles files = {0};
+    for (const char *at = text; files.n < RECORDED_FILES_MAX && (at = strstr(at, ".so"));) {
+        const char *row = at;
+        while (row > text && row[-1] != '\n')
+            row--;
+        at = strchrnul(at, '\n');
+        RecordedFile file = parse_row(arena, row, (size_t)(at - row));
+        if (file.path && matches_any(file.path, STRINGS("*.so", "*.so.[0-9]*")))
+            VEC_PUSH(arena, files, file);
+    }
+    return files;
+}
+
+Requirements requirements_parse(Arena *arena, const char *text) {
+    Requirements requirements = {0};
+    for (const char *line = text; *line && *line != '\n' && *line != '\r'; line += *line == '\n') {
+        const char *end = strchrnul(line, '\n');
+        const char *rest = starts_with(line, "Requires-Dist: ");
+        line = end;
+        const char *value = rest ? arena_strndup(arena, rest, (size_t)(end - rest)) : NULL;
+        if (!value || strstr(value, "extra =="))
+            continue;
+        const char *pin = strstr(arena_strndup(arena, value, strcspn(value, ";")), "==");
+        VEC_PUSH(arena, requirements,
+                 (Requirement){
+                     package_normal_name(arena, arena_strndup(arena, value, strcspn(value, " ([;<=>!~\r"))),
+                     pin ? text_trim(arena, arena_strndup(arena, pin, strcspn(pin, ",)")), "= \r") : NULL});
+    }
+    return requirements;
+}
+
+const char *assigned_value(Arena *arena, const char *text, const char *key) {
+    Strings lines = text_words(arena, text, "\n");
+    FOR_EACH (line, lines) {
+        const char *rest = starts_with(line, key);
+        const char *equals = rest && *rest && strchr(" :=", *rest) ? strchr(rest, '=') : NULL;
+        const char *value = equals ? text_trim(arena, equals + 1, BLANKS "\"'") : NULL;
+        if (value)
+            return streq(value, "None") ? NULL : value;
+    }
+    return NULL;
+}

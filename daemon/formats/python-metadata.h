@@ -1,0 +1,30 @@
+/* The text files that describe a Python environment and its packages. */
+#pragma once
+
+#include "base/text.h"
+
+/* Lower case, with one dash for each run of "-", "_" and ".". */
+const char *package_normal_name(Arena *arena, const char *name);
+
+typedef struct RecordedFile {
+    const char *path;
+    uint64_t size; /* 0 if it is not given */
+} RecordedFile;
+
+typedef VEC(RecordedFile) RecordedFiles;
+
+/* The shared objects among the files of a RECORD. */
+RecordedFiles record_parse(Arena *arena, const char *text);
+
+typedef struct Requirement {
+    const char *name;
+    const char *pinned; /* the version after "==", or NULL */
+} Requirement;
+
+typedef VEC(Requirement) Requirements;
+
+/* The Requires-Dist of a METADATA file that hold without any extra. */
+Requirements requirements_parse(Arena *arena, const char *text);
+
+/* From a line such as `key = value` or `key: type = 'value'`, in pyvenv.cfg or in Python. NULL for None. */
+const char *assigned_value(Arena *arena, const char *text, const char *key);

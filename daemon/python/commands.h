@@ -1,0 +1,19 @@
+/* The commands that change one environment, whether it is active or not. */
+#pragma once
+
+#include "answer/answer.h"
+#include "python/packages.h"
+
+/* `words` are quoted here. `setting` is a NAME=VALUE for the build, or NULL. */
+void hint_add_pip(Arena *arena, Hint *hint, const Python *python, const char *setting, const char *verb,
+                  const char *const *words);
+void hint_add_conda(Arena *arena, Hint *hint, const Python *python, const char *const *words);
+/* Installs the same release again, with the tool that installed it. The hint has no summary yet. */
+Hint reinstall_package(Host *host, const Python *python, const Package *package);
+/* PyTorch's own index for a build such as cu121. */
+const char *torch_index(Arena *arena, const char *flavour);
+/* Its version without a part such as +cpu. */
+const char *public_version(Arena *arena, const Package *package);
+bool is_condas(const Package *package);
+/* It belongs to the system's package manager, and pip must leave it alone. */
+bool is_distributions(const Package *package);

@@ -1,0 +1,29 @@
+/* A Python environment, known from its files alone. Its interpreter is never started. */
+#pragma once
+
+#include "answer/environment.h"
+#include "host/host.h"
+
+typedef enum PythonKind {
+    PYTHON_VIRTUAL,
+    PYTHON_UV,
+    PYTHON_CONDA,
+    PYTHON_SYSTEM,
+} PythonKind;
+
+typedef struct Python {
+    PythonKind kind;
+    const char *prefix;
+    const char *interpreter; /* NULL if it is gone */
+    const char *version;     /* such as "3.11"; may be NULL */
+    const char *found_by;    /* completes "found ..." */
+    bool is_chosen;          /* as opposed to being whatever lies on PATH */
+    Strings sites;           /* where packages lie, in the order of sys.path */
+} Python;
+
+/* These return NULL if there is none. `path` is an environment's directory, its bin, or an interpreter. */
+const Python *python_at(Host *host, const char *path, Environment environment, const char *found_by);
+/* The one in whose site-packages the path lies. */
+const Python *python_around(Host *host, const char *path, Environment environment);
+/* The one that the caller would get: the active one, the project's, or the one on PATH. */
+const Python *python_in_use(Host *host, Environment environment);

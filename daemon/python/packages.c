@@ -1,0 +1,219 @@
+#include "python/packages.h"
+
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/families.h"
+#include "loader/library.h"
+
+enum {
+    RECORD_BYTES_MAX = 32 << 20,
+    PACKAGES_MAX = 4096,
+};
+
+static void read_record(Host *host, Package *package) {
+    Arena *arena = host_arena(host);
+    _cleanup_(arena_done) Arena scratch = {0};
+    Span text = {0};
+    if (host_read_into(host, &scratch, path_join(arena, package->info, "RECORD"), RECORD_BYTES_MAX, &text) <
+        0)
+        return;
+    RecordedFiles files = record_parse(&scratch, (const char *)text.data);
+    FOR_EACH (file, files)
+        VEC_PUSH(arena, package->files,
+                 (RecordedFile){path_fold(arena, path_join(arena, package->site, file.path)), file.size});
+}
+
+/* A distribution's own packages have no list of files. */
+static void search_directories(Host *host, Package *package) {
+    Arena *arena = host_arena(host);
+    const char *listed = host_read_text(host, path_join(arena, package->info, "top_level.txt"));
+    Strings tops = text_words(arena, listed ? listed : text_replace(arena, package->name, "-", "_"), BLANKS);
+    FOR_EACH (top, tops) {
+        FOR_STRINGS (pattern, has_slash(top) ? NULL : STRINGS("*.so", "lib/*.so*")) {
+            Strings paths = host_glob_in(host, path_join(arena, package->site, top), pattern);
+            FOR_EACH (path, paths)
+                VEC_PUSH(arena, package->files, (RecordedFile){path});
+        }
+    }
+}
+
+/* The directory is NAME-VERSION.dist-info, and the name in it has no dash. */
+static Package *read_package(Host *host, const char *site, const char *directory) {
+    Arena *arena = host_arena(host);
+    Strings parts = text_split(
+        arena, arena_strndup(arena, directory, (size_t)(strrchr(directory, '.') - directory)), "-");
+    Package *package = ARENA_NEW(arena, Package, package_normal_name(arena, parts.items[0]),
+                                 parts.n > 1 ? parts.items[1] : "", site, path_join(arena, site, directory));
+    package->facts = package_facts(package->name);
+    if (host_exists(host, path_join(arena, package->info, "RECORD")))
+        read_record(host, package);
+    else
+        search_directories(host, package);
+    const char *installer =
+        package->files.n > 0 ? host_read_text(host, path_join(arena, package->info, "INSTALLER")) : NULL;
+    package->installer = text_trim(arena, installer ? installer : "", BLANKS);
+    return package;
+}
+
+Packages packages_of(Host *host, const Python *python) {
+    Packages packages = {0};
+    FOR_EACH (site, python->sites) {
+        Entries entries = host_list(host, host_directory(host, site));
+        /* Backwards, since an older release may have left its directory behind. */
+        for (size_t i = entries.n; i-- > 0 && packages.n < PACKAGES_MAX;) {
+            const char *name = entries.items[i].name;
+            const Package *package = matches_any(name, STRINGS("[!~]*.dist-info", "[!~]*.egg-info"))
+                                         ? read_package(host, site, name)
+                                         : NULL;
+            if (package && !package_named(packages, package->name))
+                VEC_INSERT(host_arena(host), packages, 0, package);
+        }
+    }
+    return packages;
+}
+
+const Package *package_named(Packages packages, const char *name) {
+    FOR_EACH (package, packages)
+        if (streq(package->name, name))
+            return package;
+    return NULL;
+}
+
+const Package *package_with_file(Host *host, Packages packages, const char *path) {
+    const Node *node = host_resolve(host, path).node;
+    FOR_EACH (package, packages)
+        FOR_EACH (file, package->files)
+            if (streq(path_basename(file.path), path_basename(path)) &&
+                (node ? same_file(node, host_resolve(host, file.path).node) : streq(file.path, path)))
+                return package;
+    return NULL;
+}
+
+Requirements package_requirements(Host *host, const Package *package) {
+    return requirements_parse(
+        host_arena(host), host_read_text(host, path_join(host_arena(host), package->info, "METADATA")) ?: "");
+}
+
+static const ElfFile *headers_of(Host *host, const char *path) {
+    const ElfFile *elf = library_open(host, path, ELF_HEADERS).elf;
+    return elf && !elf->defect ? elf : NULL;
+}
+
+static const char *framework_linked_by(const ElfFile *elf) {
+    for (size_t i = 0; elf && i < elf->needs.n; i++)
+        if (framework_with_library(elf->needs.items[i].name))
+            return framework_with_library(elf->needs.items[i].name);
+    return NULL;
+}
+
+static const Package *framework_named(Packages packages, const char *name) {
+    FOR_EACH (package, packages)
+        if (name && package->facts->libraries && package->facts == package_facts(name))
+            return package;
+    return NULL;
+}
+
+const Package *framework_of(Host *host, Packages packages, const Package *package, const char *library) {
+    if (package && package->facts->libraries)
+        return package;
+    const char *name = framework_linked_by(headers_of(host, library));
+    if (name || !package)
+        return framework_named(packages, name);
+
+    /* What requires PyTorch imports it before its own libraries. */
+    Requirements requirements = package_requirements(host, package);
+    FOR_EACH (requirement, requirements)
+        if (streq(requirement.name, "torch"))
+            return framework_named(packages, "torch");
+    return framework_named(packages, package->facts->framework);
+}
+
+/* Programs of every kind link a loader for drawing. auditwheel adds a hash to the names that it bundles. */
+static bool is_for_computing(const char *name) {
+    return (family_of(name) &&
+            !matches_any(name, STRINGS("lib*GL*", "libgbm*", "libdrm*", "libva*", "libvdpau*"))) ||
+           matches_any(name, STRINGS("libcudart-*", "libcudnn-*", "libcublas-*", "libtorch_cuda.so*",
+                                     "libtorch_hip.so*", "libtorch_xpu.so*"));
+}
+
+static bool has_gpu_code(Host *host, const char *path) {
+    const ElfFile *elf = headers_of(host, path);
+    for (size_t i = 0; elf && i < elf->needs.n; i++)
+        if (is_for_computing(elf->needs.items[i].name))
+            return true;
+    return is_for_computing(path_basename(path));
+}
+
+bool package_has_gpu_code(Host *host, const Package *package) {
+    FOR_EACH (file, package->files)
+        if (has_gpu_code(host, file.path) ||
+            matches_any(path_basename(file.path), STRINGS("libggml-cuda*", "libggml-hip*", "libggml-sycl*")))
+            return true;
+    return false;
+}
+
+static Strings listed_entries(Host *host, const Package *package) {
+    Arena *arena = host_arena(host);
+    Strings entries = {0};
+    FOR_STRINGS (pattern, package->facts->entries) {
+        Strings paths = host_glob_in(host, package->site, pattern);
+        FOR_EACH (file, package->files)
+            if (matches_any(path_below(file.path, package->site) ?: "", STRINGS(pattern)))
+                strings_add(arena, &paths, file.path);
+        FOR_EACH (path, paths)
+            strings_add(arena, &entries, path);
+    }
+    return entries;
+}
+
+static bool needs(const ElfFile *elf, const char *path) {
+    for (size_t i = 0; elf && i < elf->needs.n; i++)
+        if (streq(elf->needs.items[i].name, path_basename(path)))
+            return true;
+    return false;
+}
+
+/* A library that another of the package needs is loaded through that one, and may rely on its run path. */
+static void add_outermost(Host *host, const Package *package, const char *path, Strings *visited,
+                          Strings *entries) {
+    if (!strings_add(host_arena(host), visited, path))
+        return;
+    bool is_needed = false;
+    FOR_EACH (file, package->files) {
+        if (streq(file.path, path) || !needs(headers_of(host, file.path), path))
+            continue;
+        is_needed = true;
+        add_outermost(host, package, file.path, visited, entries);
+    }
+    if (!is_needed && !matches_any(path, STRINGS("*.libs/*", "*/test/*", "*/tests/*", "*/stubs/*")) &&
+        !family_of(path_basename(path)))
+        VEC_PUSH(host_arena(host), *entries, path);
+}
+
+Strings package_entries(Host *host, const Package *package) {
+    Strings entries = listed_entries(host, package);
+    if (entries.n > 0 || is_library_wheel(package->name))
+        return entries;
+
+    Strings visited = {0};
+    FOR_EACH (file, package->files)
+        if (has_gpu_code(host, file.path) || framework_linked_by(headers_of(host, file.path)))
+            add_outermost(host, package, file.path, &visited, &entries);
+    return entries;
+}
+
+const char *package_cuda_release(Host *host, const Package *package) {
+    Arena *arena = host_arena(host);
+    if (streq(package->name, "torch"))
+        return assigned_value(
+            arena, host_read_text(host, path_join(arena, package->site, "torch/version.py")) ?: "", "cuda");
+    unsigned major = cuda_major_in_name(package->name);
+    FOR_EACH (file, package->files) {
+        const ElfFile *elf = headers_of(host, file.path);
+        for (size_t i = 0; elf && !major && i < elf->needs.n; i++) {
+            CudaMajors majors = cuda_majors_of(elf->needs.items[i].name);
+            major = majors.oldest == majors.newest ? majors.oldest : 0;
+        }
+    }
+    return major ? arena_printf(arena, "%u", major) : NULL;
+}

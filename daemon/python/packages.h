@@ -1,0 +1,34 @@
+/* The packages of a Python environment that have shared objects, and which of them use a GPU. */
+#pragma once
+
+#include "catalog/python-packages.h"
+#include "formats/python-metadata.h"
+#include "python/environment.h"
+
+typedef struct Package {
+    const char *name; /* in its normal form */
+    const char *version;
+    const char *site;
+    const char *info;      /* its .dist-info or .egg-info */
+    const char *installer; /* "pip", "uv", "conda"; "" if it does not say */
+    const PackageFacts *facts;
+    RecordedFiles files; /* its shared objects, by absolute path. Some may be gone */
+} Package;
+
+typedef VEC(const Package *) Packages;
+
+/* Of one name, only the first on sys.path. */
+Packages packages_of(Host *host, const Python *python);
+/* These return NULL if there is none. */
+const Package *package_named(Packages packages, const char *name);
+const Package *package_with_file(Host *host, Packages packages, const char *path);
+
+Requirements package_requirements(Host *host, const Package *package);
+/* The framework that is loaded before this library, which may be in `package` (or NULL). */
+const Package *framework_of(Host *host, Packages packages, const Package *package, const char *library);
+/* The libraries that importing it loads and that a GPU depends on. Empty if it uses no GPU. */
+Strings package_entries(Host *host, const Package *package);
+/* Whether one of its files is, or links, a vendor's library. */
+bool package_has_gpu_code(Host *host, const Package *package);
+/* The CUDA release that it was built for, such as "12.1" or "12", or NULL. */
+const char *package_cuda_release(Host *host, const Package *package);
