@@ -196,7 +196,9 @@ def test_card_that_is_gone_stays_lost_until_it_is_acknowledged(host):
     add_card(host, OTHER_CARD)
     host.mkdir("/var/lib")
     host.root.check("gpulibctl", "clear")
-    host.start_service().stop()
+    service = host.start_service()
+    service.settle()
+    service.stop()
     host.remove(f"{BUS}/{OTHER_CARD}")
     service = restart(host, host.start_service())
     assert raised(host, service) == [("gpu-lost", OTHER_CARD)]
@@ -208,6 +210,13 @@ def test_card_that_is_gone_stays_lost_until_it_is_acknowledged(host):
     service = host.start_service()
     assert raised(host, service) == []
     assert turns(service.history()) == [("began", "gpu-lost"), ("ended", "gpu-lost")]
+
+
+def test_card_that_another_has_replaced_is_not_lost(host):
+    service = host.start_service()
+    service.settle()
+    add_card(host, CARD, model="0x2684")
+    assert raised(host, restart(host, service)) == []
 
 
 def test_check_misses_a_card_and_sees_it_return(host):
