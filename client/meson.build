@@ -1,4 +1,5 @@
 client_sources = files(
+  'ancestor.c',
   'arguments.c',
   'clear.c',
   'commands.c',

@@ -1,5 +1,6 @@
 #include "request.h"
 
+#include "ancestor.h"
 #include "answer/environment.h"
 #include "base/path.h"
 #include "base/process-info.h"
@@ -16,6 +17,9 @@ void describe_context(Arena *arena, const Arguments *arguments, json_object *con
     json_set_string(context, "architecture", arguments->architecture);
     json_set_string(context, "mount_namespace", own_mount_namespace(arena));
 
+    pid_t python = arguments->pid || arguments->unit || arguments->root ? 0 : python_ancestor();
+    if (python)
+        json_set_integer(context, "python_pid", python);
     if (arguments->pid)
         json_set_integer(context, "pid", arguments->pid);
     if (arguments->unit)

@@ -18,6 +18,8 @@ static const struct {
     [ACTION_SET_VARIABLE] = {"set-variable", "value"},
     [ACTION_PREPEND_VARIABLE] = {"set-variable", "prepend"},
     [ACTION_UNSET_VARIABLE] = {"unset-variable", NULL},
+    [ACTION_LOAD_MODULE] = {"load-module", NULL},
+    [ACTION_UNLOAD_MODULE] = {"unload-module", NULL},
     [ACTION_INSTALL_PACKAGE] = {"install-package", NULL},
     [ACTION_RUN_COMMAND] = {"run-command", NULL},
 };
@@ -76,6 +78,10 @@ const char *action_command(Arena *arena, const Action *action) {
                             name, name);
     case ACTION_UNSET_VARIABLE:
         return arena_printf(arena, "unset %s", name);
+    case ACTION_LOAD_MODULE:
+        return arena_printf(arena, "module load %s", shell_quote(arena, name));
+    case ACTION_UNLOAD_MODULE:
+        return arena_printf(arena, "module unload %s", shell_quote(arena, name));
     case ACTION_INSTALL_PACKAGE:
     case ACTION_RUN_COMMAND:
         break;
@@ -91,7 +97,7 @@ void action_to_json(Arena *arena, const Action *action, json_object *object) {
     json_set_string(object, "kind", kinds[action->kind].name);
     if (action->name)
         json_set_string(object, "name", action->name);
-    if (action->path)
+    if (action->path && !action->name)
         json_set_string(object, "path", show_home(arena, action->path));
     if (kinds[action->kind].value_key)
         json_set_string(object, kinds[action->kind].value_key, show_home(arena, action->value));

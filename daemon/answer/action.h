@@ -20,6 +20,8 @@ typedef enum ActionKind {
     ACTION_SET_VARIABLE,     /* name becomes value */
     ACTION_PREPEND_VARIABLE, /* name gains the colon-separated value in front */
     ACTION_UNSET_VARIABLE,   /* name */
+    ACTION_LOAD_MODULE,      /* name, which puts value before LD_LIBRARY_PATH and path behind it */
+    ACTION_UNLOAD_MODULE,    /* name, which takes those out again */
     ACTION_INSTALL_PACKAGE,  /* name, by the shell line value */
     ACTION_RUN_COMMAND,      /* the shell line value */
 } ActionKind;

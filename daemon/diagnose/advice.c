@@ -84,9 +84,9 @@ static void advise_search_path(Adviser *adviser) {
     const Diagnosis *diagnosis = adviser->diagnosis;
     const Object *victim = diagnosis->fault.victim;
     install_unless_repaired(adviser);
-    if (diagnosis->good.n == 0 || diagnosis->fault.lookup == diagnosis->attempt->root || !victim ||
-        !victim->library.elf || family_of(library_name(&victim->library)) ||
-        has_role(diagnosis->name, ROLE_NVIDIA_DRIVER))
+    if (diagnosis->good.n == 0 || diagnosis->attempt->inquiry->question.package ||
+        diagnosis->fault.lookup == diagnosis->attempt->root || !victim || !victim->library.elf ||
+        family_of(library_name(&victim->library)) || has_role(diagnosis->name, ROLE_NVIDIA_DRIVER))
         return;
     /* A privileged program must not be pointed at a directory that a user can write to. */
     const Copy *copy = &diagnosis->good.items[0];

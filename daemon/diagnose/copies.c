@@ -243,6 +243,19 @@ static void look_under_prefixes(Hunt *hunt) {
         look_in(hunt, ".", PLACE_PREFIX, NULL);
 }
 
+/* A module that offers a driver library has a stub, or a copy that fits some other node. */
+static void look_in_modules(Hunt *hunt) {
+    EnvironmentModules modules = has_role(hunt->name, ROLE_NVIDIA_DRIVER)
+                                     ? (EnvironmentModules){0}
+                                     : inquiry_modules(hunt->attempt->inquiry);
+    FOR_EACH (module, modules) {
+        Strings directories = module_directories(hunt->arena, &module);
+        FOR_EACH (directory, directories)
+            if (host_entry(hunt->host, path_join(hunt->arena, directory, hunt->name)))
+                look_in(hunt, directory, PLACE_MODULE, NULL);
+    }
+}
+
 static int copy_compare(const void *first, const void *second) {
     const Copy *a = first;
     const Copy *b = second;
@@ -278,6 +291,7 @@ Copies find_copies(const Attempt *attempt, const Fault *fault, const char *name,
     look_along_search(&hunt, lookup);
     look_near_objects(&hunt, lookup);
     look_under_prefixes(&hunt);
+    look_in_modules(&hunt);
     Strings indexed = inquiry_index(inquiry)->directories;
     FOR_EACH (directory, indexed)
         look_in(&hunt, directory, PLACE_INDEX, NULL);

@@ -21,6 +21,7 @@ typedef enum Place {
     PLACE_IGNORED,    /* a search path lists it, and the loader passes it over */
     PLACE_BESIDE,     /* near a searched directory, or near the object that needs it */
     PLACE_PREFIX,
+    PLACE_MODULE, /* an environment module would put it on LD_LIBRARY_PATH */
     PLACE_INDEX,
 } Place;
 

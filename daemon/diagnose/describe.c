@@ -104,7 +104,8 @@ Finding describe(const Diagnosis *diagnosis) {
     for (const Object *object = fault->victim; object && object->library.path;
          object = object->found_by ? object->found_by->requester : NULL)
         if (!streq(object->library.path, writer.finding.subject) &&
-            !(fault->finding && object->found_by == diagnosis->attempt->root))
+            !(fault->finding && object->found_by == diagnosis->attempt->root) &&
+            (object->found_by || !diagnosis->attempt->inquiry->question.package))
             VEC_PUSH(arena, writer.finding.needed_by, object->library.path);
     if (fault->suspect || fault->kind == FAULT_LOOKUP)
         writer.finding.search = describe_search(arena, fault->lookup);

@@ -2,6 +2,7 @@
 
 #include "catalog/families.h"
 #include "diagnose/advice.h"
+#include "diagnose/cluster.h"
 #include "diagnose/describe.h"
 #include "diagnose/python-findings.h"
 #include "diagnose/repair.h"
@@ -111,6 +112,7 @@ static void add_hints(Group *group, bool simulate) {
     add_advice(&group->diagnosis, group->names, &group->finding);
     if (simulate)
         add_python_advice(&group->diagnosis, &group->finding);
+    advise_under_slurm(group->diagnosis.attempt->inquiry, &group->finding);
     adapt_hints(group->diagnosis.attempt->inquiry, &group->finding);
 }
 

@@ -124,3 +124,11 @@ const Glibc *inquiry_ldconfig_glibc(Inquiry *inquiry) {
     bool native = inquiry_architecture(inquiry) == inquiry->native;
     return native ? inquiry_glibc(inquiry) : glibc_for(inquiry->host, inquiry->native);
 }
+
+EnvironmentModules inquiry_modules(Inquiry *inquiry) {
+    if (!inquiry->modules) {
+        EnvironmentModules modules = environment_modules(inquiry->host, inquiry->question.environment);
+        inquiry->modules = arena_copy(inquiry->arena, &modules, sizeof(modules));
+    }
+    return *inquiry->modules;
+}

@@ -4,6 +4,7 @@
 #include "answer/answer.h"
 #include "answer/environment.h"
 #include "health/fitness.h"
+#include "index/environment-modules.h"
 #include "index/index.h"
 #include "loader/process.h"
 #include "python/packages.h"
@@ -31,6 +32,7 @@ typedef struct Question {
     bool unattended;   /* the service asks for itself: nobody's access is judged, and no repair is sought */
     bool loading_only; /* the kernel's side and an API loader's vendors are left out */
                        /* As a Python package sees it. */
+    pid_t python_pid;  /* of an ancestor of the caller, or 0 */
     const char *python_path;  /* a path in the site-packages of the environment that is meant, or NULL */
     const Package *package;   /* that the library is part of, or NULL */
     const Package *framework; /* whose libraries are the preludes, or NULL */
@@ -60,6 +62,7 @@ typedef struct Inquiry {
     const Index *index;
     const Machine *machine;
     const Gpus *gpus;
+    const EnvironmentModules *modules;
     VEC(const struct Checkup *) checkups; /* hardware-use.c's */
     struct GpuCodes *gpu_codes;           /* gpu-code.c's */
                                           /* python-view.h */
@@ -85,3 +88,4 @@ const Glibc *inquiry_ldconfig_glibc(Inquiry *inquiry);
 const Index *inquiry_index(Inquiry *inquiry);
 const Machine *inquiry_machine(Inquiry *inquiry);
 const Gpus *inquiry_gpus(Inquiry *inquiry);
+EnvironmentModules inquiry_modules(Inquiry *inquiry);

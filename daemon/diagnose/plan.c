@@ -135,6 +135,21 @@ Action without_element(Arena *arena, Environment environment, const char *variab
                     .value = *rest ? rest : NULL};
 }
 
+static Environment change_module(Arena *arena, Environment environment, const Action *action) {
+    static const char variable[] = "LD_LIBRARY_PATH";
+    Strings own = text_words(arena, arena_printf(arena, "%s:%s", action->value, action->path), ":");
+    FOR_EACH (directory, own) {
+        Action removal = without_element(arena, environment, variable, ":", directory);
+        environment = removal.name ? change_variable(arena, environment, &removal) : environment;
+    }
+    if (action->kind == ACTION_UNLOAD_MODULE)
+        return environment;
+    const char *list = arena_printf(arena, "%s:%s:%s", action->value,
+                                    environment_get(environment, variable) ?: "", action->path);
+    return environment_with(arena, environment, variable,
+                            strings_join(arena, text_words(arena, list, ":"), ":"));
+}
+
 static bool can_be_written_down(const Action *action) {
     return (!action->path || shell_can_quote(action->path)) &&
            (!action->value || shell_can_quote(action->value));
@@ -157,6 +172,8 @@ bool plan_simulate(Inquiry *inquiry, Actions actions, bool as_root, World *ret) 
             return false;
         if (is_variable_change(action.kind))
             world.environment = change_variable(inquiry->arena, world.environment, &action);
+        else if (action.kind == ACTION_LOAD_MODULE || action.kind == ACTION_UNLOAD_MODULE)
+            world.environment = change_module(inquiry->arena, world.environment, &action);
         else if (action.kind == ACTION_RUN_LDCONFIG && inquiry_ldconfig_glibc(inquiry)->musl)
             continue;
         else if (action.kind == ACTION_RUN_LDCONFIG)

@@ -3,6 +3,10 @@
 
 #include "diagnose/remedies.h"
 
+enum {
+    COPIES_TRIED_MAX = 3,
+};
+
 typedef struct Proposer {
     const Diagnosis *diagnosis;
     Host *host;
@@ -45,6 +49,10 @@ Remedy unregister_directory;
 Remedy stop_preloading;
 Remedy register_directory;
 Remedy link_into_system;
+
+/* remedies-modules.c */
+Remedy load_module;
+Remedy unload_module;
 
 /* remedies-shell.c */
 Remedy drop_from_environment;

@@ -4,19 +4,15 @@
 #include "diagnose/proposer.h"
 
 enum {
-    COPIES_TRIED_MAX = 3,
-};
-
-enum {
-    FOR_ROOT = 1 << 0,
-    FOR_USER = 1 << 1,
-    BY_NAME = 1 << 2, /* it works through the search, so not for a library that is asked for by its path */
+    BY_NAME = 1 << 3, /* it works through the search, so not for a library that is asked for by its path */
 };
 
 static const struct {
     Remedy *propose;
     unsigned when;
 } remedies[] = {
+    {unload_module, FOR_MODULES},
+    {load_module, FOR_MODULES | BY_NAME},
     {make_executable, FOR_ROOT | FOR_USER},
     {refresh_cache, FOR_ROOT},
     {unregister_directory, FOR_ROOT},
@@ -47,21 +43,30 @@ static Plans plans_in_hints(Arena *arena, Hints hints, bool as_root) {
     return plans;
 }
 
-Plans remedies_for(const Diagnosis *diagnosis, bool as_root) {
+static bool is_schedulers_choice(const Diagnosis *diagnosis) {
+    return diagnosis->cause == CAUSE_DEVICE_HIDDEN &&
+           environment_get(diagnosis->attempt->world.environment, "SLURM_JOB_ID");
+}
+
+Plans remedies_for(const Diagnosis *diagnosis, Means means) {
+    bool as_root = means == FOR_ROOT;
     Arena *arena = diagnosis->attempt->inquiry->arena;
     if (diagnosis->fault.finding)
-        return plans_in_hints(arena, diagnosis->fault.finding->hints, as_root);
+        return means == FOR_MODULES || is_schedulers_choice(diagnosis)
+                   ? (Plans){0}
+                   : plans_in_hints(arena, diagnosis->fault.finding->hints, as_root);
     Proposer proposer = {
         .diagnosis = diagnosis, .host = diagnosis->attempt->world.host, .arena = arena, .as_root = as_root};
     Copies usable =
         diagnosis->good.n > 0 ? diagnosis->good : copies_of_kind(arena, diagnosis->copies, COPY_STAND_IN);
     FOR_EACH (copy, usable)
-        if (proposer.copies.n < COPIES_TRIED_MAX && (!as_root || copy.candidate.library.resolution.root_only))
+        if (proposer.copies.n < COPIES_TRIED_MAX &&
+            (!as_root || (copy.candidate.library.resolution.root_only && copy.place != PLACE_MODULE)))
             VEC_PUSH(arena, proposer.copies, copy);
 
     bool by_name = !has_slash(diagnosis->fault.name) && diagnosis->attempt->process;
     FOR_ROWS (remedy, remedies)
-        if ((remedy->when & (as_root ? FOR_ROOT : FOR_USER)) && (by_name || !(remedy->when & BY_NAME)))
+        if ((remedy->when & means) && (by_name || !(remedy->when & BY_NAME)))
             remedy->propose(&proposer);
     return proposer.plans;
 }

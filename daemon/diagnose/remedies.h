@@ -4,7 +4,13 @@
 #include "diagnose/diagnosis.h"
 #include "diagnose/plan.h"
 
-Plans remedies_for(const Diagnosis *diagnosis, bool as_root);
+typedef enum Means {
+    FOR_ROOT = 1 << 0,
+    FOR_USER = 1 << 1,
+    FOR_MODULES = 1 << 2, /* a user's, through the `module` command alone */
+} Means;
+
+Plans remedies_for(const Diagnosis *diagnosis, Means means);
 /* Whether the fault lies in the caller's own settings or files, so that the caller should be the one to mend
  * it. */
 bool is_callers_own(const Diagnosis *diagnosis);

@@ -20,6 +20,7 @@ typedef struct Repairer {
     const Diagnosis *diagnosis;
     const Fault *fault; /* that it is about */
     Inquiry *inquiry;
+    Means means;
     bool as_root;
     unsigned trials_left;
 } Repairer;
@@ -73,7 +74,7 @@ static size_t cost_of_step(const Trial *trial, const Fault *fault) {
 /* The best way to add a remedy for this fault to the plan so far. */
 static Trial best_step(Repairer *repairer, const Trial *so_far, const Fault *fault) {
     Diagnosis diagnosis = diagnose(so_far->attempt, fault);
-    Plans remedies = remedies_for(&diagnosis, repairer->as_root);
+    Plans remedies = remedies_for(&diagnosis, repairer->means);
     Trial best = {0};
 
     FOR_EACH (remedy, remedies) {
@@ -157,10 +158,11 @@ static bool is_better(const Repair *a, const Repair *b) {
     return a->trial.effects.changed.n < b->trial.effects.changed.n;
 }
 
-static Repair best_repair(const Diagnosis *diagnosis, const Fault *fault, bool as_root) {
-    Repairer repairer = {diagnosis, fault, diagnosis->attempt->inquiry, as_root, 0};
+static Repair best_repair(const Diagnosis *diagnosis, const Fault *fault, Means means) {
+    bool as_root = means == FOR_ROOT;
+    Repairer repairer = {diagnosis, fault, diagnosis->attempt->inquiry, means, as_root, 0};
     Repair best = {.result = RESULT_USELESS};
-    Plans remedies = remedies_for(diagnosis, as_root);
+    Plans remedies = remedies_for(diagnosis, means);
 
     FOR_EACH (remedy, remedies) {
         repairer.trials_left = TRIALS_MAX;
@@ -213,8 +215,8 @@ static Hint hint_from(Arena *arena, const Repair *repair, bool as_root) {
 
 Hints find_repairs(const Diagnosis *diagnosis, const Fault *fault) {
     Arena *arena = diagnosis->attempt->inquiry->arena;
-    const Repair by_user = best_repair(diagnosis, fault, false);
-    const Repair by_root = best_repair(diagnosis, fault, true);
+    const Repair by_user = best_repair(diagnosis, fault, FOR_USER);
+    const Repair by_root = best_repair(diagnosis, fault, FOR_ROOT);
     bool user_first =
         is_better(&by_user, &by_root) || (is_callers_own(diagnosis) && !is_better(&by_root, &by_user));
 
@@ -223,5 +225,12 @@ Hints find_repairs(const Diagnosis *diagnosis, const Fault *fault) {
         VEC_PUSH(arena, hints, hint_from(arena, &by_root, true));
     if (by_user.result != RESULT_USELESS)
         VEC_INSERT(arena, hints, user_first ? 0 : hints.n, hint_from(arena, &by_user, false));
+
+    /* What starts a service or a notebook has no `module` command. */
+    Repair by_modules = diagnosis->attempt->inquiry->question.target
+                            ? (Repair){.result = RESULT_USELESS}
+                            : best_repair(diagnosis, fault, FOR_MODULES);
+    if (by_modules.result != RESULT_USELESS)
+        VEC_INSERT(arena, hints, 0, hint_from(arena, &by_modules, false));
     return hints;
 }

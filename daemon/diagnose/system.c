@@ -59,7 +59,7 @@ static Strings variables(const Inquiry *inquiry) {
     Strings set = {0};
     FOR_STRINGS (name, relevant_variables) {
         const char *value = environment_get(inquiry->question.environment, name);
-        if (value && !matches_any(name, STRINGS("HOME", "PATH", "XDG_*_HOME", "KUBERNETES_*")))
+        if (value && !matches_any(name, STRINGS("HOME", "PATH", "XDG_*_HOME", "KUBERNETES_*", "SLURM_*")))
             VEC_PUSH(inquiry->arena, set, arena_printf(inquiry->arena, "%s=%s", name, value));
     }
     return set;

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "diagnose/plan.h"
 #include "target/desktop.h"
+#include "target/kernelspec.h"
 
 /* A hint's actions, parted into the changes to files and the environment that the others give. */
 typedef struct Change {
@@ -201,6 +202,53 @@ static const char *env_command(Arena *arena, Environment variables,
     return arena_printf(arena, "env %s", strings_join(arena, words, " "));
 }
 
+static void add_new_file(const Inquiry *inquiry, Hint *hint, const char *path, const char *text) {
+    Arena *arena = inquiry->arena;
+    if (host_entry(inquiry->host, path))
+        VEC_PUSH(
+            arena, hint->actions,
+            (Action){ACTION_MOVE_FILE, .path = path, .value = unused_path(inquiry->host, path, ".disabled")});
+    else
+        VEC_PUSH(arena, hint->actions, (Action){ACTION_MAKE_DIRECTORY, .path = path_dirname(arena, path)});
+    VEC_PUSH(arena, hint->actions, (Action){ACTION_WRITE_FILE, .path = path, .value = text});
+}
+
+/* A kernelspec of the user's own hides the system's of the same name. */
+static Hint as_kernelspec(const Inquiry *inquiry, const Hint *original, const char *home) {
+    Arena *arena = inquiry->arena;
+    const Target *target = inquiry->question.target;
+    Change change = change_of(inquiry, original->actions, home);
+    const char *variables = describe_variables(arena, change.variables);
+    const char *text =
+        target->kernelspec ? kernelspec_with(inquiry->host, target->kernelspec, change.variables) : NULL;
+    if (!text) {
+        Hint hint = {
+            arena_printf(arena, "Make a kernelspec that starts with this %s, and switch the notebook to it.",
+                         variables),
+            change.files};
+        Buffer options = {0};
+        FOR_EACH (variable, change.variables)
+            buffer_add(
+                arena, &options,
+                arena_printf(arena, " --env %s %s", variable.name, shell_quote(arena, variable.value ?: "")));
+        hint_add_command(arena, &hint, "%s -m ipykernel install --user --name gpu%s",
+                         shell_quote(arena, target->program), buffer_text(&options));
+        return hint;
+    }
+
+    const Node *directory = host_directory(inquiry->host, path_dirname(arena, target->kernelspec));
+    const char *path =
+        directory->uid == target->identity.user
+            ? target->kernelspec
+            : arena_printf(arena, "%s/.local/share/jupyter/kernels/%s/kernel.json", home, directory->name);
+    Hint hint = {arena_printf(arena,
+                              "Change %s in the kernelspec, then shut the kernel down and start it again.",
+                              variables),
+                 change.files, .verified = original->verified};
+    add_new_file(inquiry, &hint, path, text);
+    return hint;
+}
+
 /* An entry of the user's own hides the system's of the same name. */
 static Hint as_desktop_entry(const Inquiry *inquiry, const Hint *original, const char *home) {
     Arena *arena = inquiry->arena;
@@ -211,17 +259,11 @@ static Hint as_desktop_entry(const Inquiry *inquiry, const Hint *original, const
     if (!text || !fits_on_a_line(change.variables))
         return (Hint){0};
 
-    const char *directory = path_join(arena, home, ".local/share/applications");
-    const char *path = path_join(arena, directory, path_basename(entry));
+    const char *path = arena_printf(arena, "%s/.local/share/applications/%s", home, path_basename(entry));
     Hint hint = {arena_printf(arena, "Change %s in your own copy of its launcher, and start it again.",
                               describe_variables(arena, change.variables)),
                  change.files, .verified = original->verified};
-    VEC_PUSH(arena, hint.actions, (Action){ACTION_MAKE_DIRECTORY, .path = directory});
-    if (host_entry(inquiry->host, path))
-        VEC_PUSH(
-            arena, hint.actions,
-            (Action){ACTION_MOVE_FILE, .path = path, .value = unused_path(inquiry->host, path, ".disabled")});
-    VEC_PUSH(arena, hint.actions, (Action){ACTION_WRITE_FILE, .path = path, .value = text});
+    add_new_file(inquiry, &hint, path, text);
     return hint;
 }
 
@@ -269,6 +311,8 @@ static Hint adapt_to_target(const Inquiry *inquiry, Hint hint) {
     }
     if (target->unit)
         return as_drop_in(inquiry, &hint, home);
+    if (target->is_notebook && !target->foreign && !streq(home, HOME_PLACEHOLDER))
+        return as_kernelspec(inquiry, &hint, home);
     Hint by_launcher = target->desktop_entry && !streq(home, HOME_PLACEHOLDER)
                            ? as_desktop_entry(inquiry, &hint, home)
                            : (Hint){0};
@@ -282,7 +326,8 @@ void adapt_hints(Inquiry *inquiry, Finding *finding) {
         Hint hint = target ? adapt_to_target(inquiry, original) : original;
         bool is_drop_in = target && target->unit && changes_variables(&original);
         bool goes_first =
-            is_drop_in && original.verified &&
+            target && (target->unit || target->is_notebook) && changes_variables(&original) &&
+            original.verified &&
             (finding->cause == CAUSE_ENVIRONMENT_DIFFERS || finding->cause == CAUSE_NOT_ON_SEARCH_PATH);
         hint.in_target = host_options(inquiry->host)->foreign && !is_drop_in &&
                          !cause_lies_outside_containers(finding->cause);
@@ -291,7 +336,7 @@ void adapt_hints(Inquiry *inquiry, Finding *finding) {
     }
 
     /* Outside a shell, what lasts is better than what needs no root. */
-    if (target && !target->unit && !target->has_terminal && hints.n > 1 &&
+    if (target && !target->unit && !target->is_notebook && !target->has_terminal && hints.n > 1 &&
         finding->cause == CAUSE_ENVIRONMENT_DIFFERS && hints.items[1].needs_root && hints.items[1].verified) {
         Hint by_root = hints.items[1];
         hints.items[1] = hints.items[0];

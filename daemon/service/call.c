@@ -63,6 +63,7 @@ int64_t call_integer(Call *call, const char *key, int64_t maximum) {
 
 static void read_target(Call *call, json_object *object, Context *context) {
     context->pid = (pid_t)integer_in(call, object, "pid", INT_MAX);
+    context->question.python_pid = (pid_t)integer_in(call, object, "python_pid", INT_MAX);
     context->unit = call_string(call, object, "unit", false);
     const char *root = context->question.root = call_string(call, object, "root", false);
     if (root && (!path_is_absolute(root) || context->pid || context->unit))
@@ -85,7 +86,7 @@ Context call_context(Call *call) {
     json_object *object = call_object(call, call->parameters, "context");
     call_check_members(call, object,
                        STRINGS("environment", "directory", "program", "architecture", "mount_namespace",
-                               "pid", "unit", "root"));
+                               "pid", "unit", "root", "python_pid"));
 
     Context context = {0};
     context.question.environment = read_environment(call, call_object(call, object, "environment"));

@@ -3,6 +3,7 @@
 #include "answer/finding.h"
 #include "diagnose/doctor.h"
 #include "diagnose/list.h"
+#include "diagnose/notebook.h"
 #include "diagnose/system.h"
 #include "diagnose/why.h"
 #include "service/asking.h"
@@ -28,7 +29,7 @@ void add_logged_faults(const Call *call, Answer *answer, const char *vendor) {
 
 static json_object *answer_why(const Call *call, Inquiry *inquiry, const void *data) {
     (void)data;
-    Answer result = why(inquiry);
+    Answer result = ask_with_ancestor(inquiry, why);
     if (!host_options(inquiry->host)->foreign)
         add_history(call, &result);
     if (result.gpu_vendor && !inquiry->question.root)
@@ -59,7 +60,7 @@ static json_object *answer_list(const Call *call, Inquiry *inquiry, const void *
 
 static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void *data) {
     (void)data;
-    Answer result = doctor(inquiry);
+    Answer result = ask_with_ancestor(inquiry, doctor);
     if (!host_options(inquiry->host)->foreign)
         add_history(call, &result);
     if (!inquiry->question.root)

@@ -5,8 +5,9 @@
 #include "base/path.h"
 #include "catalog/families.h"
 #include "formats/proc-files.h"
-#include "loader/library.h"
+#include "loader/program.h"
 #include "target/desktop.h"
+#include "target/kernelspec.h"
 #include "target/service.h"
 
 #define NANOSECONDS INT64_C(1000000000)
@@ -119,6 +120,30 @@ static const char *observe(Observer *observer, Target *target) {
     return read_files(observer, target);
 }
 
+/* A virtual environment shows only in the path that its interpreter was started by. */
+static void recognise_python(const Observer *observer, Target *target) {
+    Span bytes = {0};
+    if (!target->program || !starts_with(path_basename(target->program), "python") ||
+        host_read_kernel_file(observer->host, proc_path(observer, "cmdline"), &bytes) < 0)
+        return;
+    Strings words = process_words_parse(observer->arena, bytes);
+    const char *named = words.n > 0 && !target->foreign ? words.items[0] : "";
+    if (!has_slash(named))
+        named = program_on_path(observer->host, named, target->environment) ?: "";
+    else if (!path_is_absolute(named))
+        named = path_join(observer->arena, target->directory, named);
+    if (same_file(host_resolve(observer->host, named).node,
+                  host_resolve(observer->host, target->program).node))
+        target->program = named;
+
+    FOR_EACH (word, words)
+        target->is_notebook |=
+            matches_any(word, STRINGS("*ipykernel*", "*colab*kernel*", "*xpython*", "*spyder_kernels*"));
+    target->is_notebook |= environment_get(target->environment, "JPY_PARENT_PID") != NULL;
+    if (target->is_notebook && !target->foreign)
+        target->kernelspec = kernelspec_of(observer->host, target->environment, target->program);
+}
+
 /* Whatever a login or a terminal starts lies in some service's group too, and no drop-in is meant for that.
  */
 static const Unit *unit_that_started(const Observer *observer, const Target *target) {
@@ -143,12 +168,31 @@ const char *target_of_process(Host *host, pid_t pid, Target *ret) {
     if (problem)
         return arena_printf(observer.arena, "%s: %s", target.title, problem);
 
-    target.unit = unit_that_started(&observer, &target);
-    if (!target.unit && !target.has_terminal && !target.foreign)
+    recognise_python(&observer, &target);
+    target.unit = target.is_notebook ? NULL : unit_that_started(&observer, &target);
+    if (!target.unit && !target.is_notebook && !target.has_terminal && !target.foreign)
         target.desktop_entry = desktop_entry_of(
             host, target.environment, process_cgroup_parse(observer.arena, read_text(&observer, "cgroup")),
             target.program);
     *ret = target;
+    return NULL;
+}
+
+const char *target_of_python(Host *host, pid_t pid, Environment callers, Target *ret) {
+    Arena *arena = host_arena(host);
+    Observer observer = {host, arena, pid};
+    const char *problem = observe(&observer, ret);
+    if (problem || ret->foreign)
+        return problem ? problem : "It has another root";
+
+    recognise_python(&observer, ret);
+    ret->title =
+        arena_printf(arena, "%s (process %d)",
+                     ret->is_notebook ? "the notebook's kernel" : "the Python that started this", (int)pid);
+    ret->has_terminal = true;
+    FOR_STRINGS (name, STRINGS("LD_LIBRARY_PATH", "LD_PRELOAD"))
+        callers = environment_with(arena, callers, name, environment_get(ret->environment, name));
+    ret->environment = callers;
     return NULL;
 }
 
@@ -160,12 +204,14 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
 
     Observer observer = {host, arena, service_process(host, ret->unit)};
     Target running = {.title = ret->title, .unit = ret->unit, .identity.hidden = ret->identity.hidden};
-    if (observer.pid && !observe(&observer, &running))
+    if (observer.pid && !observe(&observer, &running)) {
+        recognise_python(&observer, &running);
         *ret = running;
-    else if (observer.pid)
+    } else if (observer.pid) {
         unchecked_add(arena, &ret->unchecked,
                       arena_printf(arena, "its running process %d", (int)observer.pid),
                       "only root may look into it, so this is about its next start");
+    }
     return NULL;
 }
 

@@ -12,6 +12,8 @@ typedef struct Target {
     const Unit *unit;          /* that starts it, or NULL */
     const char *desktop_entry; /* the file that it was started from, or NULL */
     bool has_terminal;
+    bool is_notebook;
+    const char *kernelspec; /* that starts it, or NULL */
 
     const char *root; /* as we name it */
     bool foreign;     /* that is not our own root */
@@ -28,6 +30,9 @@ typedef struct Target {
 /* These read through a host of our own root, and return NULL or a phrase that says what is in the way. */
 const char *target_of_process(Host *host, pid_t pid, Target *ret);
 const char *target_of_unit(Host *host, const char *name, Environment callers, Target *ret);
+
+/* The caller's Python ancestor: the caller's variables, but for those that its loader read at its start. */
+const char *target_of_python(Host *host, pid_t pid, Environment callers, Target *ret);
 
 /* Makes the host see and judge as the target does. */
 void target_adjust_host(const Target *target, HostOptions *options);

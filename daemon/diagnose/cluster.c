@@ -1,0 +1,43 @@
+#include "diagnose/cluster.h"
+
+#include "answer/finding.h"
+#include "base/escape.h"
+
+static bool has_slurm(const Inquiry *inquiry) {
+    FOR_STRINGS (path,
+                 STRINGS("/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/run/slurm/conf",
+                         "/usr/bin/sbatch", "/usr/local/bin/sbatch", "/opt/slurm", "/cm/shared/apps/slurm"))
+        if (host_exists(inquiry->host, path))
+            return true;
+    return environment_get(inquiry->question.environment, "SLURM_CONF");
+}
+
+void advise_under_slurm(Inquiry *inquiry, Finding *finding) {
+    Arena *arena = inquiry->arena;
+    const char *job = environment_get(inquiry->question.environment, "SLURM_JOB_ID");
+    bool is_withheld = job && finding->cause == CAUSE_DEVICE_HIDDEN;
+    if (!is_withheld && !(finding->cause == CAUSE_NO_GPU && (job || has_slurm(inquiry))))
+        return;
+
+    finding->hints = (Hints){0};
+    if (is_withheld) {
+        finding_add_evidence(
+            arena, finding,
+            "This is Slurm job %s, in which that variable names the GPUs that the job was given.", job);
+        finding_add_hint(arena, finding, false,
+                         "Ask for a GPU when you submit the job, with --gpus=1 or --gres=gpu:1. If it has "
+                         "one, take out of your "
+                         "script whatever overrides Slurm's choice: the other GPUs are other people's.");
+        return;
+    }
+    finding_add_evidence(arena, finding, "%s",
+                         job ? "This Slurm job runs on a node without one, or this is still the login node."
+                             : "Slurm is installed here, so this is probably a login node.");
+    Hint *hint = finding_add_hint(
+        arena, finding, false, "Ask again in a job that has a GPU. Your cluster may want --partition too.");
+    const char *name = inquiry->question.name;
+    if (name && inquiry->reads_gpu_code)
+        hint_add_command(arena, hint, "srun --gres=gpu:1 gpulibctl why %s", shell_quote(arena, name));
+    else
+        hint_add_command(arena, hint, "srun --gres=gpu:1 gpulibctl doctor");
+}

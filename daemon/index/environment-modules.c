@@ -1,0 +1,140 @@
+#include "index/environment-modules.h"
+
+#include <time.h>
+
+#include "base/path.h"
+
+enum {
+    FILES_MAX = 10000,
+    NAME_DEPTH_MAX = 4,
+    HIERARCHY_DEPTH_MAX = 2, /* a compiler, and an MPI below it */
+    FILE_BYTES_MAX = 256 << 10,
+    /* They often lie on a slow network file system, and the rest of the answer should not be lost over them.
+     */
+    SECONDS_MAX = 4,
+};
+
+typedef struct Tree {
+    const char *path;
+    Strings above; /* the modules that open it up */
+} Tree;
+
+typedef struct Scanner {
+    Host *host;
+    Arena *arena;
+    Environment environment;
+    Strings loaded;
+    VEC(Tree) trees;
+    Strings tree_paths;
+    EnvironmentModules modules;
+    size_t n_files;
+    time_t deadline;
+} Scanner;
+
+static Strings with(Arena *arena, Strings strings, const char *text) {
+    strings.capacity = strings.n;
+    VEC_PUSH(arena, strings, text);
+    return strings;
+}
+
+static bool is_loaded(const Scanner *scanner, const char *name) {
+    FOR_EACH (loaded, scanner->loaded)
+        if (path_below(loaded, name))
+            return true;
+    return false;
+}
+
+static void add_tree(Scanner *scanner, const char *path, Strings above) {
+    const Node *directory = host_directory(scanner->host, path);
+    if (directory && above.n <= HIERARCHY_DEPTH_MAX &&
+        strings_add(scanner->arena, &scanner->tree_paths, directory->path))
+        VEC_PUSH(scanner->arena, scanner->trees, (Tree){path, above});
+}
+
+static Strings kept(Arena *arena, Strings strings) {
+    Strings copy = {0};
+    FOR_EACH (text, strings)
+        VEC_PUSH(arena, copy, arena_strdup(arena, text));
+    return copy;
+}
+
+static void read_module(Scanner *scanner, const Tree *tree, const char *file) {
+    Arena *arena = scanner->arena;
+    _cleanup_(arena_done) Arena scratch = {0};
+    bool is_lua = ends_with(file, ".lua");
+    Span text = {0};
+    if (host_read_into(scanner->host, &scratch, path_join(arena, tree->path, file), FILE_BYTES_MAX, &text) <
+            0 ||
+        !(is_lua || span_starts_with(text, "#%Module")))
+        return;
+
+    EnvironmentModule module = {arena_strndup(arena, file, strlen(file) - (is_lua ? strlen(".lua") : 0)),
+                                .first = tree->above};
+    Modulefile parsed =
+        modulefile_parse(&scratch, (const char *)text.data, is_lua, module.name, scanner->environment);
+    module.file = (Modulefile){kept(arena, parsed.prepended), kept(arena, parsed.appended)};
+    module.loaded = strings_contain(scanner->loaded, module.name);
+    FOR_EACH (name, parsed.prerequisites)
+        if (!is_loaded(scanner, name))
+            module.first = with(arena, module.first, arena_strdup(arena, name));
+    FOR_EACH (path, parsed.module_paths)
+        add_tree(scanner, arena_strdup(arena, path), with(arena, module.first, module.name));
+    if (parsed.prepended.n + parsed.appended.n > 0)
+        VEC_PUSH(arena, scanner->modules, module);
+}
+
+static void walk(Scanner *scanner, const Tree *tree, const char *below, unsigned depth) {
+    Entries entries =
+        host_list(scanner->host, host_directory(scanner->host, path_join(scanner->arena, tree->path, below)));
+    FOR_EACH (entry, entries) {
+        if (scanner->n_files++ >= FILES_MAX || time(NULL) > scanner->deadline)
+            return;
+        const char *file = path_join(scanner->arena, below, entry.name);
+        if (matches_any(entry.name, STRINGS(".*", "-*", "*~", "default", "default.lua")))
+            continue;
+        if (!host_directory(scanner->host, path_join(scanner->arena, tree->path, file)))
+            read_module(scanner, tree, file);
+        else if (depth < NAME_DEPTH_MAX)
+            walk(scanner, tree, file, depth + 1);
+    }
+}
+
+static int module_compare(const void *first, const void *second) {
+    const EnvironmentModule *a = first;
+    const EnvironmentModule *b = second;
+    return a->first.n != b->first.n ? (int)a->first.n - (int)b->first.n : version_compare(b->name, a->name);
+}
+
+EnvironmentModules environment_modules(Host *host, Environment environment) {
+    Scanner scanner = {host, host_arena(host), environment, .deadline = time(NULL) + SECONDS_MAX};
+    Strings paths = text_words(scanner.arena, environment_get(environment, "MODULEPATH") ?: "", ":");
+    if (paths.n > 0)
+        host_refuse(host, "MODULEPATH");
+    if (host_refusal(host))
+        return scanner.modules;
+
+    scanner.loaded = text_words(scanner.arena, environment_get(environment, "LOADEDMODULES") ?: "", ":");
+    FOR_EACH (path, paths)
+        add_tree(&scanner, path, (Strings){0});
+    for (size_t i = 0; i < scanner.trees.n; i++) {
+        Tree tree = scanner.trees.items[i];
+        walk(&scanner, &tree, "", 0);
+    }
+    VEC_SORT(scanner.modules, module_compare);
+    return scanner.modules;
+}
+
+Strings module_directories(Arena *arena, const EnvironmentModule *module) {
+    Strings all = module->file.prepended;
+    FOR_EACH (directory, module->file.appended)
+        all = with(arena, all, directory);
+    return all;
+}
+
+bool module_leads_to(Host *host, const EnvironmentModule *module, const char *directory) {
+    Strings own = module_directories(host_arena(host), module);
+    FOR_EACH (path, own)
+        if (same_file(host_directory(host, path), host_directory(host, directory)))
+            return true;
+    return false;
+}
