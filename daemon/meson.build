@@ -10,8 +10,10 @@ common = static_library(
     'answer/answer.c',
     'answer/cause.c',
     'answer/environment.c',
+    'answer/error-codes.c',
     'answer/event.c',
     'answer/finding.c',
+    'answer/symptom.c',
     'base/arena.c',
     'base/escape.c',
     'base/json.c',
@@ -147,7 +149,6 @@ configure_file(input: 'service/interfaces.h.in', output: 'interfaces.h', configu
 
 probe_sources = files(
   'probe/cuda.c',
-  'probe/errors.c',
   'probe/files.c',
   'probe/hardware.c',
   'probe/icds.c',

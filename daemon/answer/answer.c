@@ -72,6 +72,8 @@ static void finding_to_json(Arena *arena, const Finding *finding, json_object *o
     json_set_strings(object, "evidence", finding->evidence);
     json_set_strings(object, "needed_by", finding->needed_by);
     search_to_json(finding->search, object);
+    if (finding->from_text)
+        json_set_boolean(object, "from_text", true);
     json_object *hints = json_set_array(object, "hints");
     FOR_EACH (hint, finding->hints)
         hint_to_json(arena, &hint, json_append_object(hints));
@@ -87,6 +89,17 @@ static void areas_to_json(const Answer *answer, json_object *array) {
     }
 }
 
+static void symptoms_to_json(const Answer *answer, json_object *array) {
+    FOR_EACH (symptom, answer->symptoms) {
+        json_object *element = json_append_object(array);
+        json_set_string(element, "kind", symptom_kind_name(symptom.kind));
+        json_set_string(element, "library", symptom.library);
+        json_set_string(element, "symbol", symptom.symbol);
+        json_set_string(element, "text", symptom.text);
+        json_set_boolean(element, "superseded", symptom.superseded);
+    }
+}
+
 json_object *answer_to_json(Arena *arena, const Answer *answer) {
     json_object *object = json_object_new_object();
     if (answer->query) {
@@ -97,6 +110,8 @@ json_object *answer_to_json(Arena *arena, const Answer *answer) {
     }
     if (answer->areas.n > 0)
         areas_to_json(answer, json_set_array(object, "areas"));
+    if (answer->has_read_text)
+        symptoms_to_json(answer, json_set_array(object, "symptoms"));
     json_object *findings = json_set_array(object, "findings");
     FOR_EACH (finding, answer->findings)
         finding_to_json(arena, &finding, json_append_object(findings));
@@ -104,8 +119,9 @@ json_object *answer_to_json(Arena *arena, const Answer *answer) {
         search_to_json(answer->search, object);
         dependencies_to_json(answer->dependencies, json_set_array(object, "dependencies"));
         dependencies_to_json(answer->opened_later, json_set_array(object, "opened_later"));
-        json_set_strings(object, "checked", answer->checked);
     }
+    if (answer->query || answer->has_read_text)
+        json_set_strings(object, "checked", answer->checked);
     unchecked_to_json(answer->unchecked, object);
     return object;
 }

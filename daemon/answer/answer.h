@@ -3,6 +3,7 @@
 
 #include "answer/action.h"
 #include "answer/cause.h"
+#include "answer/symptom.h"
 
 /* Both are ordered from worst to best. */
 typedef enum Severity {
@@ -46,6 +47,7 @@ typedef struct Finding {
     Strings needed_by; /* nearest first */
     SearchEntries search;
     Hints hints;
+    bool from_text; /* the likely cause of a message; this host does not show it */
 } Finding;
 
 typedef VEC(Finding) Findings;
@@ -72,6 +74,15 @@ typedef struct Unchecked {
 
 typedef VEC(Unchecked) UncheckedList;
 
+/* A symptom, as an answer lists it. */
+typedef struct Sighting {
+    SymptomKind kind;
+    const char *library;
+    const char *symbol;
+    const char *text;
+    bool superseded;
+} Sighting;
+
 typedef struct Answer {
     const char *query; /* NULL for an answer about the whole host, which has no verdict */
     Verdict verdict;
@@ -79,6 +90,8 @@ typedef struct Answer {
     const char *real_path;
     const char *gpu_vendor; /* whose GPU the library would use, or NULL */
     VEC(Area) areas;
+    bool has_read_text; /* so it lists symptoms, even if there are none */
+    VEC(Sighting) symptoms;
     Findings findings;
     SearchEntries search;
     Dependencies dependencies;

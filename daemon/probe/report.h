@@ -2,7 +2,7 @@
 #pragma once
 
 #include "answer/answer.h"
-#include "probe/errors.h"
+#include "answer/error-codes.h"
 #include "probe/trial.h"
 
 typedef struct Api {

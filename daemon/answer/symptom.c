@@ -1,0 +1,50 @@
+#include "answer/symptom.h"
+
+/* Clients see these names, so they never change. */
+static const char *const names[SYMPTOM_KIND_COUNT] = {
+    [SYMPTOM_NONE] = "none",
+    [SYMPTOM_NOT_FOUND] = "not-found",
+    [SYMPTOM_LOAD_FAILED] = "load-failed",
+    [SYMPTOM_NOT_ON_JAVA_PATH] = "not-on-java-path",
+    [SYMPTOM_DEPENDENCY_NOT_FOUND] = "dependency-not-found",
+    [SYMPTOM_ACCESS_DENIED] = "access-denied",
+    [SYMPTOM_WRONG_ARCHITECTURE] = "wrong-architecture",
+    [SYMPTOM_INVALID_FILE] = "invalid-file",
+    [SYMPTOM_NOT_A_LINK] = "not-a-link",
+    [SYMPTOM_MAP_FAILED] = "map-failed",
+    [SYMPTOM_EXECUTABLE_STACK] = "executable-stack",
+    [SYMPTOM_STATIC_TLS] = "static-tls",
+    [SYMPTOM_UNDEFINED_SYMBOL] = "undefined-symbol",
+    [SYMPTOM_VERSION_NOT_FOUND] = "version-not-found",
+    [SYMPTOM_SIGNATURE_INVALID] = "signature-invalid",
+    [SYMPTOM_STUB] = "stub",
+    [SYMPTOM_DRIVER_MISMATCH] = "driver-mismatch",
+    [SYMPTOM_DRIVER_INSUFFICIENT] = "driver-insufficient",
+    [SYMPTOM_DRIVER_TOO_OLD] = "driver-too-old",
+    [SYMPTOM_DRIVER_UNREACHABLE] = "driver-unreachable",
+    [SYMPTOM_INIT_FAILED] = "init-failed",
+    [SYMPTOM_NO_DEVICE] = "no-device",
+    [SYMPTOM_BAD_DEVICE_NUMBER] = "bad-device-number",
+    [SYMPTOM_DEVICE_DENIED] = "device-denied",
+    [SYMPTOM_DEVICE_FAILED] = "device-failed",
+    [SYMPTOM_FABRIC_NOT_READY] = "fabric-not-ready",
+    [SYMPTOM_NO_PLATFORM] = "no-platform",
+    [SYMPTOM_MODULE_MISSING] = "module-missing",
+    [SYMPTOM_MODULE_REJECTED] = "module-rejected",
+    [SYMPTOM_CARD_TAKEN] = "card-taken",
+    [SYMPTOM_CARD_UNSUPPORTED] = "card-unsupported",
+    [SYMPTOM_GPU_FAULT] = "gpu-fault",
+    [SYMPTOM_GPU_LOST] = "gpu-lost",
+    [SYMPTOM_MOUNT_SOURCE_MISSING] = "mount-source-missing",
+    [SYMPTOM_NO_CONTAINER_TOOLKIT] = "no-container-toolkit",
+    [SYMPTOM_NOT_PASSED_IN] = "not-passed-in",
+    [SYMPTOM_CPU_ONLY] = "cpu-only",
+    [SYMPTOM_NO_CODE_FOR_GPU] = "no-code-for-gpu",
+    [SYMPTOM_FRAMEWORK_MISMATCH] = "framework-mismatch",
+    [SYMPTOM_PACKAGE_CONFLICT] = "package-conflict",
+    [SYMPTOM_CUDNN_MISMATCH] = "cudnn-mismatch",
+};
+
+const char *symptom_kind_name(SymptomKind kind) {
+    return names[kind];
+}

@@ -1,0 +1,13 @@
+/* From symptoms to the diagnosis that why() gives. Where this host shows nothing that would cause a symptom,
+ * its likely cause is a warning, with `from_text` set. */
+#pragma once
+
+#include "diagnose/inquiry.h"
+#include "formats/symptoms.h"
+
+/* The answer has no query. If its gpu_vendor is set, that vendor's logged faults bear on it. */
+Answer explain(Inquiry *inquiry, Symptoms symptoms);
+/* Only lists the symptoms in the answer, as explain() does. */
+void add_symptoms(Arena *arena, Symptoms symptoms, Answer *answer);
+/* Drops each finding from the text alone whose cause the answer has from the host as well. */
+void drop_confirmed_guesses(Answer *answer);

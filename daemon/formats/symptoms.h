@@ -1,0 +1,46 @@
+/* The symptoms in a pasted error or a log of any length. The bytes may come in chunks of any size, and the
+ * result does not depend on where they were cut. Memory is constant: repeats are folded, and the rest capped.
+ */
+#pragma once
+
+#include "answer/error-codes.h"
+#include "base/vec.h"
+#include "formats/kernel-log.h"
+
+typedef enum Platform {
+    PLATFORM_LINUX,
+    PLATFORM_MACOS,
+    PLATFORM_WINDOWS,
+} Platform;
+
+/* Every string but `quote` is NULL where the text does not show it. */
+typedef struct Symptom {
+    SymptomKind kind;
+    Platform platform;
+    const char *quote;     /* the words that were recognised, on one line */
+    const char *library;   /* that is blamed: a name or a path. Without ".so" if only its stem is given */
+    const char *needed_by; /* the library that was being loaded */
+    const char *program;   /* that was being started */
+    const char *symbol;
+    const char *version;       /* of a symbol */
+    const char *searched;      /* java.library.path, with colons */
+    const char *site_packages; /* the Python directory that it, or the traceback above it, names */
+    const char *api;           /* for a message that blames no library: the one whose user prints it */
+    unsigned program_bits;     /* 32 or 64, or 0 */
+    const ErrorCode *error;
+    KernelEvent event;
+    bool superseded; /* a decoy or a summary: another symptom tells the reason */
+} Symptom;
+
+typedef VEC(Symptom) Symptoms;
+
+typedef struct SymptomReader SymptomReader;
+
+SymptomReader *symptom_reader_new(void);
+void symptom_reader_freep(SymptomReader **reader);
+void symptom_reader_feed(SymptomReader *reader, Span bytes);
+/* Call it once. In the text's order, and copied into the arena. */
+Symptoms symptom_reader_finish(SymptomReader *reader, Arena *arena);
+
+/* All of the above, for a text that is at hand. */
+Symptoms symptoms_in(Arena *arena, Span text);
