@@ -133,7 +133,7 @@ static const ErrorCode nvml_errors[] = {
 };
 
 static const ErrorCode opencl_errors[] = {
-    {-1, ERROR_NO_DEVICE, "no device of that type is found", .symptom = SYMPTOM_NO_DEVICE,
+    {-1, ERROR_FAULT, "no device of that type is found", .symptom = SYMPTOM_NO_DEVICE,
      .spellings = STRINGS("CL_DEVICE_NOT_FOUND", "failed: DEVICE_NOT_FOUND")},
     {-2, ERROR_BUSY, "the device is not available, as in exclusive mode", .symptom = SYMPTOM_DEVICE_FAILED,
      .spellings = STRINGS("CL_DEVICE_NOT_AVAILABLE")},

@@ -1,6 +1,8 @@
 /* What a message says has gone wrong. One symptom can have several causes. */
 #pragma once
 
+#include <stdbool.h>
+
 typedef enum SymptomKind {
     SYMPTOM_NONE,
 
@@ -54,3 +56,7 @@ typedef enum SymptomKind {
 } SymptomKind;
 
 const char *symptom_kind_name(SymptomKind kind);
+
+static inline bool symptom_is_about_library(SymptomKind kind) {
+    return kind < SYMPTOM_STUB;
+}

@@ -9,5 +9,5 @@
 Answer explain(Inquiry *inquiry, Symptoms symptoms);
 /* Only lists the symptoms in the answer, as explain() does. */
 void add_symptoms(Arena *arena, Symptoms symptoms, Answer *answer);
-/* Drops each finding from the text alone whose cause the answer has from the host as well. */
+/* Once the host's logged GPU faults have been added: drops the text's account of the same ones. */
 void drop_confirmed_guesses(Answer *answer);

@@ -62,13 +62,13 @@ static const char *after_service_name(const char *text) {
 static const char *after_tag(const char *text) {
     const char *rest = text ? after_word(text) : NULL;
     return rest && (starts_with(text, "kernel: ") || (rest - text > 3 && starts_with(rest - 3, "]:"))) ? rest
-                                                                                                      : NULL;
+                                                                                                       : NULL;
 }
 
 /* These are too much like ordinary words to be taken for a prefix unless a time stands before them. */
 static const char *after_sender_or_level(const char *text) {
-    const char *const *levels = STRINGS("DEBUG ", "INFO ", "WARNING ", "WARN ", "ERROR ", "FATAL ", "ERROR: ",
-                                        "WARNING: ", "stderr F ", "stdout F ");
+    const char *const *levels = STRINGS("DEBUG ", "INFO ", "WARNING ", "WARN ", "ERROR ", "FATAL ",
+                                        "ERROR: ", "WARNING: ", "stderr F ", "stdout F ");
     return after_one_of(text, levels) ?: after_tag(text) ?: after_tag(after_word(text));
 }
 

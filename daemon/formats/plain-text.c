@@ -13,13 +13,13 @@ static const struct {
     unsigned first, last;
     char plain;
 } look_alikes[] = {
-    {'\t', '\t', ' '},      {'\n', '\r', '\n'},     {0, 0x1f, 0},           {'"', '"', '\''},
+    {'\t', '\t', ' '},      {'\n', '\r', '\n'},     {0, 0x1f, 0},          {'"', '"', '\''},
     {'`', '`', '\''},       {0x91, 0x94, '\''}, /* Windows-1252's quotation marks */
-    {0xa0, 0xa0, ' '},      {0xab, 0xab, '\''},     {0xad, 0xad, 0},        {0xb4, 0xb4, '\''},
-    {0xbb, 0xbb, '\''},     {0x2000, 0x200a, ' '},  {0x200b, 0x200f, 0},    {0x2010, 0x2015, '-'},
-    {0x2018, 0x201f, '\''}, {0x2028, 0x2029, '\n'}, {0x202f, 0x202f, ' '},  {0x2212, 0x2212, '-'},
+    {0xa0, 0xa0, ' '},      {0xab, 0xab, '\''},     {0xad, 0xad, 0},       {0xb4, 0xb4, '\''},
+    {0xbb, 0xbb, '\''},     {0x2000, 0x200a, ' '},  {0x200b, 0x200f, 0},   {0x2010, 0x2015, '-'},
+    {0x2018, 0x201f, '\''}, {0x2028, 0x2029, '\n'}, {0x202f, 0x202f, ' '}, {0x2212, 0x2212, '-'},
     {0x2500, 0x259f, ' '}, /* box drawing */
-    {0x3000, 0x3000, ' '},  {0x300c, 0x300f, '\''}, {0xfeff, 0xfeff, 0},    {0xff1a, 0xff1a, ':'},
+    {0x3000, 0x3000, ' '},  {0x300c, 0x300f, '\''}, {0xfeff, 0xfeff, 0},   {0xff1a, 0xff1a, ':'},
 };
 
 /* As syslog, HTML and `cat -v` write characters. */
@@ -27,9 +27,9 @@ static const struct {
     const char *spelling;
     char character;
 } spellings[] = {
-    {"#012", '\n'},  {"#015", '\n'},   {"#011", ' '},    {"#033", ESCAPE}, {"^[", ESCAPE},
-    {"^M", '\n'},    {"&quot;", '\''}, {"&#39;", '\''},  {"&#x27;", '\''}, {"&apos;", '\''},
-    {"&gt;", '>'},   {"&lt;", '<'},    {"&nbsp;", ' '},
+    {"#012", '\n'}, {"#015", '\n'},   {"#011", ' '},   {"#033", ESCAPE}, {"^[", ESCAPE},
+    {"^M", '\n'},   {"&quot;", '\''}, {"&#39;", '\''}, {"&#x27;", '\''}, {"&apos;", '\''},
+    {"&gt;", '>'},  {"&lt;", '<'},    {"&nbsp;", ' '},
 };
 
 static void pass_on(PlainText *text) {

@@ -1,4 +1,5 @@
-/* A paste as plain lines, whatever carried it: UTF-16, colours, CRLF, syslog's or JSON's escapes, box drawing.
+/* A paste as plain lines, whatever carried it: UTF-16, colours, CRLF, syslog's or JSON's escapes, box
+ * drawing.
  *
  * What comes out has no NUL, no empty line and no log prefix. Words are one blank apart, and every kind of
  * quotation mark is an apostrophe. */

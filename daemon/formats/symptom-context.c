@@ -84,14 +84,14 @@ static const char *operand_of_ldd(Arena *arena, const char *at) {
     const char *command = find_above(at, "ldd ");
     Symptom found = {0};
     if (!command || is_letter_or_digit(command[-1]) ||
-        !(match_forward(arena, "ldd -%w %q", command, &found) || match_forward(arena, "ldd %q", command, &found)))
+        !(match_forward(arena, "ldd -%w %q", command, &found) ||
+          match_forward(arena, "ldd %q", command, &found)))
         return NULL;
     return has_slash(found.needed_by) ? found.needed_by : path_join(arena, ".", found.needed_by);
 }
 
 static Platform platform_of(const char *name) {
-    if (name && (strchr(name, '\\') ||
-                 matches_any(name, STRINGS("*.[dD][lL][lL]", "*.pyd", "*.mexw??"))))
+    if (name && (strchr(name, '\\') || matches_any(name, STRINGS("*.[dD][lL][lL]", "*.pyd", "*.mexw??"))))
         return PLATFORM_WINDOWS;
     if (name && matches_any(name, STRINGS("@*", "*.dylib", "*.jnilib", "*.mexmac*", "*.framework/*")))
         return PLATFORM_MACOS;

@@ -107,7 +107,8 @@ static bool supersedes(const Symptom *other, const Symptom *symptom) {
                (symptom->kind == SYMPTOM_GPU_FAULT && other->event.kind != KERNEL_NONE);
     if (symptom->kind != SYMPTOM_LOAD_FAILED && symptom->kind != SYMPTOM_NOT_ON_JAVA_PATH)
         return same_kind && streq_ptr(other->library, symptom->library);
-    return names_library(other->library, symptom->library) || names_library(other->needed_by, symptom->library);
+    return names_library(other->library, symptom->library) ||
+           names_library(other->needed_by, symptom->library);
 }
 
 Symptoms symptom_list_settle(const SymptomList *list, Arena *arena) {

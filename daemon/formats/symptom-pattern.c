@@ -75,11 +75,13 @@ static const char *take_error(const ErrorTable *table, const char *at, Symptom *
     at = skip_to_number(at);
     const char *digits = at + (*at == '-');
     size_t n = strspn(digits, DIGITS);
-    bool goes_on = is_letter_or_digit(digits[n]) || (digits[n] && strchr(".:/-", digits[n]) && is_digit(digits[n + 1]));
+    bool goes_on =
+        is_letter_or_digit(digits[n]) || (digits[n] && strchr(".:/-", digits[n]) && is_digit(digits[n + 1]));
     if (n == 0 || n > NUMBER_DIGITS_MAX || goes_on)
         return NULL;
     int code = (int)leading_number(digits);
-    return symptom_set_error(symptom, table, error_by_code(table, *at == '-' ? -code : code)) ? digits + n : NULL;
+    return symptom_set_error(symptom, table, error_by_code(table, *at == '-' ? -code : code)) ? digits + n
+                                                                                              : NULL;
 }
 
 /* Of libx.so.9.1, libx.so.9 and libx.so, packages ship the soname. */
@@ -171,7 +173,8 @@ const char *match_forward(Arena *arena, const char *pattern, const char *at, Sym
     return at && is_digit(last) && is_letter_or_digit(*at) ? NULL : at;
 }
 
-const char *match_backward(Arena *arena, const char *pattern, size_t length, const char *at, Symptom *symptom) {
+const char *match_backward(Arena *arena, const char *pattern, size_t length, const char *at,
+                           Symptom *symptom) {
     while (at && length > 0) {
         char c = pattern[--length];
         if (is_filler(c) || c == '^')

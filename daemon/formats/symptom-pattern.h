@@ -33,7 +33,8 @@ const char *pattern_anchor(const char *pattern);
 /* These fill in the symptom's fields, also when they fail. They return the far end of the match, or NULL. */
 const char *match_forward(Arena *arena, const char *pattern, const char *at, Symptom *symptom);
 /* The first `length` bytes of the pattern, against what ends just before `at`. */
-const char *match_backward(Arena *arena, const char *pattern, size_t length, const char *at, Symptom *symptom);
+const char *match_backward(Arena *arena, const char *pattern, size_t length, const char *at,
+                           Symptom *symptom);
 
 /* Makes it the symptom of that error. False if the error is none. */
 bool symptom_set_error(Symptom *symptom, const ErrorTable *table, const ErrorCode *error);

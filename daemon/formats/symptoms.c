@@ -49,7 +49,8 @@ static size_t bucket_of(const char *word) {
 
 static void add_candidate(SymptomReader *reader, Candidate candidate) {
     candidate.anchor = pattern_anchor(candidate.form.pattern);
-    Candidate **slot = &reader->buckets[*candidate.anchor == '%' ? FOREIGN_BUCKET : bucket_of(candidate.anchor)];
+    Candidate **slot =
+        &reader->buckets[*candidate.anchor == '%' ? FOREIGN_BUCKET : bucket_of(candidate.anchor)];
     while (*slot)
         slot = &(*slot)->next;
     *slot = arena_copy(&reader->arena, &candidate, sizeof(candidate));
@@ -97,11 +98,12 @@ static bool starts_alike(const char *pattern, const char *at) {
 static bool try_candidate(SymptomReader *reader, const Candidate *candidate, const char *at) {
     _cleanup_(arena_done) Arena scratch = {0};
     const Form *form = &candidate->form;
-    Symptom symptom = {form->kind, .library = form->library, .api = form->api, .program_bits = form->program_bits};
+    Symptom symptom = {form->kind, .library = form->library, .api = form->api,
+                       .program_bits = form->program_bits};
     Match match = {form, .end = match_forward(&scratch, candidate->anchor, at, &symptom)};
     if (match.end)
-        match.start =
-            match_backward(&scratch, form->pattern, (size_t)(candidate->anchor - form->pattern), at, &symptom);
+        match.start = match_backward(&scratch, form->pattern, (size_t)(candidate->anchor - form->pattern), at,
+                                     &symptom);
     if (!match.start)
         return false;
 

@@ -1,0 +1,9 @@
+/* explain: of words, a file or standard input, or of a cause's code. */
+#pragma once
+
+#include "arguments.h"
+#include "terminal.h"
+
+/* Returns the exit status. */
+int perform_explain(const Arguments *arguments);
+void show_explanation(Terminal *terminal, const Arguments *arguments, json_object *reply);

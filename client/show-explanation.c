@@ -1,0 +1,75 @@
+/* What was recognised, then the cause and the fix. */
+#include "explain.h"
+#include "show.h"
+
+enum {
+    SYMPTOMS_SHOWN_MAX = 6,
+};
+
+static void show_manual(const Terminal *terminal, json_object *reply) {
+    Strings paragraphs =
+        text_words(terminal->arena, json_member_bytes(terminal->arena, reply, "manual") ?: "", "\n");
+    puts(styled(terminal, STYLE_BOLD, shown_member(terminal, reply, "code")));
+    FOR_EACH (paragraph, paragraphs) {
+        putchar('\n');
+        print_wrapped(terminal, 2, 2, "%s", paragraph);
+    }
+}
+
+static void show_next_step(const Terminal *terminal, const Arguments *arguments) {
+    const char *word =
+        arguments->operands.n == 1 && !strpbrk(arguments->operand, BLANKS) ? arguments->operand : "";
+    print_wrapped(terminal, 0, 0, "Nothing was recognised in this text.");
+    putchar('\n');
+    if (strstr(word, ".so"))
+        print_wrapped(terminal, 2, 2, "To ask about a library by its name, use `gpulibctl why NAME`.");
+    else if (*word && access(word, F_OK) < 0 && !streq(word, "-"))
+        print_wrapped(terminal, 2, 2, "It is not the name of a file or a cause's code either.");
+    print_wrapped(terminal, 2, 2,
+                  "Give the whole output if this was a part of it. `gpulibctl run -- COMMAND` watches what a "
+                  "program really loads, and `gpulibctl doctor` checks this host.");
+}
+
+/* Two forms can match one message, and its last words are then quoted twice. */
+static bool is_quoted_in(Strings lines, const char *text) {
+    FOR_EACH (line, lines)
+        if (strstr(line, text))
+            return true;
+    return false;
+}
+
+static void show_symptoms(const Terminal *terminal, json_object *symptoms, bool verbose) {
+    Strings lines = {0};
+    puts(styled(terminal, STYLE_BOLD, "Recognised:"));
+    FOR_JSON (symptom, symptoms) {
+        const char *text = shown_member(terminal, symptom.value, "text");
+        if (!verbose && (json_member_is_true(symptom.value, "superseded") || is_quoted_in(lines, text)))
+            continue;
+        VEC_PUSH(terminal->arena, lines, text);
+        if (verbose || lines.n <= SYMPTOMS_SHOWN_MAX)
+            print_wrapped(terminal, 2, 4, "%s", text);
+    }
+    if (!verbose && lines.n > SYMPTOMS_SHOWN_MAX)
+        printf("  and %zu more, which -v shows\n", lines.n - SYMPTOMS_SHOWN_MAX);
+
+    FOR_JSON (symptom, symptoms)
+        if (json_member_is_true(symptom.value, "superseded") &&
+            json_member_is(symptom.value, "kind", "not-on-java-path"))
+            print_wrapped(
+                terminal, 2, 4,
+                "That %s is not on java.library.path is a decoy: Java went on to load it from elsewhere.",
+                shown_member(terminal, symptom.value, "library"));
+}
+
+void show_explanation(Terminal *terminal, const Arguments *arguments, json_object *reply) {
+    json_object *symptoms = json_member(reply, "symptoms");
+    if (json_member(reply, "manual")) {
+        show_manual(terminal, reply);
+    } else if (json_length(symptoms) == 0) {
+        show_next_step(terminal, arguments);
+    } else {
+        show_symptoms(terminal, symptoms, arguments->verbose);
+        show_findings(terminal, reply, arguments->verbose);
+        show_coverage(terminal, reply);
+    }
+}

@@ -1,0 +1,126 @@
+/* The likely cause of a symptom, from the text alone. */
+#include "answer/finding.h"
+#include "base/escape.h"
+#include "base/path.h"
+#include "catalog/gpu-events.h"
+#include "diagnose/describe-faults.h"
+#include "diagnose/explain-parts.h"
+
+static const char *const platform_names[] = {[PLATFORM_MACOS] = "macOS", [PLATFORM_WINDOWS] = "Windows"};
+
+static void say_it_is_a_guess(Arena *arena, Finding *finding, const Symptom *symptom, const char *remark) {
+    if (symptom->platform != PLATFORM_LINUX)
+        finding_add_evidence(arena, finding,
+                             "The message is from %s, so this is its likely cause from the text alone.",
+                             platform_names[symptom->platform]);
+    else
+        finding_add_evidence(arena, finding,
+                             "%s%sThis is the likely cause from the text alone: nothing that was checked "
+                             "here would give that message.",
+                             remark ?: "", remark ? " " : "");
+}
+
+static void add_details(Arena *arena, Finding *finding, const Symptom *symptom) {
+    if (symptom->error)
+        finding_add_evidence(arena, finding, "Error %d means: %s.", symptom->error->code,
+                             symptom->error->meaning);
+    if (symptom->symbol)
+        finding_add_evidence(arena, finding, "The symbol is %s.", symptom->symbol);
+    if (symptom->version)
+        finding_add_evidence(arena, finding, "The version that is needed is %s.", symptom->version);
+    if (symptom->event.kind != KERNEL_NONE)
+        finding_add_evidence(arena, finding, "The kernel said: %s", symptom->quote);
+    if (symptom->needed_by)
+        VEC_PUSH(arena, finding->needed_by, symptom->needed_by);
+    if (symptom->program && symptom->library)
+        VEC_PUSH(arena, finding->needed_by, symptom->program);
+}
+
+static void add_advice_for(Arena *arena, Finding *finding, const Symptom *symptom) {
+    const ErrorCode *error = symptom->error;
+    /* A mismatch has several causes, and the probe's advice is for one that it has just seen. */
+    bool knows_better = error && error->advice && symptom->kind != SYMPTOM_DRIVER_MISMATCH &&
+                        symptom->kind != SYMPTOM_NO_CODE_FOR_GPU && symptom->kind != SYMPTOM_DRIVER_TOO_OLD &&
+                        symptom->platform == PLATFORM_LINUX;
+    Hint *hint = finding_add_hint(arena, finding, knows_better && error->root_command, "%s",
+                                  knows_better ? error->advice : symptom_meaning(symptom)->advice);
+    if (hint->needs_root)
+        hint_add_command(arena, hint, "%s", error->root_command);
+    if (symptom->platform == PLATFORM_LINUX && symptom_is_about_library(symptom->kind))
+        finding_add_hint(arena, finding, false,
+                         "If it happened on this host, the program may see other files than this shell does. "
+                         "`gpulibctl run -- COMMAND` watches what it really loads.");
+}
+
+static Finding blame_environment(Arena *arena, const Symptom *symptom) {
+    Findings findings = {0};
+    const char *name = symptom->library;
+    Finding *finding = findings_add(
+        arena, &findings,
+        (Finding){CAUSE_ENVIRONMENT_DIFFERS, SEVERITY_WARNING, name, "LD_LIBRARY_PATH", .from_text = true},
+        "%s is found here only through LD_LIBRARY_PATH, which the program probably did not have.", name);
+    finding_add_evidence(arena, finding,
+                         "This is the likely cause from the text alone: sudo, services and programs started "
+                         "from the desktop do not get this shell's variables.");
+    Hint *hint =
+        finding_add_hint(arena, finding, false,
+                         "Start the program from this shell, or ask for a repair that needs no variable.");
+    hint_add_command(arena, hint, "env -u LD_LIBRARY_PATH gpulibctl why -- %s", shell_quote(arena, name));
+    return *finding;
+}
+
+Finding guess_cause(Explainer *explainer, const Symptom *symptom, const Examination *examination) {
+    Arena *arena = explainer->arena;
+    if (examination->needs_variable && symptom->kind == SYMPTOM_NOT_FOUND && symptom->library)
+        return blame_environment(arena, symptom);
+
+    const SymptomMeaning *meaning = symptom_meaning(symptom);
+    const char *blamed = symptom->library ?: symptom->program;
+    const char *name = blamed ? path_basename(blamed) : symptom->api ?: "";
+    Finding finding = {meaning->likely,  SEVERITY_WARNING, name, blamed ?: symptom_kind_name(symptom->kind),
+                       meaning->summary, .from_text = true};
+    if (symptom_is_about_library(symptom->kind))
+        finding.summary = arena_printf(arena, "%s %s", blamed ? name : "A library", meaning->summary);
+    add_details(arena, &finding, symptom);
+    say_it_is_a_guess(arena, &finding, symptom, examination->remark);
+    add_advice_for(arena, &finding, symptom);
+    return finding;
+}
+
+bool is_logged_gpu_fault(const Symptom *symptom) {
+    return (symptom->kind == SYMPTOM_GPU_FAULT || symptom->kind == SYMPTOM_GPU_LOST) &&
+           symptom->event.kind != KERNEL_NONE && gpu_event_meaning(&symptom->event).text;
+}
+
+/* The text has no times, may be old or from elsewhere, and leaves nothing here to acknowledge. */
+static void make_it_about_the_text(Explainer *explainer, Finding *finding) {
+    finding->from_text = true;
+    finding->hints.n = 1;
+    finding->severity = MAX(finding->severity, SEVERITY_WARNING);
+    finding->evidence = (Strings){0};
+    FOR_EACH (symptom, explainer->symptoms) {
+        const KernelEvent *event = &symptom.event;
+        if (is_logged_gpu_fault(&symptom) &&
+            (!*event->device.text || streq(event->device.text, finding->subject)))
+            finding_add_evidence(explainer->arena, finding, "The text shows that %s%s%s%s.",
+                                 gpu_event_meaning(event).text, event->kind == KERNEL_XID ? " (Xid " : "",
+                                 event->kind == KERNEL_XID ? event->code : "",
+                                 event->kind == KERNEL_XID ? ")" : "");
+    }
+    finding_add_evidence(explainer->arena, finding, "This is from the text alone.");
+}
+
+Findings guess_gpu_faults(Explainer *explainer) {
+    GpuFaults faults = {0};
+    Answer answer = {0};
+    FOR_EACH (symptom, explainer->symptoms) {
+        if (is_logged_gpu_fault(&symptom)) {
+            VEC_PUSH(explainer->arena, faults, (GpuFault){symptom.event, .count = 1});
+            explainer->answer.gpu_vendor = symptom.event.vendor;
+        }
+    }
+    describe_gpu_faults(explainer->arena, faults, NULL, &answer);
+    for (size_t i = 0; i < answer.findings.n; i++)
+        make_it_about_the_text(explainer, &answer.findings.items[i]);
+    return answer.findings;
+}

@@ -1,0 +1,226 @@
+/* Which questions a symptom raises, and which of their findings would cause it. */
+#include "base/path.h"
+#include "catalog/families.h"
+#include "diagnose/doctor.h"
+#include "diagnose/explain-parts.h"
+#include "diagnose/list.h"
+#include "diagnose/why.h"
+#include "loader/program.h"
+
+enum {
+    QUESTIONS_MAX = 16,
+    /* Nothing interrupts the service's loop. */
+    SERVICE_QUESTIONS_MAX = 2,
+};
+
+bool may_look_at(Explainer *explainer, const char *path) {
+    host_refuse(explainer->inquiry->host, path);
+    return !host_refusal(explainer->inquiry->host);
+}
+
+static bool is_same_question(const Question *a, const Question *b) {
+    return streq(a->name, b->name) && a->architecture == b->architecture &&
+           a->environment.items == b->environment.items;
+}
+
+/* An inquiry keeps the loader and the index of one architecture. */
+static Answer answer_anew(Explainer *explainer, Question question, Answer (*answerer)(Inquiry *)) {
+    Inquiry *inquiry = explainer->inquiry;
+    Inquiry foreign = inquiry_begin(inquiry->host, question);
+    if (question.architecture != explainer->question.architecture)
+        return answerer(&foreign);
+
+    inquiry->question = question;
+    Answer answer = answerer(inquiry);
+    inquiry->question = explainer->question;
+    return answer;
+}
+
+const Answer *ask_why(Explainer *explainer, Question question) {
+    FOR_EACH (asked, explainer->asked)
+        if (is_same_question(&asked->question, &question))
+            return &asked->answer;
+    if (explainer->asked.n >= SERVICE_QUESTIONS_MAX)
+        host_refuse(explainer->inquiry->host, "a text that raises many questions");
+    if (explainer->asked.n >= QUESTIONS_MAX)
+        unchecked_add(explainer->arena, &explainer->answer.unchecked, "further libraries",
+                      "the text names too many; mend the faults above and ask again");
+    if (explainer->asked.n >= QUESTIONS_MAX || explainer->inquiry->obstacle ||
+        host_refusal(explainer->inquiry->host))
+        return NULL;
+
+    const Asked *asked = ARENA_NEW(explainer->arena, Asked, question, answer_anew(explainer, question, why));
+    VEC_PUSH(explainer->arena, explainer->asked, asked);
+    strings_add(explainer->arena, &explainer->answer.checked, question.name);
+    FOR_EACH (entry, asked->answer.unchecked)
+        unchecked_add(explainer->arena, &explainer->answer.unchecked, entry.what, entry.reason);
+    return &asked->answer;
+}
+
+static const Answer *ask_doctor(Explainer *explainer) {
+    if (!explainer->doctors) {
+        Question question = explainer->question;
+        question.program = NULL;
+        Answer answer = answer_anew(explainer, question, doctor);
+        explainer->doctors = arena_copy(explainer->arena, &answer, sizeof(answer));
+        strings_add(explainer->arena, &explainer->answer.checked,
+                    "the GPU libraries and the driver, as doctor does");
+    }
+    return explainer->doctors;
+}
+
+static bool would_cause(const Explainer *explainer, const Finding *finding, const Symptom *symptom) {
+    const SymptomMeaning *meaning = symptom_meaning(symptom);
+    /* A text that has just shown a driver at work is not explained by this host's having none. */
+    if (meaning->vague && explainer->answer.findings.n > 0 && !symptom->library &&
+        (finding->cause == CAUSE_NO_GPU || finding->cause == CAUSE_CONTAINER_WITHOUT_DRIVER ||
+         finding->cause == CAUSE_NOT_INSTALLED))
+        return false;
+    return finding->severity != SEVERITY_NOTE &&
+           (!meaning->causes || matches_any(cause_code(finding->cause), meaning->causes));
+}
+
+static Findings causes_in(Explainer *explainer, const Answer *answer, const Symptom *symptom) {
+    Findings findings = {0};
+    FOR_EACH (finding, answer->findings)
+        if (would_cause(explainer, &finding, symptom))
+            VEC_PUSH(explainer->arena, findings, finding);
+    return findings;
+}
+
+/* "wrong ELF class: ELFCLASS64" comes from a 32-bit program. */
+static Question question_for(const Explainer *explainer, const Symptom *symptom, const char *name) {
+    Question question = explainer->question;
+    const char *companion = architecture_native()->companion;
+    question.name = name;
+    if (symptom->program_bits == 32 && companion && !question.architecture && !question.program)
+        question.architecture = architecture_by_name(companion);
+    return question;
+}
+
+/* NULL unless the file is here. */
+static const char *find_file(Explainer *explainer, const char *name, bool is_program) {
+    Host *host = explainer->inquiry->host;
+    if (!name || (!has_slash(name) && !is_program) || !may_look_at(explainer, name))
+        return NULL;
+    if (!has_slash(name))
+        return program_on_path(host, name, explainer->question.environment);
+    return host_exists(host, name) ? name : NULL;
+}
+
+static const char *find_program(Explainer *explainer, const Symptom *symptom) {
+    return explainer->question.program ? NULL : find_file(explainer, symptom->program, true);
+}
+
+/* The text may give no more than "cuBLAS". NULL if there is no telling which name it meant. */
+static const char *complete_name(Explainer *explainer, const char *name) {
+    if (is_library_name(name) || has_slash(name))
+        return name;
+    ListedLibraries libraries =
+        list_libraries(explainer->inquiry, arena_printf(explainer->arena, "%s.so*", name));
+    const char *best = NULL;
+    FOR_EACH (library, libraries)
+        if (library.asked_for && (!best || library.wins))
+            best = library.name;
+    const Family *family = family_of(name);
+    if (!best && family && family->usual_name &&
+        streq(library_stem(explainer->arena, family->usual_name), name))
+        best = is_library_name(family->usual_name) ? family->usual_name
+                                                   : arena_printf(explainer->arena, "%s.so", name);
+    return best;
+}
+
+static const Dependency *find_dependency(const Answer *answer, const char *name) {
+    for (size_t i = 0; name && i < answer->dependencies.n; i++)
+        if (streq(answer->dependencies.items[i].name, path_basename(name)))
+            return &answer->dependencies.items[i];
+    return NULL;
+}
+
+static bool is_found_by_variable(const Answer *answer, const char *library) {
+    const Dependency *dependency = find_dependency(answer, library);
+    const char *source = answer->search.n > 0 ? VEC_LAST(answer->search).source : NULL;
+    return streq_ptr(dependency ? dependency->source : source, "LD_LIBRARY_PATH");
+}
+
+static Examination judge(Explainer *explainer, const Answer *answer, const Symptom *symptom) {
+    Examination examination = {causes_in(explainer, answer, symptom)};
+    Arena *arena = explainer->arena;
+    if (answer->verdict == VERDICT_LOADS) {
+        examination.needs_variable = is_found_by_variable(answer, symptom->library);
+        examination.remark = arena_printf(arena, "On this host, %s loads.", answer->query);
+    } else if (answer->findings.n > 0) {
+        examination.remark =
+            arena_printf(arena, "This host has another fault, which would not give that message: %s",
+                         answer->findings.items[0].summary);
+    }
+    return examination;
+}
+
+/* A program or a library that is here is asked about first, since it may have a search path of its own. */
+static Examination examine_library(Explainer *explainer, const Symptom *symptom) {
+    const char *users[] = {find_program(explainer, symptom), find_file(explainer, symptom->needed_by, false)};
+    Examination examination = {0};
+    FOR_ROWS (user, users) {
+        const Answer *answer = *user ? ask_why(explainer, question_for(explainer, symptom, *user)) : NULL;
+        if (answer)
+            examination = judge(explainer, answer, symptom);
+        if (answer && (examination.findings.n > 0 || find_dependency(answer, symptom->library)))
+            return examination;
+    }
+
+    const char *name = symptom->library ? complete_name(explainer, symptom->library) : NULL;
+    if (name && has_slash(name) && !may_look_at(explainer, name))
+        return examination;
+    if (name && has_slash(name) && symptom->kind != SYMPTOM_NOT_FOUND &&
+        !host_entry(explainer->inquiry->host, name))
+        return (Examination){.remark = arena_printf(explainer->arena, "This host has no %s.", name)};
+    const Answer *answer = name ? ask_why(explainer, question_for(explainer, symptom, name)) : NULL;
+    return answer ? judge(explainer, answer, symptom) : examination;
+}
+
+/* doctor() looks at every vendor, and at what has yet to go wrong. */
+static bool concerns(const Finding *finding, const Symptom *symptom) {
+    const Family *wanted = symptom->api ? family_of(symptom->api) : NULL;
+    const Family *found = finding->library ? family_of(finding->library) : NULL;
+    if (symptom_meaning(symptom)->causes)
+        return true;
+    if (finding->cause == CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL ||
+        finding->cause == CAUSE_STALE_CONTAINER_SPEC)
+        return false;
+    if (!wanted || finding->cause == CAUSE_DRIVER_TOO_OLD)
+        return !wanted || symptom->kind == SYMPTOM_DRIVER_INSUFFICIENT;
+    return found == wanted ||
+           (found && found->role == ROLE_NVIDIA_DRIVER && wanted->role == ROLE_NVIDIA_DRIVER &&
+            symptom->kind != SYMPTOM_DRIVER_INSUFFICIENT);
+}
+
+/* A module's trouble needs no library to be installed, so the message's own API may have nothing to say. */
+static Examination examine_driver(Explainer *explainer, const Symptom *symptom) {
+    const Answer *answer =
+        symptom->api ? ask_why(explainer, question_for(explainer, symptom, symptom->api)) : NULL;
+    Examination examination = answer ? judge(explainer, answer, symptom) : (Examination){0};
+    const Family *family = symptom->api ? family_of(symptom->api) : NULL;
+    if (answer && answer->gpu_vendor)
+        explainer->answer.gpu_vendor = answer->gpu_vendor;
+    else if (family && family->role != ROLE_API_LOADER)
+        explainer->answer.gpu_vendor = family->vendor;
+    if (examination.findings.n > 0 || explainer->inquiry->obstacle || host_refusal(explainer->inquiry->host))
+        return examination;
+
+    Findings findings = causes_in(explainer, ask_doctor(explainer), symptom);
+    FOR_EACH (finding, findings)
+        if (concerns(&finding, symptom))
+            VEC_PUSH(explainer->arena, examination.findings, finding);
+    examination.needs_variable = false;
+    return examination;
+}
+
+Examination examine_host(Explainer *explainer, const Symptom *symptom) {
+    if (symptom->kind == SYMPTOM_NOT_ON_JAVA_PATH)
+        return examine_java_path(explainer, symptom);
+    if (symptom_is_about_library(symptom->kind) &&
+        (symptom->library || symptom->program || symptom->needed_by))
+        return examine_library(explainer, symptom);
+    return examine_driver(explainer, symptom);
+}

@@ -1,0 +1,71 @@
+/* Explain: of a text in the request, or of a stream that gpulibctl has handed to its private instance. */
+#include "diagnose/explain.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#include "base/escape.h"
+#include "service/asking.h"
+#include "service/methods.h"
+
+enum {
+    /* Nothing interrupts the service's loop. A longer text is the caller's to pay for. */
+    SERVICE_TEXT_BYTES_MAX = 16 << 10,
+    CHUNK_BYTES = 64 << 10,
+};
+
+static json_object *answer_symptoms(const Call *call, Inquiry *inquiry, const void *data) {
+    Answer answer = explain(inquiry, *(const Symptoms *)data);
+    if (answer.findings.n > 0)
+        add_history(call, &answer);
+    if (answer.gpu_vendor) {
+        add_logged_faults(call, &answer, answer.gpu_vendor);
+        drop_confirmed_guesses(&answer);
+    }
+    return answer_to_json(inquiry->arena, &answer);
+}
+
+static json_object *answer_text(const Call *call, Inquiry *inquiry, const void *data) {
+    Span text = span_of_text(data);
+    if (text.size > SERVICE_TEXT_BYTES_MAX)
+        host_refuse(inquiry->host, "a long text");
+    Symptoms symptoms = host_refusal(inquiry->host) ? (Symptoms){0} : symptoms_in(call->arena, text);
+    return answer_symptoms(call, inquiry, &symptoms);
+}
+
+json_object *method_explain(Call *call) {
+    const char *escaped = json_member_text(call->parameters, "text");
+    const char *text = escaped ? wire_unescape(call->arena, escaped) : NULL;
+    if (!text)
+        call->invalid = "text";
+    return answer_question(call, NULL, answer_text, text);
+}
+
+/* Returns 0 at the end of the stream, or a negative errno. */
+static int read_stream(Arena *arena, int fd, SymptomReader *reader) {
+    unsigned char *chunk = arena_alloc(arena, CHUNK_BYTES, 1);
+    for (;;) {
+        ssize_t n = read(fd, chunk, CHUNK_BYTES);
+        if (n > 0)
+            symptom_reader_feed(reader, (Span){chunk, (size_t)n});
+        else if (n == 0)
+            return 0;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){fd, POLLIN}, 1, -1);
+        else if (errno != EINTR)
+            return -errno;
+    }
+}
+
+json_object *method_explain_stream(Call *call) {
+    _cleanup_(symptom_reader_freep) SymptomReader *reader = symptom_reader_new();
+    deadline_suspend(call->deadline);
+    int r = read_stream(call->arena, INHERITED_STREAM_FD, reader);
+    deadline_resume(call->deadline);
+
+    Symptoms symptoms = symptom_reader_finish(reader, call->arena);
+    if (r < 0)
+        return varlink_error(GPULIB_INTERFACE ".Failed", "reason",
+                             arena_printf(call->arena, "cannot read the text: %s", strerror(-r)));
+    return answer_question(call, NULL, answer_symptoms, &symptoms);
+}
