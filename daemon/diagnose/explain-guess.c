@@ -89,7 +89,8 @@ Finding guess_cause(Explainer *explainer, const Symptom *symptom, const Examinat
 
 bool is_logged_gpu_fault(const Symptom *symptom) {
     return (symptom->kind == SYMPTOM_GPU_FAULT || symptom->kind == SYMPTOM_GPU_LOST) &&
-           symptom->event.kind != KERNEL_NONE && gpu_event_meaning(&symptom->event).text;
+           !symptom->superseded && symptom->event.kind != KERNEL_NONE &&
+           gpu_event_meaning(&symptom->event).text;
 }
 
 /* The text has no times, may be old or from elsewhere, and leaves nothing here to acknowledge. */

@@ -118,11 +118,10 @@ static void put_guesses_last(Arena *arena, Findings *findings) {
 Answer explain(Inquiry *inquiry, Symptoms symptoms) {
     Explainer explainer = {inquiry, inquiry->arena, inquiry->question, symptoms};
     add_symptoms(inquiry->arena, symptoms, &explainer.answer);
+    explain_each(&explainer, false);
     Findings logged = guess_gpu_faults(&explainer);
     FOR_EACH (finding, logged)
         add_finding(&explainer, finding);
-
-    explain_each(&explainer, false);
     explain_each(&explainer, true);
     put_guesses_last(inquiry->arena, &explainer.answer.findings);
     return explainer.answer;

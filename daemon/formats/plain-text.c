@@ -40,14 +40,24 @@ static void pass_on(PlainText *text) {
     text->length = 0;
 }
 
+/* A path may hold blanks, so it is taken to go on until a file's extension shows. */
+static bool has_left_path(const PlainText *text) {
+    const char *backslash = memrchr(text->line, '\\', text->length);
+    size_t n = backslash ? (size_t)(text->line + text->length - backslash) : 0;
+    return backslash && (memchr(backslash, ':', n) || memmem(backslash, n, ".dll", strlen(".dll")));
+}
+
 static void end_line(PlainText *text) {
+    /* A wrapped path goes on in the next line. */
+    text->in_windows_path &=
+        text->length == 0 || (memchr(text->line, '\\', text->length) && !has_left_path(text));
     if (text->length > 2 && memcmp(text->line + text->length - 2, " |", 2) == 0)
         text->length -= 2;
     if (text->length > 0 || text->continued) {
         text->line[text->length++] = '\n';
         pass_on(text);
     }
-    text->continued = text->blank_due = text->in_windows_path = false;
+    text->continued = text->blank_due = false;
 }
 
 static void append(PlainText *text, const char *bytes, size_t size) {
@@ -137,13 +147,6 @@ static bool follows_drive_letter(const PlainText *text) {
     const char *end = text->line + text->length;
     return !text->blank_due && text->length >= 2 && end[-1] == ':' &&
            (text->length == 2 || strchr(" '([;=", end[-3]));
-}
-
-/* A path may hold blanks, so it is taken to go on until a file's extension shows. */
-static bool has_left_path(const PlainText *text) {
-    const char *backslash = memrchr(text->line, '\\', text->length);
-    size_t n = backslash ? (size_t)(text->line + text->length - backslash) : 0;
-    return backslash && (memchr(backslash, ':', n) || memmem(backslash, n, ".dll", strlen(".dll")));
 }
 
 /* Go's and Docker's errors are quoted several times over, so any run of backslashes counts as one. */

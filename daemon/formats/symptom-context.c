@@ -7,6 +7,7 @@
 enum {
     LEADS_MAX = 3,
     QUOTE_BYTES_MAX = 300,
+    QUOTE_LEAD_MAX = 40,
     RECORD_BYTES_MAX = 1024,
     RECORD_LINES_MAX = 8,
     LOOK_BACK_MAX = SYMPTOM_REACH_MAX / 2,
@@ -147,19 +148,31 @@ static const char *site_packages_above(Arena *arena, const char *at) {
     return found ? site_packages_in(arena, name_before(arena, found + strlen("-packages/")).text) : NULL;
 }
 
-void symptom_annotate(Arena *arena, const Match *match, Symptom *symptom) {
-    size_t length = (size_t)(match->end - match->start);
-    size_t shown = MIN(length, QUOTE_BYTES_MAX);
-    /* A form holds no more of a message than it takes to know it. */
-    while (shown < QUOTE_BYTES_MAX && !strchr("\n", match->start[shown]))
-        shown++;
-    while (shown > 0 && (match->start[shown] & 0xc0) == 0x80)
-        shown--;
-    char *quote = arena_printf(arena, "%.*s%s", (int)shown, match->start,
-                               strchr("\n", match->start[shown]) ? "" : "...");
+static bool is_inside_character(char c) {
+    return (c & 0xc0) == 0x80;
+}
+
+/* A form holds no more of a message than it takes to know it, so the rest of its lines is added. */
+static const char *quote_of(Arena *arena, const Match *match) {
+    const char *start = match->start;
+    while (match->start - start < QUOTE_LEAD_MAX && !strchr("\n", start[-1]))
+        start--;
+    if (!strchr("\n", start[-1]))
+        start = match->start;
+
+    size_t n = MIN((size_t)(match->end - start), QUOTE_BYTES_MAX);
+    while (n < QUOTE_BYTES_MAX && !strchr("\n", start[n]))
+        n++;
+    while (n > 0 && is_inside_character(start[n]))
+        n--;
+    char *quote = arena_printf(arena, "%.*s%s", (int)n, start, strchr("\n", start[n]) ? "" : "...");
     for (char *at = quote; (at = strchr(at, '\n'));)
         *at = ' ';
-    symptom->quote = quote;
+    return quote;
+}
+
+void symptom_annotate(Arena *arena, const Match *match, Symptom *symptom) {
+    symptom->quote = quote_of(arena, match);
     symptom->site_packages = site_packages_in(arena, symptom->needed_by)
                                  ?: site_packages_in(arena, symptom->library)
                                         ?: site_packages_above(arena, match->start);

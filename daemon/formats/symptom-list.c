@@ -97,6 +97,10 @@ static int weight_of(const Symptom *symptom) {
 }
 
 static bool supersedes(const Symptom *other, const Symptom *symptom) {
+    /* The driver says this after whatever kept it from starting. */
+    if (symptom->event.kind == KERNEL_INIT_FAILED)
+        return other->event.kind != KERNEL_NONE && other->event.kind != KERNEL_INIT_FAILED &&
+               (other->event.kind != KERNEL_XID || other->kind == SYMPTOM_GPU_LOST);
     if (weight_of(other) <= weight_of(symptom))
         return false;
     bool same_kind = other->kind == symptom->kind;
@@ -115,6 +119,9 @@ Symptoms symptom_list_settle(const SymptomList *list, Arena *arena) {
     Symptoms symptoms = {0};
     for (const ListedSymptom *item = list->items; item < list->items + list->n; item++) {
         Symptom symptom = symptom_copy(arena, item->symptom);
+        /* Vulkan's loader gives up on a driver right after it has printed the reason. */
+        symptom.superseded = item->excusable && symptom.kind == SYMPTOM_LOAD_FAILED && item > list->items &&
+                             item[-1].symptom.library && !item[-1].excusable;
         for (const ListedSymptom *other = list->items; other < list->items + list->n; other++) {
             symptom.superseded |= supersedes(&other->symptom, &item->symptom);
             /* CUDA's messages read the same on every system. */

@@ -7,6 +7,7 @@ enum {
     STRETCH_BYTES_MAX = 200,
     SEARCH_PATH_BYTES_MAX = 2048,
     NAMES_MAX = 16,
+    REASON_BYTES_MIN = 16,
     NUMBER_DIGITS_MAX = 4,
 };
 
@@ -117,11 +118,17 @@ static const char *take_search_path(Arena *arena, const char *at, Symptom *sympt
     return at + length;
 }
 
+/* glibc says "what failed: why". A terminal in another encoding shows the colon as a question mark. */
 static const char *take_foreign_reason(const char *at) {
-    size_t n = 0;
-    while (n < STRETCH_BYTES_MAX && !strchr(":?\n", at[n]))
-        n++;
-    return (*at & 0x80) && (at[n] == ':' || at[n] == '?') ? at + n : NULL;
+    bool foreign = false;
+    const char *colon = NULL;
+    for (size_t n = 0, n_lines = 0; n < STRETCH_BYTES_MAX && at[n] && n_lines < 2; n++) {
+        foreign |= n_lines == 0 && (at[n] & 0x80);
+        n_lines += at[n] == '\n';
+        if (!colon && (at[n] == ':' || at[n] == '?'))
+            colon = at + n;
+    }
+    return foreign && colon && colon - at >= REASON_BYTES_MIN ? colon : NULL;
 }
 
 static const char *take_field(Arena *arena, char field, const char *at, Symptom *symptom) {

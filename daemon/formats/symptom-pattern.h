@@ -6,7 +6,7 @@
  *     %l  the library that is blamed           %s  a symbol              %c  a CUDA error number
  *     %n  the library that needs it            %v  a symbol's version    %m  an NVML error number
  *     %q  the file of any kind that needs it   %w  any word              %o  an OpenCL error number
- *     %p  the program                          %d  a number              %t  a reason in another script
+ *     %p  the program                          %d  a number              %t  a translated reason
  *     %e  a library's name, perhaps only as a stem ("cublas")            %*  a short stretch of anything
  *     %a  a list of names for one library      %j  a JNI library's name  %r  a search path
  *

@@ -12,8 +12,9 @@ enum {
     WINDOW_BYTES = 128 << 10,
     KEY_LENGTH = 5,
     BUCKET_BITS = 14,
-    FOREIGN_BUCKET = 1 << BUCKET_BITS, /* for words that start beyond ASCII */
+    FOREIGN_BUCKET = 1 << BUCKET_BITS, /* for the translations of what follows a library's name */
     FOLLOWERS_MAX = 32,
+    VERSION_BYTES_MAX = 24,
 };
 
 typedef struct Candidate {
@@ -35,8 +36,6 @@ struct SymptomReader {
 };
 
 static size_t bucket_of(const char *word) {
-    if (*word & 0x80)
-        return FOREIGN_BUCKET;
     uint64_t key = 0;
     for (int n = 0; n < KEY_LENGTH && *word; word++) {
         if (!is_filler(*word)) {
@@ -49,8 +48,8 @@ static size_t bucket_of(const char *word) {
 
 static void add_candidate(SymptomReader *reader, Candidate candidate) {
     candidate.anchor = pattern_anchor(candidate.form.pattern);
-    Candidate **slot =
-        &reader->buckets[*candidate.anchor == '%' ? FOREIGN_BUCKET : bucket_of(candidate.anchor)];
+    bool foreign = *candidate.anchor == '%' || (*candidate.anchor & 0x80);
+    Candidate **slot = &reader->buckets[foreign ? FOREIGN_BUCKET : bucket_of(candidate.anchor)];
     while (*slot)
         slot = &(*slot)->next;
     *slot = arena_copy(&reader->arena, &candidate, sizeof(candidate));
@@ -104,7 +103,8 @@ static bool try_candidate(SymptomReader *reader, const Candidate *candidate, con
     if (match.end)
         match.start = match_backward(&scratch, form->pattern, (size_t)(candidate->anchor - form->pattern), at,
                                      &symptom);
-    if (!match.start)
+    /* One error's name can be the start of another's. */
+    if (!match.start || (candidate->error && !strchr(form->pattern, ' ') && is_letter_or_digit(*match.end)))
         return false;
 
     if (candidate->error)
@@ -115,10 +115,29 @@ static bool try_candidate(SymptomReader *reader, const Candidate *candidate, con
     return true;
 }
 
-static void try_word(SymptomReader *reader, const char *at) {
-    for (const Candidate *candidate = reader->buckets[bucket_of(at)]; candidate; candidate = candidate->next)
+static bool try_bucket(SymptomReader *reader, size_t bucket, const char *at) {
+    for (const Candidate *candidate = reader->buckets[bucket]; candidate; candidate = candidate->next)
         if (starts_alike(candidate->anchor, at) && try_candidate(reader, candidate, at))
-            return;
+            return true;
+    return false;
+}
+
+/* As in "libx.so: " and "libx.so.1: ". */
+static bool may_follow_library(const char *at) {
+    at -= is_filler(at[-1]);
+    if (at[-1] != ':')
+        return false;
+    const char *end = at - 1 - is_filler(at[-2]);
+    while (at - end < VERSION_BYTES_MAX && (is_digit(end[-1]) || end[-1] == '.'))
+        end--;
+    return end[-1] == 'o' && end[-2] == 's';
+}
+
+static void try_word(SymptomReader *reader, const char *at) {
+    size_t bucket = bucket_of(at);
+    bool matched = reader->buckets[bucket] && try_bucket(reader, bucket, at);
+    if (!matched && may_follow_library(at))
+        try_bucket(reader, FOREIGN_BUCKET, at);
 }
 
 static void scan(SymptomReader *reader, size_t n_left) {

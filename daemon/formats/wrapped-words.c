@@ -90,9 +90,10 @@ static bool is_one_name(Arena *arena, const char *before, const char *newline, c
 /* Between quotation marks a path may hold anything. */
 static Word quoted_path(Arena *arena, const char *at) {
     const char *end = at[-1] == '\'' ? memchr(at, '\'', strnlen(at, NAME_BYTES_MAX)) : NULL;
-    const char *path = end && could_start_name(copy(arena, at, word_end(at))) ? copy(arena, at, end) : "";
-    return is_shared_object_name(path) && !strchr(path, '\n') && !strstr(path, ": ") ? (Word){path, end}
-                                                                                     : (Word){0};
+    if (!end || !could_start_name(copy(arena, at, word_end(at))))
+        return (Word){0};
+    const char *path = strings_join(arena, text_words(arena, copy(arena, at, end), "\n"), "");
+    return is_shared_object_name(path) && !strstr(path, ": ") ? (Word){path, end} : (Word){0};
 }
 
 Word name_after(Arena *arena, const char *at) {

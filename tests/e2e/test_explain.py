@@ -1,0 +1,156 @@
+"""The real loader's own words are explained on the host where it said them, and the hint is followed."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import standins
+from harness.compiler import functions
+from harness.expect import cause
+from harness.image import LIBDIR, libraries_of
+from harness.standins import NEWER
+
+NF = "cannot open shared object file: No such file or directory"
+JAVA_PATH = "java.lang.UnsatisfiedLinkError: no bind in java.library.path: "
+PYTHON = "/usr/bin/python3"
+
+
+def explain(shell, text, *options):
+    shell.host.write("/tmp/paste", text)
+    return shell.ask("explain", *options, "/tmp/paste")
+
+
+def explain_failure(shell, name, code, program=None):
+    """Each verified hint must cure it."""
+    answer = explain(shell, shell.load(name, program).message)
+    assert (answer.codes, answer.status) == ([code], 1), answer
+    assert "from_text" not in answer.cause
+    for hint in answer.hints:
+        assert not hint["verified"] or shell.follow(hint).load(name, program).verdict == "loads"
+    return answer
+
+
+def install_python(host):
+    """The machine's own, with as much of its standard library as ctypes needs."""
+    script = "import ctypes, sys; print(*(getattr(m, '__file__', '') for m in sys.modules.values()))"
+    listing = subprocess.run([PYTHON, "-IS", "-c", script], capture_output=True, text=True, check=True)
+    files = [Path(name) for name in listing.stdout.split()]
+    host.add_tools("python3")
+    for file in files:
+        host.write(str(file), file)
+    for library in libraries_of([file for file in files if file.suffix == ".so"]):
+        if not host.file(f"{LIBDIR}/{library.name}").exists():
+            host.write(f"{LIBDIR}/{library.name}", library)
+
+
+def test_same_diagnosis_as_why(host):
+    standins.driver(host, directory="/usr/lib/nvidia")
+    answer = explain_failure(host.user, "libcuda.so.1", "not-on-search-path")
+    assert answer["findings"] == host.user.why("libcuda.so.1")["findings"] and answer.hints[0]["verified"]
+
+
+def test_program_in_the_text_brings_its_run_path(host):
+    part = host.library("/srv/app/lib/libpart.so.1.0")
+    host.program("/srv/app/bin/solver", needs=[part], flags=["-Wl,-rpath,$ORIGIN/../lib"])
+    host.remove("/srv/app/lib/libpart.so.1")
+    explain_failure(host.user, "/srv/app/bin/solver", "missing-soname-link")
+
+
+def test_library_in_the_text_is_examined(host):
+    host.library("/srv/libbind.so", functions(calls=["left_out"]))
+    assert "left_out" in explain_failure(host.user, "/srv/libbind.so", "undefined-symbol").explanation
+    host.library32("/srv/libnarrow.so")
+    explain_failure(host.user, "/srv/libnarrow.so", "wrong-architecture")
+
+
+def test_traceback_of_real_python(host):
+    install_python(host)
+    standins.runtime(host, "/opt/cuda/lib64")
+    standins.driver(host)
+    load = (PYTHON, "-S", "-c", "import ctypes; ctypes.CDLL('libcudart.so.12')")
+    failure = host.user.run(*load)
+    assert "OSError" in failure.err
+    answer = explain(host.user, failure.err)
+    assert answer.codes == ["not-on-search-path"]
+    for hint in answer.hints:
+        host.user.follow(hint).check(*load)
+
+
+def test_message_without_a_library_has_the_hosts_cause(host):
+    text = "CUDA driver version is insufficient for CUDA runtime version"
+    path = standins.driver(host)
+    standins.runtime(host, LIBDIR, major=13)
+    assert explain(host.user, text).codes == ["driver-too-old"]
+    host.remove(path)
+    assert explain(host.user, text).codes == ["dangling-symlink"]
+
+
+def test_many_messages_of_one_fault_give_one_finding(host):
+    standins.driver(host, NEWER)
+    answer = explain(host.user, "Failed to initialize NVML: Driver/library version mismatch\n"
+                                "Unexpected error from cudaGetDeviceCount(). Error 803: system has "
+                                "unsupported display driver\nNo CUDA GPUs are available")
+    assert (answer.codes, answer.status) == (["driver-version-mismatch"], 1)
+
+    for name in ("libcublas.so.12", "libcufft.so.11"):
+        host.library(f"/opt/cuda/lib64/{name}")
+    answer = explain(host.user, f"dlerror: libcublas.so.12: {NF}\ndlerror: libcufft.so.11: {NF}")
+    assert answer.codes == ["not-on-search-path"] and "libcufft.so.11" in answer.explanation
+
+
+@pytest.mark.parametrize("text, code", [
+    (f"libcuda.so.1: {NF}", "not-on-search-path"),
+    ("CUDA driver is a stub library", "stub-library"),
+    ("/gone/ops.so: undefined symbol: _ZN3c106detail4failEv", "framework-mismatch"),
+    ("Could not load library cudnn64_8.dll. Error code 193", "wrong-architecture"),
+    ("[ 7.1] NVRM: Xid (PCI:0000:01:00): 79, pid=1", "gpu-lost"),
+])
+def test_healthy_host_gives_the_likely_cause_as_a_warning(host, text, code):
+    standins.driver(host)
+    answer = explain(host.user, text)
+    assert (answer.codes, answer.status, answer.cause["from_text"]) == ([code], 0, True)
+    assert "text alone" in answer.explanation and answer.hints
+
+
+def test_library_that_needs_this_shells_variable(host):
+    standins.driver(host, directory="/usr/lib/nvidia")
+    shell = host.shell(LD_LIBRARY_PATH="/usr/lib/nvidia")
+    assert explain(shell, f"libcuda.so.1: {NF}").codes == ["environment-differs"]
+
+
+@cause("no-code-for-gpu")
+def test_no_kernel_image(host):
+    standins.driver(host)
+    assert explain(host.user, "no kernel image is available for execution").codes == ["no-code-for-gpu"]
+
+
+def test_jni_library_below_the_current_directory(host):
+    directory = f"{host.user.directory}/my app/build/native"
+    host.library32(f"{host.user.directory}/old/libbind.so")
+    host.library(f"{directory}/libbind.so")
+    answer = explain(host.user, JAVA_PATH + "/usr/java/packages/lib:/lib")
+    assert (answer.codes, answer.cause["subject"]) == (["not-on-search-path"], directory)
+    assert host.user.follow(answer.hints[0]).load("libbind.so").verdict == "loads"
+
+    hint = explain(host.user, JAVA_PATH + "/srv/other").hints[0]
+    options = host.user.follow(hint).variables["_JAVA_OPTIONS"]
+    assert options == f'-Djava.library.path="{directory}:/srv/other"'
+
+
+def test_jni_library_that_anyone_could_have_planted_is_not_offered(host):
+    host.library("/tmp/libbind.so")
+    assert explain(host.shell(directory="/tmp"), JAVA_PATH + "/lib").commands == []
+
+
+def test_text_output(host):
+    standins.driver(host, directory="/usr/lib/nvidia")
+    result = host.user.gpulibctl("explain", f"{JAVA_PATH}/lib\n/tmp/libbind.so: libcuda.so.1: {NF}")
+    places = [result.out.index(words) for words in ("Recognised", "decoy", "[not-on-search-path]", "Fix")]
+    assert (result.status, places) == (1, sorted(places))
+
+    result = host.user.gpulibctl("explain", "all", "is", "well")
+    assert result.status == 0 and "Nothing was recognised" in result.out and "gpulibctl run" in result.out
+    assert "ldconfig" in host.user.gpulibctl("explain", "stale-cache").out
+    result = host.user.gpulibctl("explain", "/usr/bin/env")
+    assert result.status == 2 and "gpulibctl why /usr/bin/env" in result.err
