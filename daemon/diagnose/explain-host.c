@@ -143,9 +143,18 @@ static bool is_found_by_variable(const Answer *answer, const char *library) {
     return streq_ptr(dependency ? dependency->source : source, "LD_LIBRARY_PATH");
 }
 
+static bool shows_it_was_found(const Symptom *symptom) {
+    return symptom->kind == SYMPTOM_UNDEFINED_SYMBOL || symptom->kind == SYMPTOM_VERSION_NOT_FOUND ||
+           symptom->kind == SYMPTOM_INVALID_FILE;
+}
+
 static Examination judge(Explainer *explainer, const Answer *answer, const Symptom *symptom) {
-    Examination examination = {causes_in(explainer, answer, symptom)};
     Arena *arena = explainer->arena;
+    if (!answer->path && shows_it_was_found(symptom))
+        return (Examination){.remark =
+                                 arena_printf(arena, "On this host, %s is not found at all.", answer->query)};
+
+    Examination examination = {causes_in(explainer, answer, symptom)};
     if (answer->verdict == VERDICT_LOADS) {
         examination.needs_variable = is_found_by_variable(answer, symptom->library);
         examination.remark = arena_printf(arena, "On this host, %s loads.", answer->query);

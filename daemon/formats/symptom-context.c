@@ -129,7 +129,7 @@ bool symptom_complete(Arena *arena, Match *match, Symptom *symptom) {
     /* Each path that is tried is the same search. */
     if (form->role == FORM_TRIED && form->kind != SYMPTOM_LOAD_FAILED)
         symptom->library = path_basename(symptom->library);
-    if (form->kind == SYMPTOM_NOT_ON_JAVA_PATH)
+    if (form->kind == SYMPTOM_NOT_ON_JAVA_PATH && symptom->library)
         name_jni_library(arena, symptom);
 
     symptom->platform = form->platform ?: platform_of(symptom->library) ?: platform_of(symptom->needed_by);

@@ -38,7 +38,11 @@ bool symptom_set_error(Symptom *symptom, const ErrorTable *table, const ErrorCod
 static const char *library_of_stem(Arena *arena, const char *word) {
     if (is_shared_object_name(word) || starts_with(word, "lib"))
         return word;
-    return arena_printf(arena, "lib%s", word);
+    char *name = arena_printf(arena, "lib%s", word);
+    /* The product is cuBLAS, and its file libcublas. */
+    for (char *at = name; starts_with(word, "cu") && *at; at++)
+        *at = lower_case(*at);
+    return name;
 }
 
 static const char *store(Arena *arena, char field, Word word, Symptom *symptom) {

@@ -45,14 +45,16 @@ json_object *method_explain(Call *call) {
 static int read_stream(Arena *arena, int fd, SymptomReader *reader) {
     unsigned char *chunk = arena_alloc(arena, CHUNK_BYTES, 1);
     for (;;) {
+        /* If the client is killed, we must not go on taking what is typed at its terminal. */
+        struct pollfd waits[] = {{fd, POLLIN}, {INHERITED_SOCKET_FD, 0}};
+        if (poll(waits, ARRAY_SIZE(waits), -1) > 0 && waits[1].revents)
+            return -EPIPE;
         ssize_t n = read(fd, chunk, CHUNK_BYTES);
         if (n > 0)
             symptom_reader_feed(reader, (Span){chunk, (size_t)n});
         else if (n == 0)
             return 0;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){fd, POLLIN}, 1, -1);
-        else if (errno != EINTR)
+        else if (errno != EINTR && errno != EAGAIN)
             return -errno;
     }
 }

@@ -37,12 +37,12 @@ FAULTS = [
     (f"RuntimeError: Failed to load shared library '{SITE}/libllama.so': libcudart.so.12: {NF}",
      "not-found", "libcudart.so.12"),
     (f'DlOpen {{ desc: "libnvrtc.so: {NF}" }}', "not-found", "libnvrtc.so"),
-    ("RuntimeError: Unable to load cuBLAS. Is it installed?", "load-failed", "libcuBLAS"),
+    ("RuntimeError: Unable to load cuBLAS. Is it installed?", "load-failed", "libcublas"),
     ('ERROR: could not load library "/opt/rocm/lib/librocblas.so"', "load-failed", "librocblas.so"),
     ("[h264_cuvid @ 0x5601] Cannot load libnvcuvid.so.1", "load-failed", "libnvcuvid.so.1"),
     ("RuntimeError: Library libcublas.so.12 is not found or cannot be loaded",
      "not-found", "libcublas.so.12"),
-    ("loader_icd_scan: Failed loading library associated with ICD JSON libGLX_nvidia.so.0. Ignoring this JSON",
+    ("loader_icd_scan: Failed loading library associated with ICD JSON libGLX_nvidia.so.0. Ignoring",
      "load-failed", "libGLX_nvidia.so.0"),
     ("You are missing the following 32-bit libraries, and Steam may not run:\nlibGL.so.1\nlibdrm.so.2\n",
      "not-found", "libdrm.so.2"),
@@ -68,8 +68,8 @@ FAULTS = [
     (f"{JAVA} 'int demo.Gpu.count()'", "undefined-symbol", None),
     ("Could not load library cudnn_ops_infer64_8.dll. Error code 193",
      "wrong-architecture", "cudnn_ops_infer64_8.dll"),
-    ("FileNotFoundError: Could not find module 'C:\\Program Files (x86)\\x\\nvrtc64_112_0.dll' (or one of its "
-     "dependencies).", "dependency-not-found", "nvrtc64_112_0.dll"),
+    ("FileNotFoundError: Could not find module 'C:\\Program Files (x86)\\x\\nvrtc64_112_0.dll' (or one of "
+     "its dependencies).", "dependency-not-found", "nvrtc64_112_0.dll"),
     ('OSError: [WinError 126] The specified module could not be found. Error loading "C:\\py\\torch\\lib\\'
      'fbgemm.dll" or one of its dependencies.', "dependency-not-found", "fbgemm.dll"),
     ("dyld: Library not loaded: @rpath/libcublas.9.1.dylib\n  Referenced from: /Users/ann/solver\n"
@@ -110,7 +110,7 @@ FAULTS = [
     ("i915 0000:00:02.0: [drm] GPU HANG: ecode 12:1:85dffffb, in game [77]", "gpu-fault", None),
     ("modprobe: ERROR: could not insert 'nvidia_uvm': Key was rejected by service", "module-rejected", None),
     ("Error! Bad return status for module build on kernel: 6.12.9 (x86_64)", "module-missing", None),
-    ("fabric manager NVIDIA GPU driver interface version 570.86.15 don't match with driver version 570.124.06.",
+    ("fabric manager NVIDIA GPU driver interface version 570.86 don't match with driver version 570.124.",
      "fabric-not-ready", None),
 
     ("AssertionError: Torch not compiled with CUDA enabled", "cpu-only", None),

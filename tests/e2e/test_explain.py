@@ -102,6 +102,7 @@ def test_many_messages_of_one_fault_give_one_finding(host):
 @pytest.mark.parametrize("text, code", [
     (f"libcuda.so.1: {NF}", "not-on-search-path"),
     ("CUDA driver is a stub library", "stub-library"),
+    ("/gone/libsolve.so: undefined symbol: link, version libnvJitLink.so.12", "shadowed"),
     ("/gone/ops.so: undefined symbol: _ZN3c106detail4failEv", "framework-mismatch"),
     ("Could not load library cudnn64_8.dll. Error code 193", "wrong-architecture"),
     ("[ 7.1] NVRM: Xid (PCI:0000:01:00): 79, pid=1", "gpu-lost"),
