@@ -1,0 +1,7 @@
+/* `run`: runs a command under the watcher, and has a private gpulibd diagnose the trace. */
+#pragma once
+
+#include "arguments.h"
+
+/* Returns the exit status. */
+int run_command(const Arguments *arguments);

@@ -1,0 +1,64 @@
+/* What `run` shares with the watcher that it puts into a command's processes, and with the reader of the
+ * trace. The watcher has no libc, so this needs the compiler's own headers only. All three come from one
+ * build, and the format may change in any release. */
+#pragma once
+
+#include <stdint.h>
+
+#define WATCHER_FILE_NAME "gpulib-watcher.so"
+#define WATCHER_SETTINGS_MARK "gpulib settings"
+/* Leads LD_AUDIT where the watcher has put itself back into an emptied environment. The loader skips it. */
+#define WATCHER_PUT_BACK ":"
+#define STATIC_TLS_TUNABLE "glibc.rtld.optional_static_tls="
+/* The leading zeros tell the watcher's value from the user's. */
+#define WATCHER_TUNABLE STATIC_TLS_TUNABLE "0x0000"
+
+enum {
+    TRACE_BYTES_MAX = 16 << 20,
+    TRACE_ALIGNMENT = 4,
+    TRACE_KNOWN_ENVIRONMENTS = 255,
+    WATCHER_PATH_MAX = 240, /* the loader drops an entry of LD_AUDIT that has 255 bytes */
+};
+
+/* Written into each copy of the watcher, since no variable is sure to reach it. */
+typedef struct WatcherSettings {
+    char mark[sizeof(WATCHER_SETTINGS_MARK)];
+    char library[WATCHER_PATH_MAX]; /* as LD_AUDIT names it */
+    char trace[WATCHER_PATH_MAX];
+    char variables[2048]; /* the names of those to record, each with a NUL, and then another NUL */
+} WatcherSettings;
+
+/* The trace is a file of fixed size that every process maps. Records follow this header. */
+typedef struct TraceHeader {
+    uint32_t used; /* bytes after the header. More than the file has, once a record did not fit */
+    uint32_t known_environments[TRACE_KNOWN_ENVIRONMENTS];
+} TraceHeader;
+
+/* With the strings that each has. */
+typedef enum RecordKind {
+    RECORD_UNFINISHED,   /* its writer was killed */
+    RECORD_ENVIRONMENT,  /* NAME=value for each variable. It comes before the records that refer to it */
+    RECORD_PROCESS,      /* the program, argv[0], the directory */
+    RECORD_STARTED,      /* the loader has done its part */
+    RECORD_ENDED,        /* by exit() */
+    RECORD_WITHDRAWN,    /* the program starts again, without the watcher */
+    RECORD_RESTARTED,    /* the same with the watcher */
+    RECORD_OPEN,         /* dlopen(): the name, the caller's path ("" for the program), the directory */
+    RECORD_MAPPED,       /* a path */
+    RECORD_CLOSED,       /* a path: by dlclose() */
+    RECORD_DROPPED,      /* the last dlopen() is undone */
+    RECORD_MESSAGE,      /* what dlerror() returned */
+    RECORD_LAUNCH,       /* a program that is about to be executed, the directory */
+    RECORD_OUT_OF_REACH, /* the same, where that program could not open the trace */
+    RECORD_JAVA_MISSED,  /* a path at which the JVM found no library */
+    RECORD_JAVA_FOUND,   /* and one at which it did */
+} RecordKind;
+
+/* Its strings follow, each with a NUL. */
+typedef struct RecordHeader {
+    uint32_t size; /* with this header and the padding */
+    uint32_t kind;
+    uint32_t process; /* the offset of its RECORD_PROCESS, which a forked child shares */
+    uint32_t pid;
+    uint32_t environment; /* a digest that names it, or 0 */
+} RecordHeader;
