@@ -4,13 +4,15 @@ watcher_flags = [
   '-std=gnu11', '-O2', '-s', '-shared', '-fPIC', '-ffreestanding', '-nostdlib', '-fvisibility=hidden',
   '-fno-stack-protector', '-fno-strict-aliasing', '-Wall', '-Wextra', '-Wno-missing-field-initializers',
   '-Wl,-z,defs,-z,now,-z,noexecstack', '-I' + meson.project_source_root() / 'daemon',
-  cc.get_supported_arguments('-mno-outline-atomics', '-fno-tree-loop-distribute-patterns'),
+  cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'),
   get_option('werror') ? '-Werror' : [],
 ]
 
 watcher_builds = {}
-if host_machine.cpu_family() in ['x86_64', 'x86', 'aarch64']
+if host_machine.cpu_family() in ['x86_64', 'x86']
   watcher_builds += {'native': []}
+elif host_machine.cpu_family() == 'aarch64'
+  watcher_builds += {'native': cc.get_supported_arguments('-mno-outline-atomics')}
 endif
 if host_machine.cpu_family() == 'x86_64' and cc.links('', args: ['-m32', '-shared', '-nostdlib'], name: '-m32')
   watcher_builds += {'i386': ['-m32', '-march=i686']}

@@ -39,14 +39,14 @@ static int execute(char *const *environment, const void *data) {
 }
 
 static void restart_with_reserve(const Start *start, const char *tunables, size_t reserve) {
+    const char *setting = WATCHER_TUNABLE;
     char digits[9];
     digits[8] = '\0';
     for (int i = 7; i >= 0; i--, reserve /= 16)
         digits[i] = "0123456789abcdef"[reserve % 16];
     record(RECORD_RESTARTED, NULL);
     launch_with(start->environment, "GLIBC_TUNABLES",
-                FIELDS(tunables ? tunables : "", tunables ? ":" : "", WATCHER_TUNABLE, digits), execute,
-                start);
+                FIELDS(tunables ? tunables : "", tunables ? ":" : "", setting, digits), execute, start);
 }
 
 void make_room_for(const Object *object, const Object *loader, const Start *start) {

@@ -35,14 +35,15 @@ static const char *path_of(Inquiry *inquiry, const TracedLaunch *launch) {
     return program_on_path(inquiry->host, launch->program, environment);
 }
 
-static bool was_seen(const Trace *trace, const Node *program) {
+/* Without /proc, a process knows only the name that it was started under. */
+static bool was_seen(const Trace *trace, const Node *program, const char *name) {
     FOR_EACH (process, trace->processes)
-        if (streq(process.program, program->path))
+        if (streq(process.program, program->path) || streq(process.program, name))
             return true;
     return false;
 }
 
-/* NULL if the file gives no reason. */
+/* NULL for a file that is no program. */
 static const char *blindness(Inquiry *inquiry, const Library *program) {
     const char *privilege = program_secure_reason(inquiry->host, program);
     if (privilege)
@@ -52,8 +53,9 @@ static const char *blindness(Inquiry *inquiry, const Library *program) {
     const char *loader = path_basename(program->elf->interpreter ? program->elf->interpreter : program->path);
     if (starts_with(loader, "ld-musl-"))
         return "it uses musl, whose loader cannot be watched";
-    return program->elf->interpreter ? NULL
-                                     : "it is linked statically, so what it loaded could not be watched";
+    if (!program->elf->interpreter)
+        return "it is linked statically, so what it loaded could not be watched";
+    return "the watcher could not be put into it, so what it loaded was not seen";
 }
 
 static bool is_glibc_loader(const Library *program) {
@@ -66,11 +68,12 @@ static void examine(Search *search, const TracedLaunch *launch) {
     if (!path)
         return;
     Library program = program_open(inquiry->host, path, launch->surroundings.environment, ELF_HEADERS);
-    if (program.node && (was_seen(&search->run->trace, program.node) || is_glibc_loader(&program)))
+    if (program.node &&
+        (was_seen(&search->run->trace, program.node, launch->program) || is_glibc_loader(&program)))
         return;
 
     const char *reason = program.node ? blindness(inquiry, &program) : NULL;
-    if (reason)
+    if (reason && search->run->executed)
         say(search, program.path, reason);
     /* A program that the command built and removed again has no fault to show. */
     if (host_exists(inquiry->host, path))
@@ -94,19 +97,10 @@ static void examine_launches(Search *search) {
     }
 }
 
-static void examine_command(Search *search) {
-    Inquiry *inquiry = search->inquiry;
-    const TracedRun *run = search->run;
-    size_t n_unchecked = search->answer->unchecked.n;
-    examine(search, &(TracedLaunch){run->program,
-                                    {inquiry->question.environment, host_options(inquiry->host)->directory}});
-    if (run->executed && run->trace.processes.n == 0 && search->answer->unchecked.n == n_unchecked)
-        say(search, run->program, "the watcher could not be put into it, so what it loaded was not seen");
-}
-
 Suspects find_unseen(Inquiry *inquiry, const TracedRun *run, Answer *answer) {
     Search search = {inquiry, run, answer};
-    examine_command(&search);
+    Surroundings callers = {inquiry->question.environment, host_options(inquiry->host)->directory};
+    examine(&search, &(TracedLaunch){run->program, callers});
     examine_launches(&search);
 
     FOR_EACH (process, run->trace.processes) {

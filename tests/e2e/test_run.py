@@ -252,7 +252,7 @@ def test_no_place_to_write(host):
         host.mount(directory, "ro")
     answer = run(host.user, "try-load", "libcuda.so.1")
     assert answer["command"]["exit_status"] == 1
-    assert "could not be put into it" in unchecked(answer)["try-load"]
+    assert "could not be put into it" in unchecked(answer)["/usr/bin/try-load"]
 
 
 def test_child_of_another_user_runs_in_silence(host):
@@ -268,3 +268,12 @@ def test_newer_glibc(newer_glibc_host):
     host.library(f"{LIBDIR}/libcufft.so.11", functions(calls=["absent"]))
     answer = run(host.user, "env", "-i", "sh", "-c", "try-load libcuda.so.1; try-load libcufft.so.11")
     assert answer.codes == ["not-on-search-path", "undefined-symbol"]
+
+
+def test_much_static_tls_under_newer_glibc(newer_glibc_host):
+    host = newer_glibc_host
+    standins.driver(host, directory=HIDDEN)
+    source = "__thread char big[9000]; char *get(void) { return big; }"
+    big = host.library(f"{LIBDIR}/libbig.so.1", source, flags=["-ftls-model=initial-exec"])
+    host.program("/usr/bin/trainer", needs=[big])
+    assert run(host.user, "trainer", "libcuda.so.1").codes == ["not-on-search-path"]
