@@ -46,6 +46,10 @@ config.set_quoted('GPULIB_VERSION', meson.project_version())
 config.set_quoted('GPULIB_BINDIR', get_option('prefix') / get_option('bindir'))
 configure_file(output: 'config.h', configuration: config)
 
+# `gpulibctl explain CODE` prints its entry from this page.
+causes = fs.read('docs/causes.md').replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+configure_file(input: 'client/manual.h.in', output: 'manual.h', configuration: {'causes': causes})
+
 subdir('daemon')
 subdir('client')
 subdir('units')

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/varlink.h"
 #include "clear.h"
+#include "explain.h"
 #include "probe.h"
 #include "reply.h"
 #include "report.h"
@@ -101,6 +102,7 @@ static const Command commands[] = {
     {"list", ask_either, GPULIB_INTERFACE ".List", "pattern", TAKES_ARCHITECTURE | TAKES_TARGET, show_list,
      always_fine},
     {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, ANY_VIEW, show_doctor, status_of_answer},
+    {"explain", perform_explain, NULL, NULL, TAKES_WORDS | ANY_VIEW, show_explanation, status_of_answer},
     {"probe", probe, NULL, NULL, 0, show_probe, status_of_answer},
     {"history", ask_the_service, GPULIB_INTERFACE ".History", "name", TAKES_SINCE, show_history, always_fine},
     {"watch", follow, GPULIB_INTERFACE ".Watch", NULL, 0, show_news, always_fine, .streams = true},

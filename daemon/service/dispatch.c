@@ -55,6 +55,8 @@ static const struct {
     {GPULIB_INTERFACE ".Why", method_why, STRINGS("name", "context")},
     {GPULIB_INTERFACE ".List", method_list, STRINGS("pattern", "context")},
     {GPULIB_INTERFACE ".Doctor", method_doctor, STRINGS("context")},
+    {GPULIB_INTERFACE ".Explain", method_explain, STRINGS("text", "context")},
+    {PRIVATE_INTERFACE ".Explain", method_explain_stream, STRINGS("context")},
     {GPULIB_INTERFACE ".History", method_history, STRINGS("name", "since", "before", "limit")},
     {GPULIB_INTERFACE ".Watch", method_watch, NULL},
     {GPULIB_INTERFACE ".GpuFaults", method_gpu_faults, NULL},

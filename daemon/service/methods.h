@@ -12,6 +12,10 @@ json_object *method_doctor(Call *call);
 /* add_gpu_faults(), and then the order of the findings and the verdict follow. */
 void add_logged_faults(const Call *call, Answer *answer, const char *vendor);
 
+/* explain.c */
+json_object *method_explain(Call *call);
+json_object *method_explain_stream(Call *call);
+
 /* About the past, which only the service knows: memory.c */
 json_object *method_history(Call *call);
 json_object *method_watch(Call *call);

@@ -26,6 +26,8 @@ CALLS = {
     f"{INTERFACE}.List": [{}, {"pattern": "cuda"}],
     f"{INTERFACE}.History": [{}, {"name": "cublas", "since": 1, "before": 1000, "limit": 1}],
     f"{INTERFACE}.Doctor": [{}],
+    f"{INTERFACE}.Explain": [{"text": ""}, {"text": f"{BROKEN}: cannot open shared object file"},
+                             {"text": "Could not load library nvcuda.dll. Error code 126"}],
     f"{INTERFACE}.GpuFaults": [{}],
     f"{INTERFACE}.Watch": [{}],
     f"{INTERFACE}.Status": [{}],

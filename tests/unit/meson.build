@@ -27,6 +27,7 @@ modules = [
   'proc-files',
   'settings',
   'span',
+  'symptoms',
   'text',
   'times',
   'unit-file',
