@@ -52,6 +52,7 @@ configure_file(input: 'client/manual.h.in', output: 'manual.h', configuration: {
 
 subdir('daemon')
 subdir('client')
+subdir('client/watcher')
 subdir('units')
 subdir('docs')
 
@@ -60,6 +61,7 @@ gpulibd = executable('gpulibd', service_sources, dependencies: [core_dependency,
 gpulibctl = executable(
   'gpulibctl',
   client_sources,
+  watcher_images,
   link_with: common,
   include_directories: daemon_includes,
   dependencies: [json_c_headers, json_c_archive],

@@ -21,6 +21,7 @@ static const char usage[] =
     "  list [PATTERN]   List the GPU libraries here, and which copy wins\n"
     "  doctor           Everything that is wrong here: libraries, ICDs, kernel driver\n"
     "  explain [TEXT]   What a pasted error, a log file or standard input means here\n"
+    "  run -- COMMAND   Run it, and diagnose the GPU libraries that it tried to load\n"
     "  probe            Run a tiny compute kernel on each CUDA and OpenCL device\n"
     "  history [NAME]   What changed, and when (needs the service)\n"
     "  watch            Changes as they happen (needs the service)\n"

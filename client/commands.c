@@ -9,6 +9,7 @@
 #include "reply.h"
 #include "report.h"
 #include "request.h"
+#include "run.h"
 #include "show.h"
 #include "transport.h"
 
@@ -103,6 +104,8 @@ static const Command commands[] = {
      always_fine},
     {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, ANY_VIEW, show_doctor, status_of_answer},
     {"explain", perform_explain, NULL, NULL, TAKES_WORDS | ANY_VIEW, show_explanation, status_of_answer},
+    {"run", run_command, PRIVATE_INTERFACE ".Run", "program", NEEDS_OPERAND | TAKES_COMMAND, show_run,
+     status_of_answer},
     {"probe", probe, NULL, NULL, 0, show_probe, status_of_answer},
     {"history", ask_the_service, GPULIB_INTERFACE ".History", "name", TAKES_SINCE, show_history, always_fine},
     {"watch", follow, GPULIB_INTERFACE ".Watch", NULL, 0, show_news, always_fine, .streams = true},

@@ -6,6 +6,7 @@
 
 void show_answer(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_doctor(Terminal *terminal, const Arguments *arguments, json_object *reply);
+void show_run(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_list(Terminal *terminal, const Arguments *arguments, json_object *reply);
 
 void show_history(Terminal *terminal, const Arguments *arguments, json_object *reply);

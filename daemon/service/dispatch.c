@@ -61,6 +61,8 @@ static const struct {
     {GPULIB_INTERFACE ".Watch", method_watch, NULL},
     {GPULIB_INTERFACE ".GpuFaults", method_gpu_faults, NULL},
     {GPULIB_INTERFACE ".Status", method_status, NULL},
+    {PRIVATE_INTERFACE ".Run", method_run,
+     STRINGS("program", "context", "has_trace", "executed", "left_processes", "exit_status", "signal")},
     {VARLINK_INTERFACE ".GetInfo", method_get_info, NULL},
     {VARLINK_INTERFACE ".GetInterfaceDescription", method_get_interface_description, STRINGS("interface")},
 };

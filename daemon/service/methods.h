@@ -28,5 +28,8 @@ json_object *method_gpu_faults(Call *call);
  * lists the kernel log as unchecked. The verdict is left as it is. */
 void add_gpu_faults(const Call *call, Answer *answer, const char *vendor);
 
+/* Of the private interface: run.c */
+json_object *method_run(Call *call);
+
 /* status.c */
 json_object *method_status(Call *call);

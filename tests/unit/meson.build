@@ -30,6 +30,7 @@ modules = [
   'symptoms',
   'text',
   'times',
+  'trace',
   'unit-file',
   'varlink',
   'what-if',
