@@ -183,8 +183,9 @@ static void show_details(const Terminal *terminal, const Arguments *arguments, j
         show_search_briefly(terminal, steps);
     } else if (json_member_is(reply, "verdict", "loads") && !arguments->program &&
                !json_member(reply, "viewpoint") && !strchr(arguments->operand, '/')) {
-        print_wrapped(terminal, 2, 4,
-                      "A program can have a search path of its own. If one still fails, add --for PROGRAM.");
+        print_wrapped(
+            terminal, 2, 4,
+            "A program can have a search path of its own. If one still fails: gpulibctl run -- COMMAND");
     }
 }
 

@@ -69,6 +69,7 @@ void show_explanation(Terminal *terminal, const Arguments *arguments, json_objec
         show_next_step(terminal, arguments);
     } else {
         show_symptoms(terminal, symptoms, arguments->verbose);
+        show_viewpoint(terminal, reply, 0);
         show_findings(terminal, reply, arguments->verbose);
         show_coverage(terminal, reply);
     }

@@ -217,17 +217,14 @@ static void look_near_objects(Hunt *hunt, const Lookup *lookup) {
 
 /* A driver library belongs to the host, so no prefix of the caller's has a right one. */
 static void look_under_prefixes(Hunt *hunt) {
-    /* Where the caller finds it, a process that lacks the caller's variables could. */
-    Strings callers = text_words(
-        hunt->arena,
-        environment_get(hunt->attempt->inquiry->question.callers_environment, "LD_LIBRARY_PATH") ?: "", ":;");
-    FOR_EACH (directory, callers)
+    FOR_EACH (directory, hunt->attempt->inquiry->question.likely_directories)
         if (path_is_absolute(directory))
             look_in(hunt, directory, PLACE_PREFIX, NULL);
     if (has_role(hunt->name, ROLE_NVIDIA_DRIVER))
         return;
-    const Python *python =
-        family_of(hunt->name) ? inquiry_python(hunt->attempt->inquiry) : hunt->attempt->inquiry->python;
+    const Python *python = family_of(hunt->name) || framework_with_library(hunt->name)
+                               ? inquiry_python(hunt->attempt->inquiry)
+                               : hunt->attempt->inquiry->python;
     Strings own = python
                       ? python_directories(hunt->host, python->kind == PYTHON_CONDA ? python->prefix : NULL,
                                            python->sites)

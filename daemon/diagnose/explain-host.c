@@ -4,6 +4,7 @@
 #include "diagnose/doctor.h"
 #include "diagnose/explain-parts.h"
 #include "diagnose/list.h"
+#include "diagnose/python-view.h"
 #include "diagnose/why.h"
 #include "loader/program.h"
 
@@ -20,7 +21,7 @@ bool may_look_at(Explainer *explainer, const char *path) {
 
 static bool is_same_question(const Question *a, const Question *b) {
     return streq(a->name, b->name) && a->architecture == b->architecture &&
-           a->environment.items == b->environment.items;
+           a->environment.items == b->environment.items && a->likely_directories.n == b->likely_directories.n;
 }
 
 /* An inquiry keeps the loader and the index of one architecture. */
@@ -60,7 +61,8 @@ const Answer *ask_why(Explainer *explainer, Question question) {
 static const Answer *ask_doctor(Explainer *explainer) {
     if (!explainer->doctors) {
         Question question = explainer->question;
-        question.program = NULL;
+        if (!explainer->inquiry->python)
+            question.program = NULL;
         Answer answer = answer_anew(explainer, question, doctor);
         explainer->doctors = arena_copy(explainer->arena, &answer, sizeof(answer));
         strings_add(explainer->arena, &explainer->answer.checked,
@@ -91,7 +93,7 @@ static Findings causes_in(Explainer *explainer, const Answer *answer, const Symp
 /* "wrong ELF class: ELFCLASS64" comes from a 32-bit program. */
 static Question question_for(const Explainer *explainer, const Symptom *symptom, const char *name) {
     Question question = explainer->question;
-    const char *companion = architecture_native()->companion;
+    const char *companion = explainer->inquiry->native->companion;
     question.name = name;
     if (symptom->program_bits == 32 && companion && !question.architecture && !question.program)
         question.architecture = architecture_by_name(companion);
@@ -166,6 +168,18 @@ static Examination judge(Explainer *explainer, const Answer *answer, const Sympt
     return examination;
 }
 
+/* The text does not say which file needed it, and that may be one of the project's own with its parts beside
+ * it. */
+static const Answer *ask_widely(Explainer *explainer, Question question) {
+    const Answer *answer = ask_why(explainer, question);
+    if (!answer || answer->findings.n == 0 || answer->findings.items[0].cause != CAUSE_NOT_INSTALLED ||
+        has_slash(question.name) || has_role(question.name, ROLE_NVIDIA_DRIVER) ||
+        !may_look_at(explainer, "the current directory"))
+        return answer;
+    question.likely_directories = directories_below_current(explainer, question.name);
+    return question.likely_directories.n > 0 ? ask_why(explainer, question) : answer;
+}
+
 /* A program or a library that is here is asked about first, since it may have a search path of its own. */
 static Examination examine_library(Explainer *explainer, const Symptom *symptom) {
     const char *users[] = {find_program(explainer, symptom), find_file(explainer, symptom->needed_by, false)};
@@ -184,7 +198,7 @@ static Examination examine_library(Explainer *explainer, const Symptom *symptom)
     if (name && has_slash(name) && symptom->kind != SYMPTOM_NOT_FOUND &&
         !host_entry(explainer->inquiry->host, name))
         return (Examination){.remark = arena_printf(explainer->arena, "This host has no %s.", name)};
-    const Answer *answer = name ? ask_why(explainer, question_for(explainer, symptom, name)) : NULL;
+    const Answer *answer = name ? ask_widely(explainer, question_for(explainer, symptom, name)) : NULL;
     return answer ? judge(explainer, answer, symptom) : examination;
 }
 
@@ -225,7 +239,41 @@ static Examination examine_driver(Explainer *explainer, const Symptom *symptom) 
     return examination;
 }
 
+static bool is_about(const Finding *finding, const char *library) {
+    const char *name = library ? path_basename(library) : NULL;
+    FOR_EACH (path, finding->needed_by)
+        if (streq_ptr(path_basename(path), name))
+            return true;
+    return name && (streq_ptr(finding->library, name) || streq(path_basename(finding->subject), name));
+}
+
+/* A package has search paths of its own, so its view counts before a plain program's. */
+static Examination examine_packages(Explainer *explainer, const Symptom *symptom) {
+    Examination examination = {0};
+    Inquiry *inquiry = explainer->inquiry;
+    if (!symptom->site_packages || explainer->question.program ||
+        !may_look_at(explainer, symptom->site_packages))
+        return examination;
+    const Python *before = inquiry->python;
+    if (!take_python_around(inquiry, path_join(explainer->arena, symptom->site_packages, "."),
+                            "from the text"))
+        return examination;
+    if (inquiry->python != before)
+        explainer->doctors = NULL;
+
+    Findings findings = symptom_is_about_library(symptom->kind)
+                            ? causes_in(explainer, ask_doctor(explainer), symptom)
+                            : (Findings){0};
+    FOR_EACH (finding, findings)
+        if (is_about(&finding, symptom->library))
+            VEC_PUSH(explainer->arena, examination.findings, finding);
+    return examination;
+}
+
 Examination examine_host(Explainer *explainer, const Symptom *symptom) {
+    Examination of_packages = examine_packages(explainer, symptom);
+    if (of_packages.findings.n > 0)
+        return of_packages;
     if (symptom->kind == SYMPTOM_NOT_ON_JAVA_PATH)
         return examine_java_path(explainer, symptom);
     if (symptom_is_about_library(symptom->kind) &&

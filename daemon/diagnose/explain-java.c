@@ -86,6 +86,14 @@ static Strings find_directories(Explainer *explainer, const char *name, Strings 
     return seeker.directories;
 }
 
+Strings directories_below_current(Explainer *explainer, const char *name) {
+    Host *host = explainer->inquiry->host;
+    Seeker seeker = {explainer, host, name};
+    if (explainer->n_searches++ < SEARCHES_MAX && host_options(host)->directory)
+        look_below(&seeker, host_directory(host, "."), WALK_DEPTH_MAX);
+    return seeker.directories;
+}
+
 static const Answer *try_with_variable(Explainer *explainer, const char *name, const char *directory) {
     Question question = explainer->question;
     const char *old = environment_get(question.environment, "LD_LIBRARY_PATH");
@@ -167,7 +175,7 @@ Examination examine_java_path(Explainer *explainer, const Symptom *symptom) {
     Arena *arena = explainer->arena;
     const char *name = symptom->library;
     if (!may_look_at(explainer, "java.library.path") || has_slash(name) ||
-        explainer->n_java_searches++ >= SEARCHES_MAX)
+        explainer->n_searches++ >= SEARCHES_MAX)
         return (Examination){0};
 
     Strings listed = text_words(arena, symptom->searched ?: "", ":");

@@ -16,7 +16,7 @@ typedef struct Explainer {
     Symptoms symptoms;
     VEC(const Asked *) asked;
     const Answer *doctors;
-    size_t n_java_searches;
+    size_t n_searches;
     Answer answer;
 } Explainer;
 
@@ -36,6 +36,8 @@ bool may_look_at(Explainer *explainer, const char *path);
 
 /* explain-java.c */
 Examination examine_java_path(Explainer *explainer, const Symptom *symptom);
+/* Those that hold a file of this name. The walk is bounded. */
+Strings directories_below_current(Explainer *explainer, const char *name);
 
 /* explain-guess.c */
 Finding guess_cause(Explainer *explainer, const Symptom *symptom, const Examination *examination);

@@ -5,6 +5,8 @@
 #include "answer/finding.h"
 #include "catalog/families.h"
 #include "diagnose/explain-parts.h"
+#include "diagnose/python-view.h"
+#include "diagnose/target-findings.h"
 
 enum {
     FINDINGS_MAX = 12,
@@ -124,6 +126,8 @@ Answer explain(Inquiry *inquiry, Symptoms symptoms) {
         add_finding(&explainer, finding);
     explain_each(&explainer, true);
     put_guesses_last(inquiry->arena, &explainer.answer.findings);
+    describe_target(inquiry, &explainer.answer);
+    describe_python(inquiry, &explainer.answer);
     return explainer.answer;
 }
 

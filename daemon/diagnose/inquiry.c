@@ -43,6 +43,9 @@ static bool is_program(const Library *file) {
 static void take_targets_view(Host *host, Question *question) {
     const Target *target = question->target;
     question->callers_environment = question->environment;
+    /* Where the caller finds it, a process that lacks the caller's variables could. */
+    question->likely_directories =
+        text_words(host_arena(host), environment_get(question->environment, "LD_LIBRARY_PATH") ?: "", ":;");
     question->environment = target->environment;
     Library asked = question->name && has_slash(question->name)
                         ? program_open(host, question->name, target->environment, ELF_HEADERS)
@@ -56,6 +59,7 @@ static void take_targets_view(Host *host, Question *question) {
     Library program = path ? program_open(host, path, target->environment, ELF_HEADERS) : (Library){0};
     question->program = is_program(&program) ? path : NULL;
     question->loaded = target->loaded;
+    question->is_observed = target->pid;
 }
 
 /* A shell completes the path as it is outside. */
@@ -65,7 +69,7 @@ static const char *inside_root(Host *host, const char *root, const char *path) {
 }
 
 Inquiry inquiry_begin(Host *host, Question question) {
-    if (question.target)
+    if (question.target && question.environment.items != question.target->environment.items)
         take_targets_view(host, &question);
     if (question.root) {
         question.name = inside_root(host, question.root, question.name);

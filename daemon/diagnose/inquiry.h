@@ -24,16 +24,18 @@ typedef struct Question {
     const Architecture *architecture; /* NULL for the program's, or the native one */
     Environment environment;
     Strings extra_directories;
-    Strings loaded;       /* the paths of libraries that the process has mapped already */
-    const char *opener;   /* the one of them whose code calls dlopen(); NULL for the program */
-    const char *root;     /* the image or sysroot that the host stands for, as it is named outside; or NULL */
-    const Target *target; /* the process or unit that is asked about, or NULL */
+    Strings likely_directories; /* in which a copy is sought, for this question alone */
+    Strings loaded;             /* the paths of libraries that the process has mapped already */
+    bool is_observed;   /* `loaded` is all that a real process had, so nothing is to be imagined beside it */
+    const char *opener; /* the one of them whose code calls dlopen(); NULL for the program */
+    const char *root;   /* the image or sysroot that the host stands for, as it is named outside; or NULL */
+    const Target *target;            /* the process or unit that is asked about, or NULL */
     Environment callers_environment; /* beside a target's */
     bool unattended;   /* the service asks for itself: nobody's access is judged, and no repair is sought */
     bool loading_only; /* the kernel's side and an API loader's vendors are left out */
                        /* As a Python package sees it. */
     pid_t python_pid;  /* of an ancestor of the caller, or 0 */
-    const char *python_path;  /* a path in the site-packages of the environment that is meant, or NULL */
+
     const Package *package;   /* that the library is part of, or NULL */
     const Package *framework; /* whose libraries are the preludes, or NULL */
     Preludes preludes;

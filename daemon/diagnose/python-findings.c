@@ -69,7 +69,7 @@ static const char *sign_of_mismatch(const Diagnosis *diagnosis) {
                                 framework->name);
     if (fault->kind != FAULT_LOOKUP || lookup_last_step(fault->lookup))
         return NULL;
-    if (matches_any(diagnosis->name, framework->facts->libraries))
+    if (matches_any(diagnosis->name, framework->facts->libraries) && diagnosis->good.n == 0)
         return arena_printf(inquiry->arena, "It needs %s, which this %s does not have.", diagnosis->name,
                             framework->name);
 
@@ -197,8 +197,21 @@ static void advise_package(const Diagnosis *diagnosis, Finding *finding) {
                          inquiry->question.package->name, diagnosis->name);
 }
 
+/* An extension has no path to its framework's libraries, and needs none once that is imported. */
+static void advise_import_order(const Diagnosis *diagnosis, Finding *finding) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const char *framework =
+        finding->cause == CAUSE_NOT_ON_SEARCH_PATH ? framework_with_library(diagnosis->name) : NULL;
+    if (framework && inquiry->python && package_named(inquiry_packages(inquiry), framework))
+        VEC_INSERT(
+            inquiry->arena, finding->hints, 0,
+            (Hint){arena_printf(inquiry->arena, "In Python, import %s before the extension: that loads %s.",
+                                framework, diagnosis->name)});
+}
+
 void add_python_advice(const Diagnosis *diagnosis, Finding *finding) {
     Inquiry *inquiry = diagnosis->attempt->inquiry;
+    advise_import_order(diagnosis, finding);
     if (inquiry->question.package || inquiry->question.framework) {
         advise_package(diagnosis, finding);
         return;

@@ -14,17 +14,25 @@ static const char *const kind_names[] = {
 };
 
 static void use(Inquiry *inquiry, const Python *python) {
+    if (inquiry->python && python && streq(inquiry->python->prefix, python->prefix) &&
+        inquiry->python->sites.n >= python->sites.n)
+        return;
     inquiry->python = python;
+    inquiry->packages = NULL;
     inquiry->python_sought = true;
+}
+
+bool take_python_around(Inquiry *inquiry, const char *path, const char *found_by) {
+    const Python *python = python_around(inquiry->host, path, inquiry->question.environment, found_by);
+    if (python)
+        use(inquiry, python);
+    return python;
 }
 
 const Python *inquiry_python(Inquiry *inquiry) {
     const Question *question = &inquiry->question;
     if (!inquiry->python_sought && !question->unattended)
-        use(inquiry, (question->python_path
-                          ? python_around(inquiry->host, question->python_path, question->environment)
-                          : NULL)
-                         ?: python_in_use(inquiry->host, question->environment));
+        use(inquiry, python_in_use(inquiry->host, question->environment));
     return inquiry->python;
 }
 
@@ -107,16 +115,20 @@ void take_extensions_view(Inquiry *inquiry) {
     if (!elf || elf->defect || elf_is_program(elf) || is_for_other_program)
         return;
 
-    const Python *around =
-        inquiry->python ? NULL : python_around(inquiry->host, question->name, question->environment);
-    if (around)
-        use(inquiry, around);
+    /* A process shows its interpreter with the links resolved, which is the system's as a rule. */
+    bool is_named = question->program && inquiry->python && inquiry->python->kind != PYTHON_SYSTEM &&
+                    !question->is_observed;
+    bool around = !is_named && take_python_around(inquiry, question->name, "from the library's path");
     if (!inquiry->python && !(links_a_framework(elf) && inquiry_python(inquiry)))
         return;
 
     const Package *package = package_with_file(inquiry->host, inquiry_packages(inquiry), question->name);
     if (around || package || framework_of(inquiry->host, inquiry_packages(inquiry), NULL, question->name))
         view_as_package(inquiry, package, question->name);
+    if (question->is_observed) {
+        question->preludes = (Preludes){0};
+        question->last_resort = (Strings){0};
+    }
 }
 
 /* A library such as cuDNN opens its own parts, through its own run path. */

@@ -10,6 +10,8 @@ Packages inquiry_packages(Inquiry *inquiry);
 
 /* Turns a --for that names an environment into its interpreter. */
 void take_named_python(Inquiry *inquiry);
+/* Uses the environment in whose site-packages the path lies, and says whether there is one. */
+bool take_python_around(Inquiry *inquiry, const char *path, const char *found_by);
 /* If the question is about a package's library or a framework's extension, sets the scene for it. */
 void take_extensions_view(Inquiry *inquiry);
 /* The same for a library of this package, which may be NULL. */

@@ -65,6 +65,7 @@ static Inquiry *inquiry_for(Judge *judge, const Suspect *suspect) {
         question.program = suspect->process->program;
     if (suspect->open) {
         question.opener = streq_ptr(suspect->open->opener, suspect->name) ? NULL : suspect->open->opener;
+        question.is_observed = true;
         question.loaded = loaded_before(judge->arena, suspect->process, suspect->open);
     }
 

@@ -136,7 +136,7 @@ const Python *python_at(Host *host, const char *path, Environment environment, c
     return at(host, path, environment, found_by);
 }
 
-const Python *python_around(Host *host, const char *path, Environment environment) {
+const Python *python_around(Host *host, const char *path, Environment environment, const char *found_by) {
     Arena *arena = host_arena(host);
     path = host_absolute(host, path);
     const char *end = strstr(path, "/site-packages/") ?: strstr(path, "/dist-packages/");
@@ -146,7 +146,7 @@ const Python *python_around(Host *host, const char *path, Environment environmen
 
     Python python = {.prefix = path_dirname(arena, path_dirname(arena, library)),
                      .version = version_in(arena, path_basename(library)),
-                     .found_by = "from the library's path",
+                     .found_by = found_by,
                      .is_chosen = true};
     /* The user's site, /usr/local and the system's own are all used by the system's interpreter. */
     if (!is_environment(host, python.prefix) && !interpreter_in(host, python.prefix, python.version))

@@ -24,6 +24,6 @@ typedef struct Python {
 /* These return NULL if there is none. `path` is an environment's directory, its bin, or an interpreter. */
 const Python *python_at(Host *host, const char *path, Environment environment, const char *found_by);
 /* The one in whose site-packages the path lies. */
-const Python *python_around(Host *host, const char *path, Environment environment);
+const Python *python_around(Host *host, const char *path, Environment environment, const char *found_by);
 /* The one that the caller would get: the active one, the project's, or the one on PATH. */
 const Python *python_in_use(Host *host, Environment environment);

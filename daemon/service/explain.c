@@ -16,9 +16,9 @@ enum {
 
 static json_object *answer_symptoms(const Call *call, Inquiry *inquiry, const void *data) {
     Answer answer = explain(inquiry, *(const Symptoms *)data);
-    if (answer.findings.n > 0)
+    if (answer.findings.n > 0 && !host_options(inquiry->host)->foreign)
         add_history(call, &answer);
-    if (answer.gpu_vendor) {
+    if (answer.gpu_vendor && !inquiry->question.root) {
         add_logged_faults(call, &answer, answer.gpu_vendor);
         drop_confirmed_guesses(&answer);
     }

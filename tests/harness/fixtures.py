@@ -8,9 +8,11 @@ import pytest
 from harness.compiler import Compiler
 from harness.host import NVIDIA, FakeHost, reason_to_skip
 from harness.image import make_image
+from harness.project import project
 from harness.standins import MODULE
 
-__all__ = ["usual_umask", "compiler", "image", "host", "newer_glibc_image", "newer_glibc_host", "service"]
+__all__ = ["usual_umask", "compiler", "image", "host", "newer_glibc_image", "newer_glibc_host", "service",
+           "project"]
 
 
 @pytest.fixture(scope="session")

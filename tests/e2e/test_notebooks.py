@@ -1,0 +1,60 @@
+"""LD_LIBRARY_PATH that is set inside a real Python, and inside a real Jupyter kernel."""
+
+import json
+import sys
+
+import pytest
+
+NAME = "libcudart.so.77"
+CELL = f"""
+import ctypes, os, subprocess
+os.environ["LD_LIBRARY_PATH"] = os.path.abspath("cuda $1/lib")
+open("answer", "w").write(subprocess.getoutput("gpulibctl --json why {NAME}"))
+try:
+    ctypes.CDLL("{NAME}")
+    open("truth", "w").write("loads")
+except OSError:
+    open("truth", "w").write("fails")
+"""
+NOTEBOOK = """
+from jupyter_client.manager import KernelManager
+manager = KernelManager(kernel_name="python3", transport="ipc", ip="kernel")
+manager.start_kernel()
+try:
+    client = manager.blocking_client()
+    client.start_channels()
+    client.wait_for_ready()
+    client.execute_interactive(open("cell.py").read())
+finally:
+    manager.shutdown_kernel(now=True)
+"""
+
+
+def run_cell(project, script, before=()):
+    project.library(f"cuda $1/lib/{NAME}", "")
+    (project.top / "cell.py").write_text(CELL)
+    (project.top / "notebook.py").write_text(NOTEBOOK)
+    result = project.shell("\n".join([*before, f"{sys.executable} {script}"]))
+    assert result.returncode == 0, result.stderr
+    return json.loads((project.top / "answer").read_text()), (project.top / "truth").read_text()
+
+
+def test_kernel_is_repaired_in_its_kernelspec(project):
+    pytest.importorskip("ipykernel")
+    pytest.importorskip("jupyter_client")
+    answer, truth = run_cell(project, "notebook.py")
+    [finding] = answer["findings"]
+    assert (truth, answer["verdict"], finding["code"]) == ("fails", "fails", "environment-differs")
+    hint = finding["hints"][0]
+    assert hint["verified"] and hint["actions"][-1]["path"].endswith("/kernel.json")
+
+    answer, truth = run_cell(project, "notebook.py", hint["commands"])
+    assert (truth, answer["verdict"], answer["findings"]) == ("loads", "loads", [])
+
+
+def test_any_other_python_gets_a_warning(project):
+    answer, truth = run_cell(project, "cell.py")
+    [finding] = answer["findings"]
+    assert (truth, finding["code"], finding["severity"]) == ("fails", "environment-differs", "warning")
+    answer, truth = run_cell(project, "cell.py", finding["hints"][0]["commands"])
+    assert (truth, answer["findings"]) == ("loads", [])

@@ -1,0 +1,228 @@
+"""Python environments, as their packages see them."""
+
+import pytest
+
+from harness import standins
+from harness.compiler import functions
+from harness.expect import cause
+from harness.image import USER
+from harness.wheels import Venv
+
+WORK = f"{USER.home}/work"
+
+
+@pytest.fixture
+def venv(host):
+    standins.driver(host)
+    return Venv(host)
+
+
+def details(answer, area):
+    return next(entry["details"] for entry in answer["areas"] if entry["name"] == area)
+
+
+def test_extension_is_loaded_after_its_framework(host, venv):
+    extension = venv.add_torch().add_extension("torchvision")
+    assert venv.imports(host.user, venv.torch, extension) and not venv.imports(host.user, extension)
+    answer = host.user.why(extension)
+    assert (answer["verdict"], answer["findings"]) == ("loads", [])
+    assert venv.torch in [entry["path"] for entry in answer["dependencies"]]
+    answer = venv.doctor()
+    assert (answer["findings"], details(answer, "Python")) == ([], ["torch 2.4.0 and torchvision 1.0"])
+
+
+@pytest.mark.parametrize("arguments, directory, variables, found", [
+    (["--for", "work/.venv/bin/python"], None, {}, "from --for"),
+    (["--for", "work/.venv/bin/"], None, {}, "from --for"),
+    (["--for", "work"], None, {}, "from --for"),
+    ([], "/", {"VIRTUAL_ENV": f"{WORK}/.venv"}, "through VIRTUAL_ENV"),
+    ([], f"{WORK}/.venv/lib", {}, "at or above the current directory"),
+    ([], "/", {"PATH": f"{WORK}/.venv/bin:/usr/bin"}, "on PATH"),
+])
+def test_answer_says_which_environment_it_used(host, venv, arguments, directory, variables, found):
+    venv.add_torch()
+    answer = host.shell(directory=directory, **variables).ask("doctor", *arguments)
+    assert answer["viewpoint"] == [f"With the Python virtual environment {venv.prefix}, found {found}."]
+
+
+def test_users_own_site_goes_with_the_systems_interpreter(host):
+    standins.driver(host)
+    own = Venv(host, f"{USER.home}/.local", marker="unused").add_torch()
+    host.link("/usr/bin/python3", "python3.11")
+    assert details(host.user.ask("doctor"), "Python") == ["torch 2.4.0"]
+    assert "viewpoint" not in host.shell(PYTHONNOUSERSITE="1").ask("doctor")
+    assert own.site in host.user.why("libnccl.so.2").cause["subject"]
+
+
+def test_bare_name_says_which_packages_need_no_repair(host, venv):
+    venv.add_torch()
+    shell = host.shell(directory=WORK)
+    answer = shell.why("libnccl.so.2")
+    assert (answer["verdict"], answer.codes) == (shell.load("libnccl.so.2").verdict, ["not-on-search-path"])
+    assert "torch reaches a copy without help, and needs no repair" in answer.explanation
+
+
+def test_toolkit_that_shadows_a_wheel(host, venv):
+    venv.add_torch()
+    host.library("/opt/cuda/lib64/libnccl.so.2.14.3")
+    shell = host.shell(LD_LIBRARY_PATH="/opt/cuda/lib64")
+    answer = venv.doctor(shell)
+    assert not venv.imports(shell, venv.torch) and answer.codes == ["shadowed"]
+    assert venv.imports(shell.follow(answer.hints[0]), venv.torch)
+
+    host.library("/opt/cuda/lib64/libnccl.so.2.14.3", functions(["ncclCommRegister"]))
+    answer = venv.doctor(shell)
+    assert venv.imports(shell, venv.torch) and (answer.codes, answer.cause["code"]) == ([], "shadowed")
+
+
+def test_older_cudnn_ahead_of_the_wheel_is_a_warning(host, venv):
+    venv.add_torch()
+    standins.cudnn(host, "/opt/cuda/lib64", "9.0.0")
+    answer = venv.doctor(host.shell(LD_LIBRARY_PATH="/opt/cuda/lib64"))
+    assert (answer.codes, answer.status, answer.commands) == (["shadowed"], 0, ["unset LD_LIBRARY_PATH"])
+
+
+def test_cudnn_part_of_another_release(host, venv):
+    venv.add_torch()
+    standins.cudnn(host, f"{venv.site}/nvidia/cudnn/lib")
+    standins.cudnn_part(host, "/opt/cuda/lib64", "ops", "9.0.0")
+    assert venv.doctor(host.shell(LD_LIBRARY_PATH="/opt/cuda/lib64")).codes == ["mixed-versions"]
+
+
+@pytest.mark.parametrize("settings, tool", [("", "{} -m pip install"), ("uv = 0.5.0\n",
+                                                                        "uv pip install --python {}")])
+def test_wheel_that_has_lost_its_library(host, settings, tool):
+    standins.driver(host)
+    venv = Venv(host, settings=settings).add_torch()
+    venv.add_extension("torchvision")
+    host.remove(f"{venv.site}/nvidia/nccl")
+    answer = venv.doctor()
+    assert (answer.codes, answer["unchecked"][0]["what"]) == (["not-installed"], "torchvision")
+    assert answer.commands[0] == f"{tool.format(venv.python)} --force-reinstall --no-deps 'nvidia-nccl-cu12==2.20.5'"
+    host.remove(f"{venv.site}/nvidia_nccl_cu12-2.20.5.dist-info")
+    assert venv.doctor().commands[0] == f"{tool.format(venv.python)} 'nvidia-nccl-cu12==2.20.5'"
+
+
+@cause("package-conflict")
+def test_two_wheels_own_one_file(host, venv):
+    venv.add_torch()
+    path = f"{venv.site}/nvidia/nccl/lib/libnccl.so.2"
+    wanted = host.file(path).read_bytes()
+    host.library(path, "char older[9000] = {1};")
+    venv.record("nvidia-nccl-cu11", "2.14.3", "nvidia/nccl")
+    answer = venv.doctor()
+    assert not venv.imports(host.user, venv.torch) and (answer.codes, answer.status) == (["package-conflict"],
+                                                                                         1)
+    assert answer.commands == [f"{venv.python} -m pip uninstall -y nvidia-nccl-cu11",
+                               f"{venv.python} -m pip install --force-reinstall --no-deps 'nvidia-nccl-cu12==2.20.5'"]
+
+    host.write(path, wanted)
+    answer = venv.doctor()
+    assert venv.imports(host.user, venv.torch) and (answer.codes, answer.cause["code"]) == ([],
+                                                                                            "package-conflict")
+
+
+def test_conflict_that_has_nothing_to_do_with_gpus_is_left_alone(venv):
+    venv.library("cv2/cv2.abi3.so", needs=["libGL.so.1"])
+    for name in ("opencv-python", "opencv-python-headless"):
+        venv.record(name, "4.9", "cv2")
+    assert venv.doctor()["findings"] == []
+
+
+@cause("framework-mismatch")
+@pytest.mark.parametrize("recipe, sign", [
+    ({"calls": ["_ZN3c104cuda9SetDeviceEi"]}, "SetDevice"),
+    ({"needs": ["libtorch_cuda.so", "libtorch_cuda_cu.so"]}, "libtorch_cuda_cu.so"),
+    ({"needs": ["libtorch_cuda.so", "libcudart.so.11.0"]}, "of CUDA 11"),
+])
+def test_extension_built_for_another_framework(host, venv, recipe, sign):
+    extension = venv.add_torch().add_extension("flash_attn", requires=["torch (==2.2.1)"], **recipe)
+    failure = host.user.run(venv.python, venv.torch, extension)
+    traceback = f'  File "{venv.site}/flash_attn/__init__.py", line 3\n{failure.err}'
+    for answer in (venv.doctor(), host.user.why(extension)):
+        assert (failure.status, answer.codes) == (1, ["framework-mismatch"]) and sign in answer.explanation
+        assert answer.commands[0].endswith("--no-build-isolation --no-binary flash-attn flash-attn")
+        assert answer.commands[1].endswith("install 'torch==2.2.1'")
+    if "calls" in recipe:
+        answer = host.user.ask("explain", traceback)
+        assert (answer.codes, answer.status) == (["framework-mismatch"], 1)
+
+
+def test_extension_imported_before_its_framework(host, venv):
+    extension = venv.add_torch().add_extension("fast")
+    answer = host.user.ask("run", "--", venv.python, extension)
+    assert answer.codes == ["not-on-search-path"] and "import torch before" in answer.hints[0]["summary"]
+
+
+@cause("cpu-only-build")
+def test_cpu_build_on_a_host_with_a_gpu(host, venv):
+    venv.add_cpu_torch()
+    command = (f"{venv.python} -m pip install --force-reinstall "
+               "--index-url https://download.pytorch.org/whl/cu121 'torch==2.4.0'")
+    pasted = f'File "{venv.site}/torch/cuda/__init__.py", line 289\nAssertionError: Torch not compiled with CUDA enabled'
+    for answer in (venv.doctor(), host.user.ask("explain", pasted)):
+        assert (answer.codes, answer.commands) == (["cpu-only-build"], [command])
+
+    venv.add_extension("fast")
+    assert (venv.doctor().codes, venv.doctor().status) == (["cpu-only-build"], 1)
+
+
+def test_cpu_build_on_a_host_without_one_is_right(host):
+    host.unload_module()
+    host.remove("/sys/bus/pci/devices/0000:01:00.0")
+    assert Venv(host).add_cpu_torch().doctor()["findings"] == []
+    assert Venv(host, f"{USER.home}/cuda").add_torch().doctor().codes == []
+
+
+def test_small_cpu_runtime_beside_a_gpu_framework_is_a_note(venv):
+    venv.library("onnxruntime/capi/libonnxruntime.so.1")
+    venv.record("onnxruntime", "1.18.0", "onnxruntime")
+    assert venv.doctor().commands[-1].endswith("install --upgrade onnxruntime-gpu") and venv.doctor().codes
+    assert venv.add_torch().doctor().codes == []
+
+
+def test_conda_environment_gets_condas_command(host):
+    standins.driver(host)
+    conda = Venv(host, f"{USER.home}/envs/ml", marker="conda-meta/history").add_cpu_torch("conda")
+    answer = host.shell(CONDA_PREFIX=conda.prefix).ask("doctor")
+    assert answer.commands == [f"conda install --prefix {conda.prefix} -c conda-forge 'cuda-version=12' pytorch-gpu"]
+
+
+def test_cuda_that_the_driver_cannot_run(venv):
+    answer = venv.add_torch("13.0").doctor()
+    assert (answer.codes, answer.status) == (["driver-too-old"], 1) and "/whl/cu121 " in answer.commands[0]
+
+
+def test_back_ends_that_are_not_in_use_raise_no_alarm(venv):
+    venv.add_torch()
+    venv.library("bitsandbytes/libbitsandbytes_cuda121.so", needs=["libcudart.so.12"])
+    venv.library("bitsandbytes/libbitsandbytes_cuda118.so", needs=["libcudart.so.11.0"])
+    venv.record("bitsandbytes", "0.43.1", "bitsandbytes")
+    venv.library("codec/libffmpeg4.so", needs=["libtorch_cuda.so", "libavutil.so.56"])
+    venv.add_extension("codec")
+    assert venv.doctor().codes == []
+
+
+def test_library_that_a_package_opens_by_name(venv):
+    venv.library("ctranslate2/_ext.so")
+    venv.record("ctranslate2", "4.3.1", "ctranslate2")
+    answer = venv.doctor()
+    assert (answer.codes, answer.cause["library"], answer.status) == (["not-installed"], "libcublas.so.12", 0)
+    assert answer.commands[0] == f"{venv.python} -m pip install nvidia-cublas-cu12"
+
+
+def test_package_with_no_path_to_its_wheels(host, venv):
+    venv.add_torch()
+    venv.library("llama_cpp/libggml-cuda.so", needs=["libcudart.so.12"])
+    venv.record("llama-cpp-python", "0.3.1", "llama_cpp")
+    library = f"{venv.site}/llama_cpp/libggml-cuda.so"
+    answer = venv.doctor()
+    assert not venv.imports(host.user, library) and answer.codes == ["not-on-search-path"]
+    assert venv.imports(host.user.follow(answer.hints[0]), library)
+    assert "Import torch before" in answer.advice and venv.imports(host.user, venv.torch, library)
+
+
+def test_environment_whose_interpreter_is_gone(host, venv):
+    host.remove("/usr/bin/python3.11")
+    result = host.user.gpulibctl("why", "libcuda.so.1", "--for", venv.prefix)
+    assert result.status == 2 and f"{venv.python}: No such file" in result.err
