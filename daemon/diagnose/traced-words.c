@@ -94,7 +94,7 @@ static void qualify_hints(Arena *arena, Environment callers, const Suspect *susp
                              path_basename(suspect->process ? suspect->process->program : suspect->name));
             hint.verified = false;
         }
-        VEC_INSERT(arena, hints, hint.verified ? n_sure++ : hints.n, hint);
+        VEC_INSERT(arena, hints, variable ? hints.n : n_sure++, hint);
     }
     finding->hints = hints;
 }

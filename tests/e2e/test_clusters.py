@@ -85,8 +85,8 @@ def test_module_that_shadows_a_programs_own_copy(cluster):
 
 def test_module_below_a_compilers(cluster):
     below = f"{cluster.project.top}/gcc-12"
-    cluster.write("gcc/12",
-                  f'prepend_path("MODULEPATH", "{below}")\n' if cluster.is_lua else f"#%Module\nprepend-path MODULEPATH {below}\n")
+    in_lua, in_tcl = f'prepend_path("MODULEPATH", "{below}")\n', f"#%Module\nmodule use {below}\n"
+    cluster.write("gcc/12", in_lua if cluster.is_lua else in_tcl)
     cluster.add_cuda("77.2", tree="gcc-12")
     cluster.expect(NAME, ["module load gcc/12", "module load cuda/77.2"])
 

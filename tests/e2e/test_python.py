@@ -9,6 +9,7 @@ from harness.image import USER
 from harness.wheels import Venv
 
 WORK = f"{USER.home}/work"
+NCCL = "'nvidia-nccl-cu12==2.20.5'"
 
 
 @pytest.fixture
@@ -84,7 +85,11 @@ def test_older_cudnn_ahead_of_the_wheel_is_a_warning(host, venv):
 
 def test_cudnn_part_of_another_release(host, venv):
     venv.add_torch()
-    standins.cudnn(host, f"{venv.site}/nvidia/cudnn/lib")
+    venv.library("nvidia/cudnn/lib/libcudnn.so.9", standins.CUDNN,
+                 flags=['-DVERSION="9.1.0"', "-Wl,-rpath,$ORIGIN"])
+    for part in standins.CUDNN_PARTS:
+        venv.library(f"nvidia/cudnn/lib/libcudnn_{part}.so.9")
+    assert venv.doctor().codes == []
     standins.cudnn_part(host, "/opt/cuda/lib64", "ops", "9.0.0")
     assert venv.doctor(host.shell(LD_LIBRARY_PATH="/opt/cuda/lib64")).codes == ["mixed-versions"]
 
@@ -98,9 +103,9 @@ def test_wheel_that_has_lost_its_library(host, settings, tool):
     host.remove(f"{venv.site}/nvidia/nccl")
     answer = venv.doctor()
     assert (answer.codes, answer["unchecked"][0]["what"]) == (["not-installed"], "torchvision")
-    assert answer.commands[0] == f"{tool.format(venv.python)} --force-reinstall --no-deps 'nvidia-nccl-cu12==2.20.5'"
+    assert answer.commands[0] == f"{tool.format(venv.python)} --force-reinstall --no-deps {NCCL}"
     host.remove(f"{venv.site}/nvidia_nccl_cu12-2.20.5.dist-info")
-    assert venv.doctor().commands[0] == f"{tool.format(venv.python)} 'nvidia-nccl-cu12==2.20.5'"
+    assert venv.doctor().commands[0] == f"{tool.format(venv.python)} {NCCL}"
 
 
 @cause("package-conflict")
@@ -111,15 +116,15 @@ def test_two_wheels_own_one_file(host, venv):
     host.library(path, "char older[9000] = {1};")
     venv.record("nvidia-nccl-cu11", "2.14.3", "nvidia/nccl")
     answer = venv.doctor()
-    assert not venv.imports(host.user, venv.torch) and (answer.codes, answer.status) == (["package-conflict"],
-                                                                                         1)
+    assert not venv.imports(host.user, venv.torch)
+    assert (answer.codes, answer.status) == (["package-conflict"], 1)
     assert answer.commands == [f"{venv.python} -m pip uninstall -y nvidia-nccl-cu11",
-                               f"{venv.python} -m pip install --force-reinstall --no-deps 'nvidia-nccl-cu12==2.20.5'"]
+                               f"{venv.python} -m pip install --force-reinstall --no-deps {NCCL}"]
 
     host.write(path, wanted)
     answer = venv.doctor()
-    assert venv.imports(host.user, venv.torch) and (answer.codes, answer.cause["code"]) == ([],
-                                                                                            "package-conflict")
+    assert venv.imports(host.user, venv.torch)
+    assert (answer.codes, answer.cause["code"]) == ([], "package-conflict")
 
 
 def test_conflict_that_has_nothing_to_do_with_gpus_is_left_alone(venv):
@@ -159,7 +164,8 @@ def test_cpu_build_on_a_host_with_a_gpu(host, venv):
     venv.add_cpu_torch()
     command = (f"{venv.python} -m pip install --force-reinstall "
                "--index-url https://download.pytorch.org/whl/cu121 'torch==2.4.0'")
-    pasted = f'File "{venv.site}/torch/cuda/__init__.py", line 289\nAssertionError: Torch not compiled with CUDA enabled'
+    pasted = (f'File "{venv.site}/torch/cuda/__init__.py", line 289\n'
+              "AssertionError: Torch not compiled with CUDA enabled")
     for answer in (venv.doctor(), host.user.ask("explain", pasted)):
         assert (answer.codes, answer.commands) == (["cpu-only-build"], [command])
 
@@ -185,7 +191,8 @@ def test_conda_environment_gets_condas_command(host):
     standins.driver(host)
     conda = Venv(host, f"{USER.home}/envs/ml", marker="conda-meta/history").add_cpu_torch("conda")
     answer = host.shell(CONDA_PREFIX=conda.prefix).ask("doctor")
-    assert answer.commands == [f"conda install --prefix {conda.prefix} -c conda-forge 'cuda-version=12' pytorch-gpu"]
+    assert answer.commands == [
+        f"conda install --prefix {conda.prefix} -c conda-forge 'cuda-version=12' pytorch-gpu"]
 
 
 def test_cuda_that_the_driver_cannot_run(venv):
