@@ -1,5 +1,6 @@
 """What every pytest suite shares: where the product was built."""
 
+import fcntl
 import json
 import os
 import subprocess
@@ -33,8 +34,11 @@ def plain_build(build):
     if options["b_sanitize"] in ("none", []):
         return build
     directory = build / "plain"
-    if not (directory / "build.ninja").exists():
-        origin = introspect("meson-info")["directories"]["source"]
-        subprocess.run(["meson", "setup", directory, origin], check=True)
-    subprocess.run(["ninja", "-C", directory], check=True)
+    # The tests run in several processes.
+    with open(build / "plain.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (directory / "build.ninja").exists():
+            origin = introspect("meson-info")["directories"]["source"]
+            subprocess.run(["meson", "setup", directory, origin], check=True)
+        subprocess.run(["ninja", "-C", directory], check=True)
     return directory

@@ -167,6 +167,9 @@ void describe_areas(Inquiry *inquiry, Answer *answer) {
         FOR_EACH (finding, answer->findings)
             if (area_of(&finding) == i)
                 worst = MIN(worst, finding.severity);
+        for (Severity severity = SEVERITY_ERROR; areas[i].survey == survey_python && severity < worst;
+             severity++)
+            worst = inquiry->python_severities >> severity & 1 ? severity : worst;
         bool has_python = inquiry->python && (inquiry->python->is_chosen || inquiry->python_mattered);
         if (areas[i].survey != survey_python || has_python)
             VEC_PUSH(inquiry->arena, answer->areas, (Area){areas[i].name, worst, areas[i].survey(&survey)});

@@ -173,9 +173,16 @@ static void look_where_meant(Hunt *hunt, const Step *step) {
 /* Every step of the search, those after the one that ended it too. */
 static Steps whole_search(const Hunt *hunt, const Lookup *lookup) {
     const Process *process = hunt->attempt->process;
-    if (!process || !lookup || has_slash(lookup->name))
+    if (!process || !lookup)
         return (Steps){0};
-    return search(process, lookup->requester, hunt->name, SEARCH_EVERYWHERE);
+    /* A preloaded file has taken the place of what its user would have found. */
+    bool is_preloaded = false;
+    FOR_EACH (preload, process->preloads)
+        is_preloaded |= preload == lookup && hunt->fault->victim;
+    if (has_slash(lookup->name) && !(is_preloaded && hunt->fault->victim != process->program))
+        return (Steps){0};
+    return search(process, is_preloaded ? hunt->fault->victim : lookup->requester, hunt->name,
+                  SEARCH_EVERYWHERE);
 }
 
 static void look_along_search(Hunt *hunt, const Lookup *lookup) {

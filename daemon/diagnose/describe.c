@@ -80,6 +80,13 @@ static void adopt(Writer *writer, const Finding *finding) {
         write_evidence(writer, "%s", line);
 }
 
+/* $ORIGIN leaves such paths as torch/lib/../../nvidia/cublas/lib. */
+static const char *without_detours(const Writer *writer, const char *path) {
+    const Node *directory =
+        strstr(path, "/../") ? host_directory(writer->host, path_dirname(writer->arena, path)) : NULL;
+    return directory ? path_join(writer->arena, directory->path, path_basename(path)) : path;
+}
+
 Finding describe(const Diagnosis *diagnosis) {
     const Fault *fault = &diagnosis->fault;
     Arena *arena = diagnosis->attempt->inquiry->arena;
@@ -106,7 +113,7 @@ Finding describe(const Diagnosis *diagnosis) {
         if (!streq(object->library.path, writer.finding.subject) &&
             !(fault->finding && object->found_by == diagnosis->attempt->root) &&
             (object->found_by || !diagnosis->attempt->inquiry->question.package))
-            VEC_PUSH(arena, writer.finding.needed_by, object->library.path);
+            VEC_PUSH(arena, writer.finding.needed_by, without_detours(&writer, object->library.path));
     if (fault->suspect || fault->kind == FAULT_LOOKUP)
         writer.finding.search = describe_search(arena, fault->lookup);
     return writer.finding;

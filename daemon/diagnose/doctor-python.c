@@ -43,6 +43,7 @@ static void add_faults(Doctor *doctor, const Attempt *attempt, Severity worst) {
         bool fails_to_import = has_failed(attempt) && inquiry->python->is_chosen;
         finding.severity =
             finding.cause == CAUSE_NO_GPU && !fails_to_import ? SEVERITY_NOTE : MAX(finding.severity, worst);
+        inquiry->python_severities |= 1U << finding.severity;
         finding_add_evidence(inquiry->arena, &finding, "The package %s is affected.",
                              inquiry->question.package->name);
         doctor_add_finding(doctor, finding);

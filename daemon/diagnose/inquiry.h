@@ -70,7 +70,8 @@ typedef struct Inquiry {
                                           /* python-view.h */
     const Python *python;
     const Packages *packages;
-    Packages gpu_packages; /* that doctor has examined */
+    Packages gpu_packages;      /* that doctor has examined */
+    unsigned python_severities; /* a bit for each that a finding about them has */
     bool python_sought;
     bool python_mattered;
     bool preludes_are_sound; /* so their symbols need no second look */

@@ -142,7 +142,7 @@ static Hint restoring_hint(Inquiry *inquiry, const char *name) {
                       ? owner_of_lost_file(inquiry->host, python->prefix, name)
                       : (Owner){0};
     if (owner.package)
-        return reinstall_owner(inquiry, owner, "has lost it");
+        return reinstall_owner(inquiry, owner, arena_printf(arena, "has lost %s", name));
 
     Packages packages = inquiry_packages(inquiry);
     FOR_EACH (package, packages) {
