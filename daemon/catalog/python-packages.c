@@ -21,11 +21,12 @@ static const PackageFacts packages[] = {
     {STRINGS("tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly"),
      STRINGS("tensorflow/libtensorflow_framework.so.?", "tensorflow/libtensorflow_cc.so.?",
              "tensorflow/python/_pywrap_tensorflow_internal.so"),
-     "libtensorflow_framework.so.?", .finds_wheels = true,
+     "libtensorflow_framework.so.?", .finds_wheels = true, .with_cuda = "tensorflow[and-cuda]",
      .libraries =
          STRINGS("libtensorflow_framework.so*", "libtensorflow_cc.so*", "_pywrap_tensorflow_internal.so"),
      .symbols = STRINGS("_Z*10tensorflow*", "_Z*N3tsl*", "_Z*NK3tsl*")},
-    {STRINGS("jax-cuda1?-pjrt"), STRINGS("jax_plugins/*/xla_cuda_plugin.so"), .finds_wheels = true},
+    {STRINGS("jax-cuda1?-pjrt"), STRINGS("jax_plugins/*/xla_cuda_plugin.so"), .finds_wheels = true,
+     .with_cuda = "jax[cuda%C]", .released_with = "jaxlib"},
     {STRINGS("onnxruntime-gpu"),
      STRINGS("onnxruntime/capi/libonnxruntime_providers_shared.so",
              "onnxruntime/capi/libonnxruntime_providers_cuda.so"),
@@ -33,9 +34,10 @@ static const PackageFacts packages[] = {
     {STRINGS("cupy", "cupy-cuda*"),
      STRINGS("cupy_backends/cuda/api/runtime.*so", "cupy_backends/cuda/api/driver.*so",
              "cupy_backends/cuda/libs/cublas.*so", "cupy/_core/core.*so"),
-     .finds_wheels = true},
+     .finds_wheels = true, .with_cuda = "cupy-cuda%Cx"},
     {STRINGS("triton", "pytorch-triton"), STRINGS("triton/_C/libtriton.so")},
-    {STRINGS("numba-cuda"), .finds_wheels = true},
+    {STRINGS("numba-cuda"), .finds_wheels = true, .finds_toolkit = true, .with_cuda = "numba-cuda[cu%C]"},
+    {STRINGS("ctranslate2"), .framework = "torch"},
 };
 
 /* Of one package's rows, the first whose release is reached applies. */
@@ -50,12 +52,15 @@ static const struct {
     {"jax-cuda13-pjrt", "0", STRINGS("libcudart.so.13", "libcublas.so.13", "libcudnn.so.9")},
     {"jax-cuda12-pjrt", "0.4.29", STRINGS("libcudart.so.12", "libcublas.so.12", "libcudnn.so.9")},
     {"jax-cuda12-pjrt", "0", STRINGS("libcudart.so.12", "libcublas.so.12", "libcudnn.so.8")},
-    {"ctranslate2", "4", STRINGS("libcublas.so.12")},
+    {"ctranslate2", "4.6.3", STRINGS("libcublas.so.12")},
+    {"ctranslate2", "4.5", STRINGS("libcublas.so.12", "libcudnn_ops.so.9")},
+    {"ctranslate2", "4", STRINGS("libcublas.so.12", "libcudnn_ops_infer.so.8")},
     {"ctranslate2", "2", STRINGS("libcublas.so.11")},
     {"cupy-cuda13x", "0", STRINGS("libnvrtc.so.13")},
     {"cupy-cuda12x", "0", STRINGS("libnvrtc.so.12")},
     {"cupy-cuda11x", "0", STRINGS("libnvrtc.so.11.2")},
-    {"numba-cuda", "0", STRINGS("libcuda.so.1")},
+    {"numba-cuda", "0", STRINGS("libcuda.so.1", "libnvvm.so.4")},
+    {"numba", "0", STRINGS("libcuda.so.1")},
     {"triton", "0", STRINGS("libcuda.so.1")},
     {"pytorch-triton", "0", STRINGS("libcuda.so.1")},
 };
@@ -136,6 +141,7 @@ const char *torch_companion_version(Arena *arena, const char *name, const char *
     if (!minor || !matches_any(name, STRINGS("torchvision", "torchaudio")))
         return NULL;
     bool vision = streq(name, "torchvision");
-    return arena_printf(arena, "%s.%u.*", vision ? "0" : "2",
-                        leading_number(minor) + (vision ? TORCHVISION_MINOR_AHEAD : 0));
+    return arena_printf(arena, "%s.%u.%u", vision ? "0" : "2",
+                        leading_number(minor) + (vision ? TORCHVISION_MINOR_AHEAD : 0),
+                        leading_number(strchr(minor, '.') ? strchr(minor, '.') + 1 : "0"));
 }

@@ -3,6 +3,9 @@
 
 #include "base/text.h"
 
+/* Of the libraries that a package has for each CUDA release, as bitsandbytes does. */
+#define CUDA_VARIANT "*_cuda1[0-9][0-9]*"
+
 /* Names are in their normal form: lower case, with dashes. Paths and names are shell patterns. */
 typedef struct PackageFacts {
     const char *const *names;
@@ -10,6 +13,10 @@ typedef struct PackageFacts {
     const char *global_entry;   /* the one that it opens with RTLD_GLOBAL */
     const char *framework;      /* which it imports first */
     bool finds_wheels;          /* it opens NVIDIA's wheels by path where the loader would miss them */
+
+    bool finds_toolkit;    /* and it looks for a toolkit in the usual places too */
+    const char *with_cuda; /* the requirement that brings its CUDA wheels along; %C is the major version */
+    const char *released_with; /* the package whose version has to be the same */
 
     /* Of a framework: by these, an extension shows that it is built on it. */
     const char *const *libraries;

@@ -195,6 +195,7 @@ Attempt *attempt_run(Inquiry *inquiry, World world, ElfDepth depth) {
     Attempt *attempt = ARENA_NEW(inquiry->arena, Attempt, .inquiry = inquiry, .world = world);
     bool is_real = world.host == inquiry->host;
     Start start = start_prepare(attempt, depth);
+    start.launch.suppliers = inquiry->question.suppliers;
     start.launch.last_resort = inquiry->question.last_resort;
     start.launch.loaded = is_real ? inquiry->question.loaded : inquiry->loaded_by_path;
     if (start.refused)

@@ -35,9 +35,9 @@ void advise_under_slurm(Inquiry *inquiry, Finding *finding) {
                              : "Slurm is installed here, so this is probably a login node.");
     Hint *hint = finding_add_hint(
         arena, finding, false, "Ask again in a job that has a GPU. Your cluster may want --partition too.");
-    const char *name = inquiry->question.name;
-    if (name && inquiry->reads_gpu_code)
-        hint_add_command(arena, hint, "srun --gres=gpu:1 gpulibctl why %s", shell_quote(arena, name));
-    else
-        hint_add_command(arena, hint, "srun --gres=gpu:1 gpulibctl doctor");
+    const Question *question = &inquiry->question;
+    bool is_why = question->name && inquiry->reads_gpu_code;
+    hint_add_command(arena, hint, "srun --gres=gpu:1 gpulibctl %s%s%s%s", is_why ? "why " : "doctor",
+                     is_why ? shell_quote(arena, question->name) : "", question->program ? " --for " : "",
+                     question->program ? shell_quote(arena, question->program) : "");
 }

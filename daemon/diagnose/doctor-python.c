@@ -29,6 +29,17 @@ static bool has_failed(const Attempt *attempt) {
     return false;
 }
 
+static void add_python_finding(Doctor *doctor, Finding finding) {
+    doctor->inquiry->python_severities |= 1U << finding.severity;
+    doctor_add_finding(doctor, finding);
+}
+
+static void add_unless_known(Doctor *doctor, Findings findings) {
+    FOR_EACH (finding, findings)
+        if (finding.cause == CAUSE_DRIVER_TOO_OLD || !doctor_knows(doctor, &(Fault){.name = finding.library}))
+            add_python_finding(doctor, finding);
+}
+
 /* A package is installed for the CPU as often as not, and needs no driver on a machine without a GPU. */
 static void add_faults(Doctor *doctor, const Attempt *attempt, Severity worst) {
     Inquiry *inquiry = doctor->inquiry;
@@ -40,13 +51,15 @@ static void add_faults(Doctor *doctor, const Attempt *attempt, Severity worst) {
     Answer answer = {0};
     add_findings(attempt, fresh, &answer);
     FOR_EACH (finding, answer.findings) {
+        if (finding.cause == CAUSE_NOT_ON_SEARCH_PATH && inquiry->question.package->facts->finds_toolkit &&
+            !has_role(finding.library, ROLE_NVIDIA_DRIVER))
+            continue;
         bool fails_to_import = has_failed(attempt) && inquiry->python->is_chosen;
         finding.severity =
             finding.cause == CAUSE_NO_GPU && !fails_to_import ? SEVERITY_NOTE : MAX(finding.severity, worst);
-        inquiry->python_severities |= 1U << finding.severity;
         finding_add_evidence(inquiry->arena, &finding, "The package %s is affected.",
                              inquiry->question.package->name);
-        doctor_add_finding(doctor, finding);
+        add_python_finding(doctor, finding);
     }
 }
 
@@ -112,6 +125,15 @@ static void note_shadowed_wheels(Doctor *doctor, const Attempt *attempt) {
     }
 }
 
+static void check_wheels_in_use(Doctor *doctor, const Attempt *attempt) {
+    Findings findings = {0};
+    FOR_EACH (object, attempt->process->objects)
+        if (object->found_by)
+            check_lost_parts(doctor->inquiry, object, &findings);
+    add_unless_known(doctor, findings);
+    note_shadowed_wheels(doctor, attempt);
+}
+
 /* Only the package's own kernels: NVIDIA's libraries are built for every GPU of their release. */
 static void check_kernels(Attempt *attempt, const Package *package) {
     Objects own = {0};
@@ -144,7 +166,7 @@ static Strings narrowed_to_frameworks_cuda(Inquiry *inquiry, const Package *pack
     Strings kept = {0};
     FOR_EACH (entry, entries) {
         bool is_variant =
-            matches_any(path_basename(entry), STRINGS("*_cuda1[0-9][0-9]*", "*_rocm[0-9]*", "*_xpu.so"));
+            matches_any(path_basename(entry), STRINGS(CUDA_VARIANT, "*_rocm[0-9]*", "*_xpu.so"));
         if (is_for_this_python(inquiry->python, entry) &&
             (!is_variant || !framework || (cuda && strstr(path_basename(entry), mark))))
             VEC_PUSH(inquiry->arena, kept, entry);
@@ -158,9 +180,14 @@ static void check_opened_libraries(Doctor *doctor, const Package *package, const
         return;
     view_as_package(doctor->inquiry, package, opener ? opener : package->info);
     question->opener = opener;
-    FOR_STRINGS (name, libraries_opened_by(package->name, package->version))
+    size_t n_known = doctor->answer.findings.n;
+    FOR_STRINGS (name, libraries_opened_by(package->name, package->version)) {
+        /* One hint brings all of a package's wheels. */
+        if (doctor->answer.findings.n > n_known && package->facts->with_cuda)
+            break;
         add_faults(doctor, try_name(doctor, name),
                    doctor->inquiry->python->is_chosen ? SEVERITY_WARNING : SEVERITY_NOTE);
+    }
     question->opener = NULL;
 }
 
@@ -191,7 +218,7 @@ static bool examine_package(Doctor *doctor, const Package *package, Strings entr
             !package->facts->entries && any_loads && misses_a_library(attempt) && has_failed(attempt);
         add_faults(doctor, attempt, is_optional ? SEVERITY_NOTE : SEVERITY_ERROR);
         if (attempt->process && !has_failed(attempt))
-            note_shadowed_wheels(doctor, attempt);
+            check_wheels_in_use(doctor, attempt);
     }
     if (any_loads || entries.n == 0)
         check_opened_libraries(doctor, package, entries.n > 0 ? entries.items[0] : NULL);
@@ -238,6 +265,11 @@ void examine_python(Doctor *doctor) {
     inquiry->preludes_are_sound = false;
 
     Findings findings = {0};
+    FOR_EACH (package, inquiry->gpu_packages)
+        check_unloaded_faults(inquiry, package, &findings);
+    add_unless_known(doctor, findings);
+
+    findings = (Findings){0};
     check_conflicts(inquiry, NULL, NULL, &findings);
     check_cpu_only_builds(inquiry, &findings);
     FOR_EACH (finding, findings)

@@ -39,6 +39,8 @@ typedef struct Question {
     const Package *package;   /* that the library is part of, or NULL */
     const Package *framework; /* whose libraries are the preludes, or NULL */
     Preludes preludes;
+    bool finds_wheels;
+    Strings suppliers;   /* libraries that may have been opened with RTLD_GLOBAL */
     Strings last_resort; /* directories that are tried when the loader finds nothing */
 } Question;
 

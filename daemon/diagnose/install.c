@@ -179,7 +179,7 @@ static Hint wheel_hint(const Attempt *attempt, const Python *python, Strings nam
                     path_join(arena, python ? own_site(arena, python) : PRIVATE_WHEELS, wheel.directory));
     }
 
-    bool finds_it = python && attempt->inquiry->question.last_resort.n > 0;
+    bool finds_it = python && attempt->inquiry->question.finds_wheels;
     Hint hint = {.summary = arena_printf(arena, "Install NVIDIA's wheel for CUDA %u into %s%s.",
                                          cuda_major_for(attempt, names.items[0]),
                                          python ? python->prefix : "your home directory",
@@ -255,8 +255,10 @@ Hint reinstall_owner(const Inquiry *inquiry, Owner owner, const char *relation) 
 
     const char *const tools[] = {
         [INSTALLER_SYSTEM] = manager ? manager->reinstall : NULL,
-        [INSTALLER_CONDA] =
-            arena_printf(arena, "conda install --force-reinstall --prefix %s", shell_quote(arena, owner.top)),
+        [INSTALLER_CONDA] = arena_printf(
+            arena, "%s install --force-reinstall --prefix %s",
+            (owner.installer == INSTALLER_CONDA ? conda_tool_of(host, owner.top) : NULL) ?: "conda",
+            shell_quote(arena, owner.top)),
         [INSTALLER_PIP] = "python3 -m pip install --force-reinstall --no-deps",
     };
     Strings packages = {0};

@@ -40,10 +40,11 @@ static Hint torch_wheel_hint(Inquiry *inquiry, const Package *torch) {
         arena, arena_printf(arena, "--force-reinstall --index-url %s", torch_index(arena, flavour)), " ");
     FOR_STRINGS (name, STRINGS("torchaudio", "torchvision", "torch")) {
         const Package *package = package_named(inquiry_packages(inquiry), name);
-        if (package)
-            VEC_PUSH(arena, words,
-                     same_release ? arena_printf(arena, "%s==%s", name, public_version(arena, package))
-                                  : name);
+        const char *release = torch_companion_version(arena, name, torch->version)
+                                  ?: package ? public_version(arena, package)
+                                             : NULL;
+        if (package && !is_distributions(package))
+            VEC_PUSH(arena, words, same_release ? arena_printf(arena, "%s==%s", name, release) : name);
     }
     VEC_PUSH(arena, words, NULL);
     Hint hint = {
@@ -61,11 +62,56 @@ static Hint conda_build_hint(Inquiry *inquiry, const GpuBuild *build) {
     return hint;
 }
 
-Hint suitable_torch_hint(Inquiry *inquiry, const Package *torch) {
-    if (is_distributions(torch))
+/* For a package with the CUDA major in its name. Its builds for two of them own the same files. */
+static Hint other_cuda_hint(Inquiry *inquiry, const Package *package, unsigned major) {
+    Arena *arena = inquiry->arena;
+    unsigned own = cuda_major_in_name(package->name);
+    if (!own || own == major || !package->facts->with_cuda)
         return (Hint){0};
-    return is_condas(torch) ? conda_build_hint(inquiry, gpu_build_of("torch"))
-                            : torch_wheel_hint(inquiry, torch);
+
+    Hint hint = {arena_printf(arena, "Replace it by its build for CUDA %u.", major)};
+    const char *plugin = text_replace(arena, package->name, "-pjrt", "-plugin");
+    hint_add_pip(arena, &hint, inquiry->python, NULL, "uninstall",
+                 STRINGS(package->name, streq(plugin, package->name) ? NULL : plugin));
+    hint_add_pip(arena, &hint, inquiry->python, NULL, "install",
+                 STRINGS(with_cuda_wheels(arena, package, major)));
+    return hint;
+}
+
+Hint build_for_this_host(Inquiry *inquiry, const Package *package) {
+    if (is_distributions(package))
+        return (Hint){0};
+    if (!streq(package->name, "torch"))
+        return other_cuda_hint(inquiry, package, suitable_cuda_major(inquiry));
+    return is_condas(package) ? conda_build_hint(inquiry, gpu_build_of("torch"))
+                              : torch_wheel_hint(inquiry, package);
+}
+
+Hint cuda_wheels_hint(Inquiry *inquiry, const Package *package, bool has_other_cuda) {
+    Arena *arena = inquiry->arena;
+    unsigned major = cuda_major_in_name(package->name) ?: suitable_cuda_major(inquiry);
+    const char *requirement = is_condas(package) ? NULL : with_cuda_wheels(arena, package, major);
+    /* Only an extra brings libraries along, and TensorFlow has had one since 2.14. */
+    if (!requirement || !strchr(requirement, '[') ||
+        (streq(package->name, "tensorflow") && version_compare(package->version, "2.14") < 0))
+        return has_other_cuda ? other_cuda_hint(inquiry, package, suitable_cuda_major(inquiry)) : (Hint){0};
+
+    Hint hint = {"Install the CUDA libraries that this release was built with, all at once."};
+    hint_add_pip(arena, &hint, inquiry->python, NULL, "install",
+                 STRINGS(arena_printf(arena, "%s==%s", requirement, public_version(arena, package))));
+    return hint;
+}
+
+void advise_on_hiding(Inquiry *inquiry, const Package *package, Finding *finding) {
+    const Python *python = inquiry->python;
+    if (!package->hidden || python->kind == PYTHON_SYSTEM ||
+        !path_below(package->hidden->site, python->prefix) || !strstr(package->site, "/.local/lib"))
+        return;
+    finding_add_evidence(inquiry->arena, finding, "%s %s in %s hides the environment's own, which is %s.",
+                         package->name, package->version, package->site, package->hidden->version);
+    Hint hint = {"Keep your own site directory out of this environment, in this shell."};
+    VEC_PUSH(inquiry->arena, hint.actions, (Action){ACTION_SET_VARIABLE, "PYTHONNOUSERSITE", .value = "1"});
+    VEC_INSERT(inquiry->arena, finding->hints, 0, hint);
 }
 
 static Hint gpu_build_hint(Inquiry *inquiry, const Package *package, const GpuBuild *build) {
@@ -122,8 +168,9 @@ void report_cpu_only_build(Inquiry *inquiry, const Package *package, Severity se
     Finding *finding = findings_add(
         inquiry->arena, findings, (Finding){CAUSE_CPU_ONLY_BUILD, severity, package->name, package->name},
         "%s %s in %s is built for the CPU alone, so it cannot use this host's NVIDIA GPU.", package->name,
-        package->version, inquiry->python->prefix);
+        package->version, package->site);
     VEC_PUSH(inquiry->arena, finding->hints, gpu_build_hint(inquiry, package, build));
+    advise_on_hiding(inquiry, package, finding);
 }
 
 /* Libraries pull in a small CPU runtime for side jobs. It matters where it is all that the environment has.

@@ -9,14 +9,6 @@
 #include "index/owners.h"
 #include "python/commands.h"
 
-static const char *pin_on(Host *host, const Package *package, const char *name) {
-    Requirements requirements = package ? package_requirements(host, package) : (Requirements){0};
-    FOR_EACH (requirement, requirements)
-        if (streq(requirement.name, name))
-            return requirement.pinned;
-    return NULL;
-}
-
 static void advise_matching_build(Inquiry *inquiry, Finding *finding) {
     Arena *arena = inquiry->arena;
     const Package *package = inquiry->question.package;
@@ -24,13 +16,15 @@ static void advise_matching_build(Inquiry *inquiry, Finding *finding) {
     Hint *hint =
         finding_add_hint(arena, finding, false, "Get a build of %s for %s %s.",
                          package ? package->name : finding->library, framework->name, framework->version);
-    if (!package || is_distributions(package))
+    if (!package || is_distributions(package) || package->is_editable)
         return;
 
     const char *release = torch_companion_version(arena, package->name, framework->version);
     const char *cuda = package_cuda_release(inquiry->host, framework);
     const char *index =
-        torch_index(arena, cuda ? arena_printf(arena, "cu%s", text_replace(arena, cuda, ".", "")) : "cpu");
+        torch_index(arena, torch_flavour_of(framework)
+                               ?: cuda ? arena_printf(arena, "cu%s", text_replace(arena, cuda, ".", ""))
+                                       : "cpu");
     if (is_condas(package))
         hint_add_conda(arena, hint, inquiry->python, STRINGS("--force-reinstall", package->name));
     else if (release)
@@ -42,7 +36,7 @@ static void advise_matching_build(Inquiry *inquiry, Finding *finding) {
                      STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation",
                              "--no-binary", package->name, package->name));
 
-    const char *pin = pin_on(inquiry->host, package, framework->name);
+    const char *pin = package_pin_on(inquiry->host, package, framework->name);
     if (!pin || streq(pin, public_version(arena, framework)) || is_condas(framework))
         return;
     finding_add_evidence(arena, finding, "It asks for %s %s.", framework->name, pin);
@@ -111,6 +105,7 @@ static void blame_framework(const Diagnosis *diagnosis, Severity severity, Findi
                      framework->name, framework->version);
     finding_add_evidence(arena, finding, "%s does not load. %s", victim->library.path, sign);
     advise_matching_build(inquiry, finding);
+    advise_on_hiding(inquiry, framework, finding);
 }
 
 bool blame_packages(const Diagnosis *diagnosis, Finding *finding) {
@@ -150,46 +145,66 @@ static Hint restoring_hint(Inquiry *inquiry, const char *name) {
             if (!is_gone(inquiry->host, file.path, name) || is_distributions(package))
                 continue;
             Hint hint = reinstall_package(inquiry->host, python, package);
-            hint.summary = arena_printf(arena, "Reinstall %s, which has lost %s.", package->name, file.path);
+            hint.summary = arena_printf(arena, "Reinstall %s%s, which has lost %s.", package->name,
+                                        hint.actions.n > 0 ? "" : " from where it came", file.path);
             return hint;
         }
     }
     return (Hint){0};
 }
 
-/* A wheel that the package requires, and that was removed or never installed. */
-static Hint requirement_hint(Inquiry *inquiry, const char *name) {
+/* The wheels that the package pins, where one is of another release, or is missing and has the library. */
+static Hint pins_hint(Inquiry *inquiry, const char *name) {
     Arena *arena = inquiry->arena;
     const Package *package = inquiry->question.framework ?: inquiry->question.package;
     const char *cuda = package_cuda_release(inquiry->host, package);
-    const char *wanted = cuda ? wheel_for(arena, name, leading_number(cuda)).requirement : NULL;
-    wanted = wanted ? arena_strndup(arena, wanted, strcspn(wanted, "=<>")) : NULL;
-    const char *pin = wanted && !package_named(inquiry_packages(inquiry), wanted)
-                          ? pin_on(inquiry->host, package, wanted)
-                          : NULL;
-    Hint hint = {0};
-    if (pin) {
-        hint.summary = arena_printf(arena, "Install %s, which %s requires.", wanted, package->name);
-        hint_add_pip(arena, &hint, inquiry->python, NULL, "install",
-                     STRINGS(arena_printf(arena, "%s==%s", wanted, pin)));
+    const char *wheel = (cuda ? wheel_for(arena, name, leading_number(cuda)).requirement : NULL) ?: "";
+    Requirements requirements = package_requirements(inquiry->host, package);
+    Strings wanted = {0};
+    FOR_EACH (requirement, requirements) {
+        const Package *installed = package_named(inquiry_packages(inquiry), requirement.name);
+        bool is_off = installed ? !matches_any(installed->version, STRINGS(requirement.pinned))
+                                : streq(requirement.name, arena_strndup(arena, wheel, strcspn(wheel, "=<>")));
+        if (requirement.pinned && is_off && is_library_wheel(requirement.name))
+            VEC_PUSH(arena, wanted, arena_printf(arena, "%s==%s", requirement.name, requirement.pinned));
     }
+    if (wanted.n == 0)
+        return (Hint){0};
+
+    Hint hint = {arena_printf(arena, "Install the %s that %s requires.", wanted.n > 1 ? "wheels" : "wheel",
+                              package->name)};
+    VEC_PUSH(arena, wanted, NULL);
+    hint_add_pip(arena, &hint, inquiry->python, NULL, "install", wanted.items);
+    return hint;
+}
+
+static Hint package_hint(const Diagnosis *diagnosis, Cause cause) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Package *package = inquiry->question.package;
+    FaultKind kind = diagnosis->fault.kind;
+    if (cause == CAUSE_DRIVER_TOO_OLD || cause == CAUSE_NO_CODE_FOR_GPU)
+        return package ? build_for_this_host(inquiry, package) : (Hint){0};
+    if (cause == CAUSE_SHADOWED || has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) ||
+        (kind != FAULT_LOOKUP && kind != FAULT_SYMBOL && kind != FAULT_VERSION))
+        return (Hint){0};
+
+    Hint hint = kind == FAULT_LOOKUP ? restoring_hint(inquiry, diagnosis->name) : (Hint){0};
+    if (!hint.summary)
+        hint = pins_hint(inquiry, diagnosis->name);
+    if (!hint.summary && package && kind == FAULT_LOOKUP && family_of(diagnosis->name) &&
+        needs_install(cause))
+        hint = cuda_wheels_hint(inquiry, package, cause == CAUSE_WRONG_VERSION);
     return hint;
 }
 
 static void advise_package(const Diagnosis *diagnosis, Finding *finding) {
     Inquiry *inquiry = diagnosis->attempt->inquiry;
     const Package *torch = package_named(inquiry_packages(inquiry), "torch");
-    Hint hint = {0};
-    if (diagnosis->fault.kind == FAULT_LOOKUP && !has_role(diagnosis->name, ROLE_NVIDIA_DRIVER)) {
-        hint = restoring_hint(inquiry, diagnosis->name);
-        hint = hint.summary ? hint : requirement_hint(inquiry, diagnosis->name);
-    } else if (torch && torch == inquiry->question.package &&
-               (finding->cause == CAUSE_DRIVER_TOO_OLD || finding->cause == CAUSE_NO_CODE_FOR_GPU)) {
-        hint = suitable_torch_hint(inquiry, torch);
-    }
+    Hint hint = package_hint(diagnosis, finding->cause);
     if (hint.summary)
         VEC_INSERT(inquiry->arena, finding->hints, 0, hint);
 
+    advise_on_hiding(inquiry, inquiry->question.framework ?: inquiry->question.package, finding);
     if (finding->cause == CAUSE_NOT_ON_SEARCH_PATH && torch && !inquiry->question.framework &&
         strings_contain(packages_that_reach(inquiry, diagnosis->name), "torch"))
         finding_add_hint(inquiry->arena, finding, false,

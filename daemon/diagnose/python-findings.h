@@ -14,8 +14,16 @@ void check_cpu_only_builds(Inquiry *inquiry, Findings *findings);
 /* Adds nothing unless the package is known to come with and without GPU code. */
 void report_cpu_only_build(Inquiry *inquiry, const Package *package, Severity severity, Findings *findings);
 bool is_cpu_only_build(Inquiry *inquiry, const Package *package);
-/* The build of PyTorch that this host's driver and cards can run. It has no summary if none is known. */
-Hint suitable_torch_hint(Inquiry *inquiry, const Package *torch);
+/* The package's build that this host's driver and cards can run. These have no summary if none is known. */
+Hint build_for_this_host(Inquiry *inquiry, const Package *package);
+/* The package with the CUDA libraries that it lacks, or else its build for the CUDA that is here. */
+Hint cuda_wheels_hint(Inquiry *inquiry, const Package *package, bool has_other_cuda);
+/* Where a copy in the user's site hides the environment's own, that comes first. */
+void advise_on_hiding(Inquiry *inquiry, const Package *package, Finding *finding);
+
+/* python-unloaded.c */
+void check_unloaded_faults(Inquiry *inquiry, const Package *package, Findings *findings);
+void check_lost_parts(Inquiry *inquiry, const Object *library, Findings *findings);
 
 /* python-conflicts.c. Without `fault`, all conflicts; with one, those that may have caused it. */
 void check_conflicts(Inquiry *inquiry, const Attempt *attempt, const Fault *fault, Findings *findings);

@@ -6,6 +6,11 @@
 #include "index/prefixes.h"
 #include "loader/program.h"
 
+enum {
+    REQUIRED_PACKAGES_MAX = 32,
+    SUPPLIERS_MAX = 32,
+};
+
 static const char *const kind_names[] = {
     [PYTHON_VIRTUAL] = "virtual environment",
     [PYTHON_UV] = "uv environment",
@@ -82,6 +87,33 @@ static void add_preludes(Inquiry *inquiry, const Package *package, bool only_glo
     }
 }
 
+/* Python code often opens a package's own libraries by path, and those of the packages that it requires.
+ * Files cannot show that, so it is assumed, except for CUDA's wheels, which most packages leave to the
+ * loader. */
+static void allow_preloading(Inquiry *inquiry, const Package *package, Strings *visited) {
+    Question *question = &inquiry->question;
+    if (visited->n >= REQUIRED_PACKAGES_MAX || !strings_add(inquiry->arena, visited, package->name))
+        return;
+    FOR_EACH (file, package->files) {
+        strings_add(inquiry->arena, &question->last_resort, path_dirname(inquiry->arena, file.path));
+        if (package == question->package && starts_with(path_basename(file.path), "lib") &&
+            question->suppliers.n < SUPPLIERS_MAX)
+            VEC_PUSH(inquiry->arena, question->suppliers, file.path);
+    }
+
+    Requirements requirements = package_requirements(inquiry->host, package);
+    Packages packages = inquiry_packages(inquiry);
+    FOR_EACH (other, packages) {
+        bool is_required = starts_with(package->name, "tensorrt") && starts_with(other->name, "tensorrt");
+        FOR_EACH (requirement, requirements)
+            is_required |= streq(requirement.name, other->name);
+        bool is_cudas = starts_with(other->name, "nvidia-") && is_library_wheel(other->name) &&
+                        !starts_with(package->name, "lib");
+        if (is_required && other->files.n > 0 && !is_cudas && !other->facts->libraries)
+            allow_preloading(inquiry, other, visited);
+    }
+}
+
 void view_as_package(Inquiry *inquiry, const Package *package, const char *library) {
     Question *question = &inquiry->question;
     const Package *framework = framework_of(inquiry->host, inquiry_packages(inquiry), package, library);
@@ -94,9 +126,12 @@ void view_as_package(Inquiry *inquiry, const Package *package, const char *libra
     if (package && package != framework && package->facts->global_entry)
         add_preludes(inquiry, package, true);
 
-    bool finds_wheels =
+    question->finds_wheels =
         (package && package->facts->finds_wheels) || (framework && framework->facts->finds_wheels);
-    question->last_resort = finds_wheels ? all_wheel_directories(inquiry) : (Strings){0};
+    question->last_resort = question->finds_wheels ? all_wheel_directories(inquiry) : (Strings){0};
+    question->suppliers = (Strings){0};
+    if (package && !package->facts->entries)
+        allow_preloading(inquiry, package, &(Strings){0});
 }
 
 static bool links_a_framework(const ElfFile *elf) {
@@ -127,7 +162,7 @@ void take_extensions_view(Inquiry *inquiry) {
         view_as_package(inquiry, package, question->name);
     if (question->is_observed) {
         question->preludes = (Preludes){0};
-        question->last_resort = (Strings){0};
+        question->last_resort = question->suppliers = (Strings){0};
     }
 }
 
@@ -156,7 +191,7 @@ static bool package_reaches(Inquiry *inquiry, const Package *package, const char
     FOR_EACH (entry, entries)
         if (process)
             process_open(process, process->program, entry);
-    FOR_STRINGS (opened, process && own.question.last_resort.n > 0
+    FOR_STRINGS (opened, process && own.question.finds_wheels
                              ? libraries_opened_by(package->name, package->version)
                              : NULL)
         process_open(process, process->program, opened);

@@ -1,23 +1,13 @@
-#include "diagnose/target-hints.h"
-
 #include "answer/finding.h"
-#include "base/escape.h"
 #include "base/path.h"
 #include "diagnose/plan.h"
-#include "target/desktop.h"
-#include "target/kernelspec.h"
-
-/* A hint's actions, parted into the changes to files and the environment that the others give. */
-typedef struct Change {
-    Actions files;
-    Environment variables; /* a NULL value unsets one */
-} Change;
+#include "diagnose/target-hints-parts.h"
 
 static const char *with_home(Arena *arena, const char *text, const char *home) {
     return text ? text_replace(arena, text, HOME_PLACEHOLDER, home) : NULL;
 }
 
-static Change change_of(const Inquiry *inquiry, Actions actions, const char *home) {
+Change change_of(const Inquiry *inquiry, Actions actions, const char *home) {
     Arena *arena = inquiry->arena;
     Change change = {0};
     Environment environment = inquiry->question.environment;
@@ -37,258 +27,18 @@ static Change change_of(const Inquiry *inquiry, Actions actions, const char *hom
     return change;
 }
 
-static bool fits_on_a_line(Environment variables) {
+bool fits_on_a_line(Environment variables) {
     FOR_EACH (variable, variables)
         if (variable.value && strpbrk(variable.value, "\r\n"))
             return false;
     return true;
 }
 
-static const char *describe_variables(Arena *arena, Environment variables) {
+const char *describe_variables(Arena *arena, Environment variables) {
     Strings names = {0};
     FOR_EACH (variable, variables)
         VEC_PUSH(arena, names, variable.name);
     return strings_summarize(arena, names, names.n);
-}
-
-static void add_systemctl(const Inquiry *inquiry, Hint *hint) {
-    const Unit *unit = inquiry->question.target->unit;
-    const char *systemctl = unit->is_users ? "systemctl --user" : "systemctl";
-    if (!host_exists(inquiry->host, "/run/systemd/system"))
-        return;
-    hint_add_command(inquiry->arena, hint, "%s daemon-reload", systemctl);
-    hint_add_command(inquiry->arena, hint, "%s restart %s", systemctl,
-                     shell_quote(inquiry->arena, unit->name));
-}
-
-Hint restart_hint(const Inquiry *inquiry) {
-    const Target *target = inquiry->question.target;
-    Hint hint = {arena_printf(inquiry->arena, "Start %s again, at a time that suits its work.",
-                              target->unit ? target->unit->name : "the program")};
-    if (target->unit) {
-        hint.needs_root = !target->unit->is_users;
-        add_systemctl(inquiry, &hint);
-    }
-    return hint;
-}
-
-/* Drop-ins apply in the order of their names, so this one has to follow `systemctl edit`'s and our earlier
- * ones. */
-static const char *new_drop_in(const Inquiry *inquiry, const char *suffix) {
-    const char *directory = inquiry->question.target->unit->drop_ins;
-    const char *path = arena_printf(inquiry->arena, "%s/zz-gpulib.conf", directory);
-    for (unsigned n = 2; host_entry(inquiry->host, path); n++)
-        path = arena_printf(inquiry->arena, "%s/zz-gpulib_%u.conf", directory, n);
-    return arena_printf(inquiry->arena, "%s%s", path, suffix);
-}
-
-static void add_drop_in(const Inquiry *inquiry, Hint *hint, const char *lines, const char *file_lines) {
-    Arena *arena = inquiry->arena;
-    const Unit *unit = inquiry->question.target->unit;
-    hint->needs_root = !unit->is_users;
-    VEC_PUSH(arena, hint->actions, (Action){ACTION_MAKE_DIRECTORY, .path = unit->drop_ins});
-    if (*file_lines) {
-        VEC_PUSH(arena, hint->actions,
-                 (Action){ACTION_WRITE_FILE, .path = new_drop_in(inquiry, ".env"), .value = file_lines});
-        lines = arena_printf(arena, "%sEnvironmentFile=%s", lines, new_drop_in(inquiry, ".env"));
-    }
-    VEC_PUSH(arena, hint->actions,
-             (Action){ACTION_WRITE_FILE, .path = new_drop_in(inquiry, ""),
-                      .value = arena_printf(arena, "[Service]\n%s", lines)});
-    add_systemctl(inquiry, hint);
-}
-
-Hint drop_in_hint(const Inquiry *inquiry, const char *lines, const char *purpose) {
-    Hint hint = {arena_printf(inquiry->arena, "%s, by a drop-in for %s, and restart it.", purpose,
-                              inquiry->question.target->unit->name)};
-    add_drop_in(inquiry, &hint, lines, "");
-    return hint;
-}
-
-static bool only_root_controls(const Inquiry *inquiry, const char *list, const char *before) {
-    Strings known = text_words(inquiry->arena, before ? before : "", ":; ");
-    Strings paths = text_words(inquiry->arena, list ? list : "", ":; ");
-    FOR_EACH (path, paths)
-        if (path_is_absolute(path) && !strings_contain(known, path) &&
-            !host_resolve(inquiry->host, path).root_only)
-            return false;
-    return true;
-}
-
-/* A service must not come to load what some user can change. */
-static bool is_safe_for_service(const Inquiry *inquiry, const Change *change) {
-    FOR_EACH (action, change->files)
-        if ((action.kind != ACTION_MAKE_DIRECTORY && action.kind != ACTION_MAKE_LINK) ||
-            !root_may_touch(inquiry->host, &action))
-            return false;
-    FOR_EACH (variable, change->variables)
-        if (!only_root_controls(inquiry, variable.value,
-                                environment_get(inquiry->question.environment, variable.name)))
-            return false;
-    return true;
-}
-
-/* UnsetEnvironment= has the last word, and its list can only be written anew. */
-static Buffer lifted_unsetting(const Inquiry *inquiry, Environment variables) {
-    Arena *arena = inquiry->arena;
-    Strings values = settings_list(arena, inquiry->question.target->unit->settings, "UnsetEnvironment");
-    Strings names = unit_words(arena, strings_join(arena, values, " "));
-    Strings kept = {0};
-    FOR_EACH (name, names)
-        if (!environment_get(variables, name))
-            VEC_PUSH(arena, kept, unit_quote(arena, name));
-
-    Buffer lines = {0};
-    if (kept.n < names.n)
-        buffer_add(arena, &lines, "UnsetEnvironment=\n");
-    if (kept.n < names.n && kept.n > 0)
-        buffer_add(arena, &lines,
-                   arena_printf(arena, "UnsetEnvironment=%s\n", strings_join(arena, kept, " ")));
-    return lines;
-}
-
-static Hint as_drop_in(const Inquiry *inquiry, const Hint *original, const char *home) {
-    Arena *arena = inquiry->arena;
-    const Unit *unit = inquiry->question.target->unit;
-    Actions actions = {0};
-    FOR_EACH (action, original->actions) {
-        action.path = unit->is_users || !action.path
-                          ? action.path
-                          : text_replace(arena, action.path, HOME_PLACEHOLDER "/.local", "/usr/local");
-        action.value = unit->is_users || !action.value
-                           ? action.value
-                           : text_replace(arena, action.value, HOME_PLACEHOLDER "/.local", "/usr/local");
-        VEC_PUSH(arena, actions, action);
-    }
-    Change change = change_of(inquiry, actions, home);
-    if (!fits_on_a_line(change.variables) || (!unit->is_users && !is_safe_for_service(inquiry, &change)))
-        return (Hint){0};
-
-    Buffer lines = lifted_unsetting(inquiry, change.variables);
-    Buffer file_lines = {0};
-    FOR_EACH (variable, change.variables) {
-        if (!variable.value)
-            buffer_add(arena, &lines, arena_printf(arena, "UnsetEnvironment=%s\n", variable.name));
-        else if (strings_contain(unit->set_by_files, variable.name))
-            buffer_add(
-                arena, &file_lines,
-                arena_printf(arena, "%s=%s\n", variable.name, environment_file_quote(arena, variable.value)));
-        else
-            buffer_add(
-                arena, &lines,
-                arena_printf(arena, "Environment=%s\n",
-                             unit_quote(arena, arena_printf(arena, "%s=%s", variable.name, variable.value))));
-    }
-
-    Hint hint = {arena_printf(arena, "Change %s for %s alone, by a drop-in, and restart it.",
-                              describe_variables(arena, change.variables), unit->name),
-                 change.files, .verified = original->verified && !unit->has_start_script};
-    if (unit->has_start_script)
-        hint.summary =
-            arena_printf(arena, "%s If its command sets that too, change it there instead.", hint.summary);
-    add_drop_in(inquiry, &hint, buffer_text(&lines), buffer_text(&file_lines));
-    return hint;
-}
-
-static const char *env_command(Arena *arena, Environment variables,
-                               const char *(*quote)(Arena *, const char *)) {
-    Strings words = {0};
-    FOR_EACH (variable, variables) {
-        if (variable.value)
-            VEC_PUSH(arena, words, quote(arena, arena_printf(arena, "%s=%s", variable.name, variable.value)));
-        else
-            VEC_INSERT(arena, words, 0, arena_printf(arena, "-u %s", variable.name));
-    }
-    return arena_printf(arena, "env %s", strings_join(arena, words, " "));
-}
-
-static void add_new_file(const Inquiry *inquiry, Hint *hint, const char *path, const char *text) {
-    Arena *arena = inquiry->arena;
-    if (host_entry(inquiry->host, path))
-        VEC_PUSH(
-            arena, hint->actions,
-            (Action){ACTION_MOVE_FILE, .path = path, .value = unused_path(inquiry->host, path, ".disabled")});
-    else
-        VEC_PUSH(arena, hint->actions, (Action){ACTION_MAKE_DIRECTORY, .path = path_dirname(arena, path)});
-    VEC_PUSH(arena, hint->actions, (Action){ACTION_WRITE_FILE, .path = path, .value = text});
-}
-
-/* A kernelspec of the user's own hides the system's of the same name. */
-static Hint as_kernelspec(const Inquiry *inquiry, const Hint *original, const char *home) {
-    Arena *arena = inquiry->arena;
-    const Target *target = inquiry->question.target;
-    Change change = change_of(inquiry, original->actions, home);
-    const char *variables = describe_variables(arena, change.variables);
-    const char *text =
-        target->kernelspec ? kernelspec_with(inquiry->host, target->kernelspec, change.variables) : NULL;
-    if (!text) {
-        Hint hint = {
-            arena_printf(arena, "Make a kernelspec that starts with this %s, and switch the notebook to it.",
-                         variables),
-            change.files};
-        Buffer options = {0};
-        FOR_EACH (variable, change.variables)
-            buffer_add(
-                arena, &options,
-                arena_printf(arena, " --env %s %s", variable.name, shell_quote(arena, variable.value ?: "")));
-        hint_add_command(arena, &hint, "%s -m ipykernel install --user --name gpu%s",
-                         shell_quote(arena, target->program), buffer_text(&options));
-        return hint;
-    }
-
-    const Node *directory = host_directory(inquiry->host, path_dirname(arena, target->kernelspec));
-    const char *path =
-        directory->uid == target->identity.user
-            ? target->kernelspec
-            : arena_printf(arena, "%s/.local/share/jupyter/kernels/%s/kernel.json", home, directory->name);
-    Hint hint = {arena_printf(arena,
-                              "Change %s in the kernelspec, then shut the kernel down and start it again.",
-                              variables),
-                 change.files, .verified = original->verified};
-    add_new_file(inquiry, &hint, path, text);
-    return hint;
-}
-
-/* An entry of the user's own hides the system's of the same name. */
-static Hint as_desktop_entry(const Inquiry *inquiry, const Hint *original, const char *home) {
-    Arena *arena = inquiry->arena;
-    const char *entry = inquiry->question.target->desktop_entry;
-    Change change = change_of(inquiry, original->actions, home);
-    const char *text =
-        desktop_entry_with(inquiry->host, entry, env_command(arena, change.variables, desktop_quote));
-    if (!text || !fits_on_a_line(change.variables))
-        return (Hint){0};
-
-    const char *path = arena_printf(arena, "%s/.local/share/applications/%s", home, path_basename(entry));
-    Hint hint = {arena_printf(arena, "Change %s in your own copy of its launcher, and start it again.",
-                              describe_variables(arena, change.variables)),
-                 change.files, .verified = original->verified};
-    add_new_file(inquiry, &hint, path, text);
-    return hint;
-}
-
-/* What was checked is the target's value with the change, whatever the shell that it is pasted into has. */
-static Hint for_a_new_start(const Inquiry *inquiry, Hint hint, const char *home) {
-    Arena *arena = inquiry->arena;
-    const Target *target = inquiry->question.target;
-    Change change = change_of(inquiry, hint.actions, home);
-    hint.actions = change.files;
-    FOR_EACH (variable, change.variables)
-        VEC_PUSH(arena, hint.actions,
-                 (Action){variable.value ? ACTION_SET_VARIABLE : ACTION_UNSET_VARIABLE, variable.name,
-                          .value = variable.value});
-
-    hint.summary = arena_printf(arena, "%s Then start the program again from there.", hint.summary);
-    if (target->foreign)
-        hint.summary = arena_printf(
-            arena, "%s To make it last, give the container that setting, as with `docker run -e`.",
-            hint.summary);
-    else if (!target->has_terminal &&
-             !strstr(hint.actions.items[hint.actions.n - 1].value ?: "", HOME_PLACEHOLDER))
-        hint.summary =
-            arena_printf(arena, "%s A launcher reads no shell start-up file: put `%s` before its command.",
-                         hint.summary, env_command(arena, change.variables, shell_quote));
-    return hint;
 }
 
 static bool changes_variables(const Hint *hint) {

@@ -69,13 +69,19 @@ static const Object *find_definition(Objects scope, const Object *skipped, Symbo
     return NULL;
 }
 
+static bool file_provides(const Process *process, const char *path, SymbolName name, const char *version) {
+    const ElfFile *elf = library_open(process->host, path, ELF_SYMBOLS).elf;
+    return elf && !elf->defect && provides_symbol(elf, name, version);
+}
+
 /* Which of them were opened with RTLD_GLOBAL cannot be seen from outside, so all are taken to be. */
 static bool is_defined_by_mapped(const Process *process, SymbolName name, const char *version) {
-    FOR_EACH (mapped, process->mapped) {
-        const ElfFile *elf = library_open(process->host, mapped.path, ELF_SYMBOLS).elf;
-        if (elf && !elf->defect && provides_symbol(elf, name, version))
+    FOR_EACH (mapped, process->mapped)
+        if (file_provides(process, mapped.path, name, version))
             return true;
-    }
+    FOR_EACH (path, process->launch.suppliers)
+        if (file_provides(process, path, name, version))
+            return true;
     return false;
 }
 

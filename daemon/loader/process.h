@@ -106,6 +106,7 @@ typedef struct Launch {
     Environment environment;
     Strings loaded;      /* paths that a running process has mapped: they answer to their sonames, and supply
                             symbols */
+    Strings suppliers;   /* paths that supply symbols too, and answer to no name */
     Strings last_resort; /* directories in which the program itself looks for what the loader misses */
     bool secure;
     ElfDepth depth; /* with ELF_HEADERS, versions and symbols go unchecked */

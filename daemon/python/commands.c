@@ -22,8 +22,11 @@ void hint_add_pip(Arena *arena, Hint *hint, const Python *python, const char *se
     const char *interpreter =
         shell_quote(arena, python->interpreter ?: path_join(arena, python->prefix, "bin/python"));
     const char *option = streq(verb, "uninstall") ? " -y" : "";
+    /* With --user, the system's own files stay as they are, whatever the next option is called. */
     if (!*option && python->kind == PYTHON_SYSTEM && streq(python->prefix, "/usr"))
         option = " --user";
+    if (python->is_managed)
+        option = arena_printf(arena, "%s --break-system-packages", option);
     const char *tool = python->kind == PYTHON_UV
                            ? arena_printf(arena, "uv pip %s --python %s", verb, interpreter)
                            : arena_printf(arena, "%s -m pip %s%s", interpreter, verb, option);
@@ -31,10 +34,11 @@ void hint_add_pip(Arena *arena, Hint *hint, const Python *python, const char *se
 }
 
 void hint_add_conda(Arena *arena, Hint *hint, const Python *python, const char *const *words) {
-    add_line(
-        arena, hint,
-        arena_printf(arena, "conda install --prefix %s -c conda-forge", shell_quote(arena, python->prefix)),
-        words);
+    if (python->conda_tool)
+        add_line(arena, hint,
+                 arena_printf(arena, "%s install --prefix %s -c conda-forge", python->conda_tool,
+                              shell_quote(arena, python->prefix)),
+                 words);
 }
 
 const char *torch_index(Arena *arena, const char *flavour) {
@@ -53,9 +57,25 @@ bool is_distributions(const Package *package) {
     return starts_with(package->site, "/usr/lib") && !matches_any(package->installer, STRINGS("pip", "uv"));
 }
 
+const char *torch_flavour_of(const Package *package) {
+    const char *local = strchr(package->version, '+');
+    bool is_pytorchs = matches_any(package->name, STRINGS("torch", "torchvision", "torchaudio"));
+    return is_pytorchs && local &&
+                   matches_any(local, STRINGS("+cpu", "+cu1[0-9][0-9]", "+rocm[0-9]*[0-9]", "+xpu"))
+               ? local + 1
+               : NULL;
+}
+
+const char *with_cuda_wheels(Arena *arena, const Package *package, unsigned cuda_major) {
+    return package->facts->with_cuda
+               ? text_replace(arena, package->facts->with_cuda, "%C", arena_printf(arena, "%u", cuda_major))
+               : NULL;
+}
+
+/* A version such as 2.1+pt24cu121 comes from some index or file that only its user knows. */
 Hint reinstall_package(Host *host, const Python *python, const Package *package) {
     Arena *arena = host_arena(host);
-    const char *flavour = starts_with(package->name, "torch") ? strchr(package->version, '+') : NULL;
+    const char *flavour = torch_flavour_of(package);
     const char *requirement = arena_printf(arena, "%s==%s", package->name, package->version);
     Hint hint = {0};
     if (is_condas(package))
@@ -64,9 +84,9 @@ Hint reinstall_package(Host *host, const Python *python, const Package *package)
             STRINGS("--force-reinstall", streq(package->name, "torch") ? "pytorch" : package->name));
     else if (flavour)
         hint_add_pip(arena, &hint, python, NULL, "install",
-                     STRINGS("--force-reinstall", "--no-deps", "--index-url", torch_index(arena, flavour + 1),
+                     STRINGS("--force-reinstall", "--no-deps", "--index-url", torch_index(arena, flavour),
                              requirement));
-    else
+    else if (!strchr(package->version, '+') && !package->is_editable)
         hint_add_pip(arena, &hint, python, NULL, "install",
                      STRINGS("--force-reinstall", "--no-deps", requirement));
     return hint;

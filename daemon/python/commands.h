@@ -12,6 +12,10 @@ void hint_add_conda(Arena *arena, Hint *hint, const Python *python, const char *
 Hint reinstall_package(Host *host, const Python *python, const Package *package);
 /* PyTorch's own index for a build such as cu121. */
 const char *torch_index(Arena *arena, const char *flavour);
+/* The "cu121" of a version such as 2.4.0+cu121, if PyTorch has an index of that name; or NULL. */
+const char *torch_flavour_of(const Package *package);
+/* Such as jax[cuda12], or NULL. */
+const char *with_cuda_wheels(Arena *arena, const Package *package, unsigned cuda_major);
 /* Its version without a part such as +cpu. */
 const char *public_version(Arena *arena, const Package *package);
 bool is_condas(const Package *package);

@@ -8,6 +8,10 @@
 
 #define VENV_SETTINGS "pyvenv.cfg"
 
+enum {
+    HISTORY_BYTES_MAX = 1 << 20,
+};
+
 static bool has(Host *host, const char *directory, const char *name) {
     return host_exists(host, path_join(host_arena(host), directory, name));
 }
@@ -91,6 +95,15 @@ static const char *interpreter_in(Host *host, const char *prefix, const char *ve
     return NULL;
 }
 
+const char *conda_tool_of(Host *host, const char *prefix) {
+    const char *history =
+        host_read_tail(host, path_join(host_arena(host), prefix, "conda-meta/history"), HISTORY_BYTES_MAX)
+            ?: "";
+    if (strstr(prefix, "/.pixi/envs/"))
+        return NULL;
+    return strstr(history, "micromamba ") ? "micromamba" : "conda";
+}
+
 static Python *describe(Host *host, Python python, Environment environment) {
     Arena *arena = host_arena(host);
     const char *settings = host_read_text(host, path_join(arena, python.prefix, VENV_SETTINGS));
@@ -102,6 +115,10 @@ static Python *describe(Host *host, Python python, Environment environment) {
     if (!python.version)
         python.version = find_version(host, &python);
     find_sites(host, &python, environment, settings);
+    python.is_managed = python.kind == PYTHON_SYSTEM &&
+                        has(host, python.prefix,
+                            arena_printf(arena, "lib/python%s/EXTERNALLY-MANAGED", python.version ?: ""));
+    python.conda_tool = python.kind == PYTHON_CONDA ? conda_tool_of(host, python.prefix) : NULL;
     return arena_copy(arena, &python, sizeof(python));
 }
 

@@ -18,8 +18,13 @@ typedef struct Python {
     const char *version;     /* such as "3.11"; may be NULL */
     const char *found_by;    /* completes "found ..." */
     bool is_chosen;          /* as opposed to being whatever lies on PATH */
+    bool is_managed;         /* by the distribution, so pip refuses it unless it is told */
+    const char *conda_tool;  /* that made it; NULL for pixi, whose manifest decides */
     Strings sites;           /* where packages lie, in the order of sys.path */
 } Python;
+
+/* The command that changes a conda prefix, or NULL. */
+const char *conda_tool_of(Host *host, const char *prefix);
 
 /* These return NULL if there is none. `path` is an environment's directory, its bin, or an interpreter. */
 const Python *python_at(Host *host, const char *path, Environment environment, const char *found_by);

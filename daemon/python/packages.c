@@ -1,5 +1,8 @@
 #include "python/packages.h"
 
+#include <limits.h>
+
+#include "base/json.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
@@ -24,17 +27,30 @@ static void read_record(Host *host, Package *package) {
 }
 
 /* A distribution's own packages have no list of files. */
-static void search_directories(Host *host, Package *package) {
+static void search_directories(Host *host, Package *package, const char *base) {
     Arena *arena = host_arena(host);
     const char *listed = host_read_text(host, path_join(arena, package->info, "top_level.txt"));
     Strings tops = text_words(arena, listed ? listed : text_replace(arena, package->name, "-", "_"), BLANKS);
     FOR_EACH (top, tops) {
-        FOR_STRINGS (pattern, has_slash(top) ? NULL : STRINGS("*.so", "lib/*.so*")) {
-            Strings paths = host_glob_in(host, path_join(arena, package->site, top), pattern);
+        FOR_STRINGS (pattern, strpbrk(top, "/*?[\\") ? NULL : STRINGS("%s/*.so", "%s/lib/*.so*", "%s.*so")) {
+            Strings paths = host_glob_in(host, base, text_replace(arena, pattern, "%s", top));
             FOR_EACH (path, paths)
                 VEC_PUSH(arena, package->files, (RecordedFile){path});
         }
     }
+}
+
+/* `pip install -e` leaves the files in the project. */
+static void search_project(Host *host, Package *package) {
+    Arena *arena = host_arena(host);
+    const char *text = host_read_text(host, path_join(arena, package->info, "direct_url.json"));
+    _cleanup_(json_putp) json_object *origin =
+        text && strlen(text) < PATH_MAX ? json_parse(text, strlen(text)) : NULL;
+    const char *project = starts_with(json_member_text(origin, "url") ?: "", "file://");
+    package->is_editable = project && json_member_is_true(json_member(origin, "dir_info"), "editable");
+    FOR_STRINGS (below, package->is_editable ? STRINGS("", "/src", "/python") : NULL)
+        search_directories(host, package,
+                           arena_printf(arena, "%s%s", text_replace(arena, project, "%20", " "), below));
 }
 
 /* The directory is NAME-VERSION.dist-info, and the name in it has no dash. */
@@ -48,7 +64,9 @@ static Package *read_package(Host *host, const char *site, const char *directory
     if (host_exists(host, path_join(arena, package->info, "RECORD")))
         read_record(host, package);
     else
-        search_directories(host, package);
+        search_directories(host, package, site);
+    if (package->files.n == 0)
+        search_project(host, package);
     const char *installer =
         package->files.n > 0 ? host_read_text(host, path_join(arena, package->info, "INSTALLER")) : NULL;
     package->installer = text_trim(arena, installer ? installer : "", BLANKS);
@@ -56,18 +74,24 @@ static Package *read_package(Host *host, const char *site, const char *directory
 }
 
 Packages packages_of(Host *host, const Python *python) {
-    Packages packages = {0};
+    VEC(Package *) found = {0};
     FOR_EACH (site, python->sites) {
         Entries entries = host_list(host, host_directory(host, site));
         /* Backwards, since an older release may have left its directory behind. */
-        for (size_t i = entries.n; i-- > 0 && packages.n < PACKAGES_MAX;) {
-            const char *name = entries.items[i].name;
-            const Package *package = matches_any(name, STRINGS("[!~]*.dist-info", "[!~]*.egg-info"))
-                                         ? read_package(host, site, name)
-                                         : NULL;
-            if (package && !package_named(packages, package->name))
-                VEC_INSERT(host_arena(host), packages, 0, package);
-        }
+        for (size_t i = entries.n; i-- > 0 && found.n < PACKAGES_MAX;)
+            if (matches_any(entries.items[i].name, STRINGS("[!~]*.dist-info", "[!~]*.egg-info")))
+                VEC_PUSH(host_arena(host), found, read_package(host, site, entries.items[i].name));
+    }
+
+    Packages packages = {0};
+    for (size_t i = 0; i < found.n; i++) {
+        size_t first = 0;
+        while (!streq(found.items[first]->name, found.items[i]->name))
+            first++;
+        if (first == i)
+            VEC_INSERT(host_arena(host), packages, 0, found.items[i]);
+        else if (!found.items[first]->hidden && found.items[first]->site != found.items[i]->site)
+            found.items[first]->hidden = found.items[i];
     }
     return packages;
 }
@@ -106,9 +130,30 @@ static const char *framework_linked_by(const ElfFile *elf) {
     return NULL;
 }
 
+const char *framework_linked_by_file(Host *host, const char *path) {
+    return framework_linked_by(headers_of(host, path));
+}
+
+const char *package_pin_on(Host *host, const Package *package, const char *name) {
+    Requirements requirements = package ? package_requirements(host, package) : (Requirements){0};
+    FOR_EACH (requirement, requirements)
+        if (streq(requirement.name, name))
+            return requirement.pinned;
+    return NULL;
+}
+
+bool package_has_file_like(const Package *package, const char *const *names) {
+    FOR_EACH (file, package->files)
+        if (matches_any(path_basename(file.path), names))
+            return true;
+    return false;
+}
+
+/* One whose libraries cannot be found, as in a build tree, is as good as unknown. */
 static const Package *framework_named(Packages packages, const char *name) {
     FOR_EACH (package, packages)
-        if (name && package->facts->libraries && package->facts == package_facts(name))
+        if (name && package->facts->libraries && !package->is_editable && package->files.n > 0 &&
+            package->facts == package_facts(name))
             return package;
     return NULL;
 }

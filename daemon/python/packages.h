@@ -12,6 +12,8 @@ typedef struct Package {
     const char *info;      /* its .dist-info or .egg-info */
     const char *installer; /* "pip", "uv", "conda"; "" if it does not say */
     const PackageFacts *facts;
+    const struct Package *hidden; /* one of the same name, later on sys.path; or NULL */
+    bool is_editable;
     RecordedFiles files; /* its shared objects, by absolute path. Some may be gone */
 } Package;
 
@@ -24,6 +26,11 @@ const Package *package_named(Packages packages, const char *name);
 const Package *package_with_file(Host *host, Packages packages, const char *path);
 
 Requirements package_requirements(Host *host, const Package *package);
+/* The version that it requires exactly, or NULL. */
+const char *package_pin_on(Host *host, const Package *package, const char *name);
+bool package_has_file_like(const Package *package, const char *const *names);
+/* The name of the framework whose libraries this file needs, or NULL. */
+const char *framework_linked_by_file(Host *host, const char *path);
 /* The framework that is loaded before this library, which may be in `package` (or NULL). */
 const Package *framework_of(Host *host, Packages packages, const Package *package, const char *library);
 /* The libraries that importing it loads and that a GPU depends on. Empty if it uses no GPU. */

@@ -212,7 +212,7 @@ def test_back_ends_that_are_not_in_use_raise_no_alarm(venv):
 
 def test_library_that_a_package_opens_by_name(venv):
     venv.library("ctranslate2/_ext.so")
-    venv.record("ctranslate2", "4.3.1", "ctranslate2")
+    venv.record("ctranslate2", "4.7.1", "ctranslate2")
     answer = venv.doctor()
     assert (answer.codes, answer.cause["library"], answer.status) == (["not-installed"], "libcublas.so.12", 0)
     assert answer.commands[0] == f"{venv.python} -m pip install nvidia-cublas-cu12"
