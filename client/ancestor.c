@@ -30,12 +30,12 @@ static pid_t parent_of(Arena *arena, pid_t pid) {
 }
 
 /* A Python that builds a whole other environment for its child is asking about that one. */
-static bool has_changed_loader_variables(Arena *arena, pid_t pid) {
+static bool has_changed_loader_variables(Arena *arena, pid_t pid, bool is_kernel) {
     Strings theirs = words_of(arena, pid, "environ");
     FOR_EACH (assignment, theirs) {
         const char *name = arena_strndup(arena, assignment, strcspn(assignment, "="));
         bool shell_drops_it = matches_any(name, STRINGS("_", "OLDPWD", "PS[12]", "*[!A-Za-z0-9_]*"));
-        if (!shell_drops_it && !getenv(name))
+        if (!is_kernel && !shell_drops_it && !getenv(name))
             return false;
     }
     FOR_STRINGS (name, STRINGS("LD_LIBRARY_PATH", "LD_PRELOAD"))
@@ -55,7 +55,11 @@ pid_t python_ancestor(void) {
         Strings command = words_of(&arena, pid, "cmdline");
         const char *name = command.n > 0 ? path_basename(command.items[0]) : "";
         if (matches_any(name, STRINGS("python*", "ipython*")))
-            return has_changed_loader_variables(&arena, pid) ? pid : 0;
+            return has_changed_loader_variables(&arena, pid,
+                                                getenv("JPY_PARENT_PID") ||
+                                                    strstr(strings_join(&arena, command, " "), "kernel"))
+                       ? pid
+                       : 0;
         /* `!command` and %%bash go through a shell. One with a prompt is the user's own, as in Jupyter's
          * terminal. */
         if (!matches_any(name, STRINGS("sh", "bash", "dash", "zsh")) ||

@@ -18,7 +18,7 @@ const char *const relevant_variables[] = {
     /* Where Python finds packages. */
     "PYTHONPATH", "PYTHONNOUSERSITE",
     /* Environment modules and Slurm. */
-    "MODULEPATH", "LOADEDMODULES", "SLURM_JOB_ID", "SLURM_CONF",
+    "MODULEPATH", "MODULEPATH_ROOT", "LOADEDMODULES", "SLURM_JOB_ID", "SLURM_CONF",
     /* These hide GPUs. */
     "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
     /* A pod may have no other mark of being a container. */

@@ -6,6 +6,7 @@
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 
+#include "diagnose/foreign.h"
 #include "diagnose/hardware-use.h"
 #include "diagnose/plan.h"
 #include "diagnose/suggest.h"
@@ -100,6 +101,10 @@ static void advise_search_path(Adviser *adviser) {
 
 static void advise_reinstall(Adviser *adviser) {
     const Library *file = blocked_file(adviser);
+    if (!adviser->repaired && foreign_title(adviser->host, file->path)) {
+        say(adviser, "Get the Linux build of %s in the place of this one.", adviser->diagnosis->name);
+        return;
+    }
     Hint hint = file->node && S_ISREG(file->node->mode)
                     ? reinstall_hint(adviser->diagnosis->attempt, file->node)
                     : (Hint){0};

@@ -2,6 +2,7 @@
 
 #include "answer/finding.h"
 #include "base/escape.h"
+#include "catalog/families.h"
 
 static bool has_slurm(const Inquiry *inquiry) {
     FOR_STRINGS (path,
@@ -40,4 +41,24 @@ void advise_under_slurm(Inquiry *inquiry, Finding *finding) {
     hint_add_command(arena, hint, "srun --gres=gpu:1 gpulibctl %s%s%s%s", is_why ? "why " : "doctor",
                      is_why ? shell_quote(arena, question->name) : "", question->program ? " --for " : "",
                      question->program ? shell_quote(arena, question->program) : "");
+}
+
+void advise_on_unread_modules(Inquiry *inquiry, Finding *finding, UncheckedList *unchecked) {
+    Arena *arena = inquiry->arena;
+    if (!inquiry->modules ||
+        (finding->cause != CAUSE_NOT_INSTALLED && finding->cause != CAUSE_WRONG_VERSION) ||
+        has_role(finding->library, ROLE_NVIDIA_DRIVER))
+        return;
+    Strings names = {0};
+    FOR_EACH (module, *inquiry->modules)
+        if (module.file.has_unknown_path)
+            VEC_PUSH(arena, names, module.name);
+    if (names.n == 0)
+        return;
+
+    unchecked_add(arena, unchecked, arena_printf(arena, "the modules %s", strings_summarize(arena, names, 4)),
+                  "their directories cannot be told without running them");
+    Hint hint = {"See first whether one of the cluster's modules has it."};
+    hint_add_command(arena, &hint, "module avail");
+    VEC_INSERT(arena, finding->hints, 0, hint);
 }

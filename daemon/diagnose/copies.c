@@ -1,6 +1,7 @@
 #include "diagnose/copies.h"
 
 #include "base/path.h"
+#include "catalog/cuda.h"
 #include "catalog/families.h"
 #include "diagnose/python-view.h"
 #include "index/prefixes.h"
@@ -113,6 +114,15 @@ static void consider_stand_in(Hunt *hunt, Copy copy, const char *entry_point) {
         VEC_PUSH(hunt->arena, hunt->copies, copy);
 }
 
+/* A soname need not tell its CUDA release, but the runtime beside it does. */
+static bool outruns_driver(const Hunt *hunt, const Node *directory) {
+    const char *driver = inquiry_machine(hunt->attempt->inquiry)->module_version;
+    unsigned major = driver ? cuda_newest_major_for(driver) : 0;
+    return major &&
+           host_child(hunt->host, directory, arena_printf(hunt->arena, "libcudart.so.%u", major))->error &&
+           !host_child(hunt->host, directory, arena_printf(hunt->arena, "libcudart.so.%u", major + 1))->error;
+}
+
 static void look_in(Hunt *hunt, const char *directory, Place place, const Step *step) {
     Copy here = {.directory = host_absolute(hunt->host, directory), .place = place, .step = step};
     const Node *node = host_directory(hunt->host, here.directory);
@@ -133,6 +143,7 @@ static void look_in(Hunt *hunt, const char *directory, Place place, const Step *
         if (streq(entry.name, hunt->name) || starts_with(entry.name, hunt->stem_prefix)) {
             Copy copy = examine(hunt, here, entry.name);
             copy.kind = classify(hunt, &copy);
+            copy.outruns_driver = outruns_driver(hunt, node);
             VEC_PUSH(hunt->arena, hunt->copies, copy);
         } else if (matches_any(entry.name, stand_ins)) {
             consider_stand_in(hunt, examine(hunt, here, entry.name), entry_point);
@@ -253,7 +264,10 @@ static void look_in_modules(Hunt *hunt) {
                                      ? (EnvironmentModules){0}
                                      : inquiry_modules(hunt->attempt->inquiry);
     FOR_EACH (module, modules) {
-        Strings directories = module_directories(hunt->arena, &module);
+        Strings directories = module_homes(hunt->arena, &module);
+        Strings own = module_directories(hunt->arena, &module);
+        FOR_EACH (directory, own)
+            VEC_INSERT(hunt->arena, directories, 0, directory);
         FOR_EACH (directory, directories)
             if (host_entry(hunt->host, path_join(hunt->arena, directory, hunt->name)))
                 look_in(hunt, directory, PLACE_MODULE, NULL);
@@ -267,6 +281,8 @@ static int copy_compare(const void *first, const void *second) {
     const int criteria[] = {
         (int)a->kind - (int)b->kind,
         (int)a->fitness - (int)b->fitness,
+        a->place > PLACE_IGNORED && b->place > PLACE_IGNORED ? (int)a->outruns_driver - (int)b->outruns_driver
+                                                             : 0,
         (int)a->place - (int)b->place,
         (int)b->exact - (int)a->exact,
         by_version ? version_compare(b->version ? b->version : "", a->version ? a->version : "") : 0,

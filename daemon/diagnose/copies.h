@@ -30,8 +30,9 @@ typedef struct Copy {
     CopyKind kind;
     const char *directory;
     Place place;
-    const Step *step; /* the search step that led us to this directory, if one did */
-    bool exact;       /* it has the very name that was asked for, so it needs no link */
+    const Step *step;    /* the search step that led us to this directory, if one did */
+    bool exact;          /* it has the very name that was asked for, so it needs no link */
+    bool outruns_driver; /* it is of a newer CUDA than the driver runs */
     Fitness fitness;
     const char *version;
     size_t order;

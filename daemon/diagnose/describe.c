@@ -87,6 +87,13 @@ static const char *without_detours(const Writer *writer, const char *path) {
     return directory ? path_join(writer->arena, directory->path, path_basename(path)) : path;
 }
 
+/* That an interpreter or a process opens the name is the question's premise, not a need of theirs. */
+static bool is_only_assumed(const Attempt *attempt, const Lookup *lookup) {
+    const Inquiry *inquiry = attempt->inquiry;
+    return lookup && lookup == attempt->load.root &&
+           (inquiry->question.package || inquiry->python_is_named || inquiry->question.target);
+}
+
 Finding describe(const Diagnosis *diagnosis) {
     const Fault *fault = &diagnosis->fault;
     Arena *arena = diagnosis->attempt->inquiry->arena;
@@ -108,11 +115,12 @@ Finding describe(const Diagnosis *diagnosis) {
     if (fault->opened_later)
         write_evidence(&writer, "%s is opened only when it is first used, so ldd does not show it.",
                        diagnosis->name);
+    const Lookup *need = fault->suspect ? fault->suspect->found_by : fault->lookup;
     for (const Object *object = fault->victim; object && object->library.path;
-         object = object->found_by ? object->found_by->requester : NULL)
+         need = object->found_by, object = need ? need->requester : NULL)
         if (!streq(object->library.path, writer.finding.subject) &&
             !(fault->finding && object->found_by == diagnosis->attempt->root) &&
-            (object->found_by || !diagnosis->attempt->inquiry->question.package))
+            (object->found_by || !is_only_assumed(diagnosis->attempt, need)))
             VEC_PUSH(arena, writer.finding.needed_by, without_detours(&writer, object->library.path));
     if (fault->suspect || fault->kind == FAULT_LOOKUP)
         writer.finding.search = describe_search(arena, fault->lookup);

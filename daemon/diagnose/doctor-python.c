@@ -85,6 +85,21 @@ static const Package *own_wheel(Inquiry *inquiry, const Object *object, const ch
     return NULL;
 }
 
+static void advise_dropping(Inquiry *inquiry, const char *directory, Finding *finding) {
+    Arena *arena = inquiry->arena;
+    EnvironmentModules modules = inquiry_modules(inquiry);
+    FOR_EACH (module, modules) {
+        if (!module.loaded || !module_leads_to(inquiry->host, &module, directory))
+            continue;
+        Hint *hint = finding_add_hint(arena, finding, false, "Unload the module %s.", module.name);
+        VEC_PUSH(arena, hint->actions, (Action){ACTION_UNLOAD_MODULE, module.name});
+    }
+    Action action = without_element(arena, inquiry->question.environment, "LD_LIBRARY_PATH", ":;", directory);
+    Hint *hint = finding_add_hint(arena, finding, false, "Take %s out of LD_LIBRARY_PATH.", directory);
+    if (action.name)
+        VEC_PUSH(arena, hint->actions, action);
+}
+
 /* Nothing is missing from it, so as a rule this only deserves a note. But frameworks refuse an older cuDNN.
  */
 static void note_shadowed_wheels(Doctor *doctor, const Attempt *attempt) {
@@ -116,11 +131,7 @@ static void note_shadowed_wheels(Doctor *doctor, const Attempt *attempt) {
             finding_add_evidence(arena, finding,
                                  "It is older than %s, and a framework refuses a cuDNN older than its own.",
                                  path);
-        Hint *hint =
-            finding_add_hint(arena, finding, false, "Take %s out of LD_LIBRARY_PATH.", step->directory);
-        VEC_PUSH(
-            arena, hint->actions,
-            without_element(arena, inquiry->question.environment, "LD_LIBRARY_PATH", ":;", step->directory));
+        advise_dropping(inquiry, step->directory, finding);
         doctor_add_finding(doctor, *finding);
     }
 }
@@ -135,17 +146,30 @@ static void check_wheels_in_use(Doctor *doctor, const Attempt *attempt) {
 }
 
 /* Only the package's own kernels: NVIDIA's libraries are built for every GPU of their release. */
-static void check_kernels(Attempt *attempt, const Package *package) {
-    Objects own = {0};
+static void add_own_objects(const Attempt *attempt, const Package *package, Objects *own) {
     FOR_EACH (object, attempt->process->objects) {
         const char *name = object->found_by ? library_name(&object->library) : NULL;
         bool is_own = name && (package->facts->libraries ? matches_any(name, package->facts->libraries)
                                                          : !framework_with_library(name) &&
                                                                strstr(object->library.path, "-packages/"));
+        FOR_EACH (earlier, *own)
+            is_own &= earlier->library.node != object->library.node;
         if (is_own && !family_of(name))
-            VEC_PUSH(attempt->inquiry->arena, own, object);
+            VEC_PUSH(attempt->inquiry->arena, *own, object);
     }
-    check_gpu_code_together(attempt, own);
+}
+
+static void check_kernels(Attempts attempts, const Package *package) {
+    Objects own = {0};
+    Attempt *first = NULL;
+    FOR_EACH (attempt, attempts) {
+        if (!attempt->process || has_failed(attempt))
+            continue;
+        first = first ? first : attempt;
+        add_own_objects(attempt, package, &own);
+    }
+    if (first)
+        check_gpu_code_together(first, own);
 }
 
 static bool misses_a_library(const Attempt *attempt) {
@@ -206,13 +230,11 @@ static bool examine_package(Doctor *doctor, const Package *package, Strings entr
             break;
     }
 
-    bool has_kernels_checked = false;
+    check_kernels(attempts, package);
     for (size_t i = 0; i < attempts.n; i++) {
         Attempt *attempt = attempts.items[i];
         view_as_package(inquiry, package, inquiry->question.name = entries.items[i]);
-        if (attempt->process && !has_failed(attempt) && !(package->facts->libraries && has_kernels_checked))
-            check_kernels(attempt, package);
-        has_kernels_checked = true;
+
         /* Of a package's several back ends, one that lacks its libraries is merely not in use. */
         bool is_optional =
             !package->facts->entries && any_loads && misses_a_library(attempt) && has_failed(attempt);
@@ -252,7 +274,7 @@ static void examine_packages(Doctor *doctor, bool frameworks, Strings *broken) {
 void examine_python(Doctor *doctor) {
     Inquiry *inquiry = doctor->inquiry;
     Question original = inquiry->question;
-    if ((original.program && !inquiry->python) || !inquiry_python(inquiry))
+    if (((original.program || original.target) && !inquiry->python_is_named) || !inquiry_python(inquiry))
         return;
     if (!inquiry->python->interpreter)
         unchecked_add(inquiry->arena, &doctor->answer.unchecked, inquiry->python->prefix,

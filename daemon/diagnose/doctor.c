@@ -219,7 +219,16 @@ static void examine_program(Doctor *doctor) {
     question->program = program;
 }
 
+static bool has_bad_program(Inquiry *inquiry) {
+    inquiry->question.name = "libc.so.6";
+    if (inquiry->question.program)
+        attempt_run(inquiry, (World){inquiry->host, inquiry->question.environment}, ELF_HEADERS);
+    return inquiry->obstacle == OBSTACLE_BAD_PROGRAM;
+}
+
 Answer doctor(Inquiry *inquiry) {
+    if (has_bad_program(inquiry))
+        return (Answer){0};
     Launch launch = {.glibc = inquiry_glibc(inquiry), .environment = inquiry->question.environment};
     Doctor doctor = {inquiry, process_start(inquiry->host, &launch)};
     /* The live index follows the other names one by one. */

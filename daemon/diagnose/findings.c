@@ -131,6 +131,7 @@ void add_findings(const Attempt *attempt, Faults faults, Answer *answer) {
         if (needs_install(group.diagnosis.cause) && group.fault->kind == FAULT_LOOKUP &&
             group.fault->severity != SEVERITY_NOTE)
             note_closed_directories(&group.diagnosis, answer);
+        advise_on_unread_modules(attempt->inquiry, &group.finding, &answer->unchecked);
         if (!is_repeated(answer, &group.finding))
             VEC_PUSH(attempt->inquiry->arena, answer->findings, group.finding);
     }

@@ -23,7 +23,10 @@ typedef struct Case {
 const char *foreign_title(Host *host, const char *path) {
     ForeignDisk disk = {.host = host, .arena = host_arena(host)};
     const Binary *binary = foreign_open(&disk, path).binary;
-    return binary && binary->platform ? binary_title(disk.arena, binary) : NULL;
+    if (!binary || !binary->platform)
+        return NULL;
+    const char *title = binary_title(disk.arena, binary);
+    return arena_printf(disk.arena, "%s (%s)", title, strstr(title, "Windows") ? "PE" : "Mach-O");
 }
 
 /* Inside --root, C:\Windows is /Windows. */

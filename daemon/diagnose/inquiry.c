@@ -58,6 +58,9 @@ static void take_targets_view(Host *host, Question *question) {
                            : target->program;
     Library program = path ? program_open(host, path, target->environment, ELF_HEADERS) : (Library){0};
     question->program = is_program(&program) ? path : NULL;
+    FOR_EACH (library, target->loaded)
+        if (!question->program)
+            strings_add(host_arena(host), &question->last_resort, path_dirname(host_arena(host), library));
     question->loaded = target->loaded;
     question->is_observed = target->pid;
 }

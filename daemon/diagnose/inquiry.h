@@ -74,6 +74,7 @@ typedef struct Inquiry {
     const Packages *packages;
     Packages gpu_packages;      /* that doctor has examined */
     unsigned python_severities; /* a bit for each that a finding about them has */
+    bool python_is_named;       /* by the program */
     bool python_sought;
     bool python_mattered;
     bool preludes_are_sound; /* so their symbols need no second look */

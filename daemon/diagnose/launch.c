@@ -96,6 +96,8 @@ static void start_question(Attempt *attempt, Start *start, Library file) {
 
 static const char *unsuitability(const Inquiry *inquiry, const Library *program) {
     const Architecture *asked = inquiry->question.architecture;
+    if (program->node && S_ISDIR(program->node->mode))
+        return "A directory that holds no Python environment";
     if (!program->elf)
         return program->error == ENXIO ? "Not a regular file" : strerror(program->error);
     if (program->elf->defect || !elf_is_program(program->elf) || !program->elf->architecture)

@@ -102,6 +102,22 @@ Hint cuda_wheels_hint(Inquiry *inquiry, const Package *package, bool has_other_c
     return hint;
 }
 
+Hint compiling_hint(Inquiry *inquiry, const Package *package, bool for_this_gpu) {
+    Arena *arena = inquiry->arena;
+    unsigned capability = for_this_gpu ? newest_capability(inquiry) : 0;
+    Hint hint = {arena_printf(arena, "Compile %s in this environment, which needs the toolkit's nvcc.",
+                              package->name)};
+    if (!is_distributions(package) && !is_condas(package) && !package->is_editable)
+        hint_add_pip(arena, &hint, inquiry->python,
+                     capability
+                         ? arena_printf(arena, "TORCH_CUDA_ARCH_LIST=%u.%u", capability / 10, capability % 10)
+                         : NULL,
+                     "install",
+                     STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation",
+                             "--no-binary", package->name, package->name));
+    return hint;
+}
+
 void advise_on_hiding(Inquiry *inquiry, const Package *package, Finding *finding) {
     const Python *python = inquiry->python;
     if (!package->hidden || python->kind == PYTHON_SYSTEM ||

@@ -32,9 +32,7 @@ static void advise_matching_build(Inquiry *inquiry, Finding *finding) {
                      STRINGS("--force-reinstall", "--no-deps", "--index-url", index,
                              arena_printf(arena, "%s==%s", package->name, release)));
     else
-        hint_add_pip(arena, hint, inquiry->python, NULL, "install",
-                     STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation",
-                             "--no-binary", package->name, package->name));
+        hint->actions = compiling_hint(inquiry, package, false).actions;
 
     const char *pin = package_pin_on(inquiry->host, package, framework->name);
     if (!pin || streq(pin, public_version(arena, framework)) || is_condas(framework))
@@ -182,6 +180,8 @@ static Hint package_hint(const Diagnosis *diagnosis, Cause cause) {
     Inquiry *inquiry = diagnosis->attempt->inquiry;
     const Package *package = inquiry->question.package;
     FaultKind kind = diagnosis->fault.kind;
+    if (cause == CAUSE_NO_CODE_FOR_GPU && package && inquiry->question.framework && !package->facts->names)
+        return compiling_hint(inquiry, package, true);
     if (cause == CAUSE_DRIVER_TOO_OLD || cause == CAUSE_NO_CODE_FOR_GPU)
         return package ? build_for_this_host(inquiry, package) : (Hint){0};
     if (cause == CAUSE_SHADOWED || has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) ||
@@ -237,6 +237,9 @@ void add_python_advice(const Diagnosis *diagnosis, Finding *finding) {
 
     Strings names = packages_that_reach(inquiry, diagnosis->name);
     inquiry->python_mattered |= names.n > 0;
+    for (size_t i = 0; names.n > 0 && i < finding->hints.n; i++)
+        finding->hints.items[i].summary =
+            arena_printf(inquiry->arena, "(Not for %s.) %s", names.items[0], finding->hints.items[i].summary);
     if (names.n > 0)
         finding_add_evidence(
             inquiry->arena, finding,

@@ -18,6 +18,7 @@ bool is_cpu_only_build(Inquiry *inquiry, const Package *package);
 Hint build_for_this_host(Inquiry *inquiry, const Package *package);
 /* The package with the CUDA libraries that it lacks, or else its build for the CUDA that is here. */
 Hint cuda_wheels_hint(Inquiry *inquiry, const Package *package, bool has_other_cuda);
+Hint compiling_hint(Inquiry *inquiry, const Package *package, bool for_this_gpu);
 /* Where a copy in the user's site hides the environment's own, that comes first. */
 void advise_on_hiding(Inquiry *inquiry, const Package *package, Finding *finding);
 

@@ -49,6 +49,16 @@ Packages inquiry_packages(Inquiry *inquiry) {
     return inquiry->packages ? *inquiry->packages : (Packages){0};
 }
 
+/* A script without an interpreter of its own, or the name that `conda activate` takes. */
+static const Python *python_meant_by(Inquiry *inquiry, const char *word) {
+    Environment environment = inquiry->question.environment;
+    if (matches_any(word, STRINGS("*.py", "*.ipynb")))
+        return host_exists(inquiry->host, word) ? python_in_use(inquiry->host, environment) : NULL;
+    return has_slash(word) || host_exists(inquiry->host, word)
+               ? NULL
+               : python_of_conda_name(inquiry->host, word, environment);
+}
+
 void take_named_python(Inquiry *inquiry) {
     Question *question = &inquiry->question;
     Host *host = inquiry->host;
@@ -62,9 +72,14 @@ void take_named_python(Inquiry *inquiry) {
         path = program_open(host, path, question->environment, ELF_HEADERS).path;
     const Python *python =
         python_at(host, path, question->environment, question->target ? "from its program" : "from --for");
-    if (python)
-        use(inquiry, python);
-    if (python && host_directory(host, path))
+    bool is_interpreter = python && !host_directory(host, path);
+    python = python ? python : python_meant_by(inquiry, path);
+    if (!python)
+        return;
+
+    use(inquiry, python);
+    inquiry->python_is_named = true;
+    if (!is_interpreter)
         question->program = python->interpreter ?: path_join(inquiry->arena, python->prefix, "bin/python");
 }
 
@@ -146,7 +161,7 @@ void take_extensions_view(Inquiry *inquiry) {
     if (!has_slash(question->name) || host_refusal(inquiry->host) || question->preludes.n > 0)
         return;
     const ElfFile *elf = library_open(inquiry->host, question->name, ELF_HEADERS).elf;
-    bool is_for_other_program = question->program && !inquiry->python;
+    bool is_for_other_program = question->program && !inquiry->python_is_named;
     if (!elf || elf->defect || elf_is_program(elf) || is_for_other_program)
         return;
 

@@ -230,7 +230,9 @@ Hints find_repairs(const Diagnosis *diagnosis, const Fault *fault) {
     Repair by_modules = diagnosis->attempt->inquiry->question.target
                             ? (Repair){.result = RESULT_USELESS}
                             : best_repair(diagnosis, fault, FOR_MODULES);
+    /* A module that adds stubs adds a toolkit with them, which is still wanted. */
     if (by_modules.result != RESULT_USELESS)
-        VEC_INSERT(arena, hints, 0, hint_from(arena, &by_modules, false));
+        VEC_INSERT(arena, hints, diagnosis->cause == CAUSE_STUB_LIBRARY ? hints.n : 0,
+                   hint_from(arena, &by_modules, false));
     return hints;
 }

@@ -4,13 +4,15 @@
 #include "base/path.h"
 #include "catalog/families.h"
 #include "diagnose/target-hints.h"
+#include "diagnose/use.h"
+#include "health/checkup.h"
 #include "host/what-if.h"
 #include "loader/search.h"
 
 static Strings differing_variables(Arena *arena, Environment a, Environment b) {
     Strings names = {0};
     FOR_STRINGS (name, relevant_variables)
-        if (!matches_any(name, STRINGS("HOME", "PATH", "XDG_*_HOME", "MODULEPATH", "SLURM_*")) &&
+        if (!matches_any(name, STRINGS("HOME", "PATH", "XDG_*_HOME", "MODULEPATH*", "SLURM_*")) &&
             !streq_ptr(environment_get(a, name), environment_get(b, name)))
             VEC_PUSH(arena, names, name);
     return names;
@@ -114,6 +116,29 @@ static bool blame_sandbox(const Diagnosis *diagnosis, Finding *finding) {
     return true;
 }
 
+/* A service never logs in, and a process keeps the groups that it started with. */
+static bool blame_missing_group(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Target *target = inquiry->question.target;
+    const Node *node =
+        finding->cause == CAUSE_DEVICE_PERMISSION ? host_resolve(inquiry->host, finding->subject).node : NULL;
+    if (!node || node->gid == 0 || (node->mode & (S_IRGRP | S_IWGRP)) != (S_IRGRP | S_IWGRP) ||
+        target->foreign)
+        return false;
+
+    if (target->unit && !target->unit->is_users) {
+        const char *line =
+            arena_printf(inquiry->arena, "SupplementaryGroups=%s", group_name(inquiry->host, node->gid));
+        VEC_PUSH(inquiry->arena, finding->hints, drop_in_hint(inquiry, line, "Give it the device's group"));
+    } else if (target->pid && target->identity.user == getuid() && group_member(node->gid)) {
+        finding_add_evidence(inquiry->arena, finding,
+                             "You are in that group now; the process started before that.");
+        finding_add_hint(inquiry->arena, finding, false,
+                         "Start the program again from this shell, or after a new login.");
+    }
+    return finding->hints.n > 0;
+}
+
 bool blame_target(const Diagnosis *diagnosis, Finding *finding) {
     const Target *target = diagnosis->attempt->inquiry->question.target;
     if (!target || finding->severity == SEVERITY_NOTE)
@@ -121,7 +146,8 @@ bool blame_target(const Diagnosis *diagnosis, Finding *finding) {
     if (diagnosis->fault.suspect && object_is_premapped(diagnosis->fault.suspect))
         finding_add_evidence(diagnosis->attempt->inquiry->arena, finding,
                              "The process has this very file loaded, though no search leads to it now.");
-    if (blame_sandbox(diagnosis, finding) || blame_old_settings(diagnosis, finding))
+    if (blame_sandbox(diagnosis, finding) || blame_missing_group(diagnosis, finding) ||
+        blame_old_settings(diagnosis, finding))
         return true;
     if (!target->foreign)
         blame_environment(diagnosis, finding);
@@ -173,24 +199,35 @@ static void report_replaced(Inquiry *inquiry, const char *path, Findings *findin
     VEC_PUSH(arena, finding->hints, restart_hint(inquiry));
 }
 
-static bool allows_gpus(Arena *arena, const Unit *unit) {
+static bool is_needed_device(const Attempt *attempt, const char *device) {
+    bool is_render_node = matches_any(device, STRINGS("*/dri/*", "char-drm*"));
+    if (!attempt)
+        return is_render_node || strstr(device, "nvidia") || strstr(device, "kfd");
+    if (!streq(attempt->gpu_vendor, "NVIDIA"))
+        return streq(attempt->gpu_vendor, "AMD") ? strstr(device, "kfd") != NULL : is_render_node;
+    return strstr(device, loaded_driver(attempt->process) ? "nvidia-uvm" : "nvidia") ||
+           starts_with(device, "char-nvidia*");
+}
+
+static bool allows_gpus(Arena *arena, const Unit *unit, const Attempt *attempt) {
     Strings allowed = settings_list(arena, unit->settings, "DeviceAllow");
     FOR_EACH (device, allowed)
-        if (matches_any(device, STRINGS("*nvidia*", "*/kfd*", "*-kfd*", "*/dri/*", "*-drm*", "char-\\**")))
+        if (is_needed_device(attempt, device) || starts_with(device, "char-*"))
             return true;
     return allowed.n == 0 && streq(unit_value(unit, "DevicePolicy") ?: "auto", "auto");
 }
 
-static void check_device_sandbox(Inquiry *inquiry, const char *library, Findings *findings) {
+static void check_device_sandbox(Inquiry *inquiry, const Attempt *attempt, Findings *findings) {
+    const char *library = attempt ? path_basename(inquiry->question.name) : NULL;
     const Unit *unit = inquiry->question.target->unit;
     bool hides = unit_is_on(unit, "PrivateDevices");
-    if ((!hides && allows_gpus(inquiry->arena, unit)) || inquiry_gpus(inquiry)->cards.n == 0)
+    if ((!hides && allows_gpus(inquiry->arena, unit, attempt)) || inquiry_gpus(inquiry)->cards.n == 0)
         return;
 
     Finding *finding = findings_add(
         inquiry->arena, findings,
         (Finding){hides ? CAUSE_DEVICE_HIDDEN : CAUSE_DEVICE_PERMISSION, SEVERITY_ERROR, library, unit->name},
-        "%s keeps every GPU from %s.",
+        "%s keeps the GPU's devices from %s.",
         hides ? "PrivateDevices=" : "DevicePolicy= or DeviceAllow=", unit->name);
     const char *lines = "DeviceAllow=char-nvidia* rw\nDeviceAllow=char-drm rw\nDeviceAllow=char-kfd rw";
     VEC_PUSH(inquiry->arena, finding->hints,
@@ -211,7 +248,7 @@ void check_target(Inquiry *inquiry, const Attempt *attempt, Answer *answer) {
             report_replaced(inquiry, path, &findings);
     size_t n_replaced = findings.n;
     if (target->unit && (!attempt || attempt->gpu_vendor))
-        check_device_sandbox(inquiry, attempt ? path_basename(inquiry->question.name) : NULL, &findings);
+        check_device_sandbox(inquiry, attempt, &findings);
 
     /* In a sandbox without devices, that they are missing is no second fault. */
     bool has_no_devices = findings.n > n_replaced;

@@ -101,6 +101,26 @@ static Buffer lifted_unsetting(const Inquiry *inquiry, Environment variables) {
     return lines;
 }
 
+/* Whether that user is to be trusted with the service is not for a pasted line to decide. */
+static Hint left_to_administrator(const Inquiry *inquiry, const Change *change) {
+    const Target *target = inquiry->question.target;
+    const Variable *variable =
+        change->files.n == 0 && change->variables.n == 1 ? change->variables.items : NULL;
+    const Node *first =
+        variable && variable->value
+            ? host_resolve(inquiry->host, text_split(inquiry->arena, variable->value, ":").items[0]).node
+            : NULL;
+    if (!first || first->uid == 0 || first->uid != target->identity.user)
+        return (Hint){0};
+    return (Hint){arena_printf(inquiry->arena,
+                               "The service runs as the owner of that directory. If that is meant, add "
+                               "Environment=%s under [Service] with `systemctl edit %s`.",
+                               unit_quote(inquiry->arena, arena_printf(inquiry->arena, "%s=%s",
+                                                                       variable->name, variable->value)),
+                               target->unit->name),
+                  .needs_root = true};
+}
+
 static const char *in_units_place(const Inquiry *inquiry, const char *text) {
     if (!text || inquiry->question.target->unit->is_users)
         return text;
@@ -117,8 +137,10 @@ Hint as_drop_in(const Inquiry *inquiry, const Hint *original, const char *home) 
         VEC_PUSH(arena, actions, action);
     }
     Change change = change_of(inquiry, actions, home);
-    if (!fits_on_a_line(change.variables) || (!unit->is_users && !is_safe_for_service(inquiry, &change)))
+    if (!fits_on_a_line(change.variables))
         return (Hint){0};
+    if (!unit->is_users && !is_safe_for_service(inquiry, &change))
+        return left_to_administrator(inquiry, &change);
 
     Buffer lines = lifted_unsetting(inquiry, change.variables);
     Buffer file_lines = {0};

@@ -18,6 +18,7 @@ typedef struct Script {
     Arena *arena;
     const char *at;
     const char *name;
+    bool is_lua;
     Environment variables; /* the newest last */
     Environment environment;
     unsigned depth;
@@ -69,12 +70,38 @@ static void add_paths(Script *script, Strings *paths, const char *list, bool in_
 
 static void change_path(Script *script, Strings words, bool in_front) {
     Modulefile *result = &script->result;
-    for (size_t i = 2; i < words.n; i++) {
-        if (streq_ptr(words.items[1], "LD_LIBRARY_PATH"))
+    size_t at = 1;
+    while (at < words.n && words.items[at] && words.items[at][0] == '-')
+        at += matches_any(words.items[at], STRINGS("-d", "--delim")) ? 2 : 1;
+
+    /* In Lua, further arguments are a delimiter and a priority. */
+    for (size_t i = at + 1; i < (script->is_lua ? MIN(words.n, 3) : words.n); i++) {
+        if (streq_ptr(words.items[at], "LD_LIBRARY_PATH")) {
             add_paths(script, in_front ? &result->prepended : &result->appended, words.items[i], in_front);
-        else if (streq_ptr(words.items[1], "MODULEPATH"))
+            result->has_unknown_path |= !words.items[i];
+        } else if (streq_ptr(words.items[at], "MODULEPATH")) {
             add_paths(script, &result->module_paths, words.items[i], false);
+        }
     }
+}
+
+static void add_names(Script *script, Strings *names, Strings words, size_t n_max) {
+    for (size_t i = 1; i < words.n && i <= n_max && names->n < PATHS_MAX; i++)
+        if (!is_empty(words.items[i]) && words.items[i][0] != '-')
+            VEC_PUSH(script->arena, *names, words.items[i]);
+}
+
+static void set_variable(Script *script, const char *name, const char *value) {
+    assign(script, &script->environment, name, value);
+    if (name && matches_any(name, STRINGS("*_HOME", "*_ROOT", "CUDA_PATH", "ROCM_PATH", "EBROOT*")))
+        add_paths(script, &script->result.prefixes, value, false);
+}
+
+/* A list is kept as its elements, each on a line. */
+static const char *list_element(const Script *script, const char *list, const char *index) {
+    Strings elements = text_split(script->arena, list, "\n");
+    size_t position = streq(index, "end") ? elements.n - 1 : leading_number(index);
+    return position < elements.n ? elements.items[position] : NULL;
 }
 
 static const char *join_path(const Script *script, Strings words, size_t first) {
@@ -94,6 +121,10 @@ static const char *evaluate(const Script *script, Strings words, const char *com
         return join_path(script, words, 2);
     if (streq(command, "file") && last && matches_any(operand, STRINGS("tail", "dirname")))
         return streq(operand, "tail") ? path_basename(last) : path_dirname(script->arena, last);
+    if (streq(command, "split") && words.n == 3 && *operand && !is_empty(last))
+        return text_replace(script->arena, operand, last, "\n");
+    if (streq(command, "lindex") && words.n == 3 && *operand && last)
+        return list_element(script, operand, last);
     if (streq(command, "myModuleFullName") || (streq(command, "module-info") && streq(operand, "name")))
         return script->name;
     if (streq(command, "myModuleVersion"))
@@ -109,13 +140,18 @@ static const char *perform(Script *script, Strings words) {
     const char *operand = words.n > 1 ? words.items[1] : NULL;
     if (matches_any(command, STRINGS("prepend[-_]path", "append[-_]path")))
         change_path(script, words, *command == 'p');
-    else if (matches_any(command, STRINGS("set", "setenv", "pushenv")) && words.n == 3)
-        assign(script, streq(command, "set") ? &script->variables : &script->environment, operand,
-               words.items[2]);
+    else if (streq(command, "set") && words.n == 3)
+        assign(script, &script->variables, operand, words.items[2]);
+    else if (matches_any(command, STRINGS("setenv", "pushenv")) && words.n == 3)
+        set_variable(script, operand, words.items[2]);
     else if (streq(command, "module") && streq_ptr(operand, "use"))
         add_paths(script, &script->result.module_paths, VEC_LAST(words), false);
-    else if (streq(command, "prereq") && operand && script->result.prerequisites.n < PATHS_MAX)
-        VEC_PUSH(script->arena, script->result.prerequisites, operand);
+    else if (matches_any(command,
+                         STRINGS("prereq", "prereq_any"))) /* only Lua's prereq() wants all of them */
+        add_names(script, &script->result.prerequisites, words,
+                  script->is_lua && streq(command, "prereq") ? PATHS_MAX : 1);
+    else if (streq(command, "conflict"))
+        add_names(script, &script->result.conflicts, words, PATHS_MAX);
     return *command ? evaluate(script, words, command) : NULL;
 }
 
@@ -129,9 +165,19 @@ static const char *tcl_variable(Script *script) {
                                            : take_span(script, strspn(script->at, NAME_CHARACTERS)));
 }
 
+static const char *tcl_braced(Script *script) {
+    size_t length = 0;
+    for (size_t open = 1;
+         script->at[length] && (open += (script->at[length] == '{') - (script->at[length] == '}')) > 0;)
+        length++;
+    const char *text = take_span(script, length);
+    take(script, "}");
+    return text;
+}
+
 static const char *tcl_word(Script *script) {
     if (take(script, "{"))
-        return take_until(script, "}");
+        return tcl_braced(script);
     bool quoted = take(script, "\"");
     const char *ends = quoted ? "\"" : script->depth > 1 ? BLANKS ";]" : BLANKS ";";
     const char *word = "";
@@ -158,6 +204,22 @@ static const char *tcl_command(Script *script) {
         VEC_PUSH(script->arena, words, tcl_word(script));
     script->depth--;
     return perform(script, words);
+}
+
+/* The braces after an `if` hold commands. In any other place they hold text, such as a module's help. */
+static void tcl_line(Script *script, const char *line, unsigned nesting) {
+    for (script->at = line; *(script->at += strspn(script->at, BLANKS "}")) && *script->at != '#';) {
+        if (!take(script, "if ") && !take(script, "else")) {
+            tcl_command(script);
+            continue;
+        }
+        while (nesting < NESTING_MAX && *(script->at += strcspn(script->at, "{")) && take(script, "{")) {
+            const char *body = tcl_braced(script);
+            const char *rest = script->at;
+            tcl_line(script, body, nesting + 1);
+            script->at = rest;
+        }
+    }
 }
 
 static const char *lua_expression(Script *script);
@@ -206,7 +268,8 @@ static void lua_statement(Script *script) {
     take_token(script, "local ");
     script->at += strspn(script->at, BLANKS);
     size_t length = strspn(script->at, NAME_CHARACTERS);
-    if (script->at[length + strspn(script->at + length, BLANKS)] != '=') {
+    const char *after = script->at + length + strspn(script->at + length, BLANKS);
+    if (after[0] != '=' || after[1] == '=') {
         lua_expression(script);
         return;
     }
@@ -216,21 +279,58 @@ static void lua_statement(Script *script) {
     assign(script, &script->variables, name, value);
 }
 
-Modulefile modulefile_parse(Arena *arena, const char *text, bool is_lua, const char *name,
+static void lua_line(Script *script, const char *line) {
+    for (script->at = line; *script->at;) {
+        const char *before = script->at;
+        lua_statement(script);
+        script->at += script->at == before;
+    }
+}
+
+/* Returns the end of a comment or a long string that starts here, or NULL. */
+static const char *lua_skipped(Arena *arena, const char *at) {
+    const char *bracket = starts_with(at, "--") ?: at;
+    size_t level = *bracket == '[' ? strspn(bracket + 1, "=") : 0;
+    if (*bracket != '[' || bracket[1 + level] != '[')
+        return bracket == at ? NULL : strchrnul(at, '\n');
+    const char *closing = arena_printf(arena, "]%.*s]", (int)level, bracket + 1);
+    const char *end = strstr(bracket, closing);
+    return end ? end + strlen(closing) : at + strlen(at);
+}
+
+/* Without comments and long strings, and with each call on one line. */
+static const char *lua_plain(Arena *arena, const char *text) {
+    Buffer plain = {0};
+    char quote = '\0';
+    int open = 0;
+    for (const char *at = text; *at;) {
+        const char *end = quote ? NULL : lua_skipped(arena, at);
+        if (end) {
+            at = end;
+            continue;
+        }
+        if (quote ? *at == quote || *at == '\n' : *at == '"' || *at == '\'')
+            quote = (char)(quote ? '\0' : *at);
+        open += quote ? 0 : (*at == '(') - (*at == ')');
+        buffer_append(arena, &plain, open > 0 && strchr("\r\n", *at) ? " " : at, 1);
+        at++;
+    }
+    return buffer_text(&plain);
+}
+
+Modulefile modulefile_parse(Arena *arena, const char *text, const char *path, const char *name,
                             Environment environment) {
     environment.capacity = environment.n;
-    Script script = {arena, .name = name, .environment = environment};
-    /* A Tcl line goes on after a backslash, and a Lua one after a comma or an open bracket. */
-    FOR_STRINGS (end, is_lua ? STRINGS(",\n", "(\n") : STRINGS("\\\n"))
-        text = text_replace(arena, text, end, is_lua ? arena_strndup(arena, end, 1) : " ");
+    Script script = {arena, .name = name, .is_lua = ends_with(path, ".lua"), .environment = environment};
+    assign(&script, &script.variables, "ModulesCurrentModulefile", path);
 
-    Strings lines = text_words(arena, text, "\r\n");
+    Strings lines = text_words(
+        arena, script.is_lua ? lua_plain(arena, text) : text_replace(arena, text, "\\\n", " "), "\r\n");
     FOR_EACH (line, lines) {
-        script.at = line;
-        if (is_lua)
-            lua_statement(&script);
-        else if (!take_token(&script, "#"))
-            tcl_command(&script);
+        if (script.is_lua)
+            lua_line(&script, line);
+        else
+            tcl_line(&script, line, 0);
     }
     return script.result;
 }

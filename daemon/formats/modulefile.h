@@ -10,8 +10,11 @@ typedef struct Modulefile {
     Strings appended;
     Strings module_paths;  /* that it opens up, as a compiler's module does in a hierarchy */
     Strings prerequisites; /* which have to be loaded first */
+    Strings conflicts;
+    Strings prefixes;      /* that a variable such as CUDA_HOME names */
+    bool has_unknown_path; /* on LD_LIBRARY_PATH */
 } Modulefile;
 
-/* `name` is such as cuda/12.2. */
-Modulefile modulefile_parse(Arena *arena, const char *text, bool is_lua, const char *name,
+/* `name` is such as cuda/12.2. The path tells the language. */
+Modulefile modulefile_parse(Arena *arena, const char *text, const char *path, const char *name,
                             Environment environment);

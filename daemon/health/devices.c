@@ -54,11 +54,14 @@ static const char *name_of_id(Host *host, const char *file, unsigned id) {
     return NULL;
 }
 
+const char *group_name(Host *host, gid_t group) {
+    return name_of_id(host, "/etc/group", group) ?: arena_printf(host_arena(host), "%u", group);
+}
+
 static void report_mode(const Inspection *inspection, const Node *node) {
     Checkup *checkup = inspection->checkup;
     Arena *arena = checkup->arena;
-    const char *group =
-        name_of_id(checkup->host, "/etc/group", node->gid) ?: arena_printf(arena, "%u", node->gid);
+    const char *group = group_name(checkup->host, node->gid);
     const char *user = name_of_id(checkup->host, "/etc/passwd", host_options(checkup->host)->caller);
     Finding *finding =
         findings_add(arena, &checkup->findings, head(inspection, CAUSE_DEVICE_PERMISSION, node->path),

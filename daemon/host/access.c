@@ -56,7 +56,7 @@ bool is_open_to_everyone(const char *path, mode_t mode) {
     return !list.too_long;
 }
 
-static bool is_member(const Identity *identity, gid_t group) {
+bool identity_has_group(const Identity *identity, gid_t group) {
     FOR_EACH (own, identity->groups)
         if (own == group)
             return true;
@@ -71,14 +71,14 @@ static unsigned rights_of(const Identity *identity, const struct stat *status, c
         return (status->st_mode & S_IRWXU) >> 6;
 
     unsigned mask = (status->st_mode & S_IRWXG) >> 3;
-    bool in_a_group = list->n == 0 && is_member(identity, status->st_gid);
+    bool in_a_group = list->n == 0 && identity_has_group(identity, status->st_gid);
     unsigned of_groups = in_a_group ? mask : 0;
     for (size_t i = 0; i < list->n; i++) {
         const AccessEntry *entry = &list->entries[i];
         if (entry->tag == ACL_USER && entry->id == identity->user)
             return entry->rights & mask;
-        if ((entry->tag == ACL_GROUP && is_member(identity, entry->id)) ||
-            (entry->tag == ACL_GROUP_OBJ && is_member(identity, status->st_gid))) {
+        if ((entry->tag == ACL_GROUP && identity_has_group(identity, entry->id)) ||
+            (entry->tag == ACL_GROUP_OBJ && identity_has_group(identity, status->st_gid))) {
             in_a_group = true;
             of_groups |= entry->rights & mask;
         }

@@ -64,6 +64,8 @@ typedef struct Identity {
     Strings hidden; /* directories that a sandbox closes, whatever their mode */
 } Identity;
 
+bool identity_has_group(const Identity *identity, gid_t group);
+
 /* The errno of a file that is open to the host's identity, and closed to us. */
 #define ECLOSED_TO_US ENOKEY
 

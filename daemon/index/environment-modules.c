@@ -37,13 +37,6 @@ static Strings with(Arena *arena, Strings strings, const char *text) {
     return strings;
 }
 
-static bool is_loaded(const Scanner *scanner, const char *name) {
-    FOR_EACH (loaded, scanner->loaded)
-        if (path_below(loaded, name))
-            return true;
-    return false;
-}
-
 static void add_tree(Scanner *scanner, const char *path, Strings above) {
     const Node *directory = host_directory(scanner->host, path);
     if (directory && above.n <= HIERARCHY_DEPTH_MAX &&
@@ -61,26 +54,27 @@ static Strings kept(Arena *arena, Strings strings) {
 static void read_module(Scanner *scanner, const Tree *tree, const char *file) {
     Arena *arena = scanner->arena;
     _cleanup_(arena_done) Arena scratch = {0};
+    const char *path = path_join(arena, tree->path, file);
     bool is_lua = ends_with(file, ".lua");
     Span text = {0};
-    if (host_read_into(scanner->host, &scratch, path_join(arena, tree->path, file), FILE_BYTES_MAX, &text) <
-            0 ||
+    if (host_read_into(scanner->host, &scratch, path, FILE_BYTES_MAX, &text) < 0 ||
         !(is_lua || span_starts_with(text, "#%Module")))
         return;
 
     EnvironmentModule module = {arena_strndup(arena, file, strlen(file) - (is_lua ? strlen(".lua") : 0)),
-                                .first = tree->above};
+                                .above = tree->above};
     Modulefile parsed =
-        modulefile_parse(&scratch, (const char *)text.data, is_lua, module.name, scanner->environment);
-    module.file = (Modulefile){kept(arena, parsed.prepended), kept(arena, parsed.appended)};
+        modulefile_parse(&scratch, (const char *)text.data, path, module.name, scanner->environment);
+    module.file = (Modulefile){.prepended = kept(arena, parsed.prepended),
+                               .appended = kept(arena, parsed.appended),
+                               .prerequisites = kept(arena, parsed.prerequisites),
+                               .conflicts = kept(arena, parsed.conflicts),
+                               .prefixes = kept(arena, parsed.prefixes),
+                               .has_unknown_path = parsed.has_unknown_path};
     module.loaded = strings_contain(scanner->loaded, module.name);
-    FOR_EACH (name, parsed.prerequisites)
-        if (!is_loaded(scanner, name))
-            module.first = with(arena, module.first, arena_strdup(arena, name));
-    FOR_EACH (path, parsed.module_paths)
-        add_tree(scanner, arena_strdup(arena, path), with(arena, module.first, module.name));
-    if (parsed.prepended.n + parsed.appended.n > 0)
-        VEC_PUSH(arena, scanner->modules, module);
+    FOR_EACH (below, parsed.module_paths)
+        add_tree(scanner, arena_strdup(arena, below), with(arena, module.above, module.name));
+    VEC_PUSH(arena, scanner->modules, module);
 }
 
 static void walk(Scanner *scanner, const Tree *tree, const char *below, unsigned depth) {
@@ -102,7 +96,7 @@ static void walk(Scanner *scanner, const Tree *tree, const char *below, unsigned
 static int module_compare(const void *first, const void *second) {
     const EnvironmentModule *a = first;
     const EnvironmentModule *b = second;
-    return a->first.n != b->first.n ? (int)a->first.n - (int)b->first.n : version_compare(b->name, a->name);
+    return a->above.n != b->above.n ? (int)a->above.n - (int)b->above.n : version_compare(b->name, a->name);
 }
 
 EnvironmentModules environment_modules(Host *host, Environment environment) {
@@ -129,6 +123,14 @@ Strings module_directories(Arena *arena, const EnvironmentModule *module) {
     FOR_EACH (directory, module->file.appended)
         all = with(arena, all, directory);
     return all;
+}
+
+Strings module_homes(Arena *arena, const EnvironmentModule *module) {
+    Strings directories = {0};
+    FOR_EACH (prefix, module->file.prefixes)
+        FOR_STRINGS (name, STRINGS("lib64", "lib"))
+            strings_add(arena, &directories, path_join(arena, prefix, name));
+    return directories;
 }
 
 bool module_leads_to(Host *host, const EnvironmentModule *module, const char *directory) {

@@ -1,4 +1,4 @@
-/* The environment modules under MODULEPATH that put a directory on LD_LIBRARY_PATH. */
+/* The environment modules under MODULEPATH. */
 #pragma once
 
 #include "formats/modulefile.h"
@@ -7,7 +7,7 @@
 typedef struct EnvironmentModule {
     const char *name;
     Modulefile file;
-    Strings first; /* the modules to load before it: its prerequisites, and those above it in a hierarchy */
+    Strings above; /* the modules that open up its part of a hierarchy */
     bool loaded;
 } EnvironmentModule;
 
@@ -15,5 +15,8 @@ typedef VEC(EnvironmentModule) EnvironmentModules;
 
 /* Of one package, the newest first. */
 EnvironmentModules environment_modules(Host *host, Environment environment);
+/* Those that it puts on LD_LIBRARY_PATH. */
 Strings module_directories(Arena *arena, const EnvironmentModule *module);
+/* Where the libraries of its prefixes would be. Spack's modules put none of them on LD_LIBRARY_PATH. */
+Strings module_homes(Arena *arena, const EnvironmentModule *module);
 bool module_leads_to(Host *host, const EnvironmentModule *module, const char *directory);

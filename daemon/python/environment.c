@@ -137,7 +137,9 @@ static Python *at(Host *host, const char *path, Environment environment, const c
         path = path_fold(arena, path);
 
     if (host_directory(host, path)) {
-        FOR_STRINGS (prefix, STRINGS(path, path_dirname(arena, path), path_join(arena, path, ".venv")))
+        FOR_STRINGS (prefix, STRINGS(path, path_dirname(arena, path), path_join(arena, path, ".venv"),
+                                     path_join(arena, path, "venv"), path_join(arena, path, "env"),
+                                     path_join(arena, path, ".pixi/envs/default")))
             if (!python.prefix && is_environment(host, prefix))
                 python.prefix = prefix;
         if (!python.prefix && interpreter_in(host, path, NULL))
@@ -171,6 +173,17 @@ const Python *python_around(Host *host, const char *path, Environment environmen
     Python *described = describe(host, python, environment);
     add_site(host, described, arena_strndup(arena, path, (size_t)(end - path) + strlen("/site-packages")));
     return described;
+}
+
+const Python *python_of_conda_name(Host *host, const char *name, Environment environment) {
+    Arena *arena = host_arena(host);
+    const char *home = environment_get(environment, "HOME") ?: "/nonexistent";
+    Strings prefixes = text_words(
+        arena, host_read_text(host, path_join(arena, home, ".conda/environments.txt")) ?: "", "\r\n");
+    FOR_EACH (prefix, prefixes)
+        if (streq(path_basename(prefix), name) && is_environment(host, prefix))
+            return at(host, prefix, environment, "among conda's");
+    return NULL;
 }
 
 static const Python *of_project(Host *host, Environment environment) {

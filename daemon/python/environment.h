@@ -30,5 +30,6 @@ const char *conda_tool_of(Host *host, const char *prefix);
 const Python *python_at(Host *host, const char *path, Environment environment, const char *found_by);
 /* The one in whose site-packages the path lies. */
 const Python *python_around(Host *host, const char *path, Environment environment, const char *found_by);
+const Python *python_of_conda_name(Host *host, const char *name, Environment environment);
 /* The one that the caller would get: the active one, the project's, or the one on PATH. */
 const Python *python_in_use(Host *host, Environment environment);

@@ -73,7 +73,7 @@ static const char *find_target(const Call *call, Context *context, HostOptions *
     if (problem)
         return problem;
     context->question.target = target;
-    target_adjust_host(target, options);
+    target_adjust_host(target, call->arena, options);
     return NULL;
 }
 

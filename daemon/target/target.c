@@ -73,6 +73,9 @@ static const char *read_files(Observer *observer, Target *target) {
     target->mounts = ARENA_NEW(observer->arena, MountTable, .fd = -1,
                                .mounts = mounts_parse(observer->arena, read_text(observer, "mountinfo")));
     read_libraries(observer, inside, target);
+    if (target->program && !host_exists(inside, target->program))
+        unchecked_add(observer->arena, &target->unchecked, target->program,
+                      "it is gone, so its run path is guessed from where its libraries lie");
     return NULL;
 }
 
@@ -215,21 +218,26 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
     return NULL;
 }
 
-static bool is_ours(const Identity *identity, const HostOptions *own) {
-    if (identity->user != own->caller || identity->hidden.n > 0)
-        return false;
-    int n_own = 0;
+static bool is_ours(const Identity *identity, const HostOptions *own, Arena *arena) {
+    int n_groups = MAX(getgroups(0, NULL), 0);
+    gid_t *groups = arena_alloc(arena, (size_t)n_groups + 1, sizeof(gid_t));
+    n_groups = MAX(getgroups(n_groups, groups), 0);
+    groups[n_groups++] = own->caller_group;
+
+    bool same = identity->user == own->caller && identity->hidden.n == 0;
+    for (int i = 0; i < n_groups; i++)
+        same &= identity_has_group(identity, groups[i]);
     FOR_EACH (group, identity->groups)
-        n_own += group == own->caller_group || group_member(group);
-    return n_own == (int)identity->groups.n && n_own >= getgroups(0, NULL);
+        same &= group == own->caller_group || group_member(group);
+    return same;
 }
 
-void target_adjust_host(const Target *target, HostOptions *options) {
+void target_adjust_host(const Target *target, Arena *arena, HostOptions *options) {
     options->root = target->root;
     options->foreign = target->foreign;
     options->directory = target->directory;
     options->mounts = target->mounts;
-    options->identity = is_ours(&target->identity, options) ? NULL : &target->identity;
+    options->identity = is_ours(&target->identity, options, arena) ? NULL : &target->identity;
     options->caller = target->identity.user;
     options->caller_group = target->identity.groups.items[0];
 }

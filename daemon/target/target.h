@@ -35,4 +35,4 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
 const char *target_of_python(Host *host, pid_t pid, Environment callers, Target *ret);
 
 /* Makes the host see and judge as the target does. */
-void target_adjust_host(const Target *target, HostOptions *options);
+void target_adjust_host(const Target *target, Arena *arena, HostOptions *options);

@@ -41,9 +41,9 @@ class Cluster:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
-    def add_cuda(self, version, name=NAME, source="", tree="modules"):
+    def add_cuda(self, version, name=NAME, source="", tree="modules", more=""):
         self.project.library(f"sw/cuda/{version}/lib64/{name}", source)
-        self.write(f"cuda/{version}", (LUA if self.is_lua else TCL).format(top=self.project.top), tree)
+        self.write(f"cuda/{version}", (LUA if self.is_lua else TCL).format(top=self.project.top) + more, tree)
 
     def expect(self, name, commands, before="true"):
         """The first hint is these commands, and the real tool and the real loader bear it out."""
@@ -89,6 +89,37 @@ def test_module_below_a_compilers(cluster):
     cluster.write("gcc/12", in_lua if cluster.is_lua else in_tcl)
     cluster.add_cuda("77.2", tree="gcc-12")
     cluster.expect(NAME, ["module load gcc/12", "module load cuda/77.2"])
+
+
+def test_prerequisites_and_conflicts(cluster):
+    def rule(command, name):
+        return f'{command}("{name}")\n' if cluster.is_lua else f"{command} {name}\n"
+
+    head = "" if cluster.is_lua else "#%Module\n"
+    for name in ("gcc/9", "gcc/12", "other/1"):
+        cluster.write(name, head + ("" if cluster.is_lua else rule("conflict", name.split("/")[0])))
+    cluster.write("mpi/4", head + rule("prereq", "gcc/9"))
+    cluster.add_cuda("77.2", more=rule("prereq", "mpi/4") + rule("conflict", "other"))
+    cluster.expect(NAME, ["module unload gcc/12", "module load gcc/9", "module load mpi/4",
+                          "module unload other/1", "module load cuda/77.2"],
+                   before="module load gcc/12 other/1")
+
+
+def test_module_that_the_driver_can_run_comes_first(host):
+    standins.driver(host)
+    for major in (12, 13):
+        standins.runtime(host, f"/srv/cuda/{major}", major)
+        host.library(f"/srv/cuda/{major}/libcurand.so.10")
+        host.write(f"/srv/modules/cuda/{major}",
+                   f"#%Module\nprepend-path LD_LIBRARY_PATH /srv/cuda/{major}\n")
+    host.write("/srv/modules/vasp/6", "#%Module\nprepend-path LD_LIBRARY_PATH /srv/cuda/12\n")
+    assert host.shell(MODULEPATH="/srv/modules").why("libcurand.so.10").commands[0] == "module load cuda/12"
+
+
+def test_module_that_cannot_be_followed_is_unchecked(host):
+    host.write("/srv/modules/cuda/12", "#%Module\nprepend-path LD_LIBRARY_PATH [exec cat /etc/root]/lib\n")
+    answer = host.shell(MODULEPATH="/srv/modules").why(NAME)
+    assert (answer.commands[0], answer["unchecked"][0]["what"]) == ("module avail", "the modules cuda/12")
 
 
 def test_login_node_points_to_a_job(host):

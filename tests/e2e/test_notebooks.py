@@ -8,6 +8,7 @@ import pytest
 NAME = "libcudart.so.77"
 CELL = f"""
 import ctypes, os, subprocess
+os.environ.pop("JPY_SESSION_NAME", None)
 os.environ["LD_LIBRARY_PATH"] = os.path.abspath("cuda $1/lib")
 open("answer", "w").write(subprocess.getoutput("gpulibctl --json why {NAME}"))
 try:
@@ -42,7 +43,7 @@ def run_cell(project, script, before=()):
 def test_kernel_is_repaired_in_its_kernelspec(project):
     pytest.importorskip("ipykernel")
     pytest.importorskip("jupyter_client")
-    answer, truth = run_cell(project, "notebook.py")
+    answer, truth = run_cell(project, "notebook.py", ["export JPY_SESSION_NAME=dropped"])
     [finding] = answer["findings"]
     assert (truth, answer["verdict"], finding["code"]) == ("fails", "fails", "environment-differs")
     hint = finding["hints"][0]

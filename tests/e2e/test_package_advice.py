@@ -44,15 +44,16 @@ def test_no_linux_driver_is_advised_under_wsl(host):
     assert answer.commands == [] and "Windows" in answer.advice
 
 
-@pytest.mark.parametrize("settings, tool", [("home = /usr/bin\n", "python3 -m pip"),
-                                            ("home = /usr/bin\nuv = 0.5.1\n", "uv pip")], ids=["pip", "uv"])
-def test_wheel_for_the_active_environment(host, settings, tool):
+@pytest.mark.parametrize("settings, installer", [
+    ("home = /usr/bin\n", f"{VENV}/bin/python -m pip install"),
+    ("home = /usr/bin\nuv = 0.5.1\n", f"uv pip install --python {VENV}/bin/python")], ids=["pip", "uv"])
+def test_wheel_for_the_active_environment(host, settings, installer):
     host.write(f"{VENV}/pyvenv.cfg", settings)
     host.mkdir(SITE)
     shell = host.shell(VIRTUAL_ENV=VENV)
     hint = expect_absent(shell, "libnvJitLink.so.12").hints[0]
     install, *rest = hint["commands"]
-    assert install == f"{tool} install nvidia-nvjitlink-cu12" and not hint["needs_root"]
+    assert install == f"{installer} nvidia-nvjitlink-cu12" and not hint["needs_root"]
 
     host.library(f"{SITE}/nvidia/nvjitlink/lib/libnvJitLink.so.12")
     assert shell.paste(rest).load("libnvJitLink.so.12").verdict == "loads"
@@ -71,7 +72,7 @@ def test_wheel_without_an_environment_goes_into_the_home(host):
 def test_package_for_the_conda_environment(host):
     host.mkdir("/home/ada/conda/conda-meta")
     hint = expect_absent(host.shell(CONDA_PREFIX="/home/ada/conda"), "libcudart.so.12").hints[0]
-    assert hint["commands"] == ["conda install -c conda-forge 'cuda-cudart=12'"]
+    assert hint["commands"] == ["conda install --prefix /home/ada/conda -c conda-forge 'cuda-cudart=12'"]
     assert not hint["needs_root"]
 
 

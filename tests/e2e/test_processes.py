@@ -1,5 +1,6 @@
 """--pid: the point of view of a running process."""
 
+import os
 import shlex
 
 import pytest
@@ -163,3 +164,23 @@ def test_process_that_cannot_be_examined(host):
 @pytest.mark.parametrize("context", [{"pid": 1}, {"unit": "a"}, {"root": "/srv"}])
 def test_service_takes_no_other_point_of_view(service, context):
     assert service.call("Why", name=NAME, context=context)["error"].endswith(".NeedsCaller")
+
+
+def test_process_that_started_before_its_user_joined_a_group(host):
+    host.add_tools("setpriv")
+    standins.driver(host)
+    os.chown(host.file("/dev/nvidiactl"), 0, 44)
+    host.chmod("/dev/nvidiactl", 0o660)
+    become = ["setpriv", f"--reuid={USER.id}", f"--regid={USER.id}"]
+    waiter = Waiter(host.root, *become, f"--groups={USER.id}")
+    result = host.root.run(*become, "--groups=44", "gpulibctl", "why", "libcuda.so.1", "--pid", waiter.pid)
+    assert "[device-permission]" in result.out and "usermod" not in result.out
+
+
+def test_process_whose_program_is_gone(host):
+    host.library(f"{CUDA}/{NAME}")
+    host.program("/srv/old", WAITER, needs=[host.library(f"{CUDA}/libown.so")], flags=[f"-Wl,-rpath,{CUDA}"])
+    waiter = Waiter(host.user, path="/srv/old")
+    host.remove("/srv/old")
+    answer = ask(host.user, waiter)
+    assert (answer["verdict"], answer["unchecked"][0]["what"]) == (waiter.open(NAME), "/srv/old")

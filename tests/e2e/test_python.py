@@ -233,3 +233,76 @@ def test_environment_whose_interpreter_is_gone(host, venv):
     host.remove("/usr/bin/python3.11")
     result = host.user.gpulibctl("why", "libcuda.so.1", "--for", venv.prefix)
     assert result.status == 2 and f"{venv.python}: No such file" in result.err
+
+
+def test_what_a_package_opens_by_path_is_no_fault(venv):
+    venv.add_torch()
+    core = venv.library("libcudf/lib64/libcudf.so", needs=["libcudart.so.12"])
+    venv.record("libcudf-cu12", "24.12", "libcudf", ["nvidia-cuda-runtime-cu12"])
+    venv.library("cudf/libcommon.so", functions(["common"]))
+    venv.library("cudf/_lib.so", functions(calls=["common"]), needs=[core, "libcudart.so.12"])
+    venv.record("cudf-cu12", "24.12", "cudf", ["libcudf-cu12"])
+    assert venv.doctor().codes == []
+
+
+def test_lost_part_of_cudnn(host, venv):
+    venv.library("nvidia/cudnn/lib/libcudnn_ops.so.9")
+    venv.add_torch()
+    host.remove(f"{venv.site}/nvidia/cudnn/lib/libcudnn_ops.so.9")
+    answer = venv.doctor()
+    assert answer.codes == ["not-installed"] and answer.commands[0].endswith("'nvidia-cudnn-cu12==9.1.0.70'")
+
+
+def test_extension_whose_framework_was_removed(venv):
+    venv.add_extension("torchvision", requires=["torch==2.4.0"])
+    answer = venv.doctor()
+    assert answer.codes == ["not-installed"] and answer.commands[0].endswith("install 'torch==2.4.0'")
+
+
+def test_wheel_of_another_release_than_the_pinned_one(host, venv):
+    venv.add_torch()
+    host.remove(f"{venv.site}/nvidia_nccl_cu12-2.20.5.dist-info")
+    venv.library("nvidia/nccl/lib/libnccl.so.2")
+    venv.record("nvidia-nccl-cu12", "2.14.3", "nvidia/nccl")
+    answer = venv.doctor()
+    assert (answer.codes, answer.commands[0]) == (["undefined-symbol"],
+                                                  f"{venv.python} -m pip install {NCCL}")
+
+
+def test_framework_without_its_cuda_wheels_is_one_finding(venv):
+    venv.library("tensorflow/libtensorflow_framework.so.2")
+    venv.record("tensorflow", "2.17.0", "tensorflow")
+    answer = venv.doctor()
+    assert answer.codes == ["not-installed"] and answer.commands[0].endswith("'tensorflow[and-cuda]==2.17.0'")
+
+
+def test_users_site_that_hides_the_environments_build(host):
+    standins.driver(host)
+    Venv(host, f"{USER.home}/.local", marker="unused").add_cpu_torch()
+    venv = Venv(host, settings="include-system-site-packages = true\n").add_torch()
+    assert venv.doctor().codes == []
+    conda = Venv(host, f"{USER.home}/envs/ml", marker="conda-meta/history").add_torch()
+    host.write(f"{USER.home}/.conda/environments.txt", f"{conda.prefix}\n")
+    answer = host.user.ask("doctor", "--for", "ml")
+    assert answer.codes == ["cpu-only-build"] and conda.doctor(host.user.follow(answer.hints[0])).codes == []
+
+
+def test_package_without_a_build_for_the_frameworks_cuda(venv):
+    venv.add_torch()
+    venv.library("bitsandbytes/libbitsandbytes_cuda118.so", needs=["libcudart.so.11.0"])
+    venv.record("bitsandbytes", "0.39.0", "bitsandbytes")
+    assert venv.doctor().codes == ["framework-mismatch"]
+
+
+def test_editable_extension(host, venv):
+    venv.add_torch().record("fast", "1.0", "none")
+    host.library(f"{WORK}/fast/_C.so", functions(calls=["_ZN3c104goneEv"]), needs=["libtorch_cuda.so"])
+    host.write(f"{venv.site}/fast-1.0.dist-info/direct_url.json",
+               f'{{"url": "file://{WORK}", "dir_info": {{"editable": true}}}}')
+    answer = venv.doctor()
+    assert (answer.codes, answer.commands) == (["framework-mismatch"], [])
+
+
+def test_for_that_names_no_environment_is_bad_usage(host):
+    result = host.user.gpulibctl("doctor", "--for", "/srv")
+    assert (result.status, result.out) == (2, "") and "holds no Python environment" in result.err

@@ -1,9 +1,12 @@
 """--unit, from a service's files alone. tests/systemd compares this with what systemd really does."""
 
+import os
+
 import pytest
 
 from harness import standins
 from harness.image import LIBDIR, USER
+from harness.wheels import Venv
 
 NAME = "libcudart.so.12"
 CUDA = "/srv/cuda/lib64"
@@ -59,7 +62,7 @@ def test_closed_environment_file_is_unchecked(host):
 
 @pytest.mark.parametrize("line, code", [("PrivateDevices=true", "device-hidden"),
                                         ("DevicePolicy=closed", "device-permission"),
-                                        ("DeviceAllow=/dev/snd rw", "device-permission")])
+                                        ("DeviceAllow=/dev/dri/renderD128 rw", "device-permission")])
 def test_sandbox_without_gpus(host, line, code):
     standins.driver(host)
     service(host, line)
@@ -84,3 +87,22 @@ def test_unit_that_cannot_be_examined(host):
                          ("a.timer", "not the name"), ("infer", "nobody-here does not exist")):
         result = host.user.gpulibctl("why", NAME, "--unit", unit)
         assert (result.status, result.out) == (2, "") and reason in result.err
+
+
+def test_device_group_comes_by_a_drop_in(host):
+    standins.driver(host)
+    os.chown(host.file("/dev/nvidiactl"), 0, 44)
+    host.chmod("/dev/nvidiactl", 0o660)
+    service(host, "DynamicUser=yes")
+    answer = ask(host.user, "libcuda.so.1")
+    assert answer.codes == ["device-permission"] and "SupplementaryGroups=44" in answer.commands[-1]
+    assert ask(host.user.follow(answer.hints[0]), "libcuda.so.1").codes == []
+
+
+def test_service_that_is_no_python_is_not_judged_by_one(host):
+    standins.driver(host)
+    Venv(host, "/usr/local").add_torch().add_extension("torchvision")
+    host.library("/opt/cuda/lib64/libcublas.so.12", needs=["libcublasLt.so.12"])
+    host.register("/opt/cuda/lib64")
+    service(host)
+    assert host.user.ask("doctor", "--unit", "infer").codes == []

@@ -14,7 +14,7 @@ static const char lua[] =
     "prepend_path(\"LD_LIBRARY_PATH\", capture(\"date\"))\nprepend_path(\"PATH\", \"/bin\")\n";
 
 static Modulefile parse(const char *text, bool is_lua) {
-    return modulefile_parse(arena, text, is_lua, "cuda/12.2",
+    return modulefile_parse(arena, text, is_lua ? "/m/cuda/12.2.lua" : "/m/cuda/12.2", "cuda/12.2",
                             environment_with(arena, (Environment){0}, "SW", "/sw"));
 }
 
@@ -32,6 +32,28 @@ static void so_is_lua(void **state) {
     Modulefile file = parse(lua, true);
     assert_strings(file.prepended, "/sw/cuda/12.2/lib64");
     assert_strings(file.appended, "/z");
+}
+
+static void forms_that_generators_and_sites_write(void **state) {
+    (void)state;
+    static const struct {
+        bool is_lua;
+        const char *text;
+    } forms[] = {
+        {false, "prepend-path --delim {:} LD_LIBRARY_PATH {/sw/12.2}"},
+        {false,
+         "set a /sw; set b [lindex [split [module-info name] /] 1]\nprepend-path -d : LD_LIBRARY_PATH $a/$b"},
+        {false,
+         "if {[file exists /sw]} { prepend-path LD_LIBRARY_PATH /sw/[file tail $ModulesCurrentModulefile] }"},
+        {true, "-- first, (\nif isDir('/sw') then prepend_path('LD_LIBRARY_PATH', '/sw/12.2', ':') end"},
+        {true, "--[[\nprepend_path('LD_LIBRARY_PATH', '/no')\n]]\nhelp([==[ (it's ]] "
+               "]==])\nprepend_path('LD_LIBRARY_PATH', '/sw/12.2')"},
+    };
+    FOR_ROWS (form, forms)
+        assert_strings(parse(form->text, form->is_lua).prepended, "/sw/12.2");
+    assert_strings(parse("prereq('a', 'b')", true).prerequisites, "a|b");
+    assert_strings(parse("prereq a b", false).prerequisites, "a");
+    assert_true(parse(tcl, false).has_unknown_path);
 }
 
 static void nesting_and_doubling_are_bounded(void **state) {
@@ -59,6 +81,7 @@ static void at_every_cut(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(tcl_is_followed_as_far_as_it_is_plain), TEST(so_is_lua),
+                                       TEST(forms_that_generators_and_sites_write),
                                        TEST(nesting_and_doubling_are_bounded), TEST(at_every_cut)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
