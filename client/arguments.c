@@ -36,13 +36,21 @@ static const char usage[] =
     "  --unit UNIT      Ask as this systemd service, running or not\n"
     "  --root DIR       Ask inside this unpacked image or sysroot\n"
     "  --since TIME     For history: 2h, 3d, today, yesterday or 2026-03-14 09:30\n"
+    "  --format FORMAT  For doctor: text, json, prometheus, nagios or npd\n"
+    "  --blocking       For doctor: only the faults that make the host unfit for GPU work\n"
     "  -v, --verbose    Show each path that is tried, and the dependency tree\n"
     "  --json           Print the answer as JSON\n"
     "  --version        Print the version\n"
     "  -h, --help       Print this help\n"
     "\n"
     "Exit status: 0 no error was found, 1 one was, 2 bad usage or no answer.\n"
-    "Example: gpulibctl why libcuda.so.1\n";
+    "\n"
+    "Examples:\n"
+    "  gpulibctl why libcuda.so.1\n"
+    "  gpulibctl doctor --for .venv\n"
+    "  gpulibctl run -- python train.py\n"
+    "  gpulibctl explain job.log\n"
+    "  gpulibctl why libcudnn.so.9 --unit ollama\n";
 
 static bool complain(const char *complaint, const char *word) {
     _cleanup_(arena_done) Arena arena = {0};
@@ -63,12 +71,16 @@ static bool check_options(const Arguments *arguments) {
         {arguments->unit, TAKES_TARGET, "--unit does not go with"},
         {arguments->root, TAKES_TARGET, "--root does not go with"},
         {arguments->has_since, TAKES_SINCE, "--since does not go with"},
+        {arguments->format, TAKES_MONITORING, "that --format does not go with"},
+        {arguments->blocking_only, TAKES_MONITORING, "--blocking does not go with"},
     };
     FOR_ROWS (rule, rules)
         if (rule->given && !(arguments->command->takes & rule->needed))
             return complain(rule->complaint, arguments->command->name);
     if ((arguments->pid != 0) + (arguments->unit != NULL) + (arguments->root != NULL) > 1)
         return complain("give only one of --pid, --unit and --root", NULL);
+    if (arguments->format && arguments->json)
+        return complain("give only one of --json and --format", NULL);
     if (streq_ptr(arguments->root, ""))
         return complain("a directory must follow", "--root");
     return true;
@@ -132,6 +144,8 @@ static const struct option options[] = {
     {"for", required_argument, NULL, 'f'},
     {"arch", required_argument, NULL, 'a'},
     {"since", required_argument, NULL, 's'},
+    {"format", required_argument, NULL, 'F'},
+    {"blocking", no_argument, NULL, 'b'},
     {"verbose", no_argument, NULL, 'v'},
     {"json", no_argument, NULL, 'j'},
     {"version", no_argument, NULL, 'V'},
@@ -142,58 +156,77 @@ static const struct option options[] = {
     {0},
 };
 
+/* Returns the complaint about a value that is not usable, or NULL. */
+static const char *take_option(Arena *arena, int option, const char *value, Arguments *arguments) {
+    switch (option) {
+    case 'f':
+        arguments->program = value;
+        break;
+    case 'a':
+        arguments->architecture = value;
+        break;
+    case 'p':
+        return parse_pid(value, &arguments->pid) ? NULL : "--pid takes one process id, not";
+    case 'u':
+        arguments->unit = value;
+        break;
+    case 'r':
+        arguments->root = value;
+        break;
+    case 's':
+        arguments->has_since = true;
+        return parse_since(arena, value, &arguments->since)
+                   ? NULL
+                   : "--since takes a time such as 2h, yesterday or 2026-03-14, not";
+    case 'F':
+        arguments->json |= streq(value, "json");
+        arguments->format = format_by_name(value);
+        return arguments->format || matches_any(value, STRINGS("text", "json"))
+                   ? NULL
+                   : "--format takes text, json, prometheus, nagios or npd, not";
+    case 'b':
+        arguments->blocking_only = true;
+        break;
+    case 'v':
+        arguments->verbose = true;
+        break;
+    case 'j':
+        arguments->json = true;
+        break;
+    }
+    return NULL;
+}
+
+static bool complain_of_option(int option, const char *word) {
+    if (option == ':')
+        return complain("a value must follow", word);
+    return complain("there is no option",
+                    optopt && !starts_with(word, "--") ? (char[]){'-', (char)optopt, '\0'} : word);
+}
+
 bool arguments_parse(Arena *arena, int argc, char **argv, Arguments *ret, int *ret_status) {
     Strings words = {0};
+    bool usable = true;
     *ret_status = EXIT_NO_ANSWER;
 
-    /* The leading "-" lets options follow the command even under POSIXLY_CORRECT. */
+    /* The leading "-" lets options follow the command even under POSIXLY_CORRECT. After a bad one we read on,
+     * since a --format decides how the failure is told. */
     for (int option;
          !has_begun_command(words) && (option = getopt_long(argc, argv, "-:vh", options, NULL)) != -1;) {
-        switch (option) {
-        case 1:
+        const char *complaint = NULL;
+        if (option == 1) {
             VEC_PUSH(arena, words, optarg);
-            break;
-        case 'f':
-            ret->program = optarg;
-            break;
-        case 'a':
-            ret->architecture = optarg;
-            break;
-        case 'p':
-            if (!parse_pid(optarg, &ret->pid))
-                return complain("--pid takes one process id, not", optarg);
-            break;
-        case 'u':
-            ret->unit = optarg;
-            break;
-        case 'r':
-            ret->root = optarg;
-            break;
-        case 's':
-            ret->has_since = true;
-            if (!parse_since(arena, optarg, &ret->since))
-                return complain("--since takes a time such as 2h, yesterday or 2026-03-14, not", optarg);
-            break;
-        case 'v':
-            ret->verbose = true;
-            break;
-        case 'j':
-            ret->json = true;
-            break;
-        case 'V':
-        case 'h':
+        } else if (usable && (option == 'h' || option == 'V')) {
             fputs(option == 'h' ? usage : "gpulibctl " GPULIB_VERSION "\n", stdout);
             *ret_status = EXIT_FINE;
             return false;
-        case ':':
-            return complain("a value must follow", argv[optind - 1]);
-        default:
-            return complain("there is no option", optopt && !starts_with(argv[optind - 1], "--")
-                                                      ? (char[]){'-', (char)optopt, '\0'}
-                                                      : argv[optind - 1]);
+        } else if (option == ':' || option == '?') {
+            usable = usable && complain_of_option(option, argv[optind - 1]);
+        } else if ((complaint = take_option(arena, option, optarg, ret))) {
+            usable = usable && complain(complaint, optarg);
         }
     }
     for (; optind < argc; optind++)
         VEC_PUSH(arena, words, argv[optind]);
-    return take_operands(words, ret);
+    return usable && take_operands(words, ret);
 }

@@ -1,7 +1,7 @@
 /* The command line. */
 #pragma once
 
-#include "base/vec.h"
+#include "formats.h"
 
 enum {
     EXIT_FINE = 0,
@@ -22,6 +22,8 @@ typedef struct Arguments {
     const char *architecture;
     bool has_since;
     int64_t since;
+    const Format *format; /* NULL for text and JSON */
+    bool blocking_only;
     bool verbose;
     bool json;
 } Arguments;

@@ -13,13 +13,6 @@
 #include "show.h"
 #include "transport.h"
 
-static int status_of_answer(json_object *reply) {
-    FOR_JSON (finding, json_member(reply, "findings"))
-        if (json_member_is(finding.value, "severity", "error"))
-            return EXIT_FAULT;
-    return json_member_is(reply, "verdict", "unknown") ? EXIT_NO_ANSWER : EXIT_FINE;
-}
-
 static int status_of_resolve(json_object *reply) {
     if (json_member_text(reply, "path"))
         return EXIT_FINE;
@@ -102,7 +95,8 @@ static const Command commands[] = {
      status_of_resolve},
     {"list", ask_either, GPULIB_INTERFACE ".List", "pattern", TAKES_ARCHITECTURE | TAKES_TARGET, show_list,
      always_fine},
-    {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, ANY_VIEW, show_doctor, status_of_answer},
+    {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, ANY_VIEW | TAKES_MONITORING, show_doctor,
+     status_of_answer},
     {"explain", perform_explain, NULL, NULL, TAKES_WORDS | ANY_VIEW, show_explanation, status_of_answer},
     {"run", run_command, PRIVATE_INTERFACE ".Run", "program", NEEDS_OPERAND | TAKES_COMMAND, show_run,
      status_of_answer},

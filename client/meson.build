@@ -4,6 +4,7 @@ client_sources = files(
   'clear.c',
   'commands.c',
   'explain.c',
+  'formats.c',
   'main.c',
   'probe.c',
   'redact.c',

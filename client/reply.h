@@ -7,3 +7,7 @@
 /* Prints the reply as the command shows it, or as JSON, or says what its error means. NULL stands for no
  * reply, of which the user has been told. Returns the exit status. */
 int present(const Arguments *arguments, json_object *reply);
+/* The same after an error has been logged. A monitoring system is told of it too. */
+int present_no_answer(const Arguments *arguments);
+
+int status_of_answer(json_object *reply);

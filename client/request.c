@@ -31,12 +31,25 @@ void describe_context(Arena *arena, const Arguments *arguments, json_object *con
                             : path_join(arena, own_directory(arena) ?: "/", arguments->root));
 }
 
+/* Monitoring is about the host, and not about the groups and variables that its agent happens to have. */
+static bool is_about_the_host_alone(const Arguments *arguments) {
+    return (arguments->format || arguments->blocking_only) && !arguments->program &&
+           !arguments->architecture && !arguments->pid && !arguments->unit && !arguments->root;
+}
+
+static void describe_no_caller(Arena *arena, json_object *context) {
+    json_set_boolean(context, "for_nobody", true);
+    json_set_string(context, "mount_namespace", own_mount_namespace(arena));
+}
+
 json_object *build_request(Arena *arena, const Arguments *arguments) {
     const Command *command = arguments->command;
     json_object *parameters = json_object_new_object();
     if (!is_empty(arguments->operand))
         json_set_string(parameters, command->operand_key, arguments->operand);
-    if (command->takes & TAKES_ARCHITECTURE)
+    if (is_about_the_host_alone(arguments))
+        describe_no_caller(arena, json_set_object(parameters, "context"));
+    else if (command->takes & TAKES_ARCHITECTURE)
         describe_context(arena, arguments, json_set_object(parameters, "context"));
     if (arguments->has_since) {
         json_set_integer(parameters, "since", arguments->since);

@@ -44,7 +44,7 @@ void show_doctor(Terminal *terminal, const Arguments *arguments, json_object *re
     FOR_JSON (finding, json_member(reply, "findings"))
         alarmed |= !json_member_is(finding.value, "severity", "note");
     if (!alarmed)
-        puts("\nNo fault was found.");
+        puts(arguments->blocking_only ? "\nNo blocking fault was found." : "\nNo fault was found.");
     show_findings(terminal, reply, arguments->verbose);
     show_coverage(terminal, reply);
 }

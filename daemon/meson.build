@@ -13,6 +13,7 @@ common = static_library(
     'answer/error-codes.c',
     'answer/event.c',
     'answer/finding.c',
+    'answer/metrics.c',
     'answer/symptom.c',
     'base/arena.c',
     'base/escape.c',
@@ -21,11 +22,13 @@ common = static_library(
     'base/path.c',
     'base/pci.c',
     'base/process-info.c',
+    'base/publish.c',
     'base/span.c',
     'base/text.c',
     'base/times.c',
     'base/varlink.c',
   ),
+  include_directories: include_directories('..'),  # for config.h
   dependencies: json_c_headers,
 )
 
@@ -227,6 +230,7 @@ service_sources = files(
   'service/call.c',
   'service/deadline.c',
   'service/dispatch.c',
+  'service/errand.c',
   'service/explain.c',
   'service/faults.c',
   'service/gpu-watch.c',
@@ -234,6 +238,7 @@ service_sources = files(
   'service/log-reader.c',
   'service/main.c',
   'service/memory.c',
+  'service/metrics-file.c',
   'service/options.c',
   'service/questions.c',
   'service/remote-scanner.c',

@@ -74,6 +74,10 @@ static void finding_to_json(Arena *arena, const Finding *finding, json_object *o
     search_to_json(finding->search, object);
     if (finding->from_text)
         json_set_boolean(object, "from_text", true);
+    if (finding->silenced)
+        json_set_boolean(object, "silenced", true);
+    if (finding->blocking)
+        json_set_boolean(object, "blocking", true);
     json_object *hints = json_set_array(object, "hints");
     FOR_EACH (hint, finding->hints)
         hint_to_json(arena, &hint, json_append_object(hints));

@@ -47,7 +47,10 @@ typedef struct Finding {
     Strings needed_by; /* nearest first */
     SearchEntries search;
     Hints hints;
-    bool from_text; /* the likely cause of a message; this host does not show it */
+    bool from_text;     /* the likely cause of a message; this host does not show it */
+    bool may_be_unused; /* an error that counts as a note, since nothing shows that the library is used */
+    bool silenced;      /* by the configuration */
+    bool blocking;      /* the host is unfit for GPU work while it lasts */
 } Finding;
 
 typedef VEC(Finding) Findings;
@@ -99,6 +102,8 @@ typedef struct Answer {
     Dependencies opened_later;
     Strings checked;
     UncheckedList unchecked;
+    bool is_incomplete; /* doctor could not read something that its result rests on */
+    int64_t last_probe; /* the time of the periodic one, or 0 */
 } Answer;
 
 /* Keeps one entry for each `what`. */

@@ -87,3 +87,12 @@ bool cause_lies_outside_containers(Cause cause) {
                                              "*container*", "no-gpu", "driver-too-old", "stale-initramfs",
                                              "conflicting-driver", "unsupported-gpu", "fabric-*"));
 }
+
+const char *cause_group(Cause cause) {
+    if (matches_any(codes[cause], STRINGS("driver-*", "module-*", "stale-initramfs", "conflicting-driver",
+                                          "unsupported-gpu", "fabric-*")))
+        return "driver";
+    return matches_any(codes[cause], STRINGS("no-gpu", "device-*", "gpu-*", "probe-failed", "*container*"))
+               ? "devices"
+               : NULL;
+}

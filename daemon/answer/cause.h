@@ -64,6 +64,9 @@ bool cause_is_broken_installation(Cause cause);
 /* Whether a container has to be helped from its host. */
 bool cause_lies_outside_containers(Cause cause);
 
+/* "driver" or "devices"; NULL for a fault of a library or a package. */
+const char *cause_group(Cause cause);
+
 const char *cause_code(Cause cause);
 /* CAUSE_COUNT for a code that we do not have. */
 Cause cause_by_code(const char *code);

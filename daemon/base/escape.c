@@ -136,3 +136,12 @@ const char *shell_quote(Arena *arena, const char *bytes) {
 bool shell_can_quote(const char *bytes) {
     return !ends_with(bytes, "\n");
 }
+
+const char *utf8_shorten(Arena *arena, const char *text, size_t size_max) {
+    if (strlen(text) <= size_max)
+        return text;
+    size_t length = size_max - strlen("...");
+    while (length > 0 && (text[length] & 0xc0) == 0x80)
+        length--;
+    return arena_printf(arena, "%.*s...", (int)length, text);
+}

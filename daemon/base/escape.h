@@ -11,6 +11,9 @@ const char *wire_unescape(Arena *arena, const char *text);
 /* Writes as \xNN whatever could move the cursor or reorder the line. */
 const char *terminal_escape(Arena *arena, const char *text);
 
+/* Ends it with "..." if it has more bytes, without cutting a character. */
+const char *utf8_shorten(Arena *arena, const char *text, size_t size_max);
+
 /* One POSIX shell word of printable UTF-8 that expands to exactly these bytes. */
 const char *shell_quote(Arena *arena, const char *bytes);
 /* False for a trailing newline, which command substitution would drop. */

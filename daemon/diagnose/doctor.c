@@ -59,7 +59,7 @@ static bool is_of_interest(const Fault *fault, Interest interest) {
     return interest == ALL_FAULTS || (fault->kind != FAULT_REPORTED && fault->severity != SEVERITY_NOTE);
 }
 
-static Severity severity_in_doctor(Doctor *doctor, const Finding *finding, Interest interest) {
+static bool is_excused(Doctor *doctor, const Finding *finding) {
     bool has_no_use =
         has_role(finding->library, ROLE_NVIDIA_DRIVER) &&
         (inquiry_machine(doctor->inquiry)->image ? needs_install(finding->cause)
@@ -73,16 +73,21 @@ static Severity severity_in_doctor(Doctor *doctor, const Finding *finding, Inter
          (finding->cause == CAUSE_CONTAINER_WITHOUT_DRIVER && finding->severity != SEVERITY_ERROR));
     bool other_driver_by_choice =
         finding->cause == CAUSE_CONFLICTING_DRIVER && !has_role(finding->library, ROLE_NVIDIA_DRIVER);
-    if (has_no_use || no_vendor || not_passed_in || other_driver_by_choice || finding->cause == CAUSE_NO_GPU)
-        return SEVERITY_NOTE;
-    if (interest == STUB_ONLY || finding->cause == CAUSE_DRIVER_TOO_OLD)
-        return MAX(finding->severity, SEVERITY_WARNING);
+    return has_no_use || no_vendor || not_passed_in || other_driver_by_choice ||
+           finding->cause == CAUSE_NO_GPU;
+}
 
+static void weigh(Doctor *doctor, Finding *finding, Interest interest) {
     bool lacks_driver = has_role(finding->library, ROLE_NVIDIA_DRIVER) && finding->needed_by.n > 0 &&
                         !has_role(finding->needed_by.items[0], ROLE_NVIDIA_DRIVER);
-    return interest == ALL_FAULTS || cause_is_broken_installation(finding->cause) || lacks_driver
-               ? finding->severity
-               : SEVERITY_NOTE;
+    if (is_excused(doctor, finding)) {
+        finding->severity = SEVERITY_NOTE;
+    } else if (interest == STUB_ONLY || finding->cause == CAUSE_DRIVER_TOO_OLD) {
+        finding->severity = MAX(finding->severity, SEVERITY_WARNING);
+    } else if (interest != ALL_FAULTS && !cause_is_broken_installation(finding->cause) && !lacks_driver) {
+        finding->may_be_unused = finding->severity == SEVERITY_ERROR;
+        finding->severity = SEVERITY_NOTE;
+    }
 }
 
 static void examine(Doctor *doctor, const char *name, Interest interest) {
@@ -99,9 +104,10 @@ static void examine(Doctor *doctor, const char *name, Interest interest) {
             VEC_PUSH(inquiry->arena, fresh, fault);
     add_findings(attempt, fresh, &answer);
     FOR_EACH (finding, answer.findings) {
-        finding.severity = severity_in_doctor(doctor, &finding, interest);
+        weigh(doctor, &finding, interest);
         doctor_add_finding(doctor, finding);
     }
+    doctor->answer.is_incomplete |= interest == ALL_FAULTS && attempt->undecided;
     FOR_EACH (entry, attempt->unchecked)
         if (interest == ALL_FAULTS)
             unchecked_add(inquiry->arena, &doctor->answer.unchecked, entry.what, entry.reason);
@@ -163,7 +169,13 @@ static void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
         examine(doctor, NVIDIA_LIBRARY, ALL_FAULTS);
     if (has_card)
         examine(doctor, "libcuda.so", STUB_ONLY);
-    if (machine->container || machine->image || machine->wsl || machine->tegra || !has_module)
+    if (machine->container || machine->image || machine->wsl || machine->tegra)
+        return;
+    if (!machine->module_version && !host_directory(inquiry->host, "/sys/bus")) {
+        unchecked_add(inquiry->arena, &doctor->answer.unchecked, "the kernel driver", "/sys is not mounted");
+        doctor->answer.is_incomplete = true;
+    }
+    if (!has_module)
         return;
 
     if (check_nvidia_module(&checkup)) {

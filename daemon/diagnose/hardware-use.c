@@ -15,7 +15,7 @@ static const struct {
 
 Checkup checkup_begin(Inquiry *inquiry) {
     return (Checkup){inquiry->host, inquiry->arena, inquiry_machine(inquiry),
-                     .for_a_user = !inquiry->question.unattended};
+                     .for_a_user = !inquiry->question.unattended && !inquiry->question.for_nobody};
 }
 
 static size_t count_cards(Inquiry *inquiry, unsigned vendor) {

@@ -31,10 +31,11 @@ typedef struct Question {
     const char *root;   /* the image or sysroot that the host stands for, as it is named outside; or NULL */
     const Target *target;            /* the process or unit that is asked about, or NULL */
     Environment callers_environment; /* beside a target's */
-    bool unattended;   /* the service asks for itself: nobody's access is judged, and no repair is sought */
-    bool loading_only; /* the kernel's side and an API loader's vendors are left out */
-                       /* As a Python package sees it. */
-    pid_t python_pid;  /* of an ancestor of the caller, or 0 */
+    bool for_nobody;                 /* no user's access to devices is judged */
+    bool unattended;                 /* the live index asks: for nobody, and no repair is sought */
+    bool loading_only;               /* the kernel's side and an API loader's vendors are left out */
+                                     /* As a Python package sees it. */
+    pid_t python_pid;                /* of an ancestor of the caller, or 0 */
 
     const Package *package;   /* that the library is part of, or NULL */
     const Package *framework; /* whose libraries are the preludes, or NULL */
@@ -67,6 +68,7 @@ typedef struct Inquiry {
     const Machine *machine;
     const Gpus *gpus;
     const EnvironmentModules *modules;
+    const struct Listing *listing;        /* list.c's */
     VEC(const struct Checkup *) checkups; /* hardware-use.c's */
     struct GpuCodes *gpu_codes;           /* gpu-code.c's */
                                           /* python-view.h */

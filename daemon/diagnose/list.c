@@ -143,11 +143,18 @@ static void add_host_directories(Lister *lister) {
     lister->on_search_path = false;
 }
 
+struct Listing {
+    ListedLibraries libraries;
+};
+
 ListedLibraries list_host_libraries(Inquiry *inquiry) {
-    Lister lister = {.inquiry = inquiry};
-    add_host_directories(&lister);
-    VEC_SORT(lister.libraries, listed_compare);
-    return lister.libraries;
+    if (!inquiry->listing) {
+        Lister lister = {.inquiry = inquiry};
+        add_host_directories(&lister);
+        VEC_SORT(lister.libraries, listed_compare);
+        inquiry->listing = ARENA_NEW(inquiry->arena, struct Listing, lister.libraries);
+    }
+    return inquiry->listing->libraries;
 }
 
 ListedLibraries list_libraries(Inquiry *inquiry, const char *pattern) {

@@ -1,6 +1,7 @@
 #include "diagnose/system.h"
 
 #include "base/path.h"
+#include "diagnose/list.h"
 #include "formats/settings.h"
 
 enum {
@@ -65,6 +66,45 @@ static Strings variables(const Inquiry *inquiry) {
     return set;
 }
 
+static void describe_gpus(Inquiry *inquiry, json_object *gpus, json_object *drivers) {
+    Strings names = {0};
+    if (inquiry_machine(inquiry)->module_version)
+        VEC_PUSH(inquiry->arena, names, "nvidia");
+    FOR_EACH (card, inquiry_gpus(inquiry)->cards) {
+        if (card.lent)
+            continue;
+        json_object *element = json_append_object(gpus);
+        json_set_string(element, "address", card.address);
+        json_set_string(element, "vendor", gpu_vendor_name(card.vendor));
+        json_set_string(element, "driver", card.driver);
+        if (card.driver)
+            strings_add(inquiry->arena, &names, card.driver);
+    }
+
+    FOR_EACH (name, names) {
+        /* A driver from the kernel's own tree has no version. */
+        const char *version =
+            streq(name, "nvidia")
+                ? inquiry_machine(inquiry)->module_version
+                : host_read_text(inquiry->host, arena_printf(inquiry->arena, "/sys/module/%s/version", name));
+        json_object *element = json_append_object(drivers);
+        json_set_string(element, "driver", name);
+        json_set_string(element, "version", version ? text_trim(inquiry->arena, version, BLANKS) : NULL);
+    }
+}
+
+static void describe_winners(Inquiry *inquiry, json_object *array) {
+    ListedLibraries libraries = list_host_libraries(inquiry);
+    FOR_EACH (library, libraries) {
+        if (!library.wins || !library.asked_for)
+            continue;
+        json_object *element = json_append_object(array);
+        json_set_string(element, "library", library.name);
+        json_set_string(element, "version", library.version);
+        json_set_string(element, "path", library.path);
+    }
+}
+
 void describe_system(Inquiry *inquiry, json_object *object) {
     Host *host = inquiry->host;
     const char *release = host_read_text(host, "/etc/os-release") ?: host_read_text(host, "/usr/lib/os-release") ?: "";
@@ -76,6 +116,9 @@ void describe_system(Inquiry *inquiry, json_object *object) {
     json_set_string(object, "architecture", inquiry->native->name);
     json_set_string(object, "loader", loader_name(inquiry));
     json_set_string(object, "virtualization", virtualization(inquiry_machine(inquiry)));
+    json_object *gpus = json_set_array(object, "gpus");
+    describe_gpus(inquiry, gpus, json_set_array(object, "drivers"));
+    describe_winners(inquiry, json_set_array(object, "libraries"));
     json_set_strings(object, "toolkits", toolkits(inquiry));
     json_set_strings(object, "variables", variables(inquiry));
     json_set_strings(object, "directories",

@@ -71,14 +71,30 @@ static const char *set_silence(Arena *arena, Configuration *configuration, const
     return NULL;
 }
 
+static const char *set_metrics_file(Arena *arena, Configuration *configuration, const char *value) {
+    (void)arena;
+    if (*value && (!path_is_absolute(value) || ends_with(value, "/")))
+        return "the absolute path of a file";
+    configuration->metrics_file = *value ? value : NULL;
+    return NULL;
+}
+
+static const char *set_blocking(Arena *arena, Configuration *configuration, const char *value) {
+    Strings words = text_words(arena, value, BLANKS ",");
+    FOR_EACH (word, words)
+        if (cause_by_code(word) == CAUSE_COUNT && !matches_any(word, STRINGS("driver", "devices", "all")))
+            return "driver, devices, all, or cause codes such as stub-library";
+    configuration->blocking = words;
+    return NULL;
+}
+
 static const struct {
     const char *key;
     Setter *set;
 } keys[] = {
-    {"ExtraDirectory", set_extra_directory},
-    {"CheckInterval", set_check_interval},
-    {"HistorySize", set_history_size},
-    {"Silence", set_silence},
+    {"ExtraDirectory", set_extra_directory}, {"CheckInterval", set_check_interval},
+    {"HistorySize", set_history_size},       {"Silence", set_silence},
+    {"MetricsFile", set_metrics_file},       {"Blocking", set_blocking},
 };
 
 Configuration configuration_default(void) {
@@ -137,6 +153,26 @@ bool configuration_silences(const Configuration *configuration, Cause cause, con
     FOR_EACH (silence, configuration->silences)
         if (silence.cause == cause && (!silence.pattern || matches_any(subject, STRINGS(silence.pattern)) ||
                                        matches_any(library, STRINGS(silence.pattern))))
+            return true;
+    return false;
+}
+
+static bool names_finding(const char *word, const Finding *finding) {
+    const char *code = cause_code(finding->cause);
+    if (streq(word, code))
+        return finding->severity != SEVERITY_NOTE;
+    /* No CUDA program works without this library, which comes with the driver. */
+    bool is_drivers =
+        streq(word, "driver") && streq_ptr(finding->library, "libcuda.so.1") && !cause_group(finding->cause);
+    return finding->severity == SEVERITY_ERROR &&
+           (streq(word, "all") || streq_ptr(word, cause_group(finding->cause)) || is_drivers);
+}
+
+bool configuration_blocks(const Configuration *configuration, const Finding *finding) {
+    if (configuration->blocking.n == 0)
+        return names_finding("driver", finding) || names_finding("devices", finding);
+    FOR_EACH (word, configuration->blocking)
+        if (names_finding(word, finding))
             return true;
     return false;
 }

@@ -1,7 +1,7 @@
 /* gpulibd.conf: lines of Key=Value. */
 #pragma once
 
-#include "answer/cause.h"
+#include "answer/answer.h"
 #include "base/span.h"
 #include "base/text.h"
 
@@ -13,6 +13,8 @@ typedef struct Silence {
 typedef struct Configuration {
     Strings extra_directories;
     VEC(Silence) silences;
+    Strings blocking;         /* cause codes and names of groups; empty for the default */
+    const char *metrics_file; /* NULL for none */
     int64_t check_seconds;
     int64_t history_bytes;
     Strings complaints; /* "FILE:LINE: what is wrong" for each line that was passed over */
@@ -23,3 +25,4 @@ Configuration configuration_default(void);
 void configuration_parse(Arena *arena, Configuration *configuration, const char *file, Span bytes);
 bool configuration_silences(const Configuration *configuration, Cause cause, const char *subject,
                             const char *library);
+bool configuration_blocks(const Configuration *configuration, const Finding *finding);

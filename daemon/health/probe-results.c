@@ -94,7 +94,8 @@ static void add_finding(Arena *arena, json_object *object, const char *when, Ans
 }
 
 static void add_document(Arena *arena, json_object *document, Answer *answer) {
-    const char *when = time_format(arena, json_member_integer(document, "time"), true);
+    answer->last_probe = json_member_integer(document, "time");
+    const char *when = time_format(arena, answer->last_probe, true);
     FOR_JSON (finding, json_member(document, "findings"))
         add_finding(arena, finding.value, when, answer);
 

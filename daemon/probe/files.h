@@ -1,4 +1,4 @@
-/* The little that the probe reads and writes itself. It does without a Host: it only ever looks at the system
+/* The little that the probe reads itself. It does without a Host: it only ever looks at the system
  * that it runs on, and must need no library that the caller's environment could break. */
 #pragma once
 
@@ -9,5 +9,3 @@ const char *first_line_of(Arena *arena, const char *path);
 /* The paths of the entries that match a shell pattern, sorted. */
 Strings entries_of(Arena *arena, const char *directory, const char *pattern);
 bool is_directory(const char *path);
-/* Replaces the file at one stroke with one that everybody can read. Returns 0 or a negative errno. */
-int publish_line(Arena *arena, const char *path, const char *line);

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/process-info.h"
+#include "base/publish.h"
 #include "base/times.h"
 #include "config.h"
 #include "probe/files.h"
@@ -84,7 +85,7 @@ static bool write_report(const Report *report, const char *path) {
     _cleanup_(json_putp) json_object *document = report_to_json(report);
     int r = 0;
     if (path)
-        r = publish_line(report->arena, path, json_format(document));
+        r = publish_file(report->arena, path, arena_printf(report->arena, "%s\n", json_format(document)));
     else if (puts(json_format(document)) < 0 || fflush(stdout) != 0)
         r = -errno;
     if (r < 0)

@@ -42,11 +42,10 @@ static void refuse_long_list(const Inquiry *inquiry, const char *variable, const
         host_refuse(inquiry->host, variable);
 }
 
-static Inquiry begin(const Call *call, Host *host, Context *context) {
+static Inquiry begin(Call *call, Host *host, Context *context) {
     const Service *service = call->service;
-    context->question.extra_directories =
-        service ? service->configuration.extra_directories
-                : configuration_load(call->arena, call->options).extra_directories;
+    call->configuration = service ? service->configuration : configuration_load(call->arena, call->options);
+    context->question.extra_directories = call->configuration.extra_directories;
     Inquiry inquiry = inquiry_begin(host, context->question);
     if (call->peer->is_owner)
         return inquiry;

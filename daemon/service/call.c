@@ -7,6 +7,7 @@
 
 enum {
     VARIABLE_BYTES_MAX = 128 << 10, /* Linux's MAX_ARG_STRLEN */
+    SERVICE_MILLISECONDS = 500,
 };
 
 static void reject(Call *call, const char *parameter) {
@@ -61,6 +62,13 @@ int64_t call_integer(Call *call, const char *key, int64_t maximum) {
     return integer_in(call, call->parameters, key, maximum);
 }
 
+static bool boolean_in(Call *call, json_object *object, const char *key) {
+    json_object *value = json_member(object, key);
+    if (value && !json_object_is_type(value, json_type_boolean))
+        reject(call, key);
+    return json_member_is_true(object, key);
+}
+
 static void read_target(Call *call, json_object *object, Context *context) {
     context->pid = (pid_t)integer_in(call, object, "pid", INT_MAX);
     context->question.python_pid = (pid_t)integer_in(call, object, "python_pid", INT_MAX);
@@ -86,13 +94,14 @@ Context call_context(Call *call) {
     json_object *object = call_object(call, call->parameters, "context");
     call_check_members(call, object,
                        STRINGS("environment", "directory", "program", "architecture", "mount_namespace",
-                               "pid", "unit", "root", "python_pid"));
+                               "pid", "unit", "root", "python_pid", "for_nobody"));
 
     Context context = {0};
     context.question.environment = read_environment(call, call_object(call, object, "environment"));
     context.question.program = call_string(call, object, "program", false);
     context.mount_namespace = call_string(call, object, "mount_namespace", false);
 
+    context.question.for_nobody = boolean_in(call, object, "for_nobody");
     read_target(call, object, &context);
 
     context.directory = call_string(call, object, "directory", false);
@@ -112,4 +121,18 @@ json_object *call_invalid_parameter(const Call *call) {
 json_object *call_reply(const Call *call, json_object *parameters) {
     json_set_string(parameters, "answered_by", call->service ? "system" : "private");
     return varlink_reply(parameters);
+}
+
+json_object *call_ask_service(const Call *call, const char *method, json_object *parameters) {
+    _cleanup_(json_putp) json_object *request = varlink_call(method, parameters);
+    _cleanup_(json_putp) json_object *reply = NULL;
+    _cleanup_close_ int fd = varlink_connect(call->options->socket);
+    if (fd < 0 || varlink_exchange(fd, request, SERVICE_MILLISECONDS, &reply) < 0 ||
+        json_member(reply, "error"))
+        return NULL;
+    return json_object_get(json_member(reply, "parameters"));
+}
+
+json_object *call_no_service(const Call *call) {
+    return varlink_error(GPULIB_INTERFACE ".NoService", "socket", call->options->socket);
 }

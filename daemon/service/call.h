@@ -21,10 +21,12 @@ typedef struct Call {
     const Peer *peer;
     json_object *parameters;
     bool wants_more;
+
     const char *invalid; /* the first parameter that was found to be wrong */
     Deadline *deadline;  /* NULL in the service */
 
     /* Set by the method. */
+    Configuration configuration; /* by answer_question() */
     bool subscribes;
     Footprint *footprint; /* on which its reply rests, if that may be reused */
 } Call;
@@ -52,3 +54,7 @@ Context call_context(Call *call);
 json_object *call_invalid_parameter(const Call *call);
 /* Takes over the parameters, and adds who has answered. */
 json_object *call_reply(const Call *call, json_object *parameters);
+
+/* For a private instance: the parameters of the service's reply, or NULL. Takes over `parameters`. */
+json_object *call_ask_service(const Call *call, const char *method, json_object *parameters);
+json_object *call_no_service(const Call *call);

@@ -6,10 +6,6 @@
 
 #define KERNEL_LOG "kernel log"
 
-enum {
-    SERVICE_MILLISECONDS = 500,
-};
-
 static json_object *faults_of(Arena *arena, Service *service) {
     gpu_watch_survey(&service->gpus);
     UncheckedList unchecked = {0};
@@ -22,26 +18,15 @@ static json_object *faults_of(Arena *arena, Service *service) {
     return parameters;
 }
 
-static json_object *ask_service_for_faults(const Call *call) {
-    _cleanup_(json_putp) json_object *request =
-        varlink_call(GPULIB_INTERFACE ".GpuFaults", json_object_new_object());
-    _cleanup_(json_putp) json_object *reply = NULL;
-    _cleanup_close_ int fd = varlink_connect(call->options->socket);
-    if (fd < 0 || varlink_exchange(fd, request, SERVICE_MILLISECONDS, &reply) < 0 ||
-        json_member(reply, "error"))
-        return NULL;
-    return json_object_get(json_member(reply, "parameters"));
-}
-
 /* The parameters of a reply to GpuFaults, or NULL if there is no service. */
 static json_object *find_faults(const Call *call) {
-    return call->service ? faults_of(call->arena, call->service) : ask_service_for_faults(call);
+    return call->service ? faults_of(call->arena, call->service)
+                         : call_ask_service(call, GPULIB_INTERFACE ".GpuFaults", json_object_new_object());
 }
 
 json_object *method_gpu_faults(Call *call) {
     json_object *parameters = find_faults(call);
-    return parameters ? varlink_reply(parameters)
-                      : varlink_error(GPULIB_INTERFACE ".NoService", "socket", call->options->socket);
+    return parameters ? varlink_reply(parameters) : call_no_service(call);
 }
 
 void add_gpu_faults(const Call *call, Answer *answer, const char *vendor) {

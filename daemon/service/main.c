@@ -82,6 +82,8 @@ int main(int argc, char **argv) {
         return record_namespace(&arena, options.namespace_file);
     case MODE_SCAN:
         return remote_scan_main(&arena, options.operands);
+    case MODE_SURVEY:
+        return metrics_survey_main(&arena, &options);
     case MODE_DONE:
         return EXIT_SUCCESS;
     case MODE_BAD_USAGE:

@@ -1,4 +1,5 @@
 /* The methods that ask what the service remembers. A private instance passes the question on. */
+#include "answer/finding.h"
 #include "catalog/families.h"
 #include "monitor/recall.h"
 #include "service/methods.h"
@@ -6,9 +7,7 @@
 
 enum {
     EVENTS_DEFAULT = 200,
-
     EVENTS_RECALLED = 100,
-    SERVICE_MILLISECONDS = 500,
 };
 
 static json_object *history_of(const Call *call, EventFilter filter) {
@@ -30,23 +29,12 @@ static json_object *ask_service_for_history(const Call *call, EventFilter filter
     json_set_integer(parameters, "since", filter.since);
     json_set_integer(parameters, "before", filter.before_id);
     json_set_integer(parameters, "limit", (int64_t)filter.limit);
-
-    _cleanup_(json_putp) json_object *request = varlink_call(GPULIB_INTERFACE ".History", parameters);
-    _cleanup_(json_putp) json_object *reply = NULL;
-    _cleanup_close_ int fd = varlink_connect(call->options->socket);
-    if (fd < 0 || varlink_exchange(fd, request, SERVICE_MILLISECONDS, &reply) < 0 ||
-        json_member(reply, "error"))
-        return NULL;
-    return json_object_get(json_member(reply, "parameters"));
+    return call_ask_service(call, GPULIB_INTERFACE ".History", parameters);
 }
 
 /* The parameters of a reply to History, or NULL if there is no service. */
 static json_object *find_history(const Call *call, EventFilter filter) {
     return call->service ? history_of(call, filter) : ask_service_for_history(call, filter);
-}
-
-static json_object *no_service(const Call *call) {
-    return varlink_error(GPULIB_INTERFACE ".NoService", "socket", call->options->socket);
 }
 
 json_object *method_history(Call *call) {
@@ -61,12 +49,12 @@ json_object *method_history(Call *call) {
         return call_invalid_parameter(call);
 
     json_object *parameters = find_history(call, filter);
-    return parameters ? varlink_reply(parameters) : no_service(call);
+    return parameters ? varlink_reply(parameters) : call_no_service(call);
 }
 
 json_object *method_watch(Call *call) {
     if (!call->service)
-        return no_service(call);
+        return call_no_service(call);
     if (!call->wants_more)
         return varlink_error(VARLINK_INTERFACE ".ExpectedMore", NULL, NULL);
 
@@ -89,5 +77,33 @@ void add_history(const Call *call, Answer *answer) {
             return;
         }
         recall(call->arena, finding, events_from_json(call->arena, history));
+    }
+}
+
+static bool is_open(Arena *arena, json_object *open, const Finding *finding) {
+    FOR_JSON (entry, open)
+        if (json_member_is(entry.value, "code", cause_code(finding->cause)) &&
+            streq_ptr(json_member_bytes(arena, entry.value, "subject"), finding->subject))
+            return true;
+    return false;
+}
+
+static json_object *open_findings(const Call *call) {
+    if (call->service)
+        return service_findings_to_json(call->arena, call->service);
+    _cleanup_(json_putp) json_object *status =
+        call_ask_service(call, GPULIB_INTERFACE ".Status", json_object_new_object());
+    return json_object_get(json_member(json_member(status, "service"), "findings"));
+}
+
+void raise_regressions(const Call *call, Answer *answer) {
+    _cleanup_(json_putp) json_object *open = NULL;
+    for (size_t i = 0; i < answer->findings.n; i++) {
+        Finding *finding = &answer->findings.items[i];
+        if (!finding->may_be_unused || !(open = open ?: open_findings(call)) ||
+            !is_open(call->arena, open, finding))
+            continue;
+        finding->severity = SEVERITY_ERROR;
+        finding_add_evidence(call->arena, finding, "The service has seen this work before.");
     }
 }

@@ -21,6 +21,8 @@ json_object *method_history(Call *call);
 json_object *method_watch(Call *call);
 /* Adds what the history knows to the answer's errors, or says that it could not be asked. */
 void add_history(const Call *call, Answer *answer);
+/* A library that does not load may be one that nobody uses. One that has stopped loading is an error. */
+void raise_regressions(const Call *call, Answer *answer);
 
 /* About the GPUs' own faults, which only the service knows: faults.c */
 json_object *method_gpu_faults(Call *call);
@@ -33,3 +35,4 @@ json_object *method_run(Call *call);
 
 /* status.c */
 json_object *method_status(Call *call);
+json_object *service_findings_to_json(Arena *arena, const struct Service *service);

@@ -48,7 +48,9 @@ static const struct option long_options[] = {
     {"private", no_argument, NULL, FIRST_MODE_OPTION + MODE_PRIVATE},
     {"check-config", no_argument, NULL, FIRST_MODE_OPTION + MODE_CHECK_CONFIGURATION},
     {"record-namespace", no_argument, NULL, FIRST_MODE_OPTION + MODE_RECORD_NAMESPACE},
-    {"scan", no_argument, NULL, FIRST_MODE_OPTION + MODE_SCAN}, /* for the service's own children */
+    /* These two are for the service's own children. */
+    {"scan", no_argument, NULL, FIRST_MODE_OPTION + MODE_SCAN},
+    {"survey", no_argument, NULL, FIRST_MODE_OPTION + MODE_SURVEY},
     {"version", no_argument, NULL, 'V'},
     {"help", no_argument, NULL, 'h'},
     {0},

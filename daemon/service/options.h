@@ -9,6 +9,7 @@ typedef enum Mode {
     MODE_CHECK_CONFIGURATION,
     MODE_RECORD_NAMESPACE,
     MODE_SCAN,
+    MODE_SURVEY,
     MODE_DONE, /* the help or the version has been printed */
     MODE_BAD_USAGE,
 } Mode;

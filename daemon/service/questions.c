@@ -58,15 +58,30 @@ static json_object *answer_list(const Call *call, Inquiry *inquiry, const void *
     return parameters;
 }
 
+static void apply_configuration(const Call *call, Findings findings) {
+    for (size_t i = 0; i < findings.n; i++) {
+        Finding *finding = &findings.items[i];
+        finding->silenced =
+            configuration_silences(&call->configuration, finding->cause, finding->subject, finding->library);
+        finding->blocking = !finding->silenced && configuration_blocks(&call->configuration, finding);
+    }
+}
+
 static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void *data) {
     (void)data;
     Answer result = ask_with_ancestor(inquiry, doctor);
-    if (!host_options(inquiry->host)->foreign)
+    if (!host_options(inquiry->host)->foreign) {
+        raise_regressions(call, &result);
         add_history(call, &result);
+    }
     if (!inquiry->question.root)
         add_logged_faults(call, &result, NULL);
+    apply_configuration(call, result.findings);
     describe_areas(inquiry, &result);
     json_object *parameters = answer_to_json(inquiry->arena, &result);
+    json_set_boolean(parameters, "complete", !result.is_incomplete);
+    if (result.last_probe)
+        json_set_integer(parameters, "last_probe", result.last_probe);
     describe_system(inquiry, json_set_object(parameters, "system"));
     return parameters;
 }

@@ -2,21 +2,19 @@
  * timer by a child with a deadline, one at a time. */
 #pragma once
 
-#include <uv.h>
-
 #include "monitor/monitor.h"
-
-typedef struct ScanChild ScanChild;
+#include "service/errand.h"
 
 typedef struct RemoteScanner {
-    uv_timer_t deadline;
+    Errand errand;
     Monitor *monitor;
     void (*on_pass_ended)(void *context);
     void *context;
-    ScanChild *current;
-    unsigned n_unreaped; /* killed, and still stuck in the kernel */
-    char *problem;       /* of the pass that is running */
-    char *last_problem;  /* of the one before */
+    ScopeKind kind; /* these three are of the scope that is being scanned */
+    char *key;
+    char *mount;
+    char *problem;      /* of the pass that is running */
+    char *last_problem; /* of the one before */
     bool in_pass;
 } RemoteScanner;
 

@@ -38,6 +38,7 @@ Strings service_problems(Service *service, Arena *arena) {
         history_problem(monitor->history),
         service->live.remote.last_problem,
         service->configuration_problem,
+        service->metrics.problem,
     };
 
     Strings found = {0};
@@ -66,6 +67,9 @@ static void on_commit(void *context, Events events) {
         events_to_json(events, parameters);
         server_broadcast(&service->server, parameters);
     }
+    /* Its child asks us for the GPUs' faults. */
+    if (uv_is_active((uv_handle_t *)&service->listener))
+        metrics_file_update(&service->metrics);
     publish_status(service);
     malloc_trim(0);
 }
@@ -160,6 +164,7 @@ static void start(Service *service, uv_loop_t *loop) {
     service->configuration = configuration_load(&service->configuration_arena, service->options);
     note_complaints(service, &service->configuration, "bad lines are passed over");
     server_init(&service->server, loop, service->options, service);
+    metrics_file_init(&service->metrics, loop, service->options, &service->live);
     live_index_start(&service->live, loop, &service->configuration, service->options->state_directory,
                      on_commit, service);
     gpu_watch_start(&service->gpus, loop, &service->live, &service->replies, service->options->boot_id);
@@ -175,6 +180,7 @@ static int serve(Service *service, int fd) {
     uint64_t interval = systemd_watchdog_milliseconds();
     if (interval > 0)
         uv_timer_start(&service->watchdog, on_watchdog, interval, interval);
+    metrics_file_update(&service->metrics);
     publish_status(service);
     systemd_notify("READY=1");
     uv_run(service->listener.loop, UV_RUN_DEFAULT);
@@ -189,6 +195,7 @@ static void stop(Service *service, uv_loop_t *loop) {
     FOR_ROWS (handle, service->signals)
         uv_close((uv_handle_t *)handle, NULL);
     server_close(&service->server);
+    metrics_file_close(&service->metrics);
     gpu_watch_close(&service->gpus);
     live_index_close(&service->live);
     uv_run(loop, UV_RUN_DEFAULT);

@@ -3,6 +3,7 @@
 
 #include "service/gpu-watch.h"
 #include "service/live-index.h"
+#include "service/metrics-file.h"
 #include "service/options.h"
 #include "service/replies.h"
 #include "service/server.h"
@@ -18,6 +19,7 @@ typedef struct Service {
     Server server;
     LiveIndex live;
     GpuWatch gpus;
+    MetricsFile metrics;
     Replies replies;
     uv_pipe_t listener;
     uv_signal_t signals[3];

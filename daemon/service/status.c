@@ -3,8 +3,9 @@
 #include "service/methods.h"
 #include "service/service.h"
 
-static void describe_findings(Arena *arena, const Monitor *monitor, json_object *array) {
-    Facts findings = monitor_findings(monitor, arena);
+json_object *service_findings_to_json(Arena *arena, const Service *service) {
+    json_object *array = json_object_new_array();
+    Facts findings = monitor_findings(&service->live.monitor, arena);
     FOR_EACH (finding, findings) {
         json_object *element = json_append_object(array);
         json_set_string(element, "code", finding.code);
@@ -12,6 +13,7 @@ static void describe_findings(Arena *arena, const Monitor *monitor, json_object 
         json_set_string(element, "subject", finding.path);
         json_set_string(element, "summary", finding.detail);
     }
+    return array;
 }
 
 static void describe_service(Arena *arena, Service *service, json_object *object) {
@@ -29,7 +31,7 @@ static void describe_service(Arena *arena, Service *service, json_object *object
     json_set_integer(object, "last_check", monitor->checked);
     json_set_string(object, "history_file", history_path(monitor->history));
     json_set_strings(object, "problems", service_problems(service, arena));
-    describe_findings(arena, monitor, json_set_array(object, "findings"));
+    json_object_object_add(object, "findings", service_findings_to_json(arena, service));
 }
 
 json_object *method_status(Call *call) {

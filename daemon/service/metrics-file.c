@@ -1,0 +1,102 @@
+#include "service/metrics-file.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "answer/metrics.h"
+#include "base/log.h"
+#include "base/publish.h"
+#include "service/methods.h"
+
+enum {
+    /* A few notes change with no commit, such as an application's own GPU fault. */
+    SURVEY_SECONDS_MAX = 15 * 60,
+};
+
+int metrics_survey_main(Arena *arena, const Options *options) {
+    Peer self = {{getpid(), getuid(), getgid()}, .is_owner = true};
+    _cleanup_(json_putp) json_object *parameters = json_object_new_object();
+    json_set_boolean(json_set_object(parameters, "context"), "for_nobody", true);
+    _cleanup_(json_putp) json_object *reply = method_doctor(&(Call){arena, options, NULL, &self, parameters});
+    return json_member(reply, "error")
+               ? EXIT_FAILURE
+               : errand_deliver(metrics_of_reply(arena, json_member(reply, "parameters")));
+}
+
+static const char *path_of(const MetricsFile *file) {
+    return file->live->monitor.configuration->metrics_file;
+}
+
+static void set_problem(MetricsFile *file, const char *problem) {
+    if (problem && !streq_ptr(problem, file->problem))
+        log_error("%s", problem);
+    xstrreplace(&file->problem, problem);
+}
+
+static void write_text(MetricsFile *file, int64_t checked) {
+    _cleanup_(arena_done) Arena arena = {0};
+    const char *text = arena_printf(&arena, "%s%s", file->text, metrics_of_check_time(&arena, checked));
+    int r = publish_file(&arena, path_of(file), text);
+    set_problem(file, r == 0 ? NULL
+                             : arena_printf(&arena, "cannot write the metrics to %s: %s", path_of(file),
+                                            r == -EINVAL ? "Not a regular file" : strerror(-r)));
+}
+
+/* The file keeps its old time, by which the monitoring sees that it is stale. */
+static void report_failure(MetricsFile *file, const char *failure) {
+    _cleanup_(arena_done) Arena arena = {0};
+    set_problem(file, arena_printf(&arena, "the metrics are not renewed: their check %s", failure));
+}
+
+static void on_surveyed(void *context, const char *text, const char *failure) {
+    MetricsFile *file = context;
+    /* What it saw may be a state that an upgrade passes through. */
+    if (!path_of(file) || file->live->waiting_for || monitor_package_manager_at_work(&file->live->monitor))
+        return;
+    if (failure) {
+        report_failure(file, failure);
+        return;
+    }
+    xstrreplace(&file->text, text);
+    write_text(file, file->surveyed);
+    if (file->n_commits != file->live->monitor.n_commits)
+        metrics_file_update(file);
+}
+
+static void start_survey(MetricsFile *file) {
+    xstrreplace(&file->text, NULL);
+    file->surveyed = time(NULL);
+    file->n_commits = file->live->monitor.n_commits;
+
+    const char *words[] = {"--survey", "--socket", file->options->socket, "--config",
+                           file->options->configuration_file};
+    const char *failure = errand_start(&file->errand, (Strings){words, ARRAY_SIZE(words)});
+    if (failure)
+        report_failure(file, failure);
+}
+
+void metrics_file_update(MetricsFile *file) {
+    const Monitor *monitor = &file->live->monitor;
+    if (!path_of(file))
+        set_problem(file, NULL);
+    if (!path_of(file) || file->errand.current || file->live->waiting_for)
+        return;
+
+    int64_t age = time(NULL) - file->surveyed;
+    if (!file->text || file->n_commits != monitor->n_commits || age < 0 || age >= SURVEY_SECONDS_MAX)
+        start_survey(file);
+    /* On a mount that does not answer, nothing is known to hold. */
+    else if (!file->live->remote.last_problem)
+        write_text(file, MAX(monitor->checked, file->surveyed));
+}
+
+void metrics_file_init(MetricsFile *file, uv_loop_t *loop, const Options *options, LiveIndex *live) {
+    *file = (MetricsFile){options, live};
+    errand_init(&file->errand, loop, on_surveyed, file);
+}
+
+void metrics_file_close(MetricsFile *file) {
+    errand_close(&file->errand);
+    free(file->text);
+    free(file->problem);
+}

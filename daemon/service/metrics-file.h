@@ -1,0 +1,26 @@
+/* The file for node_exporter's textfile collector. Its text is doctor's, from a child, since doctor enters
+ * network mounts and unpacks kernel modules. While the live index sees no change, only its time is renewed.
+ */
+#pragma once
+
+#include "service/errand.h"
+#include "service/live-index.h"
+#include "service/options.h"
+
+typedef struct MetricsFile {
+    const Options *options;
+    LiveIndex *live;
+    Errand errand;
+    char *text;         /* of the last survey; NULL if one is due */
+    int64_t surveyed;   /* when the last one began */
+    uint64_t n_commits; /* of the monitor, at that time */
+    char *problem;
+} MetricsFile;
+
+void metrics_file_init(MetricsFile *file, uv_loop_t *loop, const Options *options, LiveIndex *live);
+void metrics_file_close(MetricsFile *file);
+/* Call it after each commit and each check. It does nothing unless the configuration names a file. */
+void metrics_file_update(MetricsFile *file);
+
+/* The child's side. Returns the exit status. */
+int metrics_survey_main(Arena *arena, const Options *options);
