@@ -33,7 +33,7 @@ static void show_next_step(const Terminal *terminal, const Arguments *arguments)
 /* Two forms can match one message, and its last words are then quoted twice. */
 static bool is_quoted_in(Strings lines, const char *text) {
     FOR_EACH (line, lines)
-        if (strstr(line, text))
+        if (strstr(line, starts_with(text, "... ") ?: text))
             return true;
     return false;
 }

@@ -17,12 +17,17 @@ static const char *const names[SYMPTOM_KIND_COUNT] = {
     [SYMPTOM_UNDEFINED_SYMBOL] = "undefined-symbol",
     [SYMPTOM_VERSION_NOT_FOUND] = "version-not-found",
     [SYMPTOM_SIGNATURE_INVALID] = "signature-invalid",
+    [SYMPTOM_NOT_LINKABLE] = "not-linkable",
+    [SYMPTOM_OPTIONAL_PART] = "optional-part",
     [SYMPTOM_STUB] = "stub",
     [SYMPTOM_DRIVER_MISMATCH] = "driver-mismatch",
     [SYMPTOM_DRIVER_INSUFFICIENT] = "driver-insufficient",
     [SYMPTOM_DRIVER_TOO_OLD] = "driver-too-old",
     [SYMPTOM_DRIVER_UNREACHABLE] = "driver-unreachable",
     [SYMPTOM_INIT_FAILED] = "init-failed",
+    [SYMPTOM_NO_HANDLE] = "no-handle",
+    [SYMPTOM_NO_SMI] = "no-smi",
+    [SYMPTOM_NO_COMPILER] = "no-compiler",
     [SYMPTOM_NO_DEVICE] = "no-device",
     [SYMPTOM_BAD_DEVICE_NUMBER] = "bad-device-number",
     [SYMPTOM_DEVICE_DENIED] = "device-denied",
@@ -31,6 +36,7 @@ static const char *const names[SYMPTOM_KIND_COUNT] = {
     [SYMPTOM_NO_PLATFORM] = "no-platform",
     [SYMPTOM_MODULE_MISSING] = "module-missing",
     [SYMPTOM_MODULE_REJECTED] = "module-rejected",
+    [SYMPTOM_MODULE_SWITCHED_OFF] = "module-switched-off",
     [SYMPTOM_CARD_TAKEN] = "card-taken",
     [SYMPTOM_CARD_UNSUPPORTED] = "card-unsupported",
     [SYMPTOM_GPU_FAULT] = "gpu-fault",
@@ -43,6 +49,7 @@ static const char *const names[SYMPTOM_KIND_COUNT] = {
     [SYMPTOM_FRAMEWORK_MISMATCH] = "framework-mismatch",
     [SYMPTOM_PACKAGE_CONFLICT] = "package-conflict",
     [SYMPTOM_CUDNN_MISMATCH] = "cudnn-mismatch",
+    [SYMPTOM_TOOLKIT_TOO_OLD] = "toolkit-too-old",
 };
 
 const char *symptom_kind_name(SymptomKind kind) {

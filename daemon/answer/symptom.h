@@ -21,6 +21,8 @@ typedef enum SymptomKind {
     SYMPTOM_UNDEFINED_SYMBOL,
     SYMPTOM_VERSION_NOT_FOUND,
     SYMPTOM_SIGNATURE_INVALID,
+    SYMPTOM_NOT_LINKABLE,
+    SYMPTOM_OPTIONAL_PART, /* is missing, and the program goes on without it */
 
     /* About the driver, the devices or a vendor. */
     SYMPTOM_STUB,
@@ -29,6 +31,9 @@ typedef enum SymptomKind {
     SYMPTOM_DRIVER_TOO_OLD,
     SYMPTOM_DRIVER_UNREACHABLE,
     SYMPTOM_INIT_FAILED,
+    SYMPTOM_NO_HANDLE, /* of cuDNN or cuBLAS */
+    SYMPTOM_NO_SMI,
+    SYMPTOM_NO_COMPILER,
     SYMPTOM_NO_DEVICE,
     SYMPTOM_BAD_DEVICE_NUMBER,
     SYMPTOM_DEVICE_DENIED,
@@ -37,6 +42,7 @@ typedef enum SymptomKind {
     SYMPTOM_NO_PLATFORM,
     SYMPTOM_MODULE_MISSING,
     SYMPTOM_MODULE_REJECTED,
+    SYMPTOM_MODULE_SWITCHED_OFF,
     SYMPTOM_CARD_TAKEN,
     SYMPTOM_CARD_UNSUPPORTED,
     SYMPTOM_GPU_FAULT,
@@ -51,6 +57,7 @@ typedef enum SymptomKind {
     SYMPTOM_FRAMEWORK_MISMATCH,
     SYMPTOM_PACKAGE_CONFLICT,
     SYMPTOM_CUDNN_MISMATCH,
+    SYMPTOM_TOOLKIT_TOO_OLD,
 
     SYMPTOM_KIND_COUNT,
 } SymptomKind;
@@ -59,4 +66,8 @@ const char *symptom_kind_name(SymptomKind kind);
 
 static inline bool symptom_is_about_library(SymptomKind kind) {
     return kind < SYMPTOM_STUB;
+}
+
+static inline bool symptom_is_about_package(SymptomKind kind) {
+    return kind >= SYMPTOM_CPU_ONLY;
 }

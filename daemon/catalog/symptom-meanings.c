@@ -62,9 +62,11 @@ static const SymptomMeaning meanings[] = {
      "the container with the GPU fills.",
      STRINGS("invalid-file", "container-without-driver", "wrong-*")},
     {SYMPTOM_NOT_A_LINK, CAUSE_MISSING_SONAME_LINK,
+     "is a copy where ldconfig expects a link, which is how Windows supplies its driver to WSL.",
+     "This is normal, and needs no repair.", .harmless = true, .libraries = STRINGS("/usr/lib/wsl/*")},
+    {SYMPTOM_NOT_A_LINK, CAUSE_MISSING_SONAME_LINK,
      "is a copy where ldconfig expects a link, so ldconfig will not keep it up to date.",
-     "Under /usr/lib/wsl this is normal, and needs no repair. Elsewhere, move the copy aside and run "
-     "ldconfig.",
+     "Move the copy aside and run ldconfig, if the file with the full version in its name is beside it.",
      STRINGS("shadowed", "driver-version-mismatch")},
     {SYMPTOM_MAP_FAILED, CAUSE_NOEXEC_MOUNT,
      "could not be mapped: its file system is mounted noexec, or the process is at its limit of address "
@@ -123,6 +125,12 @@ static const SymptomMeaning meanings[] = {
     {SYMPTOM_SIGNATURE_INVALID, CAUSE_INVALID_FILE,
      "has a code signature that macOS does not accept in this process.",
      "Install it again, or sign your own build with `codesign --force --sign - FILE`."},
+    {SYMPTOM_NOT_LINKABLE, CAUSE_MISSING_DEV_LINK, "is in none of the linker's directories.",
+     "Install its development package, or give its directory with -L or in LIBRARY_PATH. The linker does not "
+     "search LD_LIBRARY_PATH or ld.so.conf for it.",
+     STRINGS("missing-dev-link", "*symlink*", "not-installed", "wrong-*", "permission-denied")},
+    {SYMPTOM_OPTIONAL_PART, CAUSE_NOT_INSTALLED, "was not found, and the program goes on without it.",
+     "The GPU works without it. Install it only if you use it.", .harmless = true},
 
     {SYMPTOM_STUB, CAUSE_STUB_LIBRARY,
      "The program loaded a stub, which is only for linking, in place of the driver's library.",
@@ -146,13 +154,32 @@ static const SymptomMeaning meanings[] = {
     {SYMPTOM_INIT_FAILED, CAUSE_DEVICE_NODE_MISSING,
      "The driver could not start. A device node may be missing, or its module did not survive a suspend.",
      ASK_THERE, .vague = true},
+    {SYMPTOM_NO_HANDLE, CAUSE_MIXED_VERSIONS,
+     "cuDNN or cuBLAS could not start: it does not fit the driver or the other CUDA libraries, or the GPU's "
+     "memory was used up.",
+     "See with nvidia-smi whether memory is free. If it is, keep one CUDA on the search path: a wheel brings "
+     "its own, so take the toolkit's directory off LD_LIBRARY_PATH.",
+     STRINGS("driver-*", "mixed-versions", "shadowed", "stub-library", "package-conflict", "no-code-for-gpu",
+             "gpu-*"),
+     .vague = true},
+    {SYMPTOM_NO_SMI, CAUSE_NOT_INSTALLED, "nvidia-smi is not installed, or is not on PATH.",
+     "It comes with the driver, often in a package of its own. WSL has it in /usr/lib/wsl/lib, and a Jetson "
+     "may have none.",
+     STRINGS("not-installed", "no-gpu", "container-without-driver")},
+    {SYMPTOM_NO_COMPILER, CAUSE_NOT_INSTALLED,
+     "The program compiles code for the GPU, and did not find the CUDA toolkit's compiler.",
+     "Install the toolkit, and set CUDA_HOME to the directory that holds its bin/nvcc. TensorFlow and JAX "
+     "take that from XLA_FLAGS=--xla_gpu_cuda_data_dir=DIRECTORY.",
+     .unchecked = true},
     {SYMPTOM_NO_DEVICE, CAUSE_DEVICE_HIDDEN,
      "The program saw no GPU: a variable such as CUDA_VISIBLE_DEVICES hid it, its module was not loaded, or "
      "its device nodes were closed to it.",
      ASK_THERE, .vague = true},
     {SYMPTOM_BAD_DEVICE_NUMBER, CAUSE_DEVICE_HIDDEN,
      "The program asked for a GPU by a number that it cannot see.",
-     "The GPUs in CUDA_VISIBLE_DEVICES are numbered anew from 0.", STRINGS("device-hidden", "gpu-lost")},
+     "Give it a lower number, or more GPUs. The ones that it sees are numbered from 0, whatever their "
+     "numbers on the host.",
+     STRINGS("device-hidden", "gpu-lost")},
     {SYMPTOM_DEVICE_DENIED, CAUSE_DEVICE_PERMISSION,
      "The program was not allowed to open the GPU's device nodes.",
      "Join the group that owns them, usually render or video, and log in again. A container needs them "
@@ -179,6 +206,10 @@ static const SymptomMeaning meanings[] = {
      "Install the distribution's signed module, or enrol the key that DKMS signs with (`mokutil --import`). "
      "Secure Boot can stay on.",
      STRINGS("module-signature-rejected")},
+    {SYMPTOM_MODULE_SWITCHED_OFF, CAUSE_MODULE_BLACKLISTED,
+     "An \"alias nvidia off\" in modprobe.d keeps the GPU's kernel module from loading.",
+     "Switch the GPU on with the tool that wrote the line, as with `prime-select on-demand`, and reboot.",
+     STRINGS("module-blacklisted")},
     {SYMPTOM_CARD_TAKEN, CAUSE_CONFLICTING_DRIVER,
      "Another kernel driver held the card, or this one does not drive it.",
      "See with `lspci -k` which driver has it, blacklist that one, and rebuild the initramfs.",
@@ -222,10 +253,14 @@ static const SymptomMeaning meanings[] = {
      "Keep one cuDNN on the search path. A wheel brings its own, so take the toolkit's directory off "
      "LD_LIBRARY_PATH.",
      STRINGS("mixed-versions", "package-conflict")},
+    {SYMPTOM_TOOLKIT_TOO_OLD, CAUSE_SHADOWED,
+     "The CUDA libraries that the framework loaded are older than those that it was built for.",
+     "Use the framework's own CUDA wheels, and take the toolkit's directory off LD_LIBRARY_PATH.",
+     STRINGS("shadowed", "mixed-versions")},
 };
 
 static bool fits(const char *text, const char *const *patterns) {
-    return !patterns || (text && matches_any(path_basename(text), patterns));
+    return !patterns || (text && matches_any(has_slash(*patterns) ? text : path_basename(text), patterns));
 }
 
 const SymptomMeaning *symptom_meaning(const Symptom *symptom) {

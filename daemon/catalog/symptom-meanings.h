@@ -12,10 +12,12 @@ typedef struct SymptomMeaning {
     /* All of these lists are shell patterns. */
     const char *const *causes; /* that a host can show for it; NULL for any */
     bool vague;                /* nearly any fault ends in it, so it adds nothing to another finding */
+    bool harmless;             /* so it gets a note, and the host is not asked */
+    bool unchecked;            /* no question of gpulib's bears on it */
 
     /* The row is only for a symptom that fits these. */
     Platform platform;
-    const char *const *libraries;
+    const char *const *libraries; /* by file name, or by path if the pattern is one */
     const char *const *symbols;
 } SymptomMeaning;
 

@@ -7,7 +7,8 @@
 enum {
     LEADS_MAX = 3,
     QUOTE_BYTES_MAX = 300,
-    QUOTE_LEAD_MAX = 40,
+    QUOTE_LEAD_MAX = 80,
+    NCCL_MESSAGE_BYTES_MAX = 200,
     RECORD_BYTES_MAX = 1024,
     RECORD_LINES_MAX = 8,
     LOOK_BACK_MAX = SYMPTOM_REACH_MAX / 2,
@@ -131,6 +132,8 @@ bool symptom_complete(Arena *arena, Match *match, Symptom *symptom) {
         symptom->library = path_basename(symptom->library);
     if (form->kind == SYMPTOM_NOT_ON_JAVA_PATH && symptom->library)
         name_jni_library(arena, symptom);
+    if (form->kind == SYMPTOM_NOT_LINKABLE && symptom->library && !is_shared_object_name(symptom->library))
+        symptom->library = arena_printf(arena, "%s.so", symptom->library);
 
     symptom->platform = form->platform ?: platform_of(symptom->library) ?: platform_of(symptom->needed_by);
     symptom->library = without_folders(symptom->library);
@@ -152,20 +155,34 @@ static bool is_inside_character(char c) {
     return (c & 0xc0) == 0x80;
 }
 
+static const char *quote_start(const char *match) {
+    const char *start = match;
+    while (match - start < QUOTE_LEAD_MAX && !strchr("\n", start[-1]))
+        start--;
+    while (start < match && !strchr(" \n", start[-1]))
+        start++;
+    return start;
+}
+
+static const char *quote_end(const Match *match) {
+    const char *limit = match->start + strnlen(match->start, QUOTE_BYTES_MAX);
+    const char *least = MIN(match->end, limit);
+    const char *end = least;
+    while (end < limit && *end != '\n')
+        end++;
+    while (end > least && !strchr(" \n", *end))
+        end--;
+    while (end > match->start && is_inside_character(*end))
+        end--;
+    return end;
+}
+
 /* A form holds no more of a message than it takes to know it, so the rest of its lines is added. */
 static const char *quote_of(Arena *arena, const Match *match) {
-    const char *start = match->start;
-    while (match->start - start < QUOTE_LEAD_MAX && !strchr("\n", start[-1]))
-        start--;
-    if (!strchr("\n", start[-1]))
-        start = match->start;
-
-    size_t n = MIN((size_t)(match->end - start), QUOTE_BYTES_MAX);
-    while (n < QUOTE_BYTES_MAX && !strchr("\n", start[n]))
-        n++;
-    while (n > 0 && is_inside_character(start[n]))
-        n--;
-    char *quote = arena_printf(arena, "%.*s%s", (int)n, start, strchr("\n", start[n]) ? "" : "...");
+    const char *start = quote_start(match->start);
+    const char *end = quote_end(match);
+    char *quote = arena_printf(arena, "%s%.*s%s", strchr("\n", start[-1]) ? "" : "... ", (int)(end - start),
+                               start, strchr("\n", *end) ? "" : " ...");
     for (char *at = quote; (at = strchr(at, '\n'));)
         *at = ' ';
     return quote;
@@ -178,9 +195,24 @@ void symptom_annotate(Arena *arena, const Match *match, Symptom *symptom) {
                                         ?: site_packages_above(arena, match->start);
 }
 
-bool symptom_is_noise(const Symptom *symptom) {
-    return symptom->kind == SYMPTOM_WRONG_ARCHITECTURE && symptom->library && !symptom->program &&
+/* Every loader of Vulkan drivers and overlays tries those of both word sizes. */
+static bool is_other_word_size(const Symptom *symptom) {
+    return symptom->kind == SYMPTOM_WRONG_ARCHITECTURE && !symptom->program &&
            matches_any(path_basename(symptom->library),
                        STRINGS("libvulkan_*", "libVk*", "amdvlk*", "libMangoHud*", "libgamemode*",
                                "gameoverlayrenderer.so", "steamoverlayvulkanlayer.so"));
+}
+
+/* NCCL tries its plugins and transports at every start. What it cannot do without is a WARN. */
+static bool is_nccls_option(const Match *match, const Symptom *symptom) {
+    if ((symptom->kind != SYMPTOM_NOT_FOUND && symptom->kind != SYMPTOM_LOAD_FAILED) ||
+        !matches_any(path_basename(symptom->library),
+                     STRINGS("lib[nr]ccl-*", "libibverbs.*", "libmlx5.*", "libgdrapi.*")))
+        return false;
+    const char *tag = find_above(match->start, "NCCL ");
+    return tag && match->start - tag < NCCL_MESSAGE_BYTES_MAX && match_forward(NULL, "NCCL INFO", tag, NULL);
+}
+
+bool symptom_is_noise(const Match *match, const Symptom *symptom) {
+    return symptom->library && (is_other_word_size(symptom) || is_nccls_option(match, symptom));
 }

@@ -18,5 +18,5 @@ typedef struct Match {
 bool symptom_complete(Arena *arena, Match *match, Symptom *symptom);
 /* The rest, which is not worth finding for a repeat. */
 void symptom_annotate(Arena *arena, const Match *match, Symptom *symptom);
-/* Every loader of Vulkan drivers and overlays tries those of both word sizes. */
-bool symptom_is_noise(const Symptom *symptom);
+/* Whether healthy programs print it too. */
+bool symptom_is_noise(const Match *match, const Symptom *symptom);

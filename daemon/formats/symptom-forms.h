@@ -9,6 +9,7 @@ typedef enum FormRole {
     FORM_FOLLOWED, /* by more names, one to a line */
     FORM_TRIED,    /* it counts only if nothing excuses its library */
     FORM_EXCUSES,  /* its library was found after all, or was never needed */
+    FORM_HARMLESS, /* it keeps a later row from taking these words for a symptom */
     FORM_KERNEL,   /* the start of a record for kernel-log.h */
 } FormRole;
 

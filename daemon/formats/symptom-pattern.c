@@ -1,5 +1,7 @@
 #include "formats/symptom-pattern.h"
 
+#include <strings.h>
+
 #include "base/text.h"
 #include "formats/wrapped-words.h"
 
@@ -35,7 +37,11 @@ bool symptom_set_error(Symptom *symptom, const ErrorTable *table, const ErrorCod
     return symptom->kind != SYMPTOM_NONE;
 }
 
-static const char *library_of_stem(Arena *arena, const char *word) {
+static const char *library_of_stem(Arena *arena, Word stem) {
+    const char *word = stem.text;
+    /* PyTorch shows the pattern that it sought: libcublas.so.*[0-9]. */
+    if (ends_with(word, ".so") && starts_with(stem.edge, ".*"))
+        return arena_strndup(arena, word, strlen(word) - strlen(".so"));
     if (is_shared_object_name(word) || starts_with(word, "lib"))
         return word;
     char *name = arena_printf(arena, "lib%s", word);
@@ -45,13 +51,18 @@ static const char *library_of_stem(Arena *arena, const char *word) {
     return name;
 }
 
+static bool is_gpu_module(const char *word) {
+    return matches_any(word, STRINGS("nvidia*", "amdgpu*", "*/nvidia*.ko*", "*/amdgpu.ko*"));
+}
+
 static const char *store(Arena *arena, char field, Word word, Symptom *symptom) {
-    if (!word.text || ((field == 'l' || field == 'n') && !is_shared_object_name(word.text)))
+    if (!word.text || ((field == 'l' || field == 'n') && !is_shared_object_name(word.text)) ||
+        (field == 'k' && !is_gpu_module(word.text)))
         return NULL;
     if (field == 'l' || field == 'j')
         symptom->library = word.text;
     else if (field == 'e')
-        symptom->library = library_of_stem(arena, word.text);
+        symptom->library = library_of_stem(arena, word);
     else if (field == 'n' || field == 'q')
         symptom->needed_by = word.text;
     else if (field == 'p')
@@ -122,6 +133,18 @@ static const char *take_search_path(Arena *arena, const char *at, Symptom *sympt
     return at + length;
 }
 
+/* A few plain words, of which one is another language's for "object". */
+static bool is_translated_in_ascii(const char *at, const char *colon) {
+    bool has_object = false;
+    for (; at < colon; at++) {
+        if (!is_filler(*at) && *at != '-' && (is_digit(*at) || !is_letter_or_digit(*at)))
+            return false;
+        FOR_STRINGS (stem, STRINGS("objek", "objet", "objectb", "objecte", "obie", "obxe", "ogget"))
+            has_object |= strncasecmp(at, stem, strlen(stem)) == 0 && !starts_with(at, "objected");
+    }
+    return has_object;
+}
+
 /* glibc says "what failed: why". A terminal in another encoding shows the colon as a question mark. */
 static const char *take_foreign_reason(const char *at) {
     bool foreign = false;
@@ -132,7 +155,8 @@ static const char *take_foreign_reason(const char *at) {
         if (!colon && (at[n] == ':' || at[n] == '?'))
             colon = at + n;
     }
-    return foreign && colon && colon - at >= REASON_BYTES_MIN ? colon : NULL;
+    return colon && colon - at >= REASON_BYTES_MIN && (foreign || is_translated_in_ascii(at, colon)) ? colon
+                                                                                                     : NULL;
 }
 
 static const char *take_field(Arena *arena, char field, const char *at, Symptom *symptom) {

@@ -9,9 +9,10 @@
  *     %p  the program                          %d  a number              %t  a translated reason
  *     %e  a library's name, perhaps only as a stem ("cublas")            %*  a short stretch of anything
  *     %a  a list of names for one library      %j  a JNI library's name  %r  a search path
+ *     %k  the name or the file of a GPU's kernel module
  *
  * A pattern is matched outwards from its anchor: the first run of words, or what follows a "^". Only %l, %n,
- * %p, %w and %j can stand before it. */
+ * %p, %w, %j and %k can stand before it. */
 #pragma once
 
 #include "formats/symptoms.h"

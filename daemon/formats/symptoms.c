@@ -65,7 +65,7 @@ static void record(SymptomReader *reader, Arena *scratch, Match match, Symptom s
     bool excusable = match.form->role == FORM_TRIED;
     if (match.form->role != FORM_EXCUSES && !symptom_complete(scratch, &match, &symptom))
         return;
-    if (match.form->role == FORM_EXCUSES || symptom_is_noise(&symptom)) {
+    if (match.form->role == FORM_EXCUSES || symptom_is_noise(&match, &symptom)) {
         symptom_list_excuse(&reader->list, symptom.library);
     } else if (symptom_list_wants(&reader->list, &symptom, excusable)) {
         symptom_annotate(scratch, &match, &symptom);
@@ -109,7 +109,8 @@ static bool try_candidate(SymptomReader *reader, const Candidate *candidate, con
 
     if (candidate->error)
         symptom_set_error(&symptom, candidate->table, candidate->error);
-    record(reader, &scratch, match, symptom);
+    if (form->role != FORM_HARMLESS)
+        record(reader, &scratch, match, symptom);
     if (form->role == FORM_FOLLOWED)
         record_followers(reader, &scratch, match, symptom);
     return true;
