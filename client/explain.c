@@ -1,18 +1,18 @@
 #include "explain.h"
 
-#include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "answer/cause.h"
-#include "base/escape.h"
+#include "answer/error-codes.h"
 #include "base/log.h"
 #include "base/varlink.h"
 #include "manual.h"
 #include "reply.h"
 #include "request.h"
+#include "text-files.h"
 #include "transport.h"
+
+enum {
+    NUMBER_DIGITS_MAX = 4,
+};
 
 /* One paragraph to a line, with each link reduced to its text. */
 static const char *manual_entry(Arena *arena, const char *code) {
@@ -30,10 +30,10 @@ static const char *manual_entry(Arena *arena, const char *code) {
     return text_trim(arena, buffer_text(&entry), BLANKS);
 }
 
-static json_object *look_up(Arena *arena, const char *code) {
+static json_object *manual_reply(const char *code, const char *manual) {
     json_object *parameters = json_object_new_object();
     json_set_string(parameters, "code", code);
-    json_set_string(parameters, "manual", manual_entry(arena, code));
+    json_set_string(parameters, "manual", manual);
     return varlink_reply(parameters);
 }
 
@@ -54,37 +54,63 @@ static json_object *ask_about_stream(Arena *arena, const Arguments *arguments, i
     return ask_private_instance(arena, request, fd);
 }
 
-static json_object *ask_about_file(Arena *arena, const Arguments *arguments, const char *path) {
-    char magic[SELFMAG];
-    _cleanup_close_ int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+static json_object *ask_about_files(Arena *arena, const Arguments *arguments) {
+    pid_t feeder = 0;
+    int fd = text_files_open(arena, arguments->operands, &feeder);
     if (fd < 0)
-        log_error("cannot read %s: %s", terminal_escape(arena, path), strerror(errno));
-    else if (pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0)
-        log_error("that is a program or a library, not a text. Try: gpulibctl why %s",
-                  shell_quote(arena, path));
-    else
-        return ask_about_stream(arena, arguments, fd);
+        return NULL;
+    json_object *reply = ask_about_stream(arena, arguments, fd);
+    if (text_files_close(fd, feeder, reply && !json_member(reply, "error")))
+        return reply;
+    json_object_put(reply);
     return NULL;
 }
 
-/* A pipe is what <(command) names. A device is never opened. */
-static bool names_file(const char *word) {
-    struct stat status;
-    return stat(word, &status) == 0 && (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode));
+static json_object *ask_about_text(Arena *arena, const Arguments *arguments, const char *text) {
+    _cleanup_(json_putp) json_object *request =
+        request_for(arena, arguments, GPULIB_INTERFACE ".Explain", text);
+    return ask(arena, request);
+}
+
+/* A bare number is the error of the first API that has it. */
+static json_object *ask_about_number(Arena *arena, const Arguments *arguments, const char *number) {
+    static const struct {
+        const char *name;
+        const ErrorTable *table;
+    } apis[] = {{"CUDA", &cuda_error_table}, {"NVML", &nvml_error_table}, {"OpenCL", &opencl_error_table}};
+    int code = (int)strtol(number, NULL, 10);
+    FOR_ROWS (api, apis) {
+        const ErrorCode *error = error_by_code(api->table, code);
+        const char *title = arena_printf(arena, "%s error %d", api->name, code);
+        if (error->symptom != SYMPTOM_NONE)
+            return ask_about_text(arena, arguments, title);
+        if (error->code != 0)
+            return manual_reply(
+                title, arena_printf(arena, "It means: %s.\n%s", error->meaning,
+                                    error->advice
+                                        ?: "It does not point at a library or the driver's installation."));
+    }
+    return ask_about_text(arena, arguments, number);
+}
+
+static bool is_error_number(const char *word) {
+    const char *digits = word + (*word == '-');
+    return *digits && strlen(digits) <= NUMBER_DIGITS_MAX && !digits[strspn(digits, DIGITS)];
 }
 
 static json_object *ask_about_operands(Arena *arena, const Arguments *arguments) {
     const char *only = arguments->operands.n == 1 ? arguments->operand : NULL;
     if (arguments->operands.n == 0 || streq_ptr(only, "-") || streq_ptr(only, "/dev/stdin"))
-        return ask_about_stream(arena, arguments, STDIN_FILENO);
+        return is_text_file(arena, STDIN_FILENO, "/dev/stdin", true)
+                   ? ask_about_stream(arena, arguments, STDIN_FILENO)
+                   : NULL;
     if (only && cause_by_code(only) != CAUSE_COUNT)
-        return look_up(arena, only);
-    if (only && names_file(only))
-        return ask_about_file(arena, arguments, only);
-
-    _cleanup_(json_putp) json_object *request = request_for(arena, arguments, GPULIB_INTERFACE ".Explain",
-                                                            strings_join(arena, arguments->operands, " "));
-    return ask(arena, request);
+        return manual_reply(only, manual_entry(arena, only));
+    if (are_files(arguments->operands))
+        return ask_about_files(arena, arguments);
+    if (only && is_error_number(only))
+        return ask_about_number(arena, arguments, only);
+    return ask_about_text(arena, arguments, strings_join(arena, arguments->operands, " "));
 }
 
 int perform_explain(const Arguments *arguments) {

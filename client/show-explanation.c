@@ -16,6 +16,13 @@ static void show_manual(const Terminal *terminal, json_object *reply) {
     }
 }
 
+static bool any_exists(Strings words) {
+    FOR_EACH (word, words)
+        if (access(word, F_OK) == 0)
+            return true;
+    return false;
+}
+
 static void show_next_step(const Terminal *terminal, const Arguments *arguments) {
     const char *word =
         arguments->operands.n == 1 && !strpbrk(arguments->operand, BLANKS) ? arguments->operand : "";
@@ -25,6 +32,9 @@ static void show_next_step(const Terminal *terminal, const Arguments *arguments)
         print_wrapped(terminal, 2, 2, "To ask about a library by its name, use `gpulibctl why NAME`.");
     else if (*word && access(word, F_OK) < 0 && !streq(word, "-"))
         print_wrapped(terminal, 2, 2, "It is not the name of a file or a cause's code either.");
+    else if (arguments->operands.n > 1 && any_exists(arguments->operands))
+        print_wrapped(terminal, 2, 2,
+                      "No file was read: not all of these words name one, so they were taken for the text.");
     print_wrapped(terminal, 2, 2,
                   "Give the whole output if this was a part of it. `gpulibctl run -- COMMAND` watches what a "
                   "program really loads, and `gpulibctl doctor` checks this host.");

@@ -1,6 +1,5 @@
 /* The likely cause of a symptom, from the text alone. */
 #include "answer/finding.h"
-#include "base/escape.h"
 #include "base/path.h"
 #include "catalog/gpu-events.h"
 #include "diagnose/describe-faults.h"
@@ -8,8 +7,15 @@
 
 static const char *const platform_names[] = {[PLATFORM_MACOS] = "macOS", [PLATFORM_WINDOWS] = "Windows"};
 
-static void say_it_is_a_guess(Arena *arena, Finding *finding, const Symptom *symptom, const char *remark) {
-    if (symptom->platform != PLATFORM_LINUX)
+static void say_it_is_a_guess(Arena *arena, Finding *finding, const Symptom *symptom,
+                              const Examination *examination) {
+    const SymptomMeaning *meaning = symptom_meaning(symptom);
+    const char *remark = examination->remark;
+    if (examination->confirms)
+        finding_add_evidence(arena, finding, "%s", remark);
+    else if (meaning->harmless || meaning->unchecked)
+        finding_add_evidence(arena, finding, "This is from the text alone.");
+    else if (symptom->platform != PLATFORM_LINUX)
         finding_add_evidence(arena, finding,
                              "The message is from %s, so this is its likely cause from the text alone.",
                              platform_names[symptom->platform]);
@@ -41,49 +47,37 @@ static void add_advice_for(Arena *arena, Finding *finding, const Symptom *sympto
     /* A mismatch has several causes, and the probe's advice is for one that it has just seen. */
     bool knows_better = error && error->advice && symptom->kind != SYMPTOM_DRIVER_MISMATCH &&
                         symptom->kind != SYMPTOM_NO_CODE_FOR_GPU && symptom->kind != SYMPTOM_DRIVER_TOO_OLD &&
-                        symptom->platform == PLATFORM_LINUX;
+                        symptom->kind != SYMPTOM_BAD_DEVICE_NUMBER && symptom->platform == PLATFORM_LINUX;
     Hint *hint = finding_add_hint(arena, finding, knows_better && error->root_command, "%s",
                                   knows_better ? error->advice : symptom_meaning(symptom)->advice);
     if (hint->needs_root)
         hint_add_command(arena, hint, "%s", error->root_command);
-    if (symptom->platform == PLATFORM_LINUX && symptom_is_about_library(symptom->kind))
+    if (symptom->platform == PLATFORM_LINUX && symptom_is_about_library(symptom->kind) &&
+        !symptom_meaning(symptom)->harmless && symptom->kind != SYMPTOM_NOT_LINKABLE &&
+        symptom->kind != SYMPTOM_NOT_A_LINK)
         finding_add_hint(arena, finding, false,
                          "If it happened on this host, the program may see other files than this shell does. "
                          "`gpulibctl run -- COMMAND` watches what it really loads.");
 }
 
-static Finding blame_environment(Arena *arena, const Symptom *symptom) {
-    Findings findings = {0};
-    const char *name = symptom->library;
-    Finding *finding = findings_add(
-        arena, &findings,
-        (Finding){CAUSE_ENVIRONMENT_DIFFERS, SEVERITY_WARNING, name, "LD_LIBRARY_PATH", .from_text = true},
-        "%s is found here only through LD_LIBRARY_PATH, which the program probably did not have.", name);
-    finding_add_evidence(arena, finding,
-                         "This is the likely cause from the text alone: sudo, services and programs started "
-                         "from the desktop do not get this shell's variables.");
-    Hint *hint =
-        finding_add_hint(arena, finding, false,
-                         "Start the program from this shell, or ask for a repair that needs no variable.");
-    hint_add_command(arena, hint, "env -u LD_LIBRARY_PATH gpulibctl why -- %s", shell_quote(arena, name));
-    return *finding;
-}
-
 Finding guess_cause(Explainer *explainer, const Symptom *symptom, const Examination *examination) {
     Arena *arena = explainer->arena;
-    if (examination->needs_variable && symptom->kind == SYMPTOM_NOT_FOUND && symptom->library)
-        return blame_environment(arena, symptom);
-
     const SymptomMeaning *meaning = symptom_meaning(symptom);
     const char *blamed = symptom->library ?: symptom->program;
     const char *name = blamed ? path_basename(blamed) : symptom->api ?: "";
-    Finding finding = {meaning->likely,  SEVERITY_WARNING, name, blamed ?: symptom_kind_name(symptom->kind),
-                       meaning->summary, .from_text = true};
+    Finding finding = {meaning->likely,
+                       meaning->harmless ? SEVERITY_NOTE : SEVERITY_WARNING,
+                       name,
+                       blamed ?: symptom_kind_name(symptom->kind),
+                       meaning->summary,
+                       .from_text = true};
     if (symptom_is_about_library(symptom->kind))
         finding.summary = arena_printf(arena, "%s %s", blamed ? name : "A library", meaning->summary);
     add_details(arena, &finding, symptom);
-    say_it_is_a_guess(arena, &finding, symptom, examination->remark);
-    add_advice_for(arena, &finding, symptom);
+    say_it_is_a_guess(arena, &finding, symptom, examination);
+    finding.hints = examination->hints;
+    if (finding.hints.n == 0)
+        add_advice_for(arena, &finding, symptom);
     return finding;
 }
 

@@ -4,6 +4,7 @@
 #include "diagnose/doctor.h"
 #include "diagnose/explain-parts.h"
 #include "diagnose/list.h"
+#include "diagnose/notebook.h"
 #include "diagnose/python-view.h"
 #include "diagnose/why.h"
 #include "loader/program.h"
@@ -12,6 +13,19 @@ enum {
     QUESTIONS_MAX = 16,
     /* Nothing interrupts the service's loop. */
     SERVICE_QUESTIONS_MAX = 2,
+};
+
+static const struct {
+    SymptomKind kind;
+    Consideration *consider;
+} considerations[] = {
+    {SYMPTOM_NOT_FOUND, consider_other_environment},
+    {SYMPTOM_LOAD_FAILED, consider_other_environment},
+    {SYMPTOM_WRONG_ARCHITECTURE, consider_java_copies},
+    {SYMPTOM_NOT_A_LINK, consider_copy},
+    {SYMPTOM_NOT_LINKABLE, consider_linker},
+    {SYMPTOM_BAD_DEVICE_NUMBER, consider_numbering},
+    {SYMPTOM_FRAMEWORK_MISMATCH, consider_companion},
 };
 
 bool may_look_at(Explainer *explainer, const char *path) {
@@ -25,16 +39,21 @@ static bool is_same_question(const Question *a, const Question *b) {
 }
 
 /* An inquiry keeps the loader and the index of one architecture. */
-static Answer answer_anew(Explainer *explainer, Question question, Answer (*answerer)(Inquiry *)) {
-    Inquiry *inquiry = explainer->inquiry;
-    Inquiry foreign = inquiry_begin(inquiry->host, question);
-    if (question.architecture != explainer->question.architecture)
-        return answerer(&foreign);
+Inquiry *inquiry_about(Explainer *explainer, Question question) {
+    if (question.architecture != explainer->question.architecture) {
+        Inquiry foreign = inquiry_begin(explainer->inquiry->host, question);
+        return arena_copy(explainer->arena, &foreign, sizeof(foreign));
+    }
+    explainer->inquiry->question = question;
+    return explainer->inquiry;
+}
 
-    inquiry->question = question;
-    Answer answer = answerer(inquiry);
-    inquiry->question = explainer->question;
-    return answer;
+static const Asked *answer_anew(Explainer *explainer, Question question, Answer (*answerer)(Inquiry *)) {
+    Inquiry *inquiry = inquiry_about(explainer, question);
+    Answer answer = ask_with_ancestor(inquiry, answerer);
+    const Asked *asked = ARENA_NEW(explainer->arena, Asked, question, inquiry->question, answer);
+    explainer->inquiry->question = explainer->question;
+    return asked;
 }
 
 const Answer *ask_why(Explainer *explainer, Question question) {
@@ -50,7 +69,7 @@ const Answer *ask_why(Explainer *explainer, Question question) {
         host_refusal(explainer->inquiry->host))
         return NULL;
 
-    const Asked *asked = ARENA_NEW(explainer->arena, Asked, question, answer_anew(explainer, question, why));
+    const Asked *asked = answer_anew(explainer, question, why);
     VEC_PUSH(explainer->arena, explainer->asked, asked);
     strings_add(explainer->arena, &explainer->answer.checked, question.name);
     FOR_EACH (entry, asked->answer.unchecked)
@@ -58,13 +77,19 @@ const Answer *ask_why(Explainer *explainer, Question question) {
     return &asked->answer;
 }
 
+const Asked *asked_for(const Explainer *explainer, const Answer *answer) {
+    FOR_EACH (asked, explainer->asked)
+        if (&asked->answer == answer)
+            return asked;
+    return NULL;
+}
+
 static const Answer *ask_doctor(Explainer *explainer) {
     if (!explainer->doctors) {
         Question question = explainer->question;
         if (!explainer->inquiry->python)
             question.program = NULL;
-        Answer answer = answer_anew(explainer, question, doctor);
-        explainer->doctors = arena_copy(explainer->arena, &answer, sizeof(answer));
+        explainer->doctors = &answer_anew(explainer, question, doctor)->answer;
         strings_add(explainer->arena, &explainer->answer.checked,
                     "the GPU libraries and the driver, as doctor does");
     }
@@ -139,10 +164,13 @@ static const Dependency *find_dependency(const Answer *answer, const char *name)
     return NULL;
 }
 
-static bool is_found_by_variable(const Answer *answer, const char *library) {
+/* The library's path, or NULL. */
+static const char *found_by_variable(const Answer *answer, const char *library) {
     const Dependency *dependency = find_dependency(answer, library);
     const char *source = answer->search.n > 0 ? VEC_LAST(answer->search).source : NULL;
-    return streq_ptr(dependency ? dependency->source : source, "LD_LIBRARY_PATH");
+    if (!streq_ptr(dependency ? dependency->source : source, "LD_LIBRARY_PATH"))
+        return NULL;
+    return dependency ? dependency->path : answer->path;
 }
 
 static bool shows_it_was_found(const Symptom *symptom) {
@@ -156,9 +184,9 @@ static Examination judge(Explainer *explainer, const Answer *answer, const Sympt
         return (Examination){.remark =
                                  arena_printf(arena, "On this host, %s is not found at all.", answer->query)};
 
-    Examination examination = {causes_in(explainer, answer, symptom)};
+    Examination examination = {causes_in(explainer, answer, symptom), .source = answer};
     if (answer->verdict == VERDICT_LOADS) {
-        examination.needs_variable = is_found_by_variable(answer, symptom->library);
+        examination.by_variable = found_by_variable(answer, symptom->library);
         examination.remark = arena_printf(arena, "On this host, %s loads.", answer->query);
     } else if (answer->findings.n > 0) {
         examination.remark =
@@ -197,7 +225,7 @@ static Examination examine_library(Explainer *explainer, const Symptom *symptom)
         return examination;
     if (name && has_slash(name) && symptom->kind != SYMPTOM_NOT_FOUND &&
         !host_entry(explainer->inquiry->host, name))
-        return (Examination){.remark = arena_printf(explainer->arena, "This host has no %s.", name)};
+        return examine_lost_file(explainer, symptom);
     const Answer *answer = name ? ask_widely(explainer, question_for(explainer, symptom, name)) : NULL;
     return answer ? judge(explainer, answer, symptom) : examination;
 }
@@ -228,14 +256,29 @@ static Examination examine_driver(Explainer *explainer, const Symptom *symptom) 
         explainer->answer.gpu_vendor = answer->gpu_vendor;
     else if (family && family->role != ROLE_API_LOADER)
         explainer->answer.gpu_vendor = family->vendor;
-    if (examination.findings.n > 0 || explainer->inquiry->obstacle || host_refusal(explainer->inquiry->host))
+    if (explainer->inquiry->obstacle || host_refusal(explainer->inquiry->host))
+        return examination;
+
+    /* ROCm comes in wheels too, so its library may be at work where a plain program finds none. */
+    bool is_unsure =
+        examination.findings.n == 0 || (family && streq(family->vendor, "AMD") &&
+                                        examination.findings.items[0].cause == CAUSE_NOT_INSTALLED);
+    Findings direct =
+        is_unsure && (!answer || answer->verdict == VERDICT_FAILS)
+            ? causes_in(explainer, &(Answer){.findings = examine_devices(explainer, symptom)}, symptom)
+            : (Findings){0};
+    if (direct.n > 0)
+        return (Examination){direct};
+    if (examination.findings.n > 0)
         return examination;
 
     Findings findings = causes_in(explainer, ask_doctor(explainer), symptom);
     FOR_EACH (finding, findings)
         if (concerns(&finding, symptom))
             VEC_PUSH(explainer->arena, examination.findings, finding);
-    examination.needs_variable = false;
+    examination.source = NULL;
+    examination.by_variable = NULL;
+    explainer->python_bears |= examination.findings.n > 0 && explainer->inquiry->python_severities;
     return examination;
 }
 
@@ -270,7 +313,7 @@ static Examination examine_packages(Explainer *explainer, const Symptom *symptom
     return examination;
 }
 
-Examination examine_host(Explainer *explainer, const Symptom *symptom) {
+static Examination ask_questions(Explainer *explainer, const Symptom *symptom) {
     Examination of_packages = examine_packages(explainer, symptom);
     if (of_packages.findings.n > 0)
         return of_packages;
@@ -280,4 +323,16 @@ Examination examine_host(Explainer *explainer, const Symptom *symptom) {
         (symptom->library || symptom->program || symptom->needed_by))
         return examine_library(explainer, symptom);
     return examine_driver(explainer, symptom);
+}
+
+Examination examine_host(Explainer *explainer, const Symptom *symptom) {
+    Examination examination = ask_questions(explainer, symptom);
+    explainer->python_bears |= symptom->site_packages || symptom_is_about_library(symptom->kind) ||
+                               symptom_is_about_package(symptom->kind);
+    if (explainer->inquiry->obstacle || host_refusal(explainer->inquiry->host))
+        return examination;
+    FOR_ROWS (row, considerations)
+        if (row->kind == symptom->kind)
+            row->consider(explainer, symptom, &examination);
+    return examination;
 }

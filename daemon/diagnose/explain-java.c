@@ -114,24 +114,34 @@ static Hint variable_hint(Arena *arena, const char *directory, bool loads) {
 }
 
 /* Of the variables that hold options, only _JAVA_OPTIONS outranks the command line. */
+Action java_option(Arena *arena, const char *property, const char *value) {
+    const char *option =
+        arena_printf(arena, strpbrk(value, " '") ? "-D%s=\"%s\"" : "-D%s=%s", property, value);
+    return (Action){ACTION_RUN_COMMAND,
+                    .value =
+                        arena_printf(arena, "export _JAVA_OPTIONS=\"${_JAVA_OPTIONS:+$_JAVA_OPTIONS }\"%s",
+                                     shell_quote(arena, option))};
+}
+
 static Hint option_hint(Arena *arena, const char *directory, const char *searched) {
     const char *list = searched ? arena_printf(arena, "%s:%s", directory, searched) : directory;
-    const char *option = arena_printf(
-        arena, strpbrk(list, " '") ? "-Djava.library.path=\"%s\"" : "-Djava.library.path=%s", list);
     Hint hint = {arena_printf(arena,
                               "Where Java is started with -Djava.library.path, add %s to that. This "
                               "overrides the option for every Java program of this shell.",
                               directory)};
-    hint_add_command(arena, &hint, "export _JAVA_OPTIONS=\"${_JAVA_OPTIONS:+$_JAVA_OPTIONS }\"%s",
-                     shell_quote(arena, option));
+    VEC_PUSH(arena, hint.actions, java_option(arena, "java.library.path", list));
     return hint;
+}
+
+static bool can_be_offered(Explainer *explainer, const char *directory, const char *name) {
+    return !host_resolve(explainer->inquiry->host, path_join(explainer->arena, directory, name)).exposed &&
+           !strpbrk(directory, ":;$\"") && shell_can_quote(directory);
 }
 
 static void add_hints(Explainer *explainer, Finding *finding, const Symptom *symptom, bool loads) {
     Arena *arena = explainer->arena;
     const char *directory = finding->subject;
-    if (host_resolve(explainer->inquiry->host, path_join(arena, directory, symptom->library)).exposed ||
-        strpbrk(directory, ":;$\"") || !shell_can_quote(directory)) {
+    if (!can_be_offered(explainer, directory, symptom->library)) {
         finding_add_hint(
             arena, finding, false,
             "Any user could have put it there, or a search path cannot hold that name. If you trust the "
@@ -157,7 +167,7 @@ static Examination blame_search_path(Explainer *explainer, const Symptom *sympto
         }
     }
 
-    Examination examination = {0};
+    Examination examination = {.source = answer};
     Finding *finding = findings_add(explainer->arena, &examination.findings,
                                     (Finding){CAUSE_NOT_ON_SEARCH_PATH, SEVERITY_ERROR, name, directory},
                                     "%s is in %s, which is not on java.library.path.", name, directory);
@@ -190,4 +200,32 @@ Examination examine_java_path(Explainer *explainer, const Symptom *symptom) {
     return (Examination){.remark =
                              "No copy was found below the current directory, beside the listed ones, or "
                              "where libraries are usually installed."};
+}
+
+/* Downloads often hold a directory for each architecture. The text does not show how the list was made, and
+ * the option serves either way. */
+void consider_java_copies(Explainer *explainer, const Symptom *symptom, Examination *examination) {
+    Arena *arena = explainer->arena;
+    if (examination->findings.n == 0 || !symptom->is_javas || !symptom->library ||
+        !has_slash(symptom->library) || symptom->needed_by || symptom->program_bits == 32 ||
+        explainer->question.target || explainer->n_searches++ >= SEARCHES_MAX)
+        return;
+
+    const char *name = path_basename(symptom->library);
+    const char *wrong = path_dirname(arena, symptom->library);
+    Strings directories = find_directories(explainer, name, (Strings){&wrong, 1, 1});
+    FOR_EACH (directory, directories) {
+        const Answer *answer =
+            can_be_offered(explainer, directory, name) ? try_with_variable(explainer, name, directory) : NULL;
+        if (!answer || answer->verdict != VERDICT_LOADS)
+            continue;
+        Hint hint = option_hint(arena, directory, can_be_offered(explainer, wrong, name) ? wrong : NULL);
+        hint.summary =
+            arena_printf(arena,
+                         "Use the copy in %s, which loads. This replaces java.library.path for every Java "
+                         "program of this shell; it does not help one that gives System.load() a path.",
+                         directory);
+        VEC_INSERT(arena, examination->findings.items[0].hints, 0, hint);
+        return;
+    }
 }

@@ -10,6 +10,7 @@
 
 enum {
     FINDINGS_MAX = 12,
+    FLOOD_MIN = 6,
 };
 
 void add_symptoms(Arena *arena, Symptoms symptoms, Answer *answer) {
@@ -38,33 +39,15 @@ static bool is_same_fault(const Finding *known, const Finding *finding) {
         return false;
     bool logged = finding->cause == CAUSE_GPU_FAULT && strchr(finding->subject, ':');
     if (finding->from_text)
-        return !logged && (known->from_text || have_one_source(known->library, finding->library));
+        return !logged && (known->severity == SEVERITY_NOTE) == (finding->severity == SEVERITY_NOTE) &&
+               (known->from_text || have_one_source(known->library, finding->library));
     return streq(known->subject, finding->subject) ||
            (have_one_source(known->library, finding->library) &&
             (is_absence(finding->cause) || has_role(finding->library, ROLE_NVIDIA_DRIVER)));
 }
 
-static bool has_command(Arena *arena, const Hint *hint, const Action *wanted) {
-    FOR_EACH (action, hint->actions)
-        if (streq(action_command(arena, &action), action_command(arena, wanted)))
-            return true;
-    return false;
-}
-
-/* So that the hint still repairs the whole question. */
-static void merge_hints(Arena *arena, Finding *known, const Finding *finding) {
-    for (size_t i = 0; i < MIN(known->hints.n, finding->hints.n); i++) {
-        Hint *hint = &known->hints.items[i];
-        const Hint *other = &finding->hints.items[i];
-        FOR_EACH (action, other->actions) {
-            if (hint->needs_root == other->needs_root && hint->verified == other->verified &&
-                action.kind == ACTION_INSTALL_PACKAGE && !has_command(arena, hint, &action))
-                VEC_PUSH(arena, hint->actions, action);
-        }
-    }
-}
-
-static void add_finding(Explainer *explainer, Finding finding) {
+/* Returns the position of the finding that now stands for it, which is past the end if there was no room. */
+static size_t fold_finding(Explainer *explainer, Finding finding) {
     Findings *findings = &explainer->answer.findings;
     for (size_t i = 0; i < findings->n; i++) {
         Finding *known = &findings->items[i];
@@ -74,14 +57,20 @@ static void add_finding(Explainer *explainer, Finding finding) {
             *known = finding;
         if (!streq(known->summary, finding.summary) && !streq_ptr(known->library, finding.library))
             finding_add_evidence(explainer->arena, known, "Likewise: %s", finding.summary);
-        merge_hints(explainer->arena, known, &finding);
-        return;
+        return i;
     }
-    if (findings->n < FINDINGS_MAX)
-        VEC_PUSH(explainer->arena, *findings, finding);
-    else
+    if (findings->n == FINDINGS_MAX) {
         unchecked_add(explainer->arena, &explainer->answer.unchecked, "further faults",
                       "there are too many to show; mend those above and ask again");
+        return FINDINGS_MAX;
+    }
+    VEC_PUSH(explainer->arena, *findings, finding);
+    return findings->n - 1;
+}
+
+static void add_finding(Explainer *explainer, Finding finding, const Answer *source) {
+    Mendable mendable = {finding, asked_for(explainer, source), fold_finding(explainer, finding)};
+    VEC_PUSH(explainer->arena, explainer->mendables, mendable);
 }
 
 static bool has_alarm(const Answer *answer) {
@@ -92,19 +81,62 @@ static bool has_alarm(const Answer *answer) {
 }
 
 static void explain_symptom(Explainer *explainer, const Symptom *symptom) {
-    Examination examination =
-        symptom->platform == PLATFORM_LINUX ? examine_host(explainer, symptom) : (Examination){0};
+    const SymptomMeaning *meaning = symptom_meaning(symptom);
+    bool is_checkable = symptom->platform == PLATFORM_LINUX && !meaning->harmless && !meaning->unchecked;
+    Examination examination = is_checkable ? examine_host(explainer, symptom) : (Examination){0};
     FOR_EACH (finding, examination.findings)
-        add_finding(explainer, finding);
-    if (examination.findings.n == 0 && !(symptom_meaning(symptom)->vague && has_alarm(&explainer->answer)))
-        add_finding(explainer, guess_cause(explainer, symptom, &examination));
+        add_finding(explainer, finding, examination.source);
+    if (examination.findings.n == 0 && !(meaning->vague && has_alarm(&explainer->answer)))
+        add_finding(explainer, guess_cause(explainer, symptom, &examination), NULL);
 }
 
-static void explain_each(Explainer *explainer, bool vague) {
-    FOR_EACH (symptom, explainer->symptoms)
+static void explain_each(Explainer *explainer, Symptoms symptoms, bool vague) {
+    FOR_EACH (symptom, symptoms)
         if (!symptom.superseded && !is_logged_gpu_fault(&symptom) &&
             symptom_meaning(&symptom)->vague == vague)
             explain_symptom(explainer, &symptom);
+}
+
+static bool is_gpu_library(const char *name) {
+    return family_of(name);
+}
+
+SymptomReader *explain_reader_new(void) {
+    SymptomReader *reader = symptom_reader_new();
+    symptom_reader_prefer(reader, is_gpu_library);
+    return reader;
+}
+
+/* A journal or a scan for plugins misses many libraries, which must not bury the GPU's trouble. Takes them
+ * out of the symptoms and returns them, if that is so. */
+static Symptoms take_flood(Arena *arena, Symptoms *symptoms) {
+    Symptoms related = {0};
+    Symptoms flood = {0};
+    FOR_EACH (symptom, *symptoms) {
+        Symptoms *part = symptom_is_unrelated(&symptom, is_gpu_library) ? &flood : &related;
+        VEC_PUSH(arena, *part, symptom);
+    }
+    size_t n_telling = 0;
+    FOR_EACH (symptom, flood)
+        n_telling += !symptom.superseded;
+    bool any_related = false;
+    FOR_EACH (symptom, related)
+        any_related |= !symptom.superseded;
+    if (n_telling < FLOOD_MIN || !any_related)
+        return (Symptoms){0};
+    *symptoms = related;
+    return flood;
+}
+
+static void leave_unchecked(Explainer *explainer, Symptoms flood) {
+    Strings names = {0};
+    add_symptoms(explainer->arena, flood, &explainer->answer);
+    FOR_EACH (symptom, flood)
+        strings_add(explainer->arena, &names, symptom.library);
+    if (names.n > 0)
+        unchecked_add(explainer->arena, &explainer->answer.unchecked,
+                      strings_summarize(explainer->arena, names, 3),
+                      "they are not known as GPU libraries; `gpulibctl why NAME` checks one");
 }
 
 /* What the host shows is surer than a guess of the same severity. */
@@ -118,16 +150,20 @@ static void put_guesses_last(Arena *arena, Findings *findings) {
 }
 
 Answer explain(Inquiry *inquiry, Symptoms symptoms) {
+    Symptoms flood = take_flood(inquiry->arena, &symptoms);
     Explainer explainer = {inquiry, inquiry->arena, inquiry->question, symptoms};
     add_symptoms(inquiry->arena, symptoms, &explainer.answer);
-    explain_each(&explainer, false);
+    leave_unchecked(&explainer, flood);
+    explain_each(&explainer, symptoms, false);
     Findings logged = guess_gpu_faults(&explainer);
     FOR_EACH (finding, logged)
-        add_finding(&explainer, finding);
-    explain_each(&explainer, true);
+        add_finding(&explainer, finding, NULL);
+    explain_each(&explainer, symptoms, true);
+    join_hints(&explainer);
     put_guesses_last(inquiry->arena, &explainer.answer.findings);
     describe_target(inquiry, &explainer.answer);
-    describe_python(inquiry, &explainer.answer);
+    if (explainer.python_bears || inquiry->python_is_named)
+        describe_python(inquiry, &explainer.answer);
     return explainer.answer;
 }
 

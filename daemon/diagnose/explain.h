@@ -5,6 +5,8 @@
 #include "diagnose/inquiry.h"
 #include "formats/symptoms.h"
 
+/* A reader that knows which libraries have to do with GPUs. */
+SymptomReader *explain_reader_new(void);
 /* The answer has no query. If its gpu_vendor is set, that vendor's logged faults bear on it. */
 Answer explain(Inquiry *inquiry, Symptoms symptoms);
 /* Only lists the symptoms in the answer, as explain() does. */

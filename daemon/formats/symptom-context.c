@@ -42,9 +42,25 @@ static const SymptomKind event_symptoms[KERNEL_KIND_COUNT] = {
     [KERNEL_INTEL_WEDGED] = SYMPTOM_GPU_FAULT,
 };
 
+/* Each line of a record repeats its speaker, so a record cannot hold more of those than it has lines. */
+static size_t record_size_max(const Match *match) {
+    const char *end = match->start + strnlen(match->start, RECORD_BYTES_MAX);
+    size_t length = (size_t)(match->end - match->start);
+    const char *at = match->start;
+    for (int i = 0; i < RECORD_LINES_MAX && at; i++)
+        at =
+            at + length < end ? memmem(at + length, (size_t)(end - at) - length, match->start, length) : NULL;
+    return (size_t)((at ?: end) - match->start);
+}
+
 /* A paste does not show where a record ends, so take lines until they make one. */
 static bool read_kernel_record(Match *match, Symptom *symptom) {
-    size_t available = strnlen(match->start, RECORD_BYTES_MAX);
+    /* No record is empty. */
+    const char *words = match->end + strspn(match->end, " \n");
+    if (strncmp(words, match->start, (size_t)(match->end - match->start)) == 0)
+        return false;
+
+    size_t available = record_size_max(match);
     size_t size = 0;
     for (int i = 0; i < RECORD_LINES_MAX && size < available && symptom->event.kind == KERNEL_NONE; i++) {
         const char *newline = memchr(match->start + size + 1, '\n', available - size - 1);
@@ -128,7 +144,7 @@ bool symptom_complete(Arena *arena, Match *match, Symptom *symptom) {
     if (form->role == FORM_LISTED)
         symptom->needed_by = operand_of_ldd(arena, match->start);
     /* Each path that is tried is the same search. */
-    if (form->role == FORM_TRIED && form->kind != SYMPTOM_LOAD_FAILED)
+    if (form->role == FORM_TRIED && symptom->library && form->kind != SYMPTOM_LOAD_FAILED)
         symptom->library = path_basename(symptom->library);
     if (form->kind == SYMPTOM_NOT_ON_JAVA_PATH && symptom->library)
         name_jni_library(arena, symptom);
@@ -190,6 +206,7 @@ static const char *quote_of(Arena *arena, const Match *match) {
 
 void symptom_annotate(Arena *arena, const Match *match, Symptom *symptom) {
     symptom->quote = quote_of(arena, match);
+    symptom->is_javas = find_above(match->end, "UnsatisfiedLinkError");
     symptom->site_packages = site_packages_in(arena, symptom->needed_by)
                                  ?: site_packages_in(arena, symptom->library)
                                         ?: site_packages_above(arena, match->start);
@@ -213,6 +230,17 @@ static bool is_nccls_option(const Match *match, const Symptom *symptom) {
     return tag && match->start - tag < NCCL_MESSAGE_BYTES_MAX && match_forward(NULL, "NCCL INFO", tag, NULL);
 }
 
+/* A traceback or a compiler may quote a line that only tests for the error. */
+static bool is_source_code(const Match *match) {
+    FOR_STRINGS (lead, STRINGS("==", "!=", "case"))
+        if (match_backward(NULL, lead, strlen(lead), match->start, NULL))
+            return *match->end == ')' || *match->end == ':' || starts_with(match->end, " ||") ||
+                   starts_with(match->end, " &&");
+    return false;
+}
+
 bool symptom_is_noise(const Match *match, const Symptom *symptom) {
+    if (symptom->error && !strchr(match->form->pattern, ' '))
+        return is_source_code(match);
     return symptom->library && (is_other_word_size(symptom) || is_nccls_option(match, symptom));
 }

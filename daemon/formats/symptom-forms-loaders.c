@@ -52,7 +52,7 @@ static const Form forms[] = {
     {SYMPTOM_VERSION_NOT_FOUND, "version %v not found (required by %q)"},
     {SYMPTOM_LOAD_FAILED, "%p: error while loading shared libraries: %l"},
     {SYMPTOM_LOAD_FAILED, "error while loading shared libraries: %l"},
-    {SYMPTOM_NOT_FOUND, "object %l from LD_PRELOAD cannot be preloaded (cannot open"},
+    {SYMPTOM_NOT_FOUND, "object %l from LD_PRELOAD cannot be preloaded (cannot open", WEAK},
     {SYMPTOM_VERSION_NOT_FOUND, "%l: no version information available (required by %q)"},
 
     /* glibc's translations of "cannot open shared object file" */
@@ -105,9 +105,9 @@ static const Form forms[] = {
     {SYMPTOM_NOT_A_LINK, "%l is not a symbolic link"},
 
     /* Linkers, which compilers at run time such as Triton start too */
-    {SYMPTOM_NOT_LINKABLE, "cannot find -l%e"},
-    {SYMPTOM_NOT_LINKABLE, "unable to find library -l%e"},
-    {SYMPTOM_NOT_FOUND, "%l, needed by %q, not found"},
+    {SYMPTOM_NOT_LINKABLE, "cannot find -l%e", WEAK},
+    {SYMPTOM_NOT_LINKABLE, "unable to find library -l%e", WEAK},
+    {SYMPTOM_NOT_FOUND, "%l, needed by %q, not found", WEAK},
 
     /* macOS */
     {SYMPTOM_WRONG_ARCHITECTURE, "%l (mach-o file, but is an incompatible architecture", MACOS},

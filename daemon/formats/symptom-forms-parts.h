@@ -10,6 +10,7 @@
 #define ROCM "libhsa-runtime64.so.1"
 #define OPTIX "libnvoptix.so.1"
 #define HARMLESS .role = FORM_HARMLESS
+#define WEAK .role = FORM_WEAK
 #define MACOS .platform = PLATFORM_MACOS
 #define WINDOWS .platform = PLATFORM_WINDOWS
 

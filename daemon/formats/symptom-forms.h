@@ -5,10 +5,11 @@
 
 typedef enum FormRole {
     FORM_PLAIN,
+    FORM_WEAK,     /* everyday words, which count only for a GPU's library */
     FORM_LISTED,   /* in ldd's output, whose command line may stand above it */
     FORM_FOLLOWED, /* by more names, one to a line */
     FORM_TRIED,    /* it counts only if nothing excuses its library */
-    FORM_EXCUSES,  /* its library was found after all, or was never needed */
+    FORM_EXCUSES,  /* its library was found after all; if it has none, the module was not a GPU's */
     FORM_HARMLESS, /* it keeps a later row from taking these words for a symptom */
     FORM_KERNEL,   /* the start of a record for kernel-log.h */
 } FormRole;

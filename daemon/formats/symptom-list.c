@@ -5,6 +5,7 @@
 enum {
     /* So that a flood of one kind leaves room for the message that matters. */
     SYMPTOMS_OF_ONE_KIND_MAX = 32,
+    UNRELATED_SYMPTOMS_MAX = SYMPTOMS_MAX / 2,
 };
 
 static Symptom symptom_copy(Arena *arena, Symptom symptom) {
@@ -34,7 +35,7 @@ static uint64_t digest_of(const Symptom *symptom) {
 }
 
 static uint64_t stem_digest(const char *library) {
-    const char *name = path_basename(library);
+    const char *name = library ? path_basename(library) : "-";
     const char *extension = strstr(name, ".so") ?: name + strlen(name);
     return span_digest((Span){(const unsigned char *)name, (size_t)(extension - name)}, 0);
 }
@@ -46,19 +47,25 @@ static bool is_excused(const SymptomList *list, const char *library) {
 
 bool symptom_list_wants(const SymptomList *list, const Symptom *symptom, bool excusable) {
     uint64_t digest = digest_of(symptom);
-    size_t n_alike = 0;
+    size_t n_alike[2] = {0}; /* by whether they are unrelated */
+    size_t n_unrelated = 0;
     for (const ListedSymptom *item = list->items; item < list->items + list->n; item++) {
         if (item->digest == digest && (excusable || !item->excusable))
             return false;
-        n_alike += item->symptom.kind == symptom->kind && item->excusable == excusable;
+        n_alike[item->unrelated] += item->symptom.kind == symptom->kind && item->excusable == excusable;
+        n_unrelated += item->unrelated;
     }
-    return list->n < SYMPTOMS_MAX && n_alike < SYMPTOMS_OF_ONE_KIND_MAX &&
+    bool unrelated = symptom_is_unrelated(symptom, list->is_gpus);
+    return list->n < SYMPTOMS_MAX && n_alike[unrelated] < SYMPTOMS_OF_ONE_KIND_MAX &&
+           !(unrelated && n_unrelated >= UNRELATED_SYMPTOMS_MAX) &&
            !(excusable && is_excused(list, symptom->library));
 }
 
 void symptom_list_add(SymptomList *list, const Symptom *symptom, bool excusable) {
     ListedSymptom *item = &list->items[list->n++];
-    *item = (ListedSymptom){.digest = digest_of(symptom), .excusable = excusable};
+    *item = (ListedSymptom){.digest = digest_of(symptom),
+                            .excusable = excusable,
+                            .unrelated = symptom_is_unrelated(symptom, list->is_gpus)};
     item->symptom = symptom_copy(&item->arena, *symptom);
 }
 

@@ -13,12 +13,14 @@ typedef struct ListedSymptom {
     Arena arena; /* that holds its strings */
     uint64_t digest;
     bool excusable;
+    bool unrelated;
 } ListedSymptom;
 
 /* A zeroed one is empty. */
 typedef struct SymptomList {
     ListedSymptom items[SYMPTOMS_MAX];
     size_t n;
+    GpuTest *is_gpus;              /* optional */
     uint64_t excuses[EXCUSES_MAX]; /* digests of stems; a later one may take an earlier one's place */
 } SymptomList;
 
@@ -26,7 +28,8 @@ typedef struct SymptomList {
 bool symptom_list_wants(const SymptomList *list, const Symptom *symptom, bool excusable);
 /* Copies one that the list wants. */
 void symptom_list_add(SymptomList *list, const Symptom *symptom, bool excusable);
-/* Drops the excusable symptoms of every version of this library, past and to come. */
+/* Drops the excusable symptoms of every version of this library, past and to come. NULL stands for
+ * those that name none. */
 void symptom_list_excuse(SymptomList *list, const char *library);
 /* Copies them into the arena, and marks those that another one supersedes. */
 Symptoms symptom_list_settle(const SymptomList *list, Arena *arena);

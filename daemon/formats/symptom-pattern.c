@@ -93,7 +93,8 @@ static const char *take_error(const ErrorTable *table, const char *at, Symptom *
     size_t n = strspn(digits, DIGITS);
     bool goes_on =
         is_letter_or_digit(digits[n]) || (digits[n] && strchr(".:/-", digits[n]) && is_digit(digits[n + 1]));
-    if (n == 0 || n > NUMBER_DIGITS_MAX || goes_on)
+    bool is_amount = digits[n] == '%' || starts_with(digits + n, " count:");
+    if (n == 0 || n > NUMBER_DIGITS_MAX || goes_on || is_amount)
         return NULL;
     int code = (int)leading_number(digits);
     return symptom_set_error(symptom, table, error_by_code(table, *at == '-' ? -code : code)) ? digits + n
@@ -139,7 +140,8 @@ static bool is_translated_in_ascii(const char *at, const char *colon) {
     for (; at < colon; at++) {
         if (!is_filler(*at) && *at != '-' && (is_digit(*at) || !is_letter_or_digit(*at)))
             return false;
-        FOR_STRINGS (stem, STRINGS("objek", "objet", "objectb", "objecte", "obie", "obxe", "ogget"))
+        FOR_STRINGS (stem,
+                     STRINGS("objek", "objet", "objectb", "objecte", "objecto", "obie", "obxe", "ogget"))
             has_object |= strncasecmp(at, stem, strlen(stem)) == 0 && !starts_with(at, "objected");
     }
     return has_object;
@@ -170,6 +172,8 @@ static const char *take_field(Arena *arena, char field, const char *at, Symptom 
     case 'd':
         at = skip_filler(at);
         return is_digit(*at) ? at + strspn(at, DIGITS) : NULL;
+    case '.':
+        return at[0] == ' ' && at[1] >= 'a' && at[1] <= 'z' ? NULL : at;
     case 'a':
         return take_names(arena, at, symptom);
     case 'r':

@@ -9,7 +9,7 @@
  *     %p  the program                          %d  a number              %t  a translated reason
  *     %e  a library's name, perhaps only as a stem ("cublas")            %*  a short stretch of anything
  *     %a  a list of names for one library      %j  a JNI library's name  %r  a search path
- *     %k  the name or the file of a GPU's kernel module
+ *     %k  the name or the file of a GPU's kernel module                      %.  the end of a sentence
  *
  * A pattern is matched outwards from its anchor: the first run of words, or what follows a "^". Only %l, %n,
  * %p, %w, %j and %k can stand before it. */

@@ -65,8 +65,11 @@ static void record(SymptomReader *reader, Arena *scratch, Match match, Symptom s
     bool excusable = match.form->role == FORM_TRIED;
     if (match.form->role != FORM_EXCUSES && !symptom_complete(scratch, &match, &symptom))
         return;
+    if (match.form->role == FORM_WEAK && symptom_is_unrelated(&symptom, reader->list.is_gpus))
+        return;
     if (match.form->role == FORM_EXCUSES || symptom_is_noise(&match, &symptom)) {
-        symptom_list_excuse(&reader->list, symptom.library);
+        if (!symptom.error)
+            symptom_list_excuse(&reader->list, symptom.library);
     } else if (symptom_list_wants(&reader->list, &symptom, excusable)) {
         symptom_annotate(scratch, &match, &symptom);
         symptom_list_add(&reader->list, &symptom, excusable);
@@ -190,6 +193,10 @@ void symptom_reader_freep(SymptomReader **reader) {
     arena_done(&(*reader)->arena);
     free(*reader);
     *reader = NULL;
+}
+
+void symptom_reader_prefer(SymptomReader *reader, GpuTest *is_gpus) {
+    reader->list.is_gpus = is_gpus;
 }
 
 void symptom_reader_feed(SymptomReader *reader, Span bytes) {

@@ -29,15 +29,27 @@ typedef struct Symptom {
     unsigned program_bits;     /* 32 or 64, or 0 */
     const ErrorCode *error;
     KernelEvent event;
+    bool is_javas;   /* it is part of an UnsatisfiedLinkError */
     bool superseded; /* a decoy or a summary: another symptom tells the reason */
 } Symptom;
 
 typedef VEC(Symptom) Symptoms;
 
+/* Whether a library's name has to do with GPUs. */
+typedef bool GpuTest(const char *library);
+
+/* Whether it is about a library that has nothing to do with GPUs. Without a test, every library is such. */
+static inline bool symptom_is_unrelated(const Symptom *symptom, GpuTest *is_gpus) {
+    return symptom->library &&
+           !(is_gpus && (is_gpus(symptom->library) || (symptom->needed_by && is_gpus(symptom->needed_by))));
+}
+
 typedef struct SymptomReader SymptomReader;
 
 SymptomReader *symptom_reader_new(void);
 void symptom_reader_freep(SymptomReader **reader);
+/* Keeps room for these libraries in a flood of others, and knows the forms that count only for them. */
+void symptom_reader_prefer(SymptomReader *reader, GpuTest *is_gpus);
 void symptom_reader_feed(SymptomReader *reader, Span bytes);
 /* Call it once. In the text's order, and copied into the arena. */
 Symptoms symptom_reader_finish(SymptomReader *reader, Arena *arena);

@@ -29,7 +29,10 @@ static json_object *answer_text(const Call *call, Inquiry *inquiry, const void *
     Span text = span_of_text(data);
     if (text.size > SERVICE_TEXT_BYTES_MAX)
         host_refuse(inquiry->host, "a long text");
-    Symptoms symptoms = host_refusal(inquiry->host) ? (Symptoms){0} : symptoms_in(call->arena, text);
+    _cleanup_(symptom_reader_freep) SymptomReader *reader = explain_reader_new();
+    if (!host_refusal(inquiry->host))
+        symptom_reader_feed(reader, text);
+    Symptoms symptoms = symptom_reader_finish(reader, call->arena);
     return answer_symptoms(call, inquiry, &symptoms);
 }
 
@@ -60,7 +63,7 @@ static int read_stream(Arena *arena, int fd, SymptomReader *reader) {
 }
 
 json_object *method_explain_stream(Call *call) {
-    _cleanup_(symptom_reader_freep) SymptomReader *reader = symptom_reader_new();
+    _cleanup_(symptom_reader_freep) SymptomReader *reader = explain_reader_new();
     deadline_suspend(call->deadline);
     int r = read_stream(call->arena, INHERITED_STREAM_FD, reader);
     deadline_resume(call->deadline);

@@ -118,6 +118,31 @@ FAULTS = [
      "cpu-only", None),
     ("RuntimeError: operator torchvision::nms does not exist", "framework-mismatch", None),
     ("CUDA error: no kernel image is available for execution on the device", "no-code-for-gpu", None),
+    ("Invalid MEX-file '/srv/fft.mexa64': Missing dependent shared libraries:\n'libcufft.so.9.0' required by "
+     "'/srv/fft.mexa64'", "not-found", "libcufft.so.9.0"),
+    (f"{JAVA} Failed to locate library: libvulkan.so.1", "not-found", "libvulkan.so.1"),
+    ("ValueError: libcufft.so.*[0-9] not found in the system path ['/srv']", "load-failed", "libcufft"),
+    ("/usr/bin/ld: cannot find -lOpenCL: No such file or directory", "not-linkable", "libOpenCL.so"),
+    ("ld: warning: libnccl.so.2, needed by libring.so, not found (try using -rpath)",
+     "not-found", "libnccl.so.2"),
+    ("libnvcuvid.so.1: No such file or directory", "load-failed", "libnvcuvid.so.1"),
+    ("libcufft.so.11: jaettua objektitiedostoa ei voi avata: Tiedostoa ei ole",
+     "load-failed", "libcufft.so.11"),
+    ("cuDNN error: CUDNN_STATUS_NOT_INITIALIZED", "no-handle", None),
+    ("Found CUDA version 12000, but JAX was built against version 12030", "toolkit-too-old", None),
+    ("error: libdevice not found at ./libdevice.10.bc", "no-compiler", None),
+    ("W TF-TRT Warning: Could not find TensorRT", "optional-part", "libnvinfer"),
+    ("[hevc_amf @ 0x5600] DLL libamfrt64.so.1 failed to open", "load-failed", "libamfrt64.so.1"),
+    ("sh: 1: nvidia-smi: not found", "no-smi", None),
+    ("Failed to get number of OpenCL platforms: -1001.", "no-platform", None),
+    ("vk::createInstance: ErrorIncompatibleDriver", "no-platform", None),
+    ("docker: failed to discover GPU vendor from CDI: no known GPU vendor found",
+     "no-container-toolkit", None),
+    ("nvidia_modeset: disagrees about version of symbol module_layout", "module-missing", None),
+    ("Error! Bad return status for module build on kernel: 6.8.0 (x86_64)\n"
+     "Consult /var/lib/dkms/nvidia/550.67/build/make.log", "module-missing", None),
+    ("Loading of unsigned module is rejected", "module-rejected", None),
+    ("modprobe: ERROR: could not find module by name='off'", "module-switched-off", None),
 ]
 
 HARMLESS = [
@@ -140,5 +165,16 @@ HARMLESS = [
     "nvidia: module verification failed: signature and/or required key missing - tainting kernel",
     "Could not load config.yaml: No such file or directory\nModuleNotFoundError: No module named 'torch'",
     "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 100.00 MiB",
+    f"gpu7:90:90 [0] NCCL INFO NET/Plugin : Plugin load (libnccl-net.so) returned 2 : libnccl-net.so: {NF}",
+    "gpu7:90:90 [0] NCCL INFO Failed to open libibverbs.so[.1]",
+    "Loading of unsigned module is rejected\n"
+    "modprobe: ERROR: could not insert 'vmmon': Key was rejected by service",
+    "Error! Bad return status for module build on kernel: 6.8.0 (x86_64)\n"
+    "Consult /var/lib/dkms/zfs/2.2.2/build/make.log",
+    "ld.lld: error: undefined symbol: main\n/usr/bin/ld: cannot find -lssl",
+    "rm: cannot remove 'libdemo.so': No such file or directory",
+    "  71: /lib/libpocl.so.2: error: symbol lookup error: undefined symbol: clIcdGetPlatformIDsKHR (fatal)",
+    "scanner: No devices were found on this network\nCUDA error 100% gone",
+    "    if (status == CUDA_ERROR_NO_DEVICE) {\n    case cudaErrorInsufficientDriver:",
     "java -Djava.library.path=/opt/native -jar app.jar",
 ]

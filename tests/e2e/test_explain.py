@@ -1,15 +1,18 @@
 """The real loader's own words are explained on the host where it said them, and the hint is followed."""
 
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import standins
+from harness import kernel, standins
 from harness.compiler import functions
 from harness.expect import cause
+from harness.host import CARD
 from harness.image import LIBDIR, libraries_of
 from harness.standins import NEWER
+from harness.wheels import Venv
 
 NF = "cannot open shared object file: No such file or directory"
 JAVA_PATH = "java.lang.UnsatisfiedLinkError: no bind in java.library.path: "
@@ -117,7 +120,102 @@ def test_healthy_host_gives_the_likely_cause_as_a_warning(host, text, code):
 def test_library_that_needs_this_shells_variable(host):
     standins.driver(host, directory="/usr/lib/nvidia")
     shell = host.shell(LD_LIBRARY_PATH="/usr/lib/nvidia")
-    assert explain(shell, f"libcuda.so.1: {NF}").codes == ["environment-differs"]
+    for text in f"libcuda.so.1: {NF}", "Cannot load libcuda.so.1":
+        answer = explain(shell, text)
+        assert answer.codes == ["environment-differs"] and "/usr/lib/nvidia" in answer.cause["summary"]
+    assert answer.hints[0]["verified"]
+    assert host.user.follow(answer.hints[0]).load("libcuda.so.1").verdict == "loads"
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_one_hint_repairs_libraries_in_several_directories(host, rank):
+    standins.driver(host, directory="/usr/lib/nvidia")
+    host.library("/opt/cuda-11/lib64/libcufft.so.10")
+    host.library("/opt/cuda-12/lib64/libcufft.so.11")
+    names = ["libcufft.so.10", "libcufft.so.11", "libcuda.so.1"]
+    hint = explain(host.user, "".join(f"\t{name} => not found\n" for name in names)).hints[rank]
+    shell = host.user.follow(hint)
+    assert hint["verified"] and [shell.load(name).verdict for name in names] == ["loads"] * 3
+
+
+def test_one_hint_installs_and_uses_every_wheel(host):
+    standins.driver(host)
+    answer = explain(host.user, "libcublas.so.12 => not found\nlibcufft.so.11 => not found")
+    [hint] = [hint for hint in answer.hints if not hint["needs_root"]]
+    for words in "nvidia-cublas", "nvidia-cufft", "cublas/lib", "cufft/lib":
+        assert words in " ".join(hint["commands"])
+    assert "libcufft.so.11" in hint["summary"] and " ".join(hint["commands"]).count("pip install") == 1
+
+
+def test_gpu_library_behind_a_flood_of_others(host):
+    standins.driver(host, directory="/usr/lib/nvidia")
+    flood = "".join(f"libplug{n}.so: {reason}\n" for n in range(99) for reason in (NF, "file too short"))
+    answer = explain(host.user, f"{flood}libcuda.so.1: {NF}")
+    assert (answer.codes, answer["symptoms"][0]["library"]) == (["not-on-search-path"], "libcuda.so.1")
+    assert any("libplug0.so" in entry["what"] for entry in answer["unchecked"])
+
+
+def test_device_in_the_text_is_examined_without_its_library(host):
+    host.unload_module()
+    host.set_gpu(kernel.AMD, 0x744c)
+    kernel.bind(host, CARD, "amdgpu")
+    host.mkdir(f"{CARD}/drm/renderD128")
+    host.write("/dev/dri/renderD128", "", 0o666)
+    host.write("/dev/kfd", "", 0o660)
+    host.write("/etc/group", "render:x:109:\n")
+    os.chown(host.file("/dev/kfd"), 0, 109)
+    answer = explain(host.user, "Unable to open /dev/kfd read-write: Permission denied")
+    assert (answer.codes, answer.status) == (["device-permission"], 1) and "group render" in answer.advice
+    assert "Python" not in str(answer)
+
+
+def test_unpacked_library_that_is_gone_from_a_noexec_mount(host):
+    host.mkdir("/var/tmp")
+    host.mount("/var/tmp", "noexec")
+    text = "java.lang.UnsatisfiedLinkError: /var/tmp/x7/libbind.so: failed to map segment"
+    answer = explain(host.user, text)
+    assert (answer.codes, answer.status, answer.cause["subject"]) == (["noexec-mount"], 1, "/var/tmp")
+    variables = host.user.follow(answer.hints[0]).variables
+    assert variables["_JAVA_OPTIONS"] == f"-Djava.io.tmpdir={variables['TMPDIR']}"
+
+
+@pytest.mark.parametrize("text", ["ldconfig: /usr/lib/wsl/lib/libcuda.so.1 is not a symbolic link",
+                                  "TF-TRT Warning: Could not find TensorRT"])
+def test_what_hurts_nothing_is_a_note(host, text):
+    assert [finding["severity"] for finding in explain(host.user, text)["findings"]] == ["note"]
+
+
+def test_linker_is_given_its_own_variable(host):
+    host.library("/opt/cuda/lib64/libcufft.so")
+    hint = explain(host.user, "ld: cannot find -lcufft").hints[0]
+    assert host.user.follow(hint).variables["LIBRARY_PATH"] == "/opt/cuda/lib64"
+
+
+def test_companion_for_another_cuda_is_installed_anew(host):
+    standins.driver(host)
+    venv = Venv(host)
+    venv.add_torch().add_extension("torchvision")
+    answer = explain(host.user, "PyTorch and torchvision were compiled with different CUDA major versions",
+                     "--for", venv.python)
+    assert answer.codes == ["framework-mismatch"] and "torchvision==0.19" in answer.commands[0]
+
+
+def test_device_number_beyond_a_jobs_gpus(host):
+    standins.driver(host)
+    text = "CUDA error: invalid device ordinal"
+    answer = explain(host.shell(SLURM_JOB_ID="7", CUDA_VISIBLE_DEVICES="0"), text)
+    assert "sees 1 GPU" in answer.explanation
+    assert "--gpus" in answer.advice and "CUDA_VISIBLE" not in answer.advice
+    assert "only once" in explain(host.shell(CUDA_VISIBLE_DEVICES="0,0"), text).advice
+
+
+def test_what_a_vendors_library_links_is_not_said_to_be_opened_later(host):
+    standins.runtime(host, LIBDIR)
+    standins.driver(host, needs=[host.library("/srv/libgone.so.1")])
+    host.remove("/srv/libgone.so.1")
+    answer = explain(host.user, "Could not load libcudart.so.12")
+    assert "libcuda.so.1 needs it" in answer.explanation
+    assert "libgone.so.1 is opened" not in answer.explanation
 
 
 @cause("no-code-for-gpu")

@@ -1,5 +1,6 @@
 """Every sample is recognised however it was pasted. These need no fake host."""
 
+import gzip
 import json
 import re
 import resource
@@ -63,6 +64,37 @@ def test_words_file_and_standard_input_are_read_alike(explain, tmp_path):
     (tmp_path / "log").write_text(text)
     for answer in explain(*text.split()), explain(tmp_path / "log"), explain("-", text=text):
         assert blamed(answer) == [("not-found", "libnone.so.7")]
+
+
+def test_several_files_are_all_read(explain, tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text(f"libnone-{name}.so.7: {NF}")
+    answer = explain(tmp_path / "a", tmp_path / "b")
+    assert blamed(answer) == [("not-found", "libnone-a.so.7"), ("not-found", "libnone-b.so.7")]
+
+
+@pytest.mark.parametrize("words, says", [("log.gz", "zcat log.gz |"), ("log log.gz", "zcat log.gz |"),
+                                         (".", "directory"), ("log wide", "UTF-16")])
+def test_what_cannot_be_read_is_not_called_clean(build, tmp_path, words, says):
+    (tmp_path / "log").write_text("all is well")
+    (tmp_path / "wide").write_text("all is well", "utf-16")
+    (tmp_path / "log.gz").write_bytes(gzip.compress(b"all is well"))
+    done = subprocess.run([build / "gpulibctl", "explain", *words.split()], cwd=tmp_path, capture_output=True,
+                          text=True)
+    assert (done.returncode, done.stdout) == (2, "") and says in done.stderr
+
+
+def test_bare_error_numbers(explain):
+    for number, kind in ("35", "driver-insufficient"), ("803", "driver-mismatch"), ("-1001", "no-platform"):
+        assert blamed(explain(number)) == [(kind, None)]
+    assert "out of memory" in explain("2")["manual"]
+    assert explain("0")["symptoms"] == explain("4711")["symptoms"] == []
+
+
+def test_quotation_starts_and_ends_at_a_word(explain):
+    text = f"{'heading ' * 30}load 'libnone.so.7'; dlerror: libnone.so.7: {NF}; {'trailing ' * 60}"
+    for symptom in explain(text)["symptoms"]:
+        assert set(symptom["text"].split()) <= {"...", *text.split()}
 
 
 def test_each_code_prints_its_manual_entry(explain, source):

@@ -31,9 +31,9 @@ finally:
 """
 
 
-def run_cell(project, script, before=()):
+def run_cell(project, script, before=(), question=f"why {NAME}"):
     project.library(f"cuda $1/lib/{NAME}", "")
-    (project.top / "cell.py").write_text(CELL)
+    (project.top / "cell.py").write_text(CELL.replace(f"why {NAME}", question))
     (project.top / "notebook.py").write_text(NOTEBOOK)
     result = project.shell("\n".join([*before, f"{sys.executable} {script}"]))
     assert result.returncode == 0, result.stderr
@@ -51,6 +51,15 @@ def test_kernel_is_repaired_in_its_kernelspec(project):
 
     answer, truth = run_cell(project, "notebook.py", hint["commands"])
     assert (truth, answer["verdict"], answer["findings"]) == ("loads", "loads", [])
+
+
+def test_error_that_is_explained_in_a_cell(project):
+    pytest.importorskip("ipykernel")
+    pytest.importorskip("jupyter_client")
+    answer, _ = run_cell(project, "notebook.py", question=f"explain {NAME}: cannot open shared object file")
+    [finding] = answer["findings"]
+    assert finding["code"] == "environment-differs"
+    assert run_cell(project, "notebook.py", finding["hints"][0]["commands"])[1] == "loads"
 
 
 def test_any_other_python_gets_a_warning(project):

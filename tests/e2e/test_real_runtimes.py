@@ -96,6 +96,17 @@ def test_32_bit_jni_library(java):
                       says="wrong ELF class", names="native/lib/libdemo.so", by_hand=rebuild)
 
 
+@needs_java
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="builds for i386")
+def test_32_bit_jni_library_beside_its_64_bit_build(java):
+    java.library("native/x86/libdemo.so", HELPER + JNI, flags=["-m32", "-nostdlib"])
+    java.library("native/amd64/libdemo.so", HELPER + JNI)
+    command = f"{JAVA} -Djava.library.path=native/x86 App"
+    [finding] = java.ask("explain", java.shell(command).stderr)["findings"]
+    assert finding["code"] == "wrong-architecture"
+    assert java.shell("\n".join([*finding["hints"][0]["commands"], command])).returncode == 0
+
+
 def ctypes_load(name):
     return f"{sys.executable} -c 'import ctypes; ctypes.CDLL(\"{name}\")'"
 
