@@ -1,6 +1,7 @@
 #include "catalog/symptom-meanings.h"
 #include "formats/symptom-forms.h"
 #include "formats/symptom-list.h"
+#include "formats/wrapped-words.h"
 #include "support.h"
 
 #define NF ": cannot open shared object file: No such file or directory"
@@ -130,9 +131,11 @@ static void repeats_fold_and_a_flood_leaves_room(void **state) {
 }
 
 static const char *example_of(const char *pattern) {
-    static const char *const fields[128] = {
-        ['l'] = "libx.so.1", ['n'] = "liby.so", ['a'] = "{libx.so.1}", ['c'] = "100",
-        ['m'] = "9",         ['o'] = "-1001",   ['d'] = "3",           ['t'] = "αδυναμία ανοίγματος:"};
+    static const char *const fields[128] = {['l'] = "libx.so.1",   ['n'] = "liby.so",
+                                            ['a'] = "{libx.so.1}", ['c'] = "100",
+                                            ['k'] = "nvidia_uvm",  ['.'] = ".",
+                                            ['m'] = "9",           ['o'] = "-1001",
+                                            ['d'] = "3",           ['t'] = "αδυναμία ανοίγματος:"};
     Buffer text = {0};
     for (const char *at = pattern; *at; at++) {
         if (*at == '%')
@@ -149,8 +152,11 @@ static void every_form_matches_its_own_words(void **state) {
     for (size_t i = 0; form_at(i); i++) {
         const Form *form = form_at(i);
         const char *example = arena_printf(arena, "%s rest", example_of(form->pattern));
-        bool found = form->role == FORM_KERNEL || form->role == FORM_EXCUSES;
-        Symptoms symptoms = read_text(example);
+        bool found = form->role == FORM_KERNEL || form->role == FORM_EXCUSES || form->role == FORM_HARMLESS;
+        _cleanup_(symptom_reader_freep) SymptomReader *reader = symptom_reader_new();
+        symptom_reader_prefer(reader, is_shared_object_name);
+        symptom_reader_feed(reader, span_of_text(example));
+        Symptoms symptoms = symptom_reader_finish(reader, arena);
         FOR_EACH (symptom, symptoms)
             found |= !form->kind || symptom.kind == form->kind;
         assert_text(found ? example : "not recognised", example);
