@@ -24,5 +24,6 @@ client_sources = files(
   'show-search.c',
   'show-status.c',
   'terminal.c',
+  'text-files.c',
   'transport.c',
 )

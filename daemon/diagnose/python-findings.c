@@ -9,7 +9,7 @@
 #include "index/owners.h"
 #include "python/commands.h"
 
-static void advise_matching_build(Inquiry *inquiry, Finding *finding) {
+void advise_matching_build(Inquiry *inquiry, Finding *finding) {
     Arena *arena = inquiry->arena;
     const Package *package = inquiry->question.package;
     const Package *framework = inquiry->question.framework;
