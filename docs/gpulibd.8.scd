@@ -43,10 +43,13 @@ nothing on the host and runs none of the files that it examines.
 	*gpulibd* writes the host's to _file_. Inside, it serves the callers that are
 	in that namespace.
 
+*--version*, *-h*, *--help*
+	Print the version, or a summary of these options.
+
 # FILES
 
 /etc/gpulib/gpulibd.conf
-	Optional. Its keys are ExtraDirectory, CheckInterval, HistorySize and Silence.
+	Optional; see *gpulibd.conf*(5).
 
 /run/gpulib/io.gpulib.Host
 	The socket.
@@ -56,4 +59,4 @@ nothing on the host and runs none of the files that it examines.
 
 # SEE ALSO
 
-*gpulibctl --help*, and service.md and configuration.md in gpulib's documentation.
+*gpulibctl*(1), *gpulibd.conf*(5), and service.md in gpulib's documentation.

@@ -33,7 +33,11 @@ static const char usage[] =
     "  --record-namespace     Outside the sandbox: write that file, and exit\n"
     "  --boot-id ID           In a sandbox: this boot's id, as the journal has it\n"
     "  --version              Print the version\n"
-    "  -h, --help             Print this help\n";
+    "  -h, --help             Print this help\n"
+    "\n"
+    "Example, as an ordinary user:\n"
+    "  gpulibd --socket ~/gpulib.socket --state-directory ~/.local/state/gpulib &\n"
+    "  GPULIB_SOCKET=~/gpulib.socket gpulibctl status\n";
 
 enum {
     FIRST_MODE_OPTION = 0x100,

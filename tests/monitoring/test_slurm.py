@@ -10,6 +10,8 @@ from harness.service import wait_for
 from .slurm import NODE, Slurm
 from .support import break_driver, break_link, mend_driver
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def slurm(node, source, tmp_path):

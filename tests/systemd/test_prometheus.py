@@ -1,6 +1,7 @@
 """From the sandboxed service through a real node_exporter to an alert of a real Prometheus."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -42,9 +43,9 @@ def start_monitoring(system, directory):
 
 def query(system, expression):
     """The labels of each series. None until Prometheus is up."""
-    result = subprocess.run(in_network_of(system, "promtool", "query", "-o", "json", "instant",
-                                          f"http://{PROMETHEUS}", expression), capture_output=True, env={
-                                              "PATH": "/usr/bin"})
+    command = in_network_of(system, "promtool", "query", "-o", "json", "instant", f"http://{PROMETHEUS}")
+    # Without the variables that name a proxy.
+    result = subprocess.run([*command, expression], capture_output=True, env={"PATH": os.environ["PATH"]})
     return None if result.returncode else [series["metric"] for series in json.loads(result.stdout)]
 
 

@@ -1,0 +1,127 @@
+gpulibctl(1)
+
+# NAME
+
+gpulibctl - say why a GPU library does not load or work, and what repairs it
+
+# SYNOPSIS
+
+*gpulibctl* [_options_] _command_ [_argument_...]
+
+# DESCRIPTION
+
+*gpulibctl* predicts what the dynamic loader does with a CUDA, OpenCL, Vulkan or
+ROCm library, checks the kernel driver and the devices behind it, and names the
+cause of a failure with a repair. It needs neither root nor the *gpulibd*(8)
+service. Only *run* and *probe* execute anything, and no repair is ever applied.
+
+# COMMANDS
+
+*why* _name_|_path_
+	Whether this library or program loads and works, and if not, why. A bare name
+	stands for *dlopen*(3) from a plain program in your environment.
+
+*resolve* _name_
+	The path that the loader would take, alone on a line.
+
+*list* [_pattern_]
+	The GPU libraries here, and which copy wins.
+
+*doctor*
+	Everything that is wrong here: libraries, ICDs, the kernel driver, and the
+	packages of a Python environment.
+
+*explain* [_text_|_file_...|_code_]
+	What an error message, a log or standard input means on this host. Given a
+	cause code, that cause's manual entry.
+
+*run* -- _command_...
+	Runs it, and diagnoses the GPU libraries that it and its children tried to
+	load.
+
+*probe*
+	Runs a tiny compute kernel on each CUDA and OpenCL device.
+
+*history* [_name_]
+	What changed, and when. It needs the service.
+
+*watch*
+	Changes as they happen. It needs the service.
+
+*status*
+	The service's own state.
+
+*report* [_name_]
+	A summary in Markdown for a forum or an administrator, without the names of
+	the user and the host.
+
+*clear* [_address_]
+	As root: acknowledges lost GPUs and logged faults, or those of the card at
+	this PCI address.
+
+# OPTIONS
+
+*--for* _program_
+	Ask as this program, or this Python environment, would.
+
+*--arch* _architecture_
+	Ask as a program for this processor, such as i386.
+
+*--pid* _pid_
+	Ask as this running process, also one in a container.
+
+*--unit* _unit_
+	Ask as this systemd service, running or not.
+
+*--root* _directory_
+	Ask inside this unpacked image or sysroot.
+
+*--since* _time_
+	For *history*: such as 2h, 3d, today, yesterday or 2026-03-14 09:30.
+
+*--format* _format_
+	For *doctor*: text, json, prometheus, nagios or npd.
+
+*--blocking*
+	For *doctor*: only the faults that make the host unfit for GPU work; see
+	*gpulibd.conf*(5).
+
+*-v*, *--verbose*
+	Show each path that is tried, and the dependency tree.
+
+*--json*
+	Print the answer as JSON.
+
+*--version*, *-h*, *--help*
+	Print the version, or a summary of this page.
+
+# EXIT STATUS
+
+0 if no finding is an error. 1 if one is, or if *resolve* found nothing. 2 for bad
+usage, no answer, or the verdict unknown. The formats nagios and npd have the
+statuses of those systems.
+
+# ENVIRONMENT
+
+*LD_LIBRARY_PATH* and the other variables that loaders read are part of the
+question.
+
+*GPULIB_SOCKET*
+	The service's socket, instead of _/run/gpulib/io.gpulib.Host_.
+
+*NO_COLOR*, *COLUMNS*
+	No colour; the width that prose is wrapped to.
+
+# EXAMPLES
+
+```
+gpulibctl why libcuda.so.1
+gpulibctl doctor --for .venv
+gpulibctl run -- python train.py
+journalctl -k | gpulibctl explain
+```
+
+# SEE ALSO
+
+*gpulibd*(8), *gpulibd.conf*(5), *ld.so*(8), and gpulib's documentation in
+_share/doc/gpulib_, starting with symptoms.md.

@@ -1,0 +1,59 @@
+gpulibd.conf(5)
+
+# NAME
+
+gpulibd.conf - configuration of gpulib
+
+# SYNOPSIS
+
+_/etc/gpulib/gpulibd.conf_++
+_/etc/gpulib/gpulibd.conf.d/\*.conf_
+
+# DESCRIPTION
+
+None of these files has to exist. They are read in this order, the drop-ins by
+name, and must be readable for everyone. Each line is _Key_=_Value_, or a comment
+that starts with # or ;. A later value replaces an earlier one, and an empty one
+restores the default. Letter case in keys, blanks, quotes around a value, CRLF
+and a byte order mark make no difference.
+
+*gpulibd --check-config* reports bad lines. At its start the service passes over
+them. On a reload, one bad line keeps all the old settings in force.
+
+# KEYS
+
+*ExtraDirectory*=_path_
+	One more directory to index, and to seek good copies in. May be repeated.
+
+*CheckInterval*=_time_
+	How often everything is compared with the disk, from 1s to 1d. The default is
+	60s.
+
+*HistorySize*=_size_
+	The cap on the history file, from 256K to 1G. The default is 16M.
+
+*Silence*=_code_ [_pattern_]
+	Keeps findings of this cause from the history, the journal and monitoring.
+	The shell pattern narrows that to a subject or a library. May be repeated.
+
+*Blocking*=_word_...
+	The faults that *gpulibctl doctor --blocking* shows, and which thus drain a
+	Slurm node and fail gpulib-ready.service. *driver*, *devices* and *all* stand
+	for the errors of that kind, and a cause code for its errors and warnings.
+	The default is *driver devices*.
+
+*MetricsFile*=_path_
+	Where the service keeps its metrics for Prometheus. By default it keeps none.
+	*gpulib-enable-metrics* sets this.
+
+# EXAMPLE
+
+```
+ExtraDirectory=/apps/cuda/12.4/lib64
+Silence=stub-library /usr/local/lib/*
+Blocking=driver devices module-missing-for-next-kernel
+```
+
+# SEE ALSO
+
+*gpulibctl*(1), *gpulibd*(8)
