@@ -24,6 +24,7 @@ common = static_library(
     'base/process-info.c',
     'base/publish.c',
     'base/span.c',
+    'base/string-set.c',
     'base/text.c',
     'base/times.c',
     'base/varlink.c',

@@ -7,7 +7,20 @@
 
 #include "base/log.h"
 
-/* One heap block for each allocation keeps overruns visible to AddressSanitizer. */
+/* Small allocations share a block, except under AddressSanitizer, which would miss an overrun there. */
+#ifndef __has_feature
+#define __has_feature(name) 0 /* NOLINT(bugprone-reserved-identifier) */
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define SHARED_BYTES_MAX 0
+#else
+#define SHARED_BYTES_MAX 512
+#endif
+
+enum {
+    SHARED_BLOCK_BYTES = 4000,
+};
+
 struct ArenaBlock {
     ArenaBlock *next;
     alignas(max_align_t) unsigned char data[];
@@ -35,15 +48,27 @@ void xstrreplace(char **slot, const char *text) {
     *slot = copy;
 }
 
-void *arena_alloc(Arena *arena, size_t count, size_t size) {
-    size_t bytes = 0;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
-        out_of_memory();
-
+static unsigned char *add_block(Arena *arena, size_t bytes) {
     ArenaBlock *block = xcalloc(1, sizeof(ArenaBlock) + bytes);
     block->next = arena->blocks;
     arena->blocks = block;
     return block->data;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size) {
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+        out_of_memory();
+    if (bytes == 0 || bytes > SHARED_BYTES_MAX)
+        return add_block(arena, bytes);
+
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (bytes > arena->n_spare) {
+        arena->spare = add_block(arena, SHARED_BLOCK_BYTES);
+        arena->n_spare = SHARED_BLOCK_BYTES;
+    }
+    arena->n_spare -= bytes;
+    return arena->spare + arena->n_spare;
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size) {
@@ -85,4 +110,5 @@ void arena_done(Arena *arena) {
         free(arena->blocks);
         arena->blocks = next;
     }
+    *arena = (Arena){0};
 }

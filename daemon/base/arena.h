@@ -11,6 +11,8 @@ typedef struct ArenaBlock ArenaBlock;
 
 typedef struct Arena {
     ArenaBlock *blocks;
+    unsigned char *spare; /* what is left of the block that small allocations share */
+    size_t n_spare;
 } Arena;
 
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));

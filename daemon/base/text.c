@@ -14,9 +14,18 @@ bool ends_with(const char *text, const char *suffix) {
     return length >= suffix_length && streq(text + length - suffix_length, suffix);
 }
 
+/* Most patterns are plain words or differ early, which is much cheaper to see than fnmatch() is to call. */
+static bool matches(const char *text, const char *pattern) {
+    size_t n = 0;
+    for (; pattern[n] != '*' && pattern[n] != '?' && pattern[n] != '[' && pattern[n] != '\\'; n++)
+        if (pattern[n] != text[n] || !text[n])
+            return pattern[n] == text[n];
+    return fnmatch(pattern + n, text + n, 0) == 0;
+}
+
 bool matches_any(const char *text, const char *const *patterns) {
     FOR_STRINGS (pattern, patterns)
-        if (fnmatch(pattern, text, 0) == 0)
+        if (matches(text, pattern))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/path.h"
+#include "base/string-set.h"
 #include "catalog/families.h"
 #include "catalog/icd-vendors.h"
 #include "diagnose/advice.h"
@@ -195,6 +196,23 @@ static Interest interest_in(const char *name) {
                : INSTALLATION;
 }
 
+static void examine_libraries(Doctor *doctor, ListedLibraries libraries) {
+    Inquiry *inquiry = doctor->inquiry;
+    Strings names = {0};
+    for (Api api = 0; api < API_COUNT; api++)
+        if (is_found(doctor, api_facts(api)->loader))
+            VEC_PUSH(inquiry->arena, names, api_facts(api)->loader);
+    FOR_EACH (library, libraries)
+        if (library.on_search_path && library.asked_for)
+            VEC_PUSH(inquiry->arena, names, library.name);
+
+    StringSet examined = {0};
+    FOR_EACH (name, names)
+        if (string_set_add(inquiry->arena, &examined, name) &&
+            (!host_refusal(inquiry->host) || inquiry->question.unattended))
+            examine(doctor, name, interest_in(name));
+}
+
 static void note_spare_toolkits(Doctor *doctor, ListedLibraries libraries) {
     Arena *arena = doctor->inquiry->arena;
     FOR_EACH (library, libraries) {
@@ -252,17 +270,7 @@ Answer doctor(Inquiry *inquiry) {
 
     examine_python(&doctor);
 
-    Strings names = {0};
-    for (Api api = 0; api < API_COUNT; api++)
-        if (is_found(&doctor, api_facts(api)->loader))
-            VEC_PUSH(inquiry->arena, names, api_facts(api)->loader);
-    FOR_EACH (library, libraries)
-        if (library.on_search_path && library.asked_for)
-            strings_add(inquiry->arena, &names, library.name);
-
-    FOR_EACH (name, names)
-        if (!host_refusal(inquiry->host) || inquiry->question.unattended)
-            examine(&doctor, name, interest_in(name));
+    examine_libraries(&doctor, libraries);
     examine_program(&doctor);
     note_spare_toolkits(&doctor, libraries);
     check_target(inquiry, NULL, &doctor.answer);

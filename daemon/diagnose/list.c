@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/path.h"
+#include "base/string-set.h"
 #include "index/owners.h"
 #include "index/prefixes.h"
 #include "loader/search.h"
@@ -11,7 +12,7 @@ typedef struct Lister {
     Inquiry *inquiry;
     const char *pattern;
     VEC(const Process *) processes; /* a plain one for each architecture met */
-    Strings visited;                /* real paths, of directories and of files */
+    StringSet visited;              /* real paths, of directories and of files */
     ListedLibraries libraries;
     bool on_search_path; /* of the directories that are being added */
     Nodes files;         /* one for each library */
@@ -85,7 +86,7 @@ static void add_library(Lister *lister, const char *directory, const char *file,
         inquiry->question.architecture && architecture != inquiry->question.architecture;
     if (!node || other_architecture ||
         !(is_wanted(lister, name, family) || is_wanted(lister, file, family)) ||
-        !strings_add(arena, &lister->visited, node->path))
+        !string_set_add(arena, &lister->visited, node->path))
         return;
 
     const Process *process = process_for(lister, architecture);
@@ -112,7 +113,7 @@ static void add_library(Lister *lister, const char *directory, const char *file,
 static void add_directory(Lister *lister, const char *directory) {
     Host *host = lister->inquiry->host;
     const Node *node = host_directory(host, directory);
-    if (!node || !strings_add(lister->inquiry->arena, &lister->visited, node->path))
+    if (!node || !string_set_add(lister->inquiry->arena, &lister->visited, node->path))
         return;
 
     Entries entries = host_list(host, node);

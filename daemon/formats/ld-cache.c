@@ -35,19 +35,11 @@ enum {
     ISA_LEVEL_MASK = 0x3ff,
 };
 
-typedef struct Layout {
-    bool big_endian;
-    Span entries;
-    size_t entry_size;
-    Span strings;      /* what string offsets count from */
-    Span hwcaps_names; /* string offsets */
-} Layout;
-
-static uint64_t word(const Layout *layout, Span bytes, uint64_t offset) {
+static uint64_t word(const LdCacheFile *layout, Span bytes, uint64_t offset) {
     return span_integer(bytes, offset, WORD, layout->big_endian);
 }
 
-static Span find_hwcaps_names(const Layout *layout, Span file, uint64_t offset) {
+static Span find_hwcaps_names(const LdCacheFile *layout, Span file, uint64_t offset) {
     Span extensions = span_from(file, offset);
     if (offset == 0 || word(layout, extensions, 0) != EXTENSION_MAGIC)
         return (Span){0};
@@ -60,7 +52,7 @@ static Span find_hwcaps_names(const Layout *layout, Span file, uint64_t offset) 
     return (Span){0};
 }
 
-static bool lay_out_new(Layout *layout, Span file, Span part) {
+static bool lay_out_new(LdCacheFile *layout, Span file, Span part) {
     uint64_t mark = span_integer(part, NEW_BYTE_ORDER, 1, false) & 3;
     layout->entries = span_slice(part, NEW_HEADER, word(layout, part, NEW_COUNT) * NEW_ENTRY);
     layout->entry_size = NEW_ENTRY;
@@ -70,7 +62,7 @@ static bool lay_out_new(Layout *layout, Span file, Span part) {
            (mark == 0 || mark == (layout->big_endian ? MARK_BIG_ENDIAN : MARK_LITTLE_ENDIAN));
 }
 
-static bool lay_out(Layout *layout, Span file) {
+static bool lay_out(LdCacheFile *layout, Span file) {
     if (span_starts_with(file, NEW_MAGIC))
         return lay_out_new(layout, file, file);
     if (!span_starts_with(file, OLD_MAGIC))
@@ -87,7 +79,7 @@ static bool lay_out(Layout *layout, Span file) {
     return layout->entries.data;
 }
 
-static LdCacheEntry read_entry(const Layout *layout, Span record) {
+static LdCacheEntry read_entry(const LdCacheFile *layout, Span record) {
     LdCacheEntry entry = {
         .flags = (int32_t)word(layout, record, 0),
         .name = span_string(layout->strings, word(layout, record, ENTRY_NAME)),
@@ -106,36 +98,54 @@ static LdCacheEntry read_entry(const Layout *layout, Span record) {
     return entry;
 }
 
-int ld_cache_parse(Arena *arena, Span bytes, bool big_endian, LdCache *ret) {
-    Layout layout = {.big_endian = big_endian};
-    if (!lay_out(&layout, bytes))
+int ld_cache_open(Span bytes, bool big_endian, LdCacheFile *ret) {
+    LdCacheFile file = {.big_endian = big_endian};
+    if (!lay_out(&file, bytes))
         return -EBADMSG;
-
-    LdCache cache = {.capacity = layout.entries.size / layout.entry_size};
-    cache.items = arena_alloc(arena, cache.capacity, sizeof(LdCacheEntry));
-    for (size_t at = 0; at < layout.entries.size; at += layout.entry_size) {
-        LdCacheEntry entry = read_entry(&layout, span_slice(layout.entries, at, layout.entry_size));
-        if (entry.name && entry.path)
-            cache.items[cache.n++] = entry;
-    }
-    *ret = cache;
+    *ret = file;
     return 0;
 }
 
-LdCache ld_cache_find(LdCache cache, const char *name) {
+static size_t count_entries(const LdCacheFile *file) {
+    return file->entry_size > 0 ? file->entries.size / file->entry_size : 0;
+}
+
+static LdCacheEntry entry_at(const LdCacheFile *file, size_t index) {
+    return read_entry(file, span_slice(file->entries, index * file->entry_size, file->entry_size));
+}
+
+LdCache ld_cache_entries(Arena *arena, const LdCacheFile *file) {
+    LdCache cache = {0};
+    for (size_t i = 0; i < count_entries(file); i++) {
+        LdCacheEntry entry = entry_at(file, i);
+        if (entry.name && entry.path)
+            VEC_PUSH(arena, cache, entry);
+    }
+    return cache;
+}
+
+LdCache ld_cache_find(Arena *arena, const LdCacheFile *file, const char *name) {
+    LdCache found = {0};
     size_t first = 0;
-    for (size_t end = cache.n; first < end;) {
+    for (size_t end = count_entries(file); first < end;) {
         size_t middle = first + (end - first) / 2;
-        if (version_compare(cache.items[middle].name, name) > 0)
+        const char *other = entry_at(file, middle).name;
+        if (!other)
+            return found;
+        if (version_compare(other, name) > 0)
             first = middle + 1;
         else
             end = middle;
     }
 
-    size_t n = 0;
-    while (first + n < cache.n && version_compare(cache.items[first + n].name, name) == 0)
-        n++;
-    return n > 0 ? (LdCache){.items = cache.items + first, .n = n} : (LdCache){0};
+    for (; first < count_entries(file); first++) {
+        LdCacheEntry entry = entry_at(file, first);
+        if (!entry.name || version_compare(entry.name, name) != 0)
+            break;
+        if (entry.path)
+            VEC_PUSH(arena, found, entry);
+    }
+    return found;
 }
 
 typedef struct Writer {

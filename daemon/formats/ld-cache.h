@@ -16,9 +16,19 @@ typedef struct LdCacheEntry {
 /* In the file's order, which is descending by version_compare() of the names. */
 typedef VEC(LdCacheEntry) LdCache;
 
-/* The entries borrow from `bytes`. Returns -EBADMSG for a file that the loader would ignore. */
-int ld_cache_parse(Arena *arena, Span bytes, bool big_endian, LdCache *ret);
+/* Where the tables lie in the file's bytes, from which the entries borrow. A zeroed one is empty. */
+typedef struct LdCacheFile {
+    bool big_endian;
+    Span entries;
+    size_t entry_size;
+    Span strings;      /* what string offsets count from */
+    Span hwcaps_names; /* string offsets */
+} LdCacheFile;
+
+/* Returns -EBADMSG for a file that the loader would ignore. */
+int ld_cache_open(Span bytes, bool big_endian, LdCacheFile *ret);
+LdCache ld_cache_entries(Arena *arena, const LdCacheFile *file);
 /* The entries for one name, found by bisection as the loader finds them. */
-LdCache ld_cache_find(LdCache cache, const char *name);
+LdCache ld_cache_find(Arena *arena, const LdCacheFile *file, const char *name);
 /* The new format, followed by a NUL that is not counted. */
 Span ld_cache_format(Arena *arena, LdCache cache, bool big_endian);

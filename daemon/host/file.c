@@ -101,15 +101,20 @@ static int read_whole(Host *host, Arena *arena, const char *path, size_t size_ma
     const Node *node = resolution.node;
     if (node->size > size_max)
         return -EFBIG;
-    if (node->store->content.data) {
-        *ret = node->store->content;
+    Stored *store = node->store;
+    if (store->content.data || store->bytes_read.data) {
+        *ret = store->content.data ? store->content : store->bytes_read;
         return 0;
     }
 
     OpenFile file = {.fd = -1};
     int r = open_regular(host, node, allow_kernel_files, &file);
     _cleanup_close_ int fd = file.fd;
-    return r < 0 ? r : read_to_end(arena, fd, node->size, size_max, ret);
+    if (r == 0)
+        r = read_to_end(arena, fd, node->size, size_max, ret);
+    if (r == 0 && arena == host_arena(host) && !allow_kernel_files)
+        store->bytes_read = *ret;
+    return r;
 }
 
 int host_read_into(Host *host, Arena *arena, const char *path, size_t size_max, Span *ret) {

@@ -9,6 +9,7 @@
 typedef struct Stored {
     const Node *on_disk; /* NULL if a simulation made it up */
     Span content;        /* of a made-up file */
+    Span bytes_read;     /* of a real one, if they are in the host's arena */
     bool closed;         /* to some users; known on a public_only host alone */
     Nodes children;      /* those looked at so far, sorted by name */
     unsigned withheld;   /* from the identity: R_OK, W_OK, X_OK */

@@ -3,6 +3,7 @@
 #include <dirent.h>
 
 #include "base/path.h"
+#include "base/string-set.h"
 #include "catalog/families.h"
 #include "catalog/places.h"
 #include "loader/ldconfig.h"
@@ -16,16 +17,22 @@ typedef struct Builder {
     Host *host;
     Arena *arena;
     Index index;
-    Strings real_paths;
+    StringSet real_paths;
+    StringSet spellings;
     unsigned walk_budget;
 } Builder;
 
+static void add_spelling(Builder *builder, const char *path) {
+    if (string_set_add(builder->arena, &builder->spellings, path))
+        VEC_PUSH(builder->arena, builder->index.spellings, path);
+}
+
 static void add(Builder *builder, const char *path) {
-    strings_add(builder->arena, &builder->index.spellings, path);
+    add_spelling(builder, path);
     const Node *node = host_directory(builder->host, path);
-    if (node && strings_add(builder->arena, &builder->real_paths, node->path)) {
+    if (node && string_set_add(builder->arena, &builder->real_paths, node->path)) {
         VEC_PUSH(builder->arena, builder->index.directories, path);
-        strings_add(builder->arena, &builder->index.spellings, node->path);
+        add_spelling(builder, node->path);
     }
 }
 

@@ -97,11 +97,11 @@ bool glibc_is_below_default_directory(const Glibc *glibc, const char *path) {
     return false;
 }
 
-LdCache glibc_read_cache(Host *host, const Glibc *glibc) {
+LdCacheFile glibc_read_cache(Host *host, const Glibc *glibc) {
     Span bytes = {0};
-    LdCache cache = {0};
+    LdCacheFile cache = {0};
     if (!glibc->musl && host_read(host, glibc->cache_path, CACHE_BYTES_MAX, &bytes) == 0)
-        ld_cache_parse(host_arena(host), bytes, glibc->architecture->byte_order == ELFDATA2MSB, &cache);
+        ld_cache_open(bytes, glibc->architecture->byte_order == ELFDATA2MSB, &cache);
     return cache;
 }
 
@@ -128,8 +128,9 @@ static bool takes_legacy_bits(const Glibc *glibc, uint64_t bits) {
     return bits == 0;
 }
 
-const LdCacheEntry *glibc_cache_lookup(const Glibc *glibc, LdCache cache, const char *name) {
-    LdCache named = ld_cache_find(cache, name);
+const LdCacheEntry *glibc_cache_lookup(Arena *arena, const Glibc *glibc, const LdCacheFile *cache,
+                                       const char *name) {
+    LdCache named = ld_cache_find(arena, cache, name);
     const LdCacheEntry *best = NULL;
     size_t best_rank = 0;
 

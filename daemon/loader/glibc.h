@@ -43,6 +43,7 @@ const Glibc *glibc_for(Host *host, const Architecture *architecture);
 bool glibc_is_below_default_directory(const Glibc *glibc, const char *path);
 
 /* Empty if there is none, or if it is junk. */
-LdCache glibc_read_cache(Host *host, const Glibc *glibc);
+LdCacheFile glibc_read_cache(Host *host, const Glibc *glibc);
 /* The one entry that the loader would try, or NULL. */
-const LdCacheEntry *glibc_cache_lookup(const Glibc *glibc, LdCache cache, const char *name);
+const LdCacheEntry *glibc_cache_lookup(Arena *arena, const Glibc *glibc, const LdCacheFile *cache,
+                                       const char *name);

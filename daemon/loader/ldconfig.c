@@ -37,7 +37,7 @@ typedef struct Run {
     Host *host;
     Arena *arena;
     const Glibc *glibc;
-    LdCache old_cache;
+    LdCacheFile old_cache;
     VEC(Directory) directories;
     VEC(RankedEntry) entries;
 } Run;
@@ -48,7 +48,8 @@ static void add_entry(Run *run, LdCacheEntry entry) {
 
 /* Root can read what we cannot, so we take it that the cache is right about such files. */
 static void keep_old_entries(Run *run, const char *path) {
-    FOR_EACH (entry, run->old_cache)
+    LdCache old = ld_cache_entries(run->arena, &run->old_cache);
+    FOR_EACH (entry, old)
         if (streq(entry.path, path) || streq(path_dirname(run->arena, entry.path), path))
             add_entry(run, entry);
 }

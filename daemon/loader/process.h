@@ -116,7 +116,7 @@ typedef struct Process {
     Host *host;
     Arena *arena;
     Launch launch;
-    LdCache cache;
+    LdCacheFile cache;
     SearchPath library_path;
     SearchPath system_path; /* musl's */
     Object *loader;

@@ -117,7 +117,8 @@ static void search_rpaths(Search *search, const Object *requester) {
 /* The cache yields one path. If that file is gone, no other entry is tried. */
 static void search_cache(Search *search, bool skip_defaults) {
     const Glibc *glibc = search->process->launch.glibc;
-    const LdCacheEntry *entry = glibc_cache_lookup(glibc, search->process->cache, search->name);
+    const LdCacheEntry *entry =
+        glibc_cache_lookup(search->process->arena, glibc, &search->process->cache, search->name);
     Step step = {.source = SOURCE_CACHE};
 
     if (!entry) {

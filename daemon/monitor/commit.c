@@ -27,7 +27,9 @@ static void derive_findings(Monitor *monitor, Arena *arena) {
         if (scope->kind == SCOPE_NAME && scope->fresh)
             carry_memory(arena, scope);
         /* A library that was removed whole is no fault. */
-        Facts facts = facts_parse(arena, scope->wanted ? scope_facts(scope) : NULL);
+        if (!scope->wanted || !facts_hold_a_fault(scope_facts(scope)))
+            continue;
+        Facts facts = facts_parse(arena, scope_facts(scope));
         FOR_EACH (fact, facts) {
             Fact finding = finding_for(arena, &fact, monitor->configuration);
             if (finding.key)

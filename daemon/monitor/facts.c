@@ -57,3 +57,8 @@ Facts facts_parse(Arena *arena, const char *text) {
     }
     return facts;
 }
+
+/* Within a string, a quote would have a backslash before it. */
+bool facts_hold_a_fault(const char *text) {
+    return text && strstr(text, "\"code\":");
+}

@@ -32,3 +32,5 @@ typedef VEC(Fact) Facts;
 const char *facts_format(Arena *arena, Facts facts);
 /* `text` may be NULL. */
 Facts facts_parse(Arena *arena, const char *text);
+/* Whether one of them has a code, without parsing them. */
+bool facts_hold_a_fault(const char *text);

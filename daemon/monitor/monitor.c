@@ -173,12 +173,23 @@ void monitor_begin_round(Monitor *monitor) {
     }
 }
 
+static bool have_same_names(const char *one, const char *other) {
+    _cleanup_(arena_done) Arena arena = {0};
+    Facts a = facts_parse(&arena, one);
+    Facts b = facts_parse(&arena, other);
+    bool same = a.n == b.n;
+    for (size_t i = 0; same && i < a.n; i++)
+        same = streq(a.items[i].key, b.items[i].key) && a.items[i].flags == b.items[i].flags;
+    return same;
+}
+
 static void take_facts(Monitor *monitor, Scope *scope, const char *facts) {
     if (streq_ptr(scope_facts(scope), facts))
         return;
-    xstrreplace(&scope->fresh, facts);
     monitor->layout_changed |= scope->kind <= SCOPE_REMOTE_LAYOUT;
-    monitor->directories_changed |= scope->kind == SCOPE_DIRECTORY;
+    if (scope->kind == SCOPE_DIRECTORY && !monitor->directories_changed)
+        monitor->directories_changed = !have_same_names(scope_facts(scope), facts);
+    xstrreplace(&scope->fresh, facts);
 }
 
 static void watch(Monitor *monitor, const Scope *scope) {

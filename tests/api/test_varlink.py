@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from api.idl import Interface
-from harness import standins
+from harness import kernel, standins
 from harness.image import LIBDIR
 from harness.service import INTERFACE, SOCKET
 
@@ -75,6 +75,7 @@ def give_it_something_to_tell(host, service):
     service.settle()
     host.remove(f"{LIBDIR}/{BROKEN}.1")
     host.remove("/sys/bus/pci/devices/0000:01:00.0")
+    kernel.add_card(host, "0000:02:00.0", kernel.AMD, 0x744c, "amdgpu")
     service.settle()
 
 

@@ -28,7 +28,7 @@ class Cluster:
         self.project, self.is_lua = project, language == "lua"
         top = os.environ.get("GPULIB_MODULE_TOOLS")
         if not top:
-            pytest.skip("set GPULIB_MODULE_TOOLS to a directory made by tests/fetch-module-tools")
+            pytest.skip("set GPULIB_MODULE_TOOLS to the directory that tests/run unpacks them into")
         interpreter, script = TOOLS[tool]
         program = next(Path(top, tool).rglob(script))
         self._function = f'module() {{ eval "$({interpreter} {program} sh "$@")"; }}'

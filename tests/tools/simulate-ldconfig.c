@@ -30,7 +30,8 @@ int main(int argc, char **argv) {
     ldconfig_run(host, glibc);
 
     /* Read back, because the file is what a simulated loader goes by. */
-    LdCache cache = glibc_read_cache(host, glibc);
+    LdCacheFile file = glibc_read_cache(host, glibc);
+    LdCache cache = ld_cache_entries(host_arena(host), &file);
     FOR_EACH (entry, cache)
         printf("entry\t%s\t%s\t%#" PRIx32 "\t%s\t%u\t%" PRIu64 "\n", entry.name, entry.path,
                (uint32_t)entry.flags, entry.hwcaps ? entry.hwcaps : "", entry.isa_level, entry.legacy_hwcaps);

@@ -123,15 +123,20 @@ static Span bytes_of(Image image) {
     return cut_bytes((Span){image.data, image.size}, image.size);
 }
 
+static LdCacheFile open_cache(Span bytes, bool big_endian) {
+    LdCacheFile file = {0};
+    assert_int_equal(ld_cache_open(bytes, big_endian, &file), 0);
+    return file;
+}
+
 static LdCache parse(Span bytes, bool big_endian) {
-    LdCache cache = {0};
-    assert_int_equal(ld_cache_parse(arena, bytes, big_endian, &cache), 0);
-    return cache;
+    LdCacheFile file = open_cache(bytes, big_endian);
+    return ld_cache_entries(arena, &file);
 }
 
 static bool is_ignored(Span bytes, bool big_endian) {
-    LdCache cache = {0};
-    return ld_cache_parse(arena, bytes, big_endian, &cache) == -EBADMSG;
+    LdCacheFile file = {0};
+    return ld_cache_open(bytes, big_endian, &file) == -EBADMSG;
 }
 
 static Strings describe(LdCache cache) {
@@ -174,8 +179,9 @@ static bool is_a_row(LdCacheEntry entry) {
 static void check_cuts(Format format, Image image) {
     for (size_t n = 0; n < image.size; n++) {
         Span bytes = cut_bytes((Span){image.data, image.size}, n);
-        LdCache cache = {0};
-        int r = ld_cache_parse(arena, bytes, image.big_endian, &cache);
+        LdCacheFile file = {0};
+        int r = ld_cache_open(bytes, image.big_endian, &file);
+        LdCache cache = ld_cache_entries(arena, &file);
         /* The combined format is refused again while its second table is incomplete. */
         if (format != FORMAT_COMPAT || n < image.entries_end)
             assert_int_equal(r, n < image.entries_end ? -EBADMSG : 0);
@@ -193,14 +199,15 @@ static void check_flips(Format format, Image image) {
     (void)format;
     for (int round = 0; round < FLIP_ROUNDS; round++) {
         Span bytes = flip_bytes((Span){image.data, image.size});
-        LdCache cache = {0};
-        int r = ld_cache_parse(arena, bytes, image.big_endian, &cache);
+        LdCacheFile file = {0};
+        int r = ld_cache_open(bytes, image.big_endian, &file);
+        LdCache cache = ld_cache_entries(arena, &file);
         assert_true(r == 0 || (r == -EBADMSG && cache.n == 0));
         FOR_EACH (entry, cache) {
             assert_true(lies_within(entry.name, bytes) && lies_within(entry.path, bytes));
             assert_true(is_empty(entry.hwcaps) || lies_within(entry.hwcaps, bytes));
         }
-        LdCache found = ld_cache_find(cache, "libcuda.so.1");
+        LdCache found = ld_cache_find(arena, &file, "libcuda.so.1");
         FOR_EACH (entry, found)
             assert_int_equal(version_compare(entry.name, "libcuda.so.1"), 0);
     }
@@ -229,13 +236,13 @@ static void a_count_that_wraps_in_32_bits_is_refused(void **state) {
 
 static void finding_compares_numbers(void **state) {
     (void)state;
-    LdCache cache = parse(bytes_of(build(FORMAT_NEW, false)), false);
-    assert_strings(describe(ld_cache_find(cache, "libcuda.so.01")),
+    LdCacheFile file = open_cache(bytes_of(build(FORMAT_NEW, false)), false);
+    assert_strings(describe(ld_cache_find(arena, &file, "libcuda.so.01")),
                    "303 libcuda.so.1 /64/cuda|3 libcuda.so.1 /32/cuda");
     FOR_STRINGS (name, STRINGS("libz.so.10", "libz.so.9", "libGL.so.1"))
-        assert_int_equal(ld_cache_find(cache, name).n, 1);
+        assert_int_equal(ld_cache_find(arena, &file, name).n, 1);
     FOR_STRINGS (name, STRINGS("libz.so.11", "libcuda.so", "libA.so", ""))
-        assert_int_equal(ld_cache_find(cache, name).n, 0);
+        assert_int_equal(ld_cache_find(arena, &file, name).n, 0);
 }
 
 static void check_rewriting(Format format, Image image) {
