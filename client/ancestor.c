@@ -29,13 +29,20 @@ static pid_t parent_of(Arena *arena, pid_t pid) {
     return line ? (pid_t)leading_number(line + strlen("\nPPid:\t")) : 0;
 }
 
+static bool is_kernel(Strings command) {
+    FOR_EACH (word, command)
+        if (matches_any(word, STRINGS("*ipykernel*", "*colab*kernel*", "*xpython*", "*spyder_kernels*")))
+            return true;
+    return getenv("JPY_PARENT_PID");
+}
+
 /* A Python that builds a whole other environment for its child is asking about that one. */
-static bool has_changed_loader_variables(Arena *arena, pid_t pid, bool is_kernel) {
+static bool has_changed_loader_variables(Arena *arena, pid_t pid) {
     Strings theirs = words_of(arena, pid, "environ");
     FOR_EACH (assignment, theirs) {
         const char *name = arena_strndup(arena, assignment, strcspn(assignment, "="));
         bool shell_drops_it = matches_any(name, STRINGS("_", "OLDPWD", "PS[12]", "*[!A-Za-z0-9_]*"));
-        if (!is_kernel && !shell_drops_it && !getenv(name))
+        if (!shell_drops_it && !getenv(name))
             return false;
     }
     FOR_STRINGS (name, STRINGS("LD_LIBRARY_PATH", "LD_PRELOAD"))
@@ -46,20 +53,13 @@ static bool has_changed_loader_variables(Arena *arena, pid_t pid, bool is_kernel
 }
 
 pid_t python_ancestor(void) {
-    if (is_empty(getenv("LD_LIBRARY_PATH")) && is_empty(getenv("LD_PRELOAD")))
-        return 0;
-
     _cleanup_(arena_done) Arena arena = {0};
     pid_t pid = getppid();
     for (int i = 0; i < GENERATIONS_MAX && pid > 0; i++, pid = parent_of(&arena, pid)) {
         Strings command = words_of(&arena, pid, "cmdline");
         const char *name = command.n > 0 ? path_basename(command.items[0]) : "";
         if (matches_any(name, STRINGS("python*", "ipython*")))
-            return has_changed_loader_variables(&arena, pid,
-                                                getenv("JPY_PARENT_PID") ||
-                                                    strstr(strings_join(&arena, command, " "), "kernel"))
-                       ? pid
-                       : 0;
+            return is_kernel(command) || has_changed_loader_variables(&arena, pid) ? pid : 0;
         /* `!command` and %%bash go through a shell. One with a prompt is the user's own, as in Jupyter's
          * terminal. */
         if (!matches_any(name, STRINGS("sh", "bash", "dash", "zsh")) ||

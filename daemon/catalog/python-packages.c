@@ -34,7 +34,7 @@ static const PackageFacts packages[] = {
     {STRINGS("cupy", "cupy-cuda*"),
      STRINGS("cupy_backends/cuda/api/runtime.*so", "cupy_backends/cuda/api/driver.*so",
              "cupy_backends/cuda/libs/cublas.*so", "cupy/_core/core.*so"),
-     .finds_wheels = true, .with_cuda = "cupy-cuda%Cx"},
+     .late_entry = "cublas.*so", .late_since = "13", .finds_wheels = true, .with_cuda = "cupy-cuda%Cx"},
     {STRINGS("triton", "pytorch-triton"), STRINGS("triton/_C/libtriton.so")},
     {STRINGS("numba-cuda"), .finds_wheels = true, .finds_toolkit = true, .with_cuda = "numba-cuda[cu%C]"},
     {STRINGS("ctranslate2"), .framework = "torch"},
@@ -66,12 +66,15 @@ static const struct {
 };
 
 static const GpuBuild gpu_builds[] = {
-    {"torch", .conda_package = "pytorch-gpu"},
-    {"jaxlib", STRINGS("jax-cuda*", "jax-rocm*"), "jax[cuda%C]", "jaxlib=*=*cuda*"},
-    {"tensorflow-cpu", STRINGS("tensorflow"), "tensorflow[and-cuda]", "tensorflow-gpu", .replaces = true},
-    {"onnxruntime", STRINGS("onnxruntime-*"), "onnxruntime-gpu", "onnxruntime=*=*cuda*", .replaces = true},
-    {"paddlepaddle", STRINGS("paddlepaddle-gpu"), "paddlepaddle-gpu", .replaces = true},
-    {"llama-cpp-python", NULL, "llama-cpp-python", "llama.cpp=*=*cuda*", "CMAKE_ARGS=-DGGML_CUDA=on"},
+    {"torch", "torch/", .conda_package = "pytorch-gpu"},
+    {"jaxlib", "jaxlib/", STRINGS("jax-cuda*", "jax-rocm*"), "jax[cuda%C]", "jaxlib=*=*cuda*"},
+    {"tensorflow-cpu", "tensorflow/", STRINGS("tensorflow"), "tensorflow[and-cuda]", "tensorflow-gpu",
+     .replaces = true},
+    {"onnxruntime", "onnxruntime/", STRINGS("onnxruntime-*"), "onnxruntime-gpu", "onnxruntime=*=*cuda*",
+     .replaces = true},
+    {"paddlepaddle", "paddle/", STRINGS("paddlepaddle-gpu"), "paddlepaddle-gpu", .replaces = true},
+    {"llama-cpp-python", "llama_cpp/", NULL, "llama-cpp-python", "llama.cpp=*=*cuda*",
+     "CMAKE_ARGS=-DGGML_CUDA=on"},
 };
 
 /* The newest first. Each row holds for its release and those up to the row above. */
@@ -107,6 +110,10 @@ const char *const *libraries_opened_by(const char *name, const char *version) {
     return NULL;
 }
 
+const char *conda_name_of(const char *name) {
+    return streq(name, "torch") ? "pytorch" : name;
+}
+
 bool is_library_wheel(const char *name) {
     return matches_any(name, STRINGS("nvidia-cu*", "nvidia-n[cpv]*", "cutensor*", "cusparselt*",
                                      "tensorrt*libs", "rocm-sdk-*", "intel-*-rt", "jax-cuda1?-plugin"));
@@ -125,6 +132,13 @@ const GpuBuild *gpu_build_of(const char *name) {
     return NULL;
 }
 
+bool comes_in_cpu_build(const char *path) {
+    FOR_ROWS (row, gpu_builds)
+        if (starts_with(path, row->directory))
+            return true;
+    return false;
+}
+
 const char *torch_flavour(const char *version, unsigned cuda_major, unsigned capability) {
     FOR_ROWS (row, torch_flavours) {
         if (version_compare(version, row->since) < 0)
@@ -134,6 +148,27 @@ const char *torch_flavour(const char *version, unsigned cuda_major, unsigned cap
         return capability >= BLACKWELL ? row->for_blackwell : row->for_cuda_12;
     }
     return NULL;
+}
+
+const char *torch_rocm_flavour(const char *version) {
+    static const char *const by_minor[] = {"rocm5.4.2", "rocm5.6",   "rocm5.7", "rocm6.0", "rocm6.1",
+                                           "rocm6.2",   "rocm6.2.4", "rocm6.3", "rocm6.4"};
+    const char *minor = starts_with(version, "2.");
+    return minor && leading_number(minor) < ARRAY_SIZE(by_minor) ? by_minor[leading_number(minor)] : NULL;
+}
+
+bool suits_rocm_wheels(unsigned device) {
+    static const struct {
+        unsigned first, last;
+    } cards[] = {
+        {0x7380, 0x73bf}, /* Instinct MI100, Navi 21 */
+        {0x7400, 0x741f}, /* Instinct MI200 */
+        {0x7440, 0x75ff}, /* Navi 3x and 4x, Instinct MI300 */
+    };
+    FOR_ROWS (row, cards)
+        if (device >= row->first && device <= row->last)
+            return true;
+    return false;
 }
 
 const char *torch_companion_version(Arena *arena, const char *name, const char *torch_version) {

@@ -12,6 +12,8 @@ typedef struct PackageFacts {
     const char *const *entries; /* the libraries that importing it loads, in order. Its others are optional */
     const char *global_entry;   /* the one that it opens with RTLD_GLOBAL */
     const char *framework;      /* which it imports first */
+    const char *late_entry;     /* the one that it loads only when that is used, */
+    const char *late_since;     /* from this release on */
     bool finds_wheels;          /* it opens NVIDIA's wheels by path where the loader would miss them */
 
     bool finds_toolkit;    /* and it looks for a toolkit in the usual places too */
@@ -29,6 +31,8 @@ const PackageFacts *package_facts(const char *name);
 const char *framework_with_library(const char *soname);
 /* The CUDA libraries that this release opens by name, or NULL. */
 const char *const *libraries_opened_by(const char *name, const char *version);
+/* What conda calls the package. */
+const char *conda_name_of(const char *name);
 /* A wheel that only holds libraries for others to use. */
 bool is_library_wheel(const char *name);
 /* The 12 of nvidia-nccl-cu12 or cupy-cuda12x, or 0. */
@@ -36,6 +40,7 @@ unsigned cuda_major_in_name(const char *name);
 
 typedef struct GpuBuild {
     const char *name;
+    const char *directory;    /* in site-packages */
     const char *const *signs; /* with one of these packages, or a GPU library of its own, it can use a GPU */
     const char *requirement;  /* of its GPU build, in which %C stands for CUDA's major version */
     const char *conda_package;
@@ -45,8 +50,14 @@ typedef struct GpuBuild {
 
 /* For a package that comes with and without GPU code, or NULL. */
 const GpuBuild *gpu_build_of(const char *name);
+/* Whether a path, counted from site-packages, lies in such a package. */
+bool comes_in_cpu_build(const char *path);
 
 /* Such as "cu121": the build of this PyTorch release that a driver for `cuda_major` runs, or NULL. */
 const char *torch_flavour(const char *version, unsigned cuda_major, unsigned capability);
+/* Such as "rocm6.1": the build of this release for AMD's cards, or NULL. */
+const char *torch_rocm_flavour(const char *version);
+/* Whether this PCI device of AMD's is a card that such a build is made for. A processor's own GPU is not. */
+bool suits_rocm_wheels(unsigned device);
 /* The release of torchvision or torchaudio that goes with this PyTorch, or NULL. */
 const char *torch_companion_version(Arena *arena, const char *name, const char *torch_version);

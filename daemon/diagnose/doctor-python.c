@@ -9,6 +9,7 @@
 #include "diagnose/python-findings.h"
 #include "diagnose/python-view.h"
 #include "health/fitness.h"
+#include "python/commands.h"
 
 enum {
     ENTRIES_MAX = 64, /* of one package */
@@ -30,6 +31,7 @@ static bool has_failed(const Attempt *attempt) {
 }
 
 static void add_python_finding(Doctor *doctor, Finding finding) {
+    advise_on_owner(doctor->inquiry, &finding);
     doctor->inquiry->python_severities |= 1U << finding.severity;
     doctor_add_finding(doctor, finding);
 }
@@ -198,6 +200,17 @@ static Strings narrowed_to_frameworks_cuda(Inquiry *inquiry, const Package *pack
     return kept;
 }
 
+/* Conda's CuPy does not have its CUDA in its name. */
+static const char *name_on_pypi(Inquiry *inquiry, const Package *package) {
+    const char *cuda = streq(package->name, "cupy") ? package_cuda_release(inquiry->host, package) : NULL;
+    return cuda ? with_cuda_wheels(inquiry->arena, package, leading_number(cuda)) : package->name;
+}
+
+static bool is_loaded_late(const Package *package, const char *entry) {
+    return matches_any(path_basename(entry), STRINGS(package->facts->late_entry)) &&
+           version_compare(package->version, package->facts->late_since) >= 0;
+}
+
 static void check_opened_libraries(Doctor *doctor, const Package *package, const char *opener) {
     Question *question = &doctor->inquiry->question;
     if (inquiry_gpus(doctor->inquiry)->nvidia != PRESENCE_PRESENT)
@@ -205,7 +218,7 @@ static void check_opened_libraries(Doctor *doctor, const Package *package, const
     view_as_package(doctor->inquiry, package, opener ? opener : package->info);
     question->opener = opener;
     size_t n_known = doctor->answer.findings.n;
-    FOR_STRINGS (name, libraries_opened_by(package->name, package->version)) {
+    FOR_STRINGS (name, libraries_opened_by(name_on_pypi(doctor->inquiry, package), package->version)) {
         /* One hint brings all of a package's wheels. */
         if (doctor->answer.findings.n > n_known && package->facts->with_cuda)
             break;
@@ -235,10 +248,11 @@ static bool examine_package(Doctor *doctor, const Package *package, Strings entr
         Attempt *attempt = attempts.items[i];
         view_as_package(inquiry, package, inquiry->question.name = entries.items[i]);
 
+        Severity worst = is_loaded_late(package, entries.items[i]) ? SEVERITY_WARNING : SEVERITY_ERROR;
         /* Of a package's several back ends, one that lacks its libraries is merely not in use. */
         bool is_optional =
             !package->facts->entries && any_loads && misses_a_library(attempt) && has_failed(attempt);
-        add_faults(doctor, attempt, is_optional ? SEVERITY_NOTE : SEVERITY_ERROR);
+        add_faults(doctor, attempt, is_optional ? SEVERITY_NOTE : worst);
         if (attempt->process && !has_failed(attempt))
             check_wheels_in_use(doctor, attempt);
     }
@@ -276,9 +290,10 @@ void examine_python(Doctor *doctor) {
     Question original = inquiry->question;
     if (((original.program || original.target) && !inquiry->python_is_named) || !inquiry_python(inquiry))
         return;
-    if (!inquiry->python->interpreter)
-        unchecked_add(inquiry->arena, &doctor->answer.unchecked, inquiry->python->prefix,
-                      "its interpreter is gone, so a plain program stands in for it");
+    Answer whole = {.unchecked = doctor->answer.unchecked};
+    check_environment(inquiry, &whole);
+    doctor->answer.unchecked = whole.unchecked;
+    add_unless_known(doctor, whole.findings);
 
     Strings broken = {0};
     examine_packages(doctor, true, &broken);
@@ -295,6 +310,6 @@ void examine_python(Doctor *doctor) {
     check_conflicts(inquiry, NULL, NULL, &findings);
     check_cpu_only_builds(inquiry, &findings);
     FOR_EACH (finding, findings)
-        doctor_add_finding(doctor, finding);
+        add_python_finding(doctor, finding);
     inquiry->python_mattered |= inquiry->gpu_packages.n > 0 || findings.n > 0;
 }

@@ -125,6 +125,9 @@ static unsigned cuda_major_for(const Attempt *attempt, const char *name) {
     const char *release = package ? package_cuda_release(attempt->inquiry->host, package) : NULL;
     if (release)
         return leading_number(release);
+    FOR_STRINGS (opened, package ? libraries_opened_by(package->name, package->version) : NULL)
+        if (has_role(opened, ROLE_CUDA_RUNTIME))
+            return cuda_majors_of(opened).oldest;
     FOR_EACH (lookup, attempt->load.lookups)
         if (has_role(lookup->name, ROLE_CUDA_RUNTIME) && cuda_majors_of(lookup->name).oldest)
             return cuda_majors_of(lookup->name).oldest;
@@ -199,13 +202,29 @@ static Hint wheel_hint(const Attempt *attempt, const Python *python, Strings nam
     return hint;
 }
 
+/* An add-on's wheel has one name for all its major versions, so pip would replace the one that is in use. */
+static bool would_displace_wheel(const Attempt *attempt, Strings names) {
+    FOR_EACH (name, names) {
+        const char *requirement =
+            wheel_for(attempt->inquiry->arena, name, cuda_major_for(attempt, name)).requirement;
+        if (requirement && strstr(requirement, "==") && package_with_rival_wheel(attempt->inquiry, name))
+            return true;
+    }
+    return false;
+}
+
 static Hint user_hint(const Attempt *attempt, Strings names) {
     if (attempt->privilege || wants_32_bits(attempt) ||
         (attempt->process && attempt->process->launch.glibc->musl))
         return (Hint){0};
     const Python *python = own_environment(attempt, names);
     Hint hint = python && python->kind == PYTHON_CONDA ? conda_hint(attempt, python, names) : (Hint){0};
-    return hint.summary ? hint : wheel_hint(attempt, python, names);
+    if (hint.summary)
+        return hint;
+    /* One hint cannot both install as root and export in the user's shell. */
+    bool goes_in = python && (python->owner == OWNER_CALLER || attempt->inquiry->question.finds_wheels) &&
+                   !would_displace_wheel(attempt, names);
+    return wheel_hint(attempt, goes_in ? python : NULL, names);
 }
 
 /* A Linux driver package would hide the driver that comes from outside, or drift away from it. */

@@ -2,6 +2,7 @@
 #include "answer/finding.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
+#include "catalog/families.h"
 #include "diagnose/python-findings.h"
 #include "diagnose/python-view.h"
 #include "python/commands.h"
@@ -26,12 +27,26 @@ static unsigned newest_capability(Inquiry *inquiry) {
     return newest;
 }
 
+/* Where ROCm can drive a card, and there is none of NVIDIA's. */
+static bool is_rocm_host(Inquiry *inquiry) {
+    const Gpus *gpus = inquiry_gpus(inquiry);
+    FOR_EACH (card, gpus->cards)
+        if (card.vendor == PCI_VENDOR_AMD && !card.lent && suits_rocm_wheels(card.device))
+            return gpus->nvidia == PRESENCE_ABSENT && host_exists(inquiry->host, "/dev/kfd");
+    return false;
+}
+
+static const char *suitable_flavour(Inquiry *inquiry, const char *version) {
+    return is_rocm_host(inquiry)
+               ? torch_rocm_flavour(version)
+               : torch_flavour(version, suitable_cuda_major(inquiry), newest_capability(inquiry));
+}
+
 static Hint torch_wheel_hint(Inquiry *inquiry, const Package *torch) {
     Arena *arena = inquiry->arena;
-    unsigned major = suitable_cuda_major(inquiry);
-    const char *flavour = torch_flavour(torch->version, major, newest_capability(inquiry));
+    const char *flavour = suitable_flavour(inquiry, torch->version);
     bool same_release = flavour;
-    flavour = flavour ? flavour : torch_flavour("2.7", major, newest_capability(inquiry));
+    flavour = flavour ? flavour : suitable_flavour(inquiry, is_rocm_host(inquiry) ? "2.8" : "2.7");
     const char *cuda = package_cuda_release(inquiry->host, torch);
     if (cuda && same_release && streq(flavour + strlen("cu"), text_replace(arena, cuda, ".", "")))
         return (Hint){0};
@@ -53,12 +68,12 @@ static Hint torch_wheel_hint(Inquiry *inquiry, const Package *torch) {
     return hint;
 }
 
-static Hint conda_build_hint(Inquiry *inquiry, const GpuBuild *build) {
-    Hint hint = {arena_printf(inquiry->arena, "Install the build of %s for CUDA %u.", build->name,
+static Hint conda_build_hint(Inquiry *inquiry, const char *name, const char *conda_package) {
+    Hint hint = {arena_printf(inquiry->arena, "Install the build of %s for CUDA %u.", name,
                               suitable_cuda_major(inquiry))};
     hint_add_conda(inquiry->arena, &hint, inquiry->python,
                    STRINGS(arena_printf(inquiry->arena, "cuda-version=%u", suitable_cuda_major(inquiry)),
-                           build->conda_package));
+                           conda_package));
     return hint;
 }
 
@@ -81,14 +96,36 @@ static Hint other_cuda_hint(Inquiry *inquiry, const Package *package, unsigned m
 Hint build_for_this_host(Inquiry *inquiry, const Package *package) {
     if (is_distributions(package))
         return (Hint){0};
+    if (is_condas(package) && !streq(package->name, "torch") &&
+        package_cuda_release(inquiry->host, package) &&
+        leading_number(package_cuda_release(inquiry->host, package)) != suitable_cuda_major(inquiry))
+        return conda_build_hint(inquiry, package->name, package->name);
     if (!streq(package->name, "torch"))
         return other_cuda_hint(inquiry, package, suitable_cuda_major(inquiry));
-    return is_condas(package) ? conda_build_hint(inquiry, gpu_build_of("torch"))
+    return is_condas(package) ? conda_build_hint(inquiry, "torch", gpu_build_of("torch")->conda_package)
                               : torch_wheel_hint(inquiry, package);
+}
+
+/* Its own wheels would push out those that another package loads. */
+static Hint coexistence_hint(Inquiry *inquiry, const Package *package) {
+    FOR_STRINGS (name, libraries_opened_by(package->name, package->version)) {
+        const char *other =
+            strchr(package->facts->with_cuda ?: "", '[') ? package_with_rival_wheel(inquiry, name) : NULL;
+        if (other)
+            return (Hint){arena_printf(
+                inquiry->arena,
+                "Give %s an environment of its own, or take a release of it that fits %s, which uses "
+                "another version of %s. If it only does side jobs here, leave it.",
+                package->name, other, family_of(name)->title)};
+    }
+    return (Hint){0};
 }
 
 Hint cuda_wheels_hint(Inquiry *inquiry, const Package *package, bool has_other_cuda) {
     Arena *arena = inquiry->arena;
+    Hint apart = coexistence_hint(inquiry, package);
+    if (apart.summary)
+        return apart;
     unsigned major = cuda_major_in_name(package->name) ?: suitable_cuda_major(inquiry);
     const char *requirement = is_condas(package) ? NULL : with_cuda_wheels(arena, package, major);
     /* Only an extra brings libraries along, and TensorFlow has had one since 2.14. */
@@ -137,8 +174,11 @@ static Hint gpu_build_hint(Inquiry *inquiry, const Package *package, const GpuBu
                                    "The distribution's %s is for the CPU. Make a virtual environment, and "
                                    "install a GPU build there.",
                                    package->name)};
+    if (is_condas(package) && is_rocm_host(inquiry))
+        return (Hint){
+            "Remove conda's PyTorch, and install the rocm build from download.pytorch.org with pip."};
     if (is_condas(package) && build->conda_package)
-        return conda_build_hint(inquiry, build);
+        return conda_build_hint(inquiry, build->name, build->conda_package);
     if (!build->requirement)
         return torch_wheel_hint(inquiry, package);
 
@@ -154,11 +194,25 @@ static Hint gpu_build_hint(Inquiry *inquiry, const Package *package, const GpuBu
     return hint;
 }
 
+static const char *version_file(Host *host, const Package *package) {
+    return host_read_text(host,
+                          arena_printf(host_arena(host), "%s/%s/version.py", package->site, package->name))
+               ?: "";
+}
+
+/* "" unless conda installed it. The libraries of llama-cpp-python are a package of their own there. */
+static const char *conda_build(Host *host, const Package *package, const GpuBuild *build) {
+    const char *variant = build->conda_package ? strstr(build->conda_package, "=*=") : NULL;
+    const char *name = variant ? arena_strndup(host_arena(host), build->conda_package,
+                                               (size_t)(variant - build->conda_package))
+                               : conda_name_of(package->name);
+    return (is_condas(package) ? conda_build_of(host, package, name) : NULL) ?: "";
+}
+
 /* A build with CUDA linked in statically shows it in its version alone. */
 static bool says_gpu(Host *host, const Package *package) {
     Arena *arena = host_arena(host);
-    const char *text =
-        host_read_text(host, arena_printf(arena, "%s/%s/version.py", package->site, package->name)) ?: "";
+    const char *text = version_file(host, package);
     FOR_STRINGS (key, STRINGS("cuda", "hip", "xpu"))
         if (!is_empty(assigned_value(arena, text, key)))
             return true;
@@ -173,8 +227,23 @@ bool is_cpu_only_build(Inquiry *inquiry, const Package *package) {
     FOR_EACH (other, packages)
         if (build && matches_any(other->name, build->signs))
             return false;
+    const char *variant = build ? conda_build(inquiry->host, package, build) : "";
+    if (matches_any(variant, STRINGS("*cpu*", "*cuda*")))
+        return strstr(variant, "cpu");
     return build && package->files.n > 0 && !says_gpu(inquiry->host, package) &&
            !package_has_gpu_code(inquiry->host, package);
+}
+
+static bool is_cuda_build(Host *host, const Package *package) {
+    return !is_empty(assigned_value(host_arena(host), version_file(host, package), "cuda"));
+}
+
+/* PyTorch is the one package whose build for AMD's cards we can name. */
+static bool leaves_gpu_idle(Inquiry *inquiry, const Package *package) {
+    if (inquiry_gpus(inquiry)->nvidia == PRESENCE_PRESENT)
+        return is_cpu_only_build(inquiry, package);
+    return streq(package->name, "torch") && is_rocm_host(inquiry) &&
+           (is_cuda_build(inquiry->host, package) || is_cpu_only_build(inquiry, package));
 }
 
 void report_cpu_only_build(Inquiry *inquiry, const Package *package, Severity severity, Findings *findings) {
@@ -183,8 +252,9 @@ void report_cpu_only_build(Inquiry *inquiry, const Package *package, Severity se
         return;
     Finding *finding = findings_add(
         inquiry->arena, findings, (Finding){CAUSE_CPU_ONLY_BUILD, severity, package->name, package->name},
-        "%s %s in %s is built for the CPU alone, so it cannot use this host's NVIDIA GPU.", package->name,
-        package->version, package->site);
+        "%s %s in %s is built for %s, so it cannot use this host's %s GPU.", package->name, package->version,
+        package->site, is_cuda_build(inquiry->host, package) ? "the CPU and CUDA" : "the CPU alone",
+        is_rocm_host(inquiry) ? "AMD" : "NVIDIA");
     VEC_PUSH(inquiry->arena, finding->hints, gpu_build_hint(inquiry, package, build));
     advise_on_hiding(inquiry, package, finding);
 }
@@ -202,10 +272,8 @@ static bool is_main_framework(Inquiry *inquiry, const Package *package) {
 
 void check_cpu_only_builds(Inquiry *inquiry, Findings *findings) {
     Packages packages = inquiry_packages(inquiry);
-    if (inquiry_gpus(inquiry)->nvidia != PRESENCE_PRESENT)
-        return;
     FOR_EACH (package, packages)
-        if (is_cpu_only_build(inquiry, package))
+        if (leaves_gpu_idle(inquiry, package))
             report_cpu_only_build(inquiry, package,
                                   inquiry->python->is_chosen && is_main_framework(inquiry, package)
                                       ? SEVERITY_WARNING

@@ -9,6 +9,11 @@
 #include "index/owners.h"
 #include "python/commands.h"
 
+static void take_commands(Hint *hint, Hint from) {
+    hint->actions = from.actions;
+    hint->needs_root = from.needs_root;
+}
+
 static void advise_matching_build(Inquiry *inquiry, Finding *finding) {
     Arena *arena = inquiry->arena;
     const Package *package = inquiry->question.package;
@@ -32,7 +37,7 @@ static void advise_matching_build(Inquiry *inquiry, Finding *finding) {
                      STRINGS("--force-reinstall", "--no-deps", "--index-url", index,
                              arena_printf(arena, "%s==%s", package->name, release)));
     else
-        hint->actions = compiling_hint(inquiry, package, false).actions;
+        take_commands(hint, compiling_hint(inquiry, package, false));
 
     const char *pin = package_pin_on(inquiry->host, package, framework->name);
     if (!pin || streq(pin, public_version(arena, framework)) || is_condas(framework))
@@ -50,6 +55,17 @@ static bool is_in_prelude(const Attempt *attempt, const Object *object) {
     return false;
 }
 
+/* Says so if the library is of another CUDA than the framework; or NULL. */
+static const char *other_cuda_than(Inquiry *inquiry, const Package *framework, const char *name) {
+    const char *cuda = package_cuda_release(inquiry->host, framework);
+    CudaMajors majors = cuda_majors_of(name);
+    if (!cuda || !majors.oldest ||
+        (leading_number(cuda) >= majors.oldest && leading_number(cuda) <= majors.newest))
+        return NULL;
+    return arena_printf(inquiry->arena, "It needs %s of CUDA %u, and this %s is built for CUDA %s.", name,
+                        majors.oldest, framework->name, cuda);
+}
+
 /* What shows that the extension expects another build of its framework, or NULL. */
 static const char *sign_of_mismatch(const Diagnosis *diagnosis) {
     Inquiry *inquiry = diagnosis->attempt->inquiry;
@@ -64,14 +80,7 @@ static const char *sign_of_mismatch(const Diagnosis *diagnosis) {
     if (matches_any(diagnosis->name, framework->facts->libraries) && diagnosis->good.n == 0)
         return arena_printf(inquiry->arena, "It needs %s, which this %s does not have.", diagnosis->name,
                             framework->name);
-
-    const char *cuda = package_cuda_release(inquiry->host, framework);
-    CudaMajors majors = cuda_majors_of(diagnosis->name);
-    if (!cuda || !majors.oldest || !needs_install(diagnosis->cause) ||
-        (leading_number(cuda) >= majors.oldest && leading_number(cuda) <= majors.newest))
-        return NULL;
-    return arena_printf(inquiry->arena, "It needs %s of CUDA %u, and this %s is built for CUDA %s.",
-                        diagnosis->name, majors.oldest, framework->name, cuda);
+    return needs_install(diagnosis->cause) ? other_cuda_than(inquiry, framework, diagnosis->name) : NULL;
 }
 
 static void blame_framework(const Diagnosis *diagnosis, Severity severity, Findings *findings) {
@@ -124,7 +133,7 @@ bool blame_packages(const Diagnosis *diagnosis, Finding *finding) {
 }
 
 static bool is_gone(Host *host, const char *path, const char *name) {
-    return streq(path_basename(path), name) && !host_exists(host, path);
+    return streq(path_basename(path), name) && host_resolve(host, path).error == ENOENT;
 }
 
 /* The package that should have had the library, and has lost it. */
@@ -184,7 +193,8 @@ static Hint package_hint(const Diagnosis *diagnosis, Cause cause) {
         return compiling_hint(inquiry, package, true);
     if (cause == CAUSE_DRIVER_TOO_OLD || cause == CAUSE_NO_CODE_FOR_GPU)
         return package ? build_for_this_host(inquiry, package) : (Hint){0};
-    if (cause == CAUSE_SHADOWED || has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) ||
+    if (cause == CAUSE_SHADOWED || cause == CAUSE_PERMISSION_DENIED ||
+        has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) ||
         (kind != FAULT_LOOKUP && kind != FAULT_SYMBOL && kind != FAULT_VERSION))
         return (Hint){0};
 
@@ -197,6 +207,45 @@ static Hint package_hint(const Diagnosis *diagnosis, Cause cause) {
     return hint;
 }
 
+static bool has_checked_hint(const Finding *finding) {
+    return finding->hints.n > 0 && finding->hints.items[0].verified;
+}
+
+/* The toolkit that it was built with is here, so it can be made to load. Two runtimes in a process are second
+ * best. */
+static void advise_one_cuda(const Diagnosis *diagnosis, Finding *finding) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Package *framework = inquiry->question.framework;
+    const char *sign =
+        finding->cause == CAUSE_NOT_ON_SEARCH_PATH && framework && framework != inquiry->question.package
+            ? other_cuda_than(inquiry, framework, diagnosis->name)
+            : NULL;
+    if (!sign)
+        return;
+    finding_add_evidence(inquiry->arena, finding, "%s", sign);
+    advise_matching_build(inquiry, finding);
+}
+
+/* Such as a libstdc++ that is older than a wheel needs. */
+static void advise_newer_conda_package(const Diagnosis *diagnosis, Finding *finding) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Python *python = inquiry->python;
+    const Object *suspect = diagnosis->fault.suspect;
+    if (!python || !python->conda_tool || !suspect ||
+        (diagnosis->fault.kind != FAULT_VERSION && diagnosis->fault.kind != FAULT_SYMBOL))
+        return;
+    Owner owner = owner_of(inquiry->host, suspect->library.node);
+    if (!owner.package || owner.installer != INSTALLER_CONDA ||
+        !same_file(host_directory(inquiry->host, owner.top), host_directory(inquiry->host, python->prefix)) ||
+        (python->owner != OWNER_CALLER && has_checked_hint(finding)))
+        return;
+    Hint hint = {
+        arena_printf(inquiry->arena, "Update conda's %s, which the file belongs to.", owner.package)};
+    hint_add_conda(inquiry->arena, &hint, python,
+                   STRINGS(arena_printf(inquiry->arena, "%s>%s", owner.package, owner.version)));
+    VEC_INSERT(inquiry->arena, finding->hints, has_checked_hint(finding) ? finding->hints.n : 0, hint);
+}
+
 static void advise_package(const Diagnosis *diagnosis, Finding *finding) {
     Inquiry *inquiry = diagnosis->attempt->inquiry;
     const Package *torch = package_named(inquiry_packages(inquiry), "torch");
@@ -204,6 +253,7 @@ static void advise_package(const Diagnosis *diagnosis, Finding *finding) {
     if (hint.summary)
         VEC_INSERT(inquiry->arena, finding->hints, 0, hint);
 
+    advise_one_cuda(diagnosis, finding);
     advise_on_hiding(inquiry, inquiry->question.framework ?: inquiry->question.package, finding);
     if (finding->cause == CAUSE_NOT_ON_SEARCH_PATH && torch && !inquiry->question.framework &&
         strings_contain(packages_that_reach(inquiry, diagnosis->name), "torch"))
@@ -227,6 +277,7 @@ static void advise_import_order(const Diagnosis *diagnosis, Finding *finding) {
 void add_python_advice(const Diagnosis *diagnosis, Finding *finding) {
     Inquiry *inquiry = diagnosis->attempt->inquiry;
     advise_import_order(diagnosis, finding);
+    advise_newer_conda_package(diagnosis, finding);
     if (inquiry->question.package || inquiry->question.framework) {
         advise_package(diagnosis, finding);
         return;

@@ -22,6 +22,11 @@ Hint compiling_hint(Inquiry *inquiry, const Package *package, bool for_this_gpu)
 /* Where a copy in the user's site hides the environment's own, that comes first. */
 void advise_on_hiding(Inquiry *inquiry, const Package *package, Finding *finding);
 
+/* python-environment.c */
+void check_environment(Inquiry *inquiry, Answer *answer);
+/* Where a hint installs into an environment that the caller cannot write to, adds what else to do. */
+void advise_on_owner(const Inquiry *inquiry, Finding *finding);
+
 /* python-unloaded.c */
 void check_unloaded_faults(Inquiry *inquiry, const Package *package, Findings *findings);
 void check_lost_parts(Inquiry *inquiry, const Object *library, Findings *findings);

@@ -38,8 +38,7 @@ static void check_framework_is_there(Inquiry *inquiry, const Package *package, F
                      "%s is built on %s, which this environment does not have.", package->name, name);
     Hint *hint = finding_add_hint(inquiry->arena, finding, false, "Install it.");
     if (is_condas(package))
-        hint_add_conda(inquiry->arena, hint, inquiry->python,
-                       STRINGS(streq(name, "torch") ? "pytorch" : name));
+        hint_add_conda(inquiry->arena, hint, inquiry->python, STRINGS(conda_name_of(name)));
     else
         hint_add_pip(inquiry->arena, hint, inquiry->python, NULL, "install",
                      STRINGS(pin ? arena_printf(inquiry->arena, "%s==%s", name, pin) : name));
@@ -123,7 +122,8 @@ void check_lost_parts(Inquiry *inquiry, const Object *library, Findings *finding
         wheel ? companions_of(inquiry->arena, library_name(&library->library), NULL) : (Companions){0};
     FOR_EACH (part, parts) {
         FOR_EACH (file, wheel->files) {
-            if (!streq(path_basename(file.path), part.usual_name) || host_exists(inquiry->host, file.path))
+            if (!streq(path_basename(file.path), part.usual_name) ||
+                host_resolve(inquiry->host, file.path).error != ENOENT)
                 continue;
             Finding *finding =
                 findings_add(inquiry->arena, findings,

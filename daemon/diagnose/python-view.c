@@ -218,8 +218,27 @@ Strings packages_that_reach(Inquiry *inquiry, const char *name) {
     Strings names = {0};
     FOR_EACH (package, packages)
         if (package_reaches(inquiry, package, name))
-            VEC_PUSH(inquiry->arena, names, package->name);
+            VEC_INSERT(inquiry->arena, names, package->facts->libraries ? 0 : names.n, package->name);
     return names;
+}
+
+const char *package_with_rival_wheel(Inquiry *inquiry, const char *name) {
+    const char *stem = arena_printf(inquiry->arena, "%s.so.", library_stem(inquiry->arena, name));
+    const Package *own = inquiry->question.framework ?: inquiry->question.package;
+    Packages packages = inquiry_packages(inquiry);
+    FOR_EACH (wheel, packages) {
+        FOR_EACH (file, wheel->files) {
+            const char *rival = path_basename(file.path);
+            Strings users =
+                is_library_wheel(wheel->name) && starts_with(rival, stem) && !starts_with(rival, name)
+                    ? packages_that_reach(inquiry, rival)
+                    : (Strings){0};
+            FOR_EACH (user, users)
+                if (!own || !streq(user, own->name) || own != inquiry->question.package)
+                    return user;
+        }
+    }
+    return NULL;
 }
 
 void describe_python(const Inquiry *inquiry, Answer *answer) {

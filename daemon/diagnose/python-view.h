@@ -19,4 +19,7 @@ void view_as_package(Inquiry *inquiry, const Package *package, const char *libra
 
 /* The names of the packages that load a copy of this library by themselves. */
 Strings packages_that_reach(Inquiry *inquiry, const char *name);
+/* The package, other than the question's, that loads a wheel with another major version of this library; or
+ * NULL. */
+const char *package_with_rival_wheel(Inquiry *inquiry, const char *name);
 void describe_python(const Inquiry *inquiry, Answer *answer);

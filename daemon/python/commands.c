@@ -21,6 +21,7 @@ void hint_add_pip(Arena *arena, Hint *hint, const Python *python, const char *se
                   const char *const *words) {
     const char *interpreter =
         shell_quote(arena, python->interpreter ?: path_join(arena, python->prefix, "bin/python"));
+    hint->needs_root = python->owner == OWNER_ROOT;
     const char *option = streq(verb, "uninstall") ? " -y" : "";
     /* With --user, the system's own files stay as they are, whatever the next option is called. */
     if (!*option && python->kind == PYTHON_SYSTEM && streq(python->prefix, "/usr"))
@@ -34,6 +35,7 @@ void hint_add_pip(Arena *arena, Hint *hint, const Python *python, const char *se
 }
 
 void hint_add_conda(Arena *arena, Hint *hint, const Python *python, const char *const *words) {
+    hint->needs_root = python->owner == OWNER_ROOT;
     if (python->conda_tool)
         add_line(arena, hint,
                  arena_printf(arena, "%s install --prefix %s -c conda-forge", python->conda_tool,
@@ -79,9 +81,7 @@ Hint reinstall_package(Host *host, const Python *python, const Package *package)
     const char *requirement = arena_printf(arena, "%s==%s", package->name, package->version);
     Hint hint = {0};
     if (is_condas(package))
-        hint_add_conda(
-            arena, &hint, python,
-            STRINGS("--force-reinstall", streq(package->name, "torch") ? "pytorch" : package->name));
+        hint_add_conda(arena, &hint, python, STRINGS("--force-reinstall", conda_name_of(package->name)));
     else if (flavour)
         hint_add_pip(arena, &hint, python, NULL, "install",
                      STRINGS("--force-reinstall", "--no-deps", "--index-url", torch_index(arena, flavour),

@@ -33,10 +33,14 @@ static const char *version_in(Arena *arena, const char *name) {
                : NULL;
 }
 
+const char *interpreter_version(Host *host, const Python *python) {
+    const Node *file = python->interpreter ? host_resolve(host, python->interpreter).node : NULL;
+    return file ? version_in(host_arena(host), file->name) : NULL;
+}
+
 static const char *find_version(Host *host, const Python *python) {
     Arena *arena = host_arena(host);
-    const Node *file = python->interpreter ? host_resolve(host, python->interpreter).node : NULL;
-    const char *version = file ? version_in(arena, file->name) : NULL;
+    const char *version = interpreter_version(host, python);
     Strings sites = host_glob_in(host, python->prefix, "lib*/python[23].*/site-packages");
     FOR_EACH (site, sites)
         if (version && strstr(site, arena_printf(arena, "/python%s/", version)))
@@ -104,6 +108,23 @@ const char *conda_tool_of(Host *host, const char *prefix) {
     return strstr(history, "micromamba ") ? "micromamba" : "conda";
 }
 
+/* For the system's own Python, pip falls back to the user's site. */
+static PythonOwner owner_of_environment(Host *host, const Python *python) {
+    Resolution top = host_resolve(host, python->prefix);
+    const HostOptions *options = host_options(host);
+    if (python->kind == PYTHON_SYSTEM || !top.node || options->caller == 0 ||
+        top.node->uid == options->caller || (top.node->mode & S_IWOTH) ||
+        ((top.node->mode & S_IWGRP) && group_member(top.node->gid)))
+        return OWNER_CALLER;
+
+    /* Root's pip would run whatever lies in a site directory. */
+    bool root_only =
+        top.root_only && python->interpreter && host_resolve(host, python->interpreter).root_only;
+    FOR_EACH (site, python->sites)
+        root_only &= !path_below(site, python->prefix) || host_resolve(host, site).root_only;
+    return root_only ? OWNER_ROOT : OWNER_OTHER;
+}
+
 static Python *describe(Host *host, Python python, Environment environment) {
     Arena *arena = host_arena(host);
     const char *settings = host_read_text(host, path_join(arena, python.prefix, VENV_SETTINGS));
@@ -115,6 +136,7 @@ static Python *describe(Host *host, Python python, Environment environment) {
     if (!python.version)
         python.version = find_version(host, &python);
     find_sites(host, &python, environment, settings);
+    python.owner = owner_of_environment(host, &python);
     python.is_managed = python.kind == PYTHON_SYSTEM &&
                         has(host, python.prefix,
                             arena_printf(arena, "lib/python%s/EXTERNALLY-MANAGED", python.version ?: ""));

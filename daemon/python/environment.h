@@ -11,8 +11,16 @@ typedef enum PythonKind {
     PYTHON_SYSTEM,
 } PythonKind;
 
+/* Who can install into it. */
+typedef enum PythonOwner {
+    OWNER_CALLER,
+    OWNER_ROOT, /* and nobody else can change its interpreter */
+    OWNER_OTHER,
+} PythonOwner;
+
 typedef struct Python {
     PythonKind kind;
+    PythonOwner owner;
     const char *prefix;
     const char *interpreter; /* NULL if it is gone */
     const char *version;     /* such as "3.11"; may be NULL */
@@ -25,6 +33,9 @@ typedef struct Python {
 
 /* The command that changes a conda prefix, or NULL. */
 const char *conda_tool_of(Host *host, const char *prefix);
+
+/* The version that its interpreter has now, or NULL. */
+const char *interpreter_version(Host *host, const Python *python);
 
 /* These return NULL if there is none. `path` is an environment's directory, its bin, or an interpreter. */
 const Python *python_at(Host *host, const char *path, Environment environment, const char *found_by);

@@ -53,6 +53,29 @@ static void search_project(Host *host, Package *package) {
                            arena_printf(arena, "%s%s", text_replace(arena, project, "%20", " "), below));
 }
 
+static Strings conda_records(Host *host, const Package *package, const char *name, const char *version) {
+    return host_glob_in(host, package->site,
+                        arena_printf(host_arena(host), "../../../conda-meta/%s-%s-*.json", name, version));
+}
+
+const char *conda_build_of(Host *host, const Package *package, const char *name) {
+    Strings records = conda_records(host, package, name, "[0-9]*");
+    return records.n > 0 ? text_replace(host_arena(host), strrchr(VEC_LAST(records), '-') + 1, ".json", "")
+                         : NULL;
+}
+
+/* An egg does not say who installed it. */
+static const char *installer_of(Host *host, const Package *package) {
+    Arena *arena = host_arena(host);
+    if (package->files.n == 0 && !gpu_build_of(package->name))
+        return "";
+    const char *text = host_read_text(host, path_join(arena, package->info, "INSTALLER"));
+    if (text)
+        return text_trim(arena, text, BLANKS);
+    const char *release = arena_strndup(arena, package->version, strcspn(package->version, "+"));
+    return conda_records(host, package, conda_name_of(package->name), release).n > 0 ? "conda" : "";
+}
+
 /* The directory is NAME-VERSION.dist-info, and the name in it has no dash. */
 static Package *read_package(Host *host, const char *site, const char *directory) {
     Arena *arena = host_arena(host);
@@ -67,20 +90,27 @@ static Package *read_package(Host *host, const char *site, const char *directory
         search_directories(host, package, site);
     if (package->files.n == 0)
         search_project(host, package);
-    const char *installer =
-        package->files.n > 0 ? host_read_text(host, path_join(arena, package->info, "INSTALLER")) : NULL;
-    package->installer = text_trim(arena, installer ? installer : "", BLANKS);
+    package->installer = installer_of(host, package);
     return package;
+}
+
+/* An older release may have left its directory behind. */
+static int newest_first(const void *a, const void *b) {
+    return version_compare(*(const char *const *)b, *(const char *const *)a);
 }
 
 Packages packages_of(Host *host, const Python *python) {
     VEC(Package *) found = {0};
     FOR_EACH (site, python->sites) {
         Entries entries = host_list(host, host_directory(host, site));
-        /* Backwards, since an older release may have left its directory behind. */
-        for (size_t i = entries.n; i-- > 0 && found.n < PACKAGES_MAX;)
-            if (matches_any(entries.items[i].name, STRINGS("[!~]*.dist-info", "[!~]*.egg-info")))
-                VEC_PUSH(host_arena(host), found, read_package(host, site, entries.items[i].name));
+        Strings names = {0};
+        FOR_EACH (entry, entries)
+            if (matches_any(entry.name, STRINGS("[!~]*.dist-info", "[!~]*.egg-info")))
+                VEC_PUSH(host_arena(host), names, entry.name);
+        VEC_SORT(names, newest_first);
+        FOR_EACH (name, names)
+            if (found.n < PACKAGES_MAX)
+                VEC_PUSH(host_arena(host), found, read_package(host, site, name));
     }
 
     Packages packages = {0};

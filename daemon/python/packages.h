@@ -37,5 +37,7 @@ const Package *framework_of(Host *host, Packages packages, const Package *packag
 Strings package_entries(Host *host, const Package *package);
 /* Whether one of its files is, or links, a vendor's library. */
 bool package_has_gpu_code(Host *host, const Package *package);
+/* The build string of conda's package of this name in the same prefix, such as "cpu_mkl_0"; or NULL. */
+const char *conda_build_of(Host *host, const Package *package, const char *name);
 /* The CUDA release that it was built for, such as "12.1" or "12", or NULL. */
 const char *package_cuda_release(Host *host, const Package *package);
