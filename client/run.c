@@ -62,5 +62,8 @@ int run_command(const Arguments *arguments) {
 
     _cleanup_(json_putp) json_object *request = request_for(&arena, arguments, ending, trace >= 0);
     _cleanup_(json_putp) json_object *reply = ask_private_instance(&arena, request, trace);
+    /* Standard output is the command's, and may be a file or a pipe that holds its data. */
+    if (!arguments->json)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
     return present(arguments, reply);
 }

@@ -108,7 +108,7 @@ const char *la_objsearch(const char *name, Object *const *requester, unsigned st
     if (stage != LA_SER_ORIG || !started || last.mapping)
         return name;
     last.root = NULL;
-    last.muted = is_repeated(name);
+    last.muted = is_only_peeked_at(name) || is_repeated(name);
     expect_message(!last.muted);
     if (!last.muted)
         record_in_context(RECORD_OPEN, name, (*requester)->path, current_environment(start.environment));

@@ -217,7 +217,7 @@ typedef void Function(void);
 static const struct {
     const char *name;
     Function *hook;
-    void *real;         /* the member of `real` that the first binding sets; NULL for those that execute */
+    void *real;         /* the variable that the first binding sets; NULL for those that execute */
     const char *caller; /* the only one whose calls count, or NULL */
 } hooks[] = {
     {"execve", (Function *)hook_execve},
@@ -229,6 +229,7 @@ static const struct {
     {"execle", (Function *)hook_execle},
     {"posix_spawn", (Function *)hook_posix_spawn, &real.posix_spawn},
     {"posix_spawnp", (Function *)hook_posix_spawnp, &real.posix_spawnp},
+    {"dlopen", hook_dlopen, &real_dlopen},
     {"dlclose", (Function *)hook_dlclose, &real.dlclose},
     {"dlerror", (Function *)hook_dlerror, &real.dlerror},
     {"stat", (Function *)hook_stat, &real.stat, "libjava.so"},

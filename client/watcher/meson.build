@@ -23,7 +23,7 @@ foreach name : ['native', 'i386']
   library = '/dev/null'
   if name in watcher_builds
     library = custom_target(
-      input: ['audit.c', 'hooks.c', 'objects.c', 'record.c', 'static-tls.c', 'system.c'],
+      input: ['audit.c', 'dlopen.c', 'hooks.c', 'objects.c', 'record.c', 'static-tls.c', 'system.c'],
       depend_files: files('system.h', 'watcher.h', '../../daemon/base/trace-format.h'),
       output: 'watcher-' + name + '.so',
       command: [cc.cmd_array(), watcher_flags, watcher_builds[name], '-o', '@OUTPUT@', '@INPUT@'],

@@ -60,6 +60,12 @@ const char *after_own_entry(const char *list);
 /* Calls the launcher with an environment that has lost the watcher. */
 int launch_unwatched(char *const *environment, Launcher *launcher, const void *data);
 
+/* dlopen.c */
+extern uintptr_t real_dlopen;
+__attribute__((visibility("hidden"))) void hook_dlopen(void);
+/* Whether the dlopen() that is under way with this very string has RTLD_NOLOAD. Ask once. */
+bool is_only_peeked_at(const char *name);
+
 /* static-tls.c. Returns only if there is room for the object, or nothing can be done about it. */
 typedef struct Start {
     const char *program; /* NULL if it cannot be started again */

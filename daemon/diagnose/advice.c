@@ -72,6 +72,12 @@ static void advise_not_installed(Adviser *adviser) {
         install(adviser);
     } else if (ends_with(diagnosis->fault.name, "\r")) {
         say(adviser, "Save the script with Unix line ends: its first line ends in a carriage return.");
+    } else if (adviser->repaired) {
+        return;
+    } else if (asked && inquiry->question.is_observed && !inquiry->question.target) {
+        say(adviser, "The program names this very path, so no search path helps. Change it in the program's "
+                     "settings, or "
+                     "install the library there.");
     } else if (asked) {
         say(adviser,
             "Check the path. To ask what the loader finds by searching, give the name without a directory.");
@@ -188,6 +194,48 @@ static void advise_static_tls(Adviser *adviser) {
         adviser->diagnosis->name);
 }
 
+/* The loaded library that a function of this name belongs in, or NULL. */
+static const Object *home_of_symbol(const Diagnosis *diagnosis, const char *symbol) {
+    static const struct {
+        const char *symbols;
+        const char *library;
+    } homes[] = {
+        {"cuda[A-Z]*", "libcudart.so*"},  {"__cuda[A-Z]*", "libcudart.so*"}, {"cu[A-Z]*", "libcuda.so*"},
+        {"cublasLt*", "libcublasLt.so*"}, {"cublas*", "libcublas.so*"},      {"cudnn*", "libcudnn.so*"},
+        {"cufft*", "libcufft.so*"},       {"curand*", "libcurand.so*"},      {"cusolver*", "libcusolver.so*"},
+        {"cusparse*", "libcusparse.so*"}, {"nccl*", "libnccl.so*"},          {"nvml*", "libnvidia-ml.so*"},
+        {"nvrtc*", "libnvrtc.so*"},       {"cl[A-Z]*", "libOpenCL.so*"},     {"vk[A-Z]*", "libvulkan.so*"},
+        {"hip[A-Z]*", "libamdhip64.so*"},
+    };
+    FOR_ROWS (row, homes) {
+        if (!matches_any(symbol, STRINGS(row->symbols)))
+            continue;
+        FOR_EACH (need, diagnosis->fault.victim->needs)
+            if (matches_any(need->name, STRINGS(row->library)))
+                return need->object;
+        break;
+    }
+    return NULL;
+}
+
+static void advise_unknown_provider(Adviser *adviser, const char *victim, const char *symbol) {
+    const Attempt *attempt = adviser->diagnosis->attempt;
+    const Object *home = home_of_symbol(adviser->diagnosis, symbol);
+    bool host_is_known = attempt->inquiry->question.program || !attempt->load.root;
+    if (home)
+        say(adviser,
+            "%s belongs in %s, so %s is older than the one that %s was built with. Install that release or a "
+            "later "
+            "one, or build %s again here.",
+            symbol, object_name(home), home->library.node->path, victim, victim);
+    else
+        say(adviser,
+            "Use the versions of its libraries that %s was built with, or link it against the library that "
+            "defines %s.%s",
+            victim, symbol,
+            host_is_known ? "" : " If the program that loads it defines that, name the program with --for.");
+}
+
 static void advise_binding(Adviser *adviser) {
     const Diagnosis *diagnosis = adviser->diagnosis;
     const char *victim = path_basename(object_name(diagnosis->fault.victim));
@@ -199,11 +247,7 @@ static void advise_binding(Adviser *adviser) {
         return;
 
     if (!diagnosis->fault.suspect)
-        say(adviser,
-            "Use the versions of its libraries that %s was built with, or link it against the library that "
-            "defines %s. "
-            "If the program that loads it defines that, name the program with --for.",
-            victim, symbols.items[0]);
+        advise_unknown_provider(adviser, victim, symbols.items[0]);
     else if (matches_any(diagnosis->name, STRINGS("libc.so.6", "libm.so.6", "ld-linux*")))
         say(adviser,
             "Get a build of %s for this system, build it here, or run it in a container of a newer "
@@ -331,6 +375,13 @@ static void advise_by_hand(Adviser *adviser) {
         say(adviser, "Ask whoever installed %s to restore it.", diagnosis->fault.name);
 }
 
+/* No search led to it, so no change to the host would keep it out. */
+static bool holds_wrong_copy(const Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    return !adviser->repaired && diagnosis->good.n > 0 && diagnosis->fault.suspect &&
+           object_is_premapped(diagnosis->fault.suspect);
+}
+
 static void keep_unsimulated_hints(Adviser *adviser, Hints hints) {
     /* An exact fix that cannot be simulated, such as a chmod, is still better than a way round. */
     size_t position = adviser->diagnosis->cause == CAUSE_PERMISSION_DENIED ? 0 : adviser->hints->n;
@@ -345,6 +396,12 @@ void add_advice(const Diagnosis *diagnosis, Strings names, Finding *finding) {
                        finding,   &finding->hints,     finding->hints.n > 0};
     if (diagnosis->fault.finding)
         keep_unsimulated_hints(&adviser, diagnosis->fault.finding->hints);
+    else if (holds_wrong_copy(&adviser))
+        say(&adviser,
+            "Start the program again. If it opens this file by its path, change that to %s in its settings.",
+            diagnosis->good.items[0].place <= PLACE_CONFIGURED
+                ? diagnosis->name
+                : diagnosis->good.items[0].candidate.library.path);
     else if (diagnosis->fault.stage == STAGE_PRELOAD && !adviser.repaired)
         say(&adviser, "Take %s out of LD_PRELOAD or /etc/ld.so.preload.", diagnosis->fault.name);
     else if (diagnosis->fault.stage != STAGE_PRELOAD && advisers[diagnosis->cause])

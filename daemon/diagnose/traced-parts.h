@@ -2,6 +2,8 @@
 #pragma once
 
 #include "diagnose/traced.h"
+#include "formats/symptoms.h"
+#include "host/mounts.h"
 
 /* What became of it in the real process. The order is that of asking. */
 typedef enum Fate {
@@ -27,6 +29,28 @@ typedef struct Suspect {
 
 typedef VEC(Suspect) Suspects;
 
+/* A suspect with a fault that a checked hint repairs. */
+typedef struct Victim {
+    Suspect suspect;
+    const char *library; /* at fault */
+    bool has_repair[2];  /* without root, and with it */
+} Victim;
+
+typedef struct Judge {
+    Inquiry *inquiry; /* the caller's */
+    Arena *arena;
+    const TracedRun *run;
+    Answer answer;
+    Symptoms symptoms;
+    VEC(Victim) victims;
+    Inquiry last; /* whose host and index serve again, if the directory is the same */
+} Judge;
+
+/* traced.c. The inquiry is valid until the next call. */
+Inquiry *inquiry_for(Judge *judge, const Suspect *suspect);
+/* What the calls of dlopen() before `end` have left loaded; with NULL, all of them. */
+Strings loaded_before(Arena *arena, const TracedProcess *process, const TracedOpen *end);
+
 /* traced-suspects.c. Each question once, and what is passed over goes into the answer's `unchecked`. */
 Suspects find_suspects(Inquiry *inquiry, const TracedRun *run, Answer *answer);
 Suspect suspect_of_open(Arena *arena, const TracedProcess *process, const TracedOpen *open, Fate fate);
@@ -49,7 +73,24 @@ bool may_have_hurt(const TracedRun *run, const Suspect *suspect);
 /* With the answer to its question, of which the finding is one. */
 bool has_hurt(const TracedRun *run, const Suspect *suspect, const Answer *answer, const Finding *finding);
 
+/* traced-removed.c. The file that failed and has been removed since, or NULL. `symptom` may be NULL. */
+const char *removed_file(Host *host, const Suspect *suspect, const Symptom *symptom);
+const Mount *mount_of_removed(Host *host, const char *path);
+Finding noexec_finding(Arena *arena, const char *path, const Mount *mount);
+
+/* traced-python.c */
+void judge_imports(Judge *judge);
+
+/* traced-repair.c */
+void remember_victim(Judge *judge, const Suspect *suspect, const Finding *finding);
+/* The findings have to be sorted. */
+void repair_whole_command(Judge *judge);
+
 /* traced-words.c */
+/* A call that "may" end the program has done so. */
+void confirm_fatal_call(Arena *arena, Finding *finding);
+/* What the loader did, for the answer's `checked`. */
+void list_checks(Judge *judge);
 /* Says who met the fault, and how that process's environment bears on the hints. */
 void describe_suspect(Arena *arena, Environment callers, const Suspect *suspect, Finding *finding);
 /* Adds it, unless the fault has a finding already. */

@@ -1,5 +1,7 @@
 /* What the watcher could not see. A program that was launched and is not in the trace says why by its file.
  */
+#include "answer/finding.h"
+#include "base/escape.h"
 #include "base/path.h"
 #include "diagnose/traced-parts.h"
 #include "loader/program.h"
@@ -62,6 +64,29 @@ static bool is_glibc_loader(const Library *program) {
     return matches_any(program->node->name, STRINGS("ld-linux*", "ld64.so*", "ld-2.*.so"));
 }
 
+/* A script needs no "#!": the shell and execvp() give such a file to sh. */
+static bool is_plain_text(const Library *file) {
+    return file->elf && !is_script(file) && file->elf->size > 0 &&
+           !memchr(file->elf->head.data, '\0', file->elf->head.size) &&
+           !span_starts_with(file->elf->head, "\177ELF");
+}
+
+static void report_text_file(Search *search, const Library *file) {
+    Arena *arena = search->inquiry->arena;
+    Finding *finding =
+        findings_add(arena, &search->answer->findings,
+                     (Finding){CAUSE_PERMISSION_DENIED, SEVERITY_ERROR, file->node->name, file->node->path},
+                     "You may not execute %s.", file->node->path);
+    finding_add_evidence(arena, finding, "It is a text with mode %04o, and has no \"#!\" line.",
+                         file->node->mode & ALLPERMS);
+    finding_add_hint(arena, finding, false,
+                     "Put its interpreter, such as sh or python3, before it in the command.");
+    if (file->node->uid == host_options(search->inquiry->host)->caller)
+        hint_add_command(
+            arena, finding_add_hint(arena, finding, false, "If it is a shell script, make it executable."),
+            "chmod +x %s", shell_quote(arena, file->node->path));
+}
+
 static void examine(Search *search, const TracedLaunch *launch) {
     Inquiry *inquiry = search->inquiry;
     const char *path = path_of(inquiry, launch);
@@ -71,6 +96,13 @@ static void examine(Search *search, const TracedLaunch *launch) {
     if (program.node &&
         (was_seen(&search->run->trace, program.node, launch->program) || is_glibc_loader(&program)))
         return;
+
+    Library file = library_open(inquiry->host, path, ELF_HEADERS);
+    if (is_plain_text(&file)) {
+        if (!host_may_execute(inquiry->host, file.node))
+            report_text_file(search, &file);
+        return;
+    }
 
     const char *reason = program.node ? blindness(inquiry, &program) : NULL;
     if (reason && search->run->executed)

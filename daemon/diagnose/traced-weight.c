@@ -24,6 +24,10 @@ static const char *const ways_in[] = {"libcuda.so*",
                                       "libGLES_mali.so*",
                                       NULL};
 
+/* Frameworks and the driver try these in case somebody profiles or debugs. */
+static const char *const tools[] = {"libcupti.so*",        "libnvToolsExt.so*", "libnvtx3interop.so*",
+                                    "libcudadebugger.so*", "libroctx64.so*",    NULL};
+
 /* Plugins and bindings that are in no family, and whose names give their purpose away. */
 static const char *const telling_names[] = {"*[cC][uU][dD][aA]*",
                                             "*[gG][pP][uU]*",
@@ -59,11 +63,11 @@ bool is_loaded(const TracedOpen *open) {
     return open->outcome == OPEN_LOADED || open->outcome == OPEN_CLOSED;
 }
 
-static bool has_library(Strings paths, const char *name) {
+static const char *find_library(Strings paths, const char *name) {
     FOR_EACH (path, paths)
         if (is_same_library(path, name))
-            return true;
-    return false;
+            return path;
+    return NULL;
 }
 
 /* The JVM's own lie above its libjvm.so. */
@@ -74,35 +78,51 @@ bool is_jni(const TracedOpen *open) {
     return !is_loaded(open) || strncmp(open->name, open->opener, length) != 0;
 }
 
-/* Another major version that somebody else has loaded before is no help, and nor is another package's module
- * of the same file name. */
+static bool has_same_major(const char *a, const char *b) {
+    const char *first = strstr(path_basename(a), ".so.");
+    const char *second = strstr(path_basename(b), ".so.");
+    return !first || !second ||
+           leading_number(first + strlen(".so.")) == leading_number(second + strlen(".so."));
+}
+
+/* What somebody else has loaded before is no help, and nor is another package's module of the same file name.
+ */
 static bool is_content_with_earlier(const TracedOpen *open, const TracedOpen *earlier) {
     if (open->outcome != OPEN_NOT_MAPPED || (has_slash(open->name) && !family_of(open->name)))
         return false;
     return !earlier || streq_ptr(earlier->opener, open->opener) || ends_with(open->name, ".so");
 }
 
-static bool loads_library(const TracedProcess *process, const TracedOpen *after, const char *name) {
-    if ((!after || is_content_with_earlier(after, NULL)) && has_library(process->mapped, name))
-        return true;
-    for (size_t i = 0; i < process->opens.n; i++) {
-        const TracedOpen *open = &process->opens.items[i];
-        if (is_loaded(open) && (!after || open > after || is_content_with_earlier(after, open)) &&
-            has_library(open->mapped, name))
-            return true;
-    }
-    return false;
+/* The path under which the process had that library before it tried this name, or NULL. */
+static const char *had_already(const TracedProcess *process, const TracedOpen *open) {
+    const char *path = is_content_with_earlier(open, NULL) ? find_library(process->mapped, open->name) : NULL;
+    for (const TracedOpen *earlier = process->opens.items; earlier < open; earlier++)
+        if (is_loaded(earlier) && is_content_with_earlier(open, earlier) &&
+            !(path && has_same_major(path, open->name)))
+            path = find_library(earlier->mapped, open->name) ?: path;
+    return path;
+}
+
+/* The same for what it loaded after that call; with NULL, at any time. */
+static const char *got_later(const TracedProcess *process, const TracedOpen *after, const char *name) {
+    const char *path = after ? NULL : find_library(process->mapped, name);
+    for (size_t i = after ? (size_t)(after - process->opens.items) + 1 : 0; i < process->opens.n && !path;
+         i++)
+        path =
+            is_loaded(&process->opens.items[i]) ? find_library(process->opens.items[i].mapped, name) : NULL;
+    return path;
 }
 
 /* A launcher may mend its environment and execute itself again. */
 bool was_replaced(const Trace *trace, const TracedProcess *process, const TracedOpen *open,
                   const char *name) {
-    if (loads_library(process, open, name))
+    const char *earlier = open ? had_already(process, open) : NULL;
+    if ((earlier && has_same_major(earlier, name)) || got_later(process, open, name))
         return true;
     size_t next = (size_t)(process - trace->processes.items) + 1;
     for (size_t i = next; i < MIN(trace->processes.n, next + SUCCESSORS_MAX); i++) {
         const TracedProcess *later = &trace->processes.items[i];
-        if (later->pid == process->pid && later->started && loads_library(later, NULL, name))
+        if (later->pid == process->pid && later->started && got_later(later, NULL, name))
             return true;
     }
     return false;
@@ -150,7 +170,7 @@ static bool gave_way(const Suspect *suspect, const char *culprit) {
     const TracedOpen *last = &VEC_LAST(suspect->process->opens);
     for (const TracedOpen *later = suspect->open; later <= last; later++)
         if (is_loaded(later) && streq_ptr(later->opener, suspect->open->opener) &&
-            has_library(later->mapped, culprit))
+            find_library(later->mapped, culprit))
             return true;
     return false;
 }
@@ -160,7 +180,24 @@ static bool is_optional_part(const TracedOpen *open) {
     return open->opener && family_of(open->opener) && !streq(path_basename(open->name), "libcuda.so.1");
 }
 
-static bool could_do_without(const Suspect *suspect, const Finding *finding) {
+/* As when a script, or a launcher with a child for each try, goes through a library's names. */
+static bool another_name_worked(const Trace *trace, const Suspect *suspect) {
+    size_t next = (size_t)(suspect->process - trace->processes.items) + 1;
+    for (size_t i = next; i < MIN(trace->processes.n, next + SUCCESSORS_MAX); i++) {
+        const TracedProcess *later = &trace->processes.items[i];
+        const char *path = later->started ? got_later(later, NULL, suspect->name) : NULL;
+        if (path && !streq(path_basename(path), path_basename(suspect->name)))
+            return true;
+    }
+    return false;
+}
+
+static bool could_do_without(const TracedRun *run, const Suspect *suspect, const Finding *finding) {
+    if (matches_any(path_basename(suspect->open->name), tools) && !was_last_straw(run, suspect))
+        return true;
+    if (!run->failed &&
+        (had_already(suspect->process, suspect->open) || another_name_worked(&run->trace, suspect)))
+        return true;
     const char *culprit = finding->library ? finding->library : suspect->name;
     return gave_way(suspect, culprit) ||
            (needs_install(finding->cause) &&
@@ -168,7 +205,7 @@ static bool could_do_without(const Suspect *suspect, const Finding *finding) {
 }
 
 bool has_hurt(const TracedRun *run, const Suspect *suspect, const Answer *answer, const Finding *finding) {
-    if (suspect->fate == FATE_FAILED && suspect->open && could_do_without(suspect, finding))
+    if (suspect->fate == FATE_FAILED && suspect->open && could_do_without(run, suspect, finding))
         return false;
     if (suspect->fate == FATE_LOADED || is_about_gpus(suspect, answer))
         return true;

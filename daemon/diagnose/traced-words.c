@@ -1,11 +1,13 @@
 /* What a trace adds to a finding: who met the fault, and in which environment. */
 #include "answer/finding.h"
 #include "base/path.h"
+#include "catalog/families.h"
 #include "diagnose/traced-parts.h"
 
 enum {
     DIFFERENCES_SHOWN_MAX = 4,
     EVIDENCE_MAX = 24,
+    LIBRARIES_COUNTED_MAX = 2048,
 };
 
 static void describe_deed(Arena *arena, const Suspect *suspect, Finding *finding) {
@@ -106,6 +108,48 @@ void describe_suspect(Arena *arena, Environment callers, const Suspect *suspect,
     describe_differences(arena, callers, suspect, finding);
     describe_late_change(arena, suspect, finding);
     qualify_hints(arena, callers, suspect, finding);
+}
+
+void confirm_fatal_call(Arena *arena, Finding *finding) {
+    Strings evidence = {0};
+    FOR_EACH (line, finding->evidence) {
+        bool foretells_it = strstr(line, "\"symbol lookup error\"");
+        finding->severity = foretells_it ? SEVERITY_ERROR : finding->severity;
+        VEC_PUSH(arena, evidence,
+                 foretells_it ? "The program started, and then ended abruptly, as it does on that call."
+                              : line);
+    }
+    finding->evidence = evidence;
+}
+
+static void add_gpu_libraries(Arena *arena, Strings paths, Strings *names) {
+    FOR_EACH (path, paths)
+        if (names->n < LIBRARIES_COUNTED_MAX && family_of(path))
+            strings_add(arena, names, path_basename(path));
+}
+
+void list_checks(Judge *judge) {
+    Arena *arena = judge->arena;
+    size_t n_programs = 0;
+    Strings libraries = {0};
+    FOR_EACH (process, judge->run->trace.processes) {
+        n_programs += !process.restarted;
+        FOR_EACH (open, process.opens)
+            if (is_loaded(&open))
+                add_gpu_libraries(arena, open.mapped, &libraries);
+        if (process.started)
+            add_gpu_libraries(arena, process.mapped, &libraries);
+    }
+    if (n_programs == 0)
+        return;
+    VEC_PUSH(arena, judge->answer.checked,
+             arena_printf(arena, "what the loader did for %zu %s, which loaded %s", n_programs,
+                          n_programs == 1 ? "program" : "programs",
+                          libraries.n > 0 ? strings_summarize(arena, libraries, 6) : "no GPU library"));
+    if (libraries.n == 0 && judge->answer.findings.n == 0)
+        unchecked_add(
+            arena, &judge->answer.unchecked, "this host's GPU libraries",
+            "the command used none, and may be built or set up for the CPU; `gpulibctl doctor` checks them");
 }
 
 static bool has_same_repair(const Finding *a, const Finding *b) {

@@ -15,15 +15,6 @@ enum {
     LOADED_MAX = 2048,
 };
 
-typedef struct Judge {
-    Inquiry *inquiry; /* the caller's */
-    Arena *arena;
-    const TracedRun *run;
-    Answer answer;
-    Symptoms symptoms;
-    Inquiry last; /* whose host and index serve again, if the directory is the same */
-} Judge;
-
 static void say_unchecked(Judge *judge, const char *what, const char *reason) {
     unchecked_add(judge->arena, &judge->answer.unchecked, what, reason);
 }
@@ -45,8 +36,7 @@ static void enter_directory(Judge *judge, const char *directory) {
         judge->last = inquiry_begin(host, judge->inquiry->question);
 }
 
-/* With NULL for `end`, by all its calls of dlopen(). */
-static Strings loaded_before(Arena *arena, const TracedProcess *process, const TracedOpen *end) {
+Strings loaded_before(Arena *arena, const TracedProcess *process, const TracedOpen *end) {
     Strings paths = {0};
     const TracedOpen *opens = process->opens.items;
     for (size_t i = 0; i < process->opens.n && &opens[i] != end; i++)
@@ -56,7 +46,7 @@ static Strings loaded_before(Arena *arena, const TracedProcess *process, const T
     return paths;
 }
 
-static Inquiry *inquiry_for(Judge *judge, const Suspect *suspect) {
+Inquiry *inquiry_for(Judge *judge, const Suspect *suspect) {
     enter_directory(judge, suspect->surroundings.directory);
     Question question = judge->inquiry->question;
     question.name = suspect->name;
@@ -97,6 +87,7 @@ static bool take_answer(Judge *judge, const Suspect *suspect, const Answer *answ
             finding.severity = SEVERITY_NOTE;
         alarmed |= finding.severity != SEVERITY_NOTE;
         describe_suspect(judge->arena, judge->inquiry->question.environment, suspect, &finding);
+        remember_victim(judge, suspect, &finding);
         merge_finding(judge->arena, &judge->answer.findings, finding);
     }
     FOR_EACH (entry, answer->unchecked)
@@ -115,12 +106,11 @@ static void judge_by_paths(Judge *judge, const Suspect *suspect) {
     FOR_EACH (path, mapped) {
         if (!family_of(path))
             continue;
-        TracedOpen open = {path, .pid = suspect->process->pid};
         Suspect part = {FATE_LOADED, path, .surroundings = suspect->surroundings};
         inquiry_for(judge, &part)->question.loaded = mapped;
         Answer answer = why(&judge->last);
         part.process = suspect->process;
-        part.open = &open;
+        part.open = ARENA_NEW(judge->arena, TracedOpen, path, .pid = suspect->process->pid);
         if (answer.verdict == VERDICT_FAILS || judge->last.obstacle)
             say_unchecked(judge, path, "it loaded, but would not by what gpulib sees now");
         else
@@ -155,6 +145,8 @@ static void note_silent_symptom(Judge *judge, SymptomKind kind, const char *libr
 
 static void judge_loaded(Judge *judge, const Suspect *suspect) {
     Answer answer = ask(judge, suspect);
+    for (size_t i = 0; may_have_died_of_symbol(judge->run, suspect->process) && i < answer.findings.n; i++)
+        confirm_fatal_call(judge->arena, &answer.findings.items[i]);
     if (died_of_symbol(judge, suspect, &answer)) {
         take_answer(judge, suspect, &answer);
         note_silent_symptom(judge, SYMPTOM_UNDEFINED_SYMBOL, suspect->name);
@@ -194,11 +186,15 @@ static bool has_loaded_after_all(Judge *judge, const Suspect *suspect, const Ans
             is_among(host, judge->last.question.loaded, file));
 }
 
+static void take_guess(Judge *judge, const Suspect *suspect) {
+    Answer guessed = explain(inquiry_for(judge, suspect), symptoms_of(judge->arena, suspect));
+    take_answer(judge, suspect, &guessed);
+}
+
 static void admit_disagreement(Judge *judge, const Suspect *suspect) {
     const char *message = suspect->open ? suspect->open->message : NULL;
-    Answer guessed = explain(inquiry_for(judge, suspect), symptoms_of(judge->arena, suspect));
     if (message)
-        take_answer(judge, suspect, &guessed);
+        take_guess(judge, suspect);
     note_symptoms(judge, suspect);
     say_unchecked(judge, arena_printf(judge->arena, "why %s did not load", suspect->name),
                   arena_printf(judge->arena, "gpulib finds nothing in its way now%s%s",
@@ -235,7 +231,52 @@ static Answer ask_best_try(Judge *judge, Suspect *suspect) {
     return best;
 }
 
+/* Returns whether the library that the loader missed for it is still to blame. */
+static bool judge_dependency(Judge *judge, Suspect suspect, const char *removed, const char *dependency) {
+    if (!dependency || is_same_library(dependency, removed) ||
+        (has_slash(dependency) && !host_entry(judge->last.host, dependency)))
+        return false;
+    suspect.name = dependency;
+    Answer answer = ask(judge, &suspect);
+    if (answer.verdict != VERDICT_FAILS)
+        return false;
+    for (size_t i = 0; i < answer.findings.n; i++) {
+        Strings *chain = &answer.findings.items[i].needed_by;
+        VEC_INSERT(judge->arena, *chain, chain->n - (chain->n > 0), removed);
+    }
+    if (take_answer(judge, &suspect, &answer))
+        note_symptoms(judge, &suspect);
+    return true;
+}
+
+/* Returns false if the file is still there, or never was. */
+static bool judge_removed(Judge *judge, const Suspect *suspect) {
+    Host *host = inquiry_for(judge, suspect)->host;
+    Symptoms symptoms = symptoms_of(judge->arena, suspect);
+    const Symptom *symptom = symptoms.n > 0 ? symptoms.items : NULL;
+    const char *path = removed_file(host, suspect, symptom);
+    if (!path || (symptom && judge_dependency(judge, *suspect, path, symptom->library)))
+        return path;
+
+    const Mount *mount = mount_of_removed(host, path);
+    if (symptom && symptom->kind == SYMPTOM_MAP_FAILED && mount && mount->noexec) {
+        Finding finding = noexec_finding(judge->arena, path, mount);
+        take_answer(judge, suspect, &(Answer){.findings = {&finding, 1}});
+    } else {
+        say_unchecked(judge, arena_printf(judge->arena, "why %s did not load", path),
+                      arena_printf(judge->arena, "it has been removed since%s%s",
+                                   symptom ? "; the loader said: " : "",
+                                   symptom ? suspect->open->message : ""));
+        if (symptom)
+            take_guess(judge, suspect);
+    }
+    note_symptoms(judge, suspect);
+    return true;
+}
+
 static void judge_failed(Judge *judge, Suspect suspect) {
+    if (judge_removed(judge, &suspect))
+        return;
     Answer answer = suspect.open ? ask_best_try(judge, &suspect) : ask(judge, &suspect);
     if (answer.verdict == VERDICT_FAILS || answer.verdict == VERDICT_UNKNOWN) {
         if (take_answer(judge, &suspect, &answer))
@@ -269,26 +310,6 @@ static void judge_suspect(Judge *judge, const Suspect *suspect) {
     }
 }
 
-static void list_checks(Judge *judge) {
-    Arena *arena = judge->arena;
-    size_t n_programs = 0;
-    Strings libraries = {0};
-    FOR_EACH (process, judge->run->trace.processes) {
-        n_programs += !process.restarted;
-        Strings paths = loaded_before(arena, &process, NULL);
-        FOR_EACH (path, process.mapped)
-            VEC_PUSH(arena, paths, path);
-        FOR_EACH (path, paths)
-            if (process.started && libraries.n < LOADED_MAX && family_of(path))
-                strings_add(arena, &libraries, path_basename(path));
-    }
-    if (n_programs > 0)
-        VEC_PUSH(arena, judge->answer.checked,
-                 arena_printf(arena, "what the loader did for %zu %s, which loaded %s", n_programs,
-                              n_programs == 1 ? "program" : "programs",
-                              libraries.n > 0 ? strings_summarize(arena, libraries, 6) : "no GPU library"));
-}
-
 static time_t seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -317,12 +338,16 @@ Answer diagnose_run(Inquiry *inquiry, const TracedRun *run) {
         else
             strings_add(judge.arena, &left, suspect.name);
     }
+    if (seconds_now() < end)
+        judge_imports(&judge);
+    findings_sort(judge.arena, &judge.answer.findings);
+    if (seconds_now() < end)
+        repair_whole_command(&judge);
     leave_directory(&judge);
     if (left.n > 0)
         say_unchecked(&judge, strings_summarize(judge.arena, left, 4), "the time for one question ran out");
 
     list_checks(&judge);
     add_symptoms(judge.arena, judge.symptoms, &judge.answer);
-    findings_sort(judge.arena, &judge.answer.findings);
     return judge.answer;
 }

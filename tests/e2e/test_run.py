@@ -66,7 +66,7 @@ def test_swallowed_error_gets_the_answer_of_why(host, quiet):
 
 def test_text_shows_the_ending_and_the_repair(host):
     standins.driver(host, directory=HIDDEN)
-    shown = " ".join(host.user.gpulibctl("run", "try-load", "libcuda.so.1").out.split())
+    shown = " ".join(host.user.gpulibctl("run", "try-load", "libcuda.so.1").err.split())
     for words in ("ended with status 1", "[not-on-search-path]", "The loader said: libcuda.so.1: cannot open",
                   "sudo ldconfig"):
         assert words in shown
@@ -183,6 +183,8 @@ def test_dependency_that_was_loaded_by_path_before_is_no_fault(host, quiet):
     ["-", "/srv/backend-13.so", "/srv/backend-12.so"],
     ["-", "libamdhip64.so.6", "libcuda.so.1"],
     ["libunrelated.so", "/srv/codec.so"],
+    ["libcupti.so.12", "libnvToolsExt.so.1", "libcudadebugger.so.1", "libcuda.so.1"],
+    ["libcudart.so.12", "libcudart.so.11.0"],
 ])
 def test_tries_that_hurt_nobody(host, quiet, names):
     standins.driver(host)
@@ -230,7 +232,7 @@ def test_failure_that_the_model_cannot_repeat_is_admitted(host):
 def test_static_and_setuid_programs_are_unchecked(host):
     host.program("/usr/bin/privileged", mode=0o4755)
     result = host.user.gpulibctl("run", "sh", "-c", "privileged; ldconfig -V")
-    assert result.err == ""
+    assert result.err.startswith("\ngpulibctl: The command ended")
     reasons = unchecked(run(host.user, "sh", "-c", "privileged; ldconfig -V"))
     assert "setuid" in reasons["/usr/bin/privileged"] and "statically" in reasons["/usr/sbin/ldconfig"]
 
@@ -258,7 +260,7 @@ def test_no_place_to_write(host):
 def test_child_of_another_user_runs_in_silence(host):
     host.add_tools("setpriv")
     command = ["setpriv", "--reuid=1500", "--regid=1500", "--clear-groups", "try-load"]
-    assert host.root.gpulibctl("run", *command).err == ""
+    assert host.root.gpulibctl("run", *command).err.startswith("\ngpulibctl: The command ended")
     assert "another user" in unchecked(run(host.root, *command))["try-load"]
 
 

@@ -77,8 +77,8 @@ def test_streams_and_arguments_are_the_commands_own(runner):
     script = 'cat; echo "$@"; echo bad >&2; exit 7'
     process = runner.start("sh", "-c", script, "sh", "--json", "-v", "", flags=())
     out, err = runner.finish(process, "typed\n")
-    assert out.startswith("typed\n--json -v \n") and "ended with status 7" in out
-    assert (err, process.returncode) == ("bad\n", 0)
+    assert (out, process.returncode) == ("typed\n--json -v \n", 0)
+    assert err.startswith("bad\n") and "ended with status 7" in err
 
 
 def test_json_sends_the_output_to_standard_error(runner):
