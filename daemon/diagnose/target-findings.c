@@ -5,6 +5,7 @@
 #include "catalog/families.h"
 #include "diagnose/target-hints.h"
 #include "diagnose/use.h"
+#include "diagnose/why.h"
 #include "health/checkup.h"
 #include "host/what-if.h"
 #include "loader/search.h"
@@ -139,6 +140,48 @@ static bool blame_missing_group(const Diagnosis *diagnosis, Finding *finding) {
     return finding->hints.n > 0;
 }
 
+/* Where the caller would find the library with these variables, or NULL. */
+static const char *callers_copy(const Diagnosis *diagnosis, Environment environment) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    _cleanup_(host_closep) Host *own = NULL;
+    HostOptions options = {"/", .caller = getuid(), .caller_group = getgid(),
+                           .progress = host_options(inquiry->host)->progress};
+    if (!diagnosis->attempt->process || host_new(inquiry->arena, &options, &own) < 0)
+        return NULL;
+    Inquiry plain =
+        inquiry_begin(own, (Question){diagnosis->fault.name,
+                                      .architecture = diagnosis->attempt->process->launch.glibc->architecture,
+                                      .environment = environment});
+    return resolve(&plain).real_path;
+}
+
+/* A sandbox may share our root, and still cover a part of it. */
+static bool blame_mounts(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Target *target = inquiry->question.target;
+    Arena *arena = inquiry->arena;
+    if (!target->pid || target->foreign || diagnosis->fault.kind != FAULT_LOOKUP || diagnosis->good.n > 0)
+        return false;
+    const char *path = callers_copy(diagnosis, target->environment)
+                           ?: callers_copy(diagnosis, inquiry->question.callers_environment);
+    Resolution there = path ? host_resolve(inquiry->host, path) : (Resolution){0};
+    if (there.error != ENOENT)
+        return false;
+
+    const Mount *mount = host_mount_of(inquiry->host, there.obstacle->parent->path);
+    finding->evidence = (Strings){0};
+    finding->subject = path;
+    finding->summary = arena_printf(
+        arena, "%s is there for you, but %s has mounts of its own, which hide it.", path, target->title);
+    if (mount)
+        finding_add_evidence(arena, finding, "It has a mount of type %s on %s.", mount->type, mount->point);
+    finding_add_hint(
+        arena, finding, false,
+        "Let its sandbox show %s%s, or start it outside. Installing the library again would not help.",
+        there.obstacle->path, target->unit ? " (BindReadOnlyPaths= in its unit)" : "");
+    return true;
+}
+
 bool blame_target(const Diagnosis *diagnosis, Finding *finding) {
     const Target *target = diagnosis->attempt->inquiry->question.target;
     if (!target || finding->severity == SEVERITY_NOTE)
@@ -147,9 +190,9 @@ bool blame_target(const Diagnosis *diagnosis, Finding *finding) {
         finding_add_evidence(diagnosis->attempt->inquiry->arena, finding,
                              "The process has this very file loaded, though no search leads to it now.");
     if (blame_sandbox(diagnosis, finding) || blame_missing_group(diagnosis, finding) ||
-        blame_old_settings(diagnosis, finding))
+        blame_old_settings(diagnosis, finding) || blame_mounts(diagnosis, finding))
         return true;
-    if (!target->foreign)
+    if (!target->foreign && !target->environment_is_lost)
         blame_environment(diagnosis, finding);
     return false;
 }
@@ -236,11 +279,27 @@ static void check_device_sandbox(Inquiry *inquiry, const Attempt *attempt, Findi
                           "Let it use the GPUs, and no other device"));
 }
 
+/* A search path that we cannot see may well lead to the library. */
+static void withdraw_search_faults(Answer *answer) {
+    bool fails = false;
+    for (size_t i = 0; i < answer->findings.n; i++) {
+        Finding *finding = &answer->findings.items[i];
+        if (matches_any(cause_code(finding->cause),
+                        STRINGS("not-installed", "not-on-search-path", "wrong-version", "missing-*-link")))
+            finding->severity = SEVERITY_NOTE;
+        fails |= finding->severity == SEVERITY_ERROR;
+    }
+    if (!fails && answer->verdict != VERDICT_LOADS)
+        answer->verdict = VERDICT_UNKNOWN;
+}
+
 void check_target(Inquiry *inquiry, const Attempt *attempt, Answer *answer) {
     const Target *target = inquiry->question.target;
     if (!target)
         return;
 
+    if (target->environment_is_lost && !environment_get(target->environment, "LD_LIBRARY_PATH"))
+        withdraw_search_faults(answer);
     Findings findings = {0};
     FOR_EACH (path, target->replaced)
         if (attempt ? bears_on(attempt, library_stem(inquiry->arena, path_basename(path)))
@@ -261,12 +320,25 @@ void check_target(Inquiry *inquiry, const Attempt *attempt, Answer *answer) {
         answer->verdict = MIN(answer->verdict, VERDICT_UNUSABLE);
 }
 
+static void describe_root(Inquiry *inquiry, Answer *answer) {
+    Arena *arena = inquiry->arena;
+    const char *root = inquiry->question.root;
+    if (answer->query || inquiry_glibc(inquiry)->file.elf) {
+        VEC_PUSH(arena, answer->viewpoint,
+                 arena_printf(arena, "Inside %s (%s).", root, inquiry->native->name));
+        return;
+    }
+    VEC_PUSH(arena, answer->viewpoint, arena_printf(arena, "Inside %s, which holds no Linux loader.", root));
+    unchecked_add(
+        arena, &answer->unchecked, "its libraries",
+        "none can load without a loader; unpack an image, and name the directory that has its usr and etc");
+}
+
 void describe_target(Inquiry *inquiry, Answer *answer) {
     const Question *question = &inquiry->question;
     Arena *arena = inquiry->arena;
     if (question->root) {
-        VEC_PUSH(arena, answer->viewpoint,
-                 arena_printf(arena, "Inside %s (%s).", question->root, inquiry->native->name));
+        describe_root(inquiry, answer);
         if (!answer->query || answer->gpu_vendor)
             unchecked_add(arena, &answer->unchecked, "the kernel driver and the devices",
                           "they are those of the host that runs it");
@@ -280,6 +352,12 @@ void describe_target(Inquiry *inquiry, Answer *answer) {
                           target->program ? arena_printf(arena, " (%s)", target->program) : "",
                           target->identity.user, target->foreign ? ", inside its own root" : ""));
     Strings names = differing_variables(arena, target->environment, question->callers_environment);
+    if (target->environment_is_lost) {
+        names.n = 0;
+        unchecked_add(
+            arena, &answer->unchecked, "its variables, such as LD_LIBRARY_PATH",
+            "it has written over them, as setproctitle() does; ask about its parent, or use `gpulibctl run`");
+    }
     FOR_EACH (name, names)
         VEC_PUSH(arena, answer->viewpoint,
                  arena_printf(arena, "Its %s is %s; yours is %s.", name,

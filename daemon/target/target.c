@@ -97,6 +97,14 @@ static int64_t start_time(const Observer *observer) {
                         (NANOSECONDS / sysconf(_SC_CLK_TCK));
 }
 
+/* setproctitle() takes the room of the start-up environment, and pads it. */
+static bool is_overwritten(Strings assignments) {
+    FOR_EACH (assignment, assignments)
+        if (!strchr(assignment, '='))
+            return true;
+    return false;
+}
+
 static const char *observe(Observer *observer, Target *target) {
     ProcessStatus status = process_status_parse(observer->arena, read_text(observer, "status"));
     if (!status.valid || status.is_zombie)
@@ -112,8 +120,9 @@ static const char *observe(Observer *observer, Target *target) {
 
     target->pid = observer->pid;
     target->started = start_time(observer);
-    target->environment =
-        environment_of_assignments(observer->arena, process_words_parse(observer->arena, variables));
+    Strings assignments = process_words_parse(observer->arena, variables);
+    target->environment = environment_of_assignments(observer->arena, assignments);
+    target->environment_is_lost = assignments.n > 0 ? is_overwritten(assignments) : variables.size > 0;
     target->has_terminal = has_terminal(observer);
     target->identity = (Identity){
         .user = status.user, .overrides_modes = status.overrides_modes, .hidden = target->identity.hidden};
@@ -185,8 +194,8 @@ const char *target_of_python(Host *host, pid_t pid, Environment callers, Target 
     Arena *arena = host_arena(host);
     Observer observer = {host, arena, pid};
     const char *problem = observe(&observer, ret);
-    if (problem || ret->foreign)
-        return problem ? problem : "It has another root";
+    if (problem || ret->foreign || ret->environment_is_lost)
+        return problem ? problem : "Its root or its variables cannot be compared";
 
     recognise_python(&observer, ret);
     ret->title =
@@ -208,6 +217,9 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
     Observer observer = {host, arena, service_process(host, ret->unit)};
     Target running = {.title = ret->title, .unit = ret->unit, .identity.hidden = ret->identity.hidden};
     if (observer.pid && !observe(&observer, &running)) {
+        if (running.environment_is_lost)
+            running.environment = ret->environment;
+        running.environment_is_lost = false;
         recognise_python(&observer, &running);
         *ret = running;
     } else if (observer.pid) {

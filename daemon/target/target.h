@@ -22,8 +22,9 @@ typedef struct Target {
     const char *directory;
     const char *program;
     Environment environment;
-    Strings loaded;   /* the libraries that it has mapped, and that are still there */
-    Strings replaced; /* those that are gone, or have given way to another file */
+    bool environment_is_lost; /* it has written over it, so that is only what is left */
+    Strings loaded;           /* the libraries that it has mapped, and that are still there */
+    Strings replaced;         /* those that are gone, or have given way to another file */
     UncheckedList unchecked;
 } Target;
 

@@ -153,3 +153,11 @@ def test_verdicts_agree_with_the_trees_own_loader(tree, build, compiler):
     assert codes["libstack.so.1"] == (["executable-stack"] if is_newer else [])
     assert codes["libnative.so.1"] == ([] if is_newer else ["wrong-architecture"])
     assert (codes["libstale.so.1"], codes["libversion.so.1"]) == (["stale-cache"], ["missing-symbol-version"])
+
+
+def test_directory_that_holds_no_system(host):
+    host.mkdir("/srv/empty")
+    answer = host.user.ask("doctor", "--root", "/srv/empty")
+    assert not answer.get("areas") and "holds no Linux loader" in answer["viewpoint"][0]
+    for command in ("doctor", "report"):
+        assert "Nothing could be checked" in host.user.gpulibctl(command, "--root", "/srv/empty").out

@@ -184,3 +184,37 @@ def test_process_whose_program_is_gone(host):
     host.remove("/srv/old")
     answer = ask(host.user, waiter)
     assert (answer["verdict"], answer["unchecked"][0]["what"]) == (waiter.open(NAME), "/srv/old")
+
+
+def test_stub_that_the_process_opened_by_its_path(host):
+    standins.driver(host)
+    standins.stub(host, "/srv/stubs")
+    waiter = Waiter(host.user)
+    waiter.open("/srv/stubs/libcuda.so.1")
+    answer = ask(host.user, waiter, "libcuda.so.1")
+    assert (answer.codes, answer.commands) == (["stub-library"], []) and "by its path" in answer.advice
+    assert "finds it first" not in answer.explanation
+
+
+def test_process_whose_own_mounts_hide_the_library(host):
+    host.add_tools("unshare", "mount")
+    host.library(f"{CUDA}/{NAME}")
+    host.register(CUDA)
+    hide = 'mount -n -t tmpfs none /srv/cuda; exec "$0"'
+    waiter = Waiter(host.root, "unshare", "--mount", "sh", "-c", hide)
+    answer = ask(host.root, waiter)
+    assert (answer["verdict"], waiter.open(NAME), answer.commands) == ("fails", "fails", [])
+    assert "tmpfs on /srv/cuda" in answer.explanation
+
+
+def test_process_that_has_written_over_its_environment(host):
+    host.library(f"{CUDA}/{NAME}")
+    host.program(PATH, WAITER.replace("    char name[4096];", """    char name[4096];
+        extern char **environ;
+        for (char **entry = environ; *entry; entry++)
+            memset(*entry, 0, strlen(*entry));"""))
+    waiter = Waiter(host.shell(LD_LIBRARY_PATH=CUDA))
+    answer = ask(host.shell(LD_LIBRARY_PATH=CUDA), waiter)
+    assert (waiter.open(NAME), answer["verdict"], answer.codes) == ("loads", "unknown", [])
+    assert any("written over" in entry["reason"] for entry in answer["unchecked"])
+    assert ask(host.user, waiter)["verdict"] == "loads"
