@@ -76,8 +76,17 @@ static void add_hint(Report *report, json_object *hint) {
         json_member_is_true(hint, "verified") ? " (checked by simulation)" : "",
         member(report, hint, "summary"));
     /* No text can end an indented block, as it could a fenced one. */
-    FOR_JSON (command, json_member(hint, "commands"))
-        add(report, "%s    %s\n", command.next == 1 ? "\n" : "", plain(report, command.value));
+    Strings stand_ins = {0};
+    FOR_JSON (command, json_member(hint, "commands")) {
+        const char *line = plain(report, command.value);
+        add(report, "%s    %s\n", command.next == 1 ? "\n" : "", line);
+        FOR_STRINGS (word, STRINGS("USER", "HOST", "UUID"))
+            if (strstr(line, word) && !streq(line, shown(&report->terminal, command.value)))
+                strings_add(report->arena, &stand_ins, word);
+    }
+    if (stand_ins.n > 0)
+        add(report, "\nBefore you run that, replace %s by what was left out.\n",
+            strings_summarize(report->arena, stand_ins, stand_ins.n));
 }
 
 static void add_findings(Report *report, json_object *answer) {
@@ -138,7 +147,9 @@ static const char *compose(Arena *arena, json_object *doctor, json_object *list,
     add_findings(&report, why);
     add_findings(&report, doctor);
     if (report.told.n == 0)
-        add(&report, "\nNo fault was found.\n");
+        add(&report, "\n%s\n",
+            json_length(json_member(doctor, "areas")) > 0 ? "No fault was found."
+                                                          : "Nothing could be checked.");
     FOR_JSON (entry, json_member(doctor, "unchecked"))
         add(&report, "%s- %s: %s\n", entry.next == 1 ? "\n## Not checked\n\n" : "",
             member(&report, entry.value, "what"), member(&report, entry.value, "reason"));

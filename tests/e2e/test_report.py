@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from harness import standins
 from harness.image import USER
 from harness.standins import MODULE
@@ -53,3 +55,22 @@ def test_a_name_stays_text(host):
     host.library("/opt/cuda/<b>|[a](b)`@x\n# y/libcudart.so.12")
     text = host.user.gpulibctl("report").out
     assert r"/opt/cuda/\<b\>\|\[a\](b)\`\@x\\x0a\# y/libcudart.so.12 |" in text
+
+
+@pytest.mark.parametrize("written, shown", [
+    ("/mnt/c/Users/John Smith/lib", "/mnt/c/Users/USER/lib"),
+    ("/mnt/c/Users/Sean O'Brien", "/mnt/c/Users/USER"),
+    ("/scratch/jsmith2024/lib", "/scratch/USER/lib"),
+    ("/lustre/JSmith", "/lustre/USER"),
+    ("/srv/mhopper/lib", "/srv/USER/lib"),
+    ("/srv/MIG-abcdef12/GPU-ab1", "/srv/MIG-UUID/GPU-UUID"),
+    ("/srv/GPU-accelerated/jsmithy", "/srv/GPU-accelerated/jsmithy"),
+])
+def test_other_spellings_of_a_name(host, written, shown):
+    shell = host.shell(USER="jsmith", HOME="/nfs/mhopper/", LD_LIBRARY_PATH=f"{written}:/opt/x")
+    assert f"LD_LIBRARY_PATH={shown}:/opt/x\n" in shell.gpulibctl("report").out
+
+
+def test_command_that_lost_a_name_says_so(host):
+    host.library(f"{USER.home}/.local/lib/libcudart.so.12")
+    assert "Before you run that, replace USER" in host.user.gpulibctl("report", "libcudart.so.12").out
