@@ -146,7 +146,7 @@ void list_checks(Judge *judge) {
              arena_printf(arena, "what the loader did for %zu %s, which loaded %s", n_programs,
                           n_programs == 1 ? "program" : "programs",
                           libraries.n > 0 ? strings_summarize(arena, libraries, 6) : "no GPU library"));
-    if (libraries.n == 0 && judge->answer.findings.n == 0)
+    if (libraries.n == 0 && judge->answer.findings.n == 0 && judge->symptoms.n == 0)
         unchecked_add(
             arena, &judge->answer.unchecked, "this host's GPU libraries",
             "the command used none, and may be built or set up for the CPU; `gpulibctl doctor` checks them");

@@ -65,14 +65,14 @@ def test_condas_build_string_tells(conda, package, record, variant, codes):
 
 
 def test_condas_library_that_is_too_old(host, conda):
-    host.library(f"{conda.prefix}/lib/libstdc++.so.6")
-    host.library("/usr/local/lib/libstdc++.so.6", functions(["_ZSt4newer"]))
+    host.library(f"{conda.prefix}/lib/libgomp.so.1")
+    host.library("/usr/local/lib/libgomp.so.1", functions(["GOMP_newer"]))
     host.ldconfig()
-    add_conda_record(conda, "libstdcxx-ng-11.2.0-h1_0", "lib/libstdc++.so.6")
-    conda.library("fast/_C.so", functions(calls=["_ZSt4newer"]), needs=["libstdc++.so.6", "libcuda.so.1"],
+    add_conda_record(conda, "libgomp-11.2.0-h1_0", "lib/libgomp.so.1")
+    conda.library("fast/_C.so", functions(calls=["GOMP_newer"]), needs=["libgomp.so.1", "libcuda.so.1"],
                   flags=[f"-Wl,-rpath,{conda.prefix}/lib"])
     conda.record("fast", "1.0", "fast")
-    assert conda.doctor().commands[-1].endswith("conda-forge 'libstdcxx-ng>11.2.0'")
+    assert conda.doctor().commands[-1].endswith("conda-forge 'libgomp>11.2.0'")
 
 
 def test_closed_site_and_closed_package(host):
