@@ -14,7 +14,7 @@ static void take_commands(Hint *hint, Hint from) {
     hint->needs_root = from.needs_root;
 }
 
-static void advise_matching_build(Inquiry *inquiry, Finding *finding) {
+void advise_matching_build(Inquiry *inquiry, Finding *finding) {
     Arena *arena = inquiry->arena;
     const Package *package = inquiry->question.package;
     const Package *framework = inquiry->question.framework;

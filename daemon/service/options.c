@@ -33,7 +33,11 @@ static const char usage[] =
     "  --record-namespace     Outside the sandbox: write that file, and exit\n"
     "  --boot-id ID           In a sandbox: this boot's id, as the journal has it\n"
     "  --version              Print the version\n"
-    "  -h, --help             Print this help\n";
+    "  -h, --help             Print this help\n"
+    "\n"
+    "Example, as an ordinary user:\n"
+    "  gpulibd --socket ~/gpulib.socket --state-directory ~/.local/state/gpulib &\n"
+    "  GPULIB_SOCKET=~/gpulib.socket gpulibctl status\n";
 
 enum {
     FIRST_MODE_OPTION = 0x100,
@@ -48,7 +52,9 @@ static const struct option long_options[] = {
     {"private", no_argument, NULL, FIRST_MODE_OPTION + MODE_PRIVATE},
     {"check-config", no_argument, NULL, FIRST_MODE_OPTION + MODE_CHECK_CONFIGURATION},
     {"record-namespace", no_argument, NULL, FIRST_MODE_OPTION + MODE_RECORD_NAMESPACE},
-    {"scan", no_argument, NULL, FIRST_MODE_OPTION + MODE_SCAN}, /* for the service's own children */
+    /* These two are for the service's own children. */
+    {"scan", no_argument, NULL, FIRST_MODE_OPTION + MODE_SCAN},
+    {"survey", no_argument, NULL, FIRST_MODE_OPTION + MODE_SURVEY},
     {"version", no_argument, NULL, 'V'},
     {"help", no_argument, NULL, 'h'},
     {0},
