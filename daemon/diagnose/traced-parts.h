@@ -3,7 +3,6 @@
 
 #include "diagnose/traced.h"
 #include "formats/symptoms.h"
-#include "host/mounts.h"
 
 /* What became of it in the real process. The order is that of asking. */
 typedef enum Fate {
@@ -75,8 +74,6 @@ bool has_hurt(const TracedRun *run, const Suspect *suspect, const Answer *answer
 
 /* traced-removed.c. The file that failed and has been removed since, or NULL. `symptom` may be NULL. */
 const char *removed_file(Host *host, const Suspect *suspect, const Symptom *symptom);
-const Mount *mount_of_removed(Host *host, const char *path);
-Finding noexec_finding(Arena *arena, const char *path, const Mount *mount);
 
 /* traced-python.c */
 void judge_imports(Judge *judge);

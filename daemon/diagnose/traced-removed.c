@@ -1,12 +1,17 @@
 /* JNA, JCuda, JavaCPP and PyInstaller unpack a library, open it and remove it. That it is gone now is no
  * cause; only the loader's message is left to tell what was in its way. */
-#include "answer/finding.h"
 #include "base/path.h"
 #include "diagnose/traced-parts.h"
 #include "host/mounts.h"
 
 static bool is_gone(Host *host, const char *path) {
     return host_resolve(host, path).error == ENOENT;
+}
+
+static bool lay_on_noexec_mount(Host *host, const char *path) {
+    const Mount *mount =
+        is_gone(host, path) ? host_mount_of(host, host_resolve(host, path).obstacle->parent->path) : NULL;
+    return mount && mount->noexec;
 }
 
 static bool was_never_there(const Suspect *suspect, const Symptom *symptom) {
@@ -17,11 +22,9 @@ static bool was_never_there(const Suspect *suspect, const Symptom *symptom) {
 static const char *in_removed_directory(Host *host, const Suspect *suspect) {
     const char *list = environment_get(suspect->surroundings.environment, "LD_LIBRARY_PATH");
     Strings directories = text_words(host_arena(host), list ? list : "", ":;");
-    FOR_EACH (directory, directories) {
-        const Mount *mount = is_gone(host, directory) ? mount_of_removed(host, directory) : NULL;
-        if (mount && mount->noexec)
+    FOR_EACH (directory, directories)
+        if (path_is_absolute(directory) && lay_on_noexec_mount(host, directory))
             return path_join(host_arena(host), directory, suspect->name);
-    }
     return NULL;
 }
 
@@ -37,23 +40,4 @@ const char *removed_file(Host *host, const Suspect *suspect, const Symptom *symp
     else if (symptom && symptom->kind == SYMPTOM_MAP_FAILED)
         return in_removed_directory(host, suspect);
     return path && is_gone(host, path) ? path : NULL;
-}
-
-const Mount *mount_of_removed(Host *host, const char *path) {
-    const Node *missing = host_resolve(host, path).obstacle;
-    return missing ? host_mount_of(host, missing->parent->path) : NULL;
-}
-
-Finding noexec_finding(Arena *arena, const char *path, const Mount *mount) {
-    Findings findings = {0};
-    Finding *finding = findings_add(
-        arena, &findings, (Finding){CAUSE_NOEXEC_MOUNT, SEVERITY_ERROR, path_basename(path), mount->point},
-        "%s was unpacked under %s, which is mounted noexec.", path, mount->point);
-    Hint *hint = finding_add_hint(arena, finding, false,
-                                  "Have the program unpack it in your home directory. Most obey TMPDIR; Java "
-                                  "takes -Djava.io.tmpdir=DIRECTORY.");
-    const char *directory = HOME_PLACEHOLDER "/.cache/tmp";
-    VEC_PUSH(arena, hint->actions, (Action){ACTION_MAKE_DIRECTORY, .path = directory});
-    VEC_PUSH(arena, hint->actions, (Action){ACTION_SET_VARIABLE, "TMPDIR", .value = directory});
-    return *finding;
 }

@@ -186,15 +186,11 @@ static bool has_loaded_after_all(Judge *judge, const Suspect *suspect, const Ans
             is_among(host, judge->last.question.loaded, file));
 }
 
-static void take_guess(Judge *judge, const Suspect *suspect) {
-    Answer guessed = explain(inquiry_for(judge, suspect), symptoms_of(judge->arena, suspect));
-    take_answer(judge, suspect, &guessed);
-}
-
 static void admit_disagreement(Judge *judge, const Suspect *suspect) {
     const char *message = suspect->open ? suspect->open->message : NULL;
+    Answer guessed = explain(inquiry_for(judge, suspect), symptoms_of(judge->arena, suspect));
     if (message)
-        take_guess(judge, suspect);
+        take_answer(judge, suspect, &guessed);
     note_symptoms(judge, suspect);
     say_unchecked(judge, arena_printf(judge->arena, "why %s did not load", suspect->name),
                   arena_printf(judge->arena, "gpulib finds nothing in its way now%s%s",
@@ -258,18 +254,15 @@ static bool judge_removed(Judge *judge, const Suspect *suspect) {
     if (!path || (symptom && judge_dependency(judge, *suspect, path, symptom->library)))
         return path;
 
-    const Mount *mount = mount_of_removed(host, path);
-    if (symptom && symptom->kind == SYMPTOM_MAP_FAILED && mount && mount->noexec) {
-        Finding finding = noexec_finding(judge->arena, path, mount);
-        take_answer(judge, suspect, &(Answer){.findings = {&finding, 1}});
-    } else {
+    if (symptom && !has_slash(symptom->library ?: "/") && is_same_library(symptom->library, path))
+        symptoms.items[0].library = path;
+    if (symptom)
+        symptoms.items[0].is_javas = is_jni(suspect->open);
+    Answer answer = symptom ? explain(inquiry_for(judge, suspect), symptoms) : (Answer){0};
+    take_answer(judge, suspect, &answer);
+    if (answer.findings.n == 0 || answer.findings.items[0].from_text)
         say_unchecked(judge, arena_printf(judge->arena, "why %s did not load", path),
-                      arena_printf(judge->arena, "it has been removed since%s%s",
-                                   symptom ? "; the loader said: " : "",
-                                   symptom ? suspect->open->message : ""));
-        if (symptom)
-            take_guess(judge, suspect);
-    }
+                      "it has been removed since");
     note_symptoms(judge, suspect);
     return true;
 }

@@ -55,6 +55,14 @@ def test_plugin_that_was_unpacked_where_code_is_forbidden(host):
     host.user.follow(answer.hints[0]).check(*command)
 
 
+def test_bundle_that_was_unpacked_where_code_is_forbidden(host):
+    host.add_tools("cp", "rm", "mkdir")
+    host.library("/srv/libcudart.so.12")
+    host.mount("/tmp", "noexec")
+    line = "mkdir /tmp/b; cp /srv/lib* /tmp/b; LD_LIBRARY_PATH=/tmp/b try-load libcudart.so.12; rm -r /tmp/b"
+    assert run(host.user, "sh", "-c", line).codes == ["noexec-mount"]
+
+
 def test_removed_plugin_with_a_fault_of_its_own(host):
     host.library("/srv/jar.so", functions(calls=["absent"]))
     answer = run(host.user, *unpacker(host))
