@@ -143,7 +143,8 @@ static const struct {
     {"Vulkan", survey_vulkan, NULL, STRINGS("libvulkan*")},
     {"ROCm", survey_rocm, NULL,
      STRINGS("libamd*", "libhsa*", "libhip*", "libroc*", "libMIOpen*", "librccl*")},
-    {"Python", survey_python, STRINGS("cpu-only-build", "package-conflict", "framework-mismatch")},
+    {"Python", survey_python, STRINGS("cpu-only-build", "package-conflict", "framework-mismatch"),
+     STRINGS("python", "*-packages")},
     {"libraries", survey_libraries, NULL, STRINGS("*")},
 };
 
@@ -171,7 +172,11 @@ void describe_areas(Inquiry *inquiry, Answer *answer) {
              severity++)
             worst = inquiry->python_severities >> severity & 1 ? severity : worst;
         bool has_python = inquiry->python && (inquiry->python->is_chosen || inquiry->python_mattered);
-        if (areas[i].survey != survey_python || has_python)
-            VEC_PUSH(inquiry->arena, answer->areas, (Area){areas[i].name, worst, areas[i].survey(&survey)});
+        Area area = {areas[i].name, worst, areas[i].survey(&survey)};
+        /* "None found" would be untrue of what was not looked at. */
+        bool is_unseen = inquiry->question.root && worst == SEVERITY_NOTE && area.details.n == 0 &&
+                         (areas[i].codes ? areas[i].survey != survey_python : !launch.glibc->file.elf);
+        if ((areas[i].survey != survey_python || has_python) && !is_unseen)
+            VEC_PUSH(inquiry->arena, answer->areas, area);
     }
 }
