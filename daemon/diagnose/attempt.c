@@ -157,7 +157,8 @@ static void run_process(Attempt *attempt, const Start *start) {
     Load failed_prelude = start->is_question ? (Load){0} : open_preludes(attempt);
     if (!start->is_question) {
         Object *opener = question->opener ? process_adopt(process, question->opener) : NULL;
-        attempt->load = process_open(process, opener ? opener : process->program, question->name);
+        attempt->load = (question->path_only ? process_find : process_open)(
+            process, opener ? opener : process->program, question->name);
         attempt->root = attempt->load.root;
     }
     if (start->launch.depth == ELF_HEADERS)

@@ -34,6 +34,7 @@ typedef struct Question {
     bool for_nobody;                 /* no user's access to devices is judged */
     bool unattended;                 /* the live index asks: for nobody, and no repair is sought */
     bool loading_only;               /* the kernel's side and an API loader's vendors are left out */
+    bool path_only;                  /* and so is all that the library needs */
                                      /* As a Python package sees it. */
     pid_t python_pid;                /* of an ancestor of the caller, or 0 */
 

@@ -118,6 +118,7 @@ Resolved resolve(Inquiry *inquiry) {
     if (resolve_foreign(inquiry, &foreign))
         return foreign;
 
+    inquiry->question.path_only = true;
     const Attempt *attempt = attempt_for_real(inquiry, ELF_HEADERS);
     const Step *last = attempt->root ? lookup_last_step(attempt->root) : NULL;
     Resolved resolved = {0};

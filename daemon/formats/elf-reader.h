@@ -17,6 +17,8 @@ typedef struct ElfReader {
     ElfFile *elf;
     VEC(GElf_Phdr) loads;
     VEC(GElf_Dyn) dynamic;
+    Span last_strings; /* the piece of the string table that was read last */
+    uint64_t last_strings_offset;
     unsigned n_note_segments;
 } ElfReader;
 

@@ -14,6 +14,9 @@ enum {
 
 typedef struct Relocations {
     Elf_Data *data; /* NULL if there are none */
+    size_t n;
+    size_t record_size;
+    bool is_wide;
     bool in_plt;
 } Relocations;
 
@@ -25,39 +28,44 @@ typedef struct SymbolReader {
     unsigned n_versions_read;
 } SymbolReader;
 
-static bool relocation_at(Relocations table, int index, uint64_t *ret_info) {
-    GElf_Rela with_addend;
-    GElf_Rel without;
-    if (table.data && table.data->d_type == ELF_T_RELA && gelf_getrela(table.data, index, &with_addend))
-        *ret_info = with_addend.r_info;
-    else if (table.data && table.data->d_type == ELF_T_REL && gelf_getrel(table.data, index, &without))
-        *ret_info = without.r_info;
-    else
+/* libelf has put the records into our byte order. Its accessors are slow for tables of this size. */
+static inline bool relocation_at(const Relocations *table, size_t index, uint64_t *ret_info) {
+    if (index >= table->n)
         return false;
+    const unsigned char *record = (const unsigned char *)table->data->d_buf + index * table->record_size;
+    if (table->is_wide) {
+        memcpy(ret_info, record + offsetof(Elf64_Rel, r_info), sizeof(*ret_info));
+        return true;
+    }
+    uint32_t info = 0;
+    memcpy(&info, record + offsetof(Elf32_Rel, r_info), sizeof(info));
+    *ret_info = GELF_R_INFO(ELF32_R_SYM(info), ELF32_R_TYPE(info));
     return true;
 }
 
 /* Relative relocations come first and name no symbol. They are nearly all of a large library's. */
-static Elf_Data *read_relocation_table(ElfReader *reader, Elf_Type type, uint64_t address, uint64_t bytes,
-                                       uint64_t n_relative) {
+static Relocations read_relocation_table(ElfReader *reader, Elf_Type type, uint64_t address, uint64_t bytes,
+                                         uint64_t n_relative) {
     size_t record = gelf_fsize(reader->handle, type, 1, EV_CURRENT);
     if (address == 0 || bytes / record <= n_relative)
-        return NULL;
-    return reader_table(reader, address + n_relative * record, bytes / record - n_relative, type);
+        return (Relocations){0};
+    Elf_Data *data = reader_table(reader, address + n_relative * record, bytes / record - n_relative, type);
+    return (Relocations){data, data ? data->d_size / record : 0, record,
+                         reader->elf->elf_class == ELFCLASS64};
 }
 
 static bool read_relocations(SymbolReader *state) {
     ElfReader *reader = state->reader;
     Elf_Type plt_type = reader_tag(reader, DT_PLTREL) == DT_REL ? ELF_T_REL : ELF_T_RELA;
 
-    state->relocations[0].data =
+    state->relocations[0] =
         read_relocation_table(reader, ELF_T_RELA, reader_tag(reader, DT_RELA), reader_tag(reader, DT_RELASZ),
                               reader_tag(reader, DT_RELACOUNT));
-    state->relocations[1].data =
+    state->relocations[1] =
         read_relocation_table(reader, ELF_T_REL, reader_tag(reader, DT_REL), reader_tag(reader, DT_RELSZ),
                               reader_tag(reader, DT_RELCOUNT));
-    state->relocations[2].data = read_relocation_table(reader, plt_type, reader_tag(reader, DT_JMPREL),
-                                                       reader_tag(reader, DT_PLTRELSZ), 0);
+    state->relocations[2] = read_relocation_table(reader, plt_type, reader_tag(reader, DT_JMPREL),
+                                                  reader_tag(reader, DT_PLTRELSZ), 0);
     state->relocations[2].in_plt = true;
     return !reader->elf->defect;
 }
@@ -67,7 +75,7 @@ static uint64_t count_symbols(const SymbolReader *state) {
     uint64_t count = state->symbols->hash.end_hashed;
     uint64_t info = 0;
     FOR_ROWS (table, state->relocations)
-        for (int i = 0; relocation_at(*table, i, &info); i++)
+        for (size_t i = 0; relocation_at(table, i, &info); i++)
             count = MAX(count, GELF_R_SYM(info) + 1);
     return MAX(count, 1);
 }
@@ -84,7 +92,7 @@ static void mark_uses(SymbolReader *state) {
     const Architecture *architecture = state->reader->elf->architecture;
     uint64_t info = 0;
     FOR_ROWS (table, state->relocations) {
-        for (int i = 0; relocation_at(*table, i, &info); i++) {
+        for (size_t i = 0; relocation_at(table, i, &info); i++) {
             ElfSymbol *symbol = &state->symbols->table.items[GELF_R_SYM(info)];
             bool own = symbol->defined || GELF_R_SYM(info) == STN_UNDEF;
             if (architecture && GELF_R_TYPE(info) == architecture->static_tls_relocation && own)

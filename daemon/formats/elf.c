@@ -69,8 +69,14 @@ Span reader_bytes(ElfReader *reader, uint64_t address, uint64_t size) {
 }
 
 const char *reader_string(ElfReader *reader, uint64_t offset) {
-    for (uint64_t size = 64; size <= ELF_STRING_BYTES_MAX; size *= 4) {
-        Span bytes = reader_bytes(reader, reader_tag(reader, DT_STRTAB) + offset, size);
+    /* The names of needed libraries lie side by side. */
+    if (span_string(reader->last_strings, offset - reader->last_strings_offset))
+        return span_string(reader->last_strings, offset - reader->last_strings_offset);
+
+    for (uint64_t size = 256; size <= ELF_STRING_BYTES_MAX; size *= 4) {
+        Span bytes = reader->last_strings =
+            reader_bytes(reader, reader_tag(reader, DT_STRTAB) + offset, size);
+        reader->last_strings_offset = offset;
         if (span_string(bytes, 0))
             return span_string(bytes, 0);
         if (bytes.size < size) {

@@ -99,7 +99,7 @@ static int read_whole(Host *host, Arena *arena, const char *path, size_t size_ma
     if (!resolution.node)
         return -resolution.error;
     const Node *node = resolution.node;
-    if (node->size > size_max)
+    if (MAX(node->size, node->store->bytes_read.size) > size_max)
         return -EFBIG;
     Stored *store = node->store;
     if (store->content.data || store->bytes_read.data) {

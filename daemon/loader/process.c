@@ -384,12 +384,17 @@ static Load open_later(Process *process, Object *caller, const char *name, Load 
     /* What is opened this way has no parent, which ends the chain of inherited RPATHs. */
     load.root = look_up(process, caller, name, SEARCH_DLOPEN, NULL);
     add_to_closure(process, &load, load.root);
-    finish_load(process, &load, SEARCH_DLOPEN);
+    if (!load.root_alone)
+        finish_load(process, &load, SEARCH_DLOPEN);
     return load;
 }
 
 Load process_open(Process *process, Object *caller, const char *name) {
     return open_later(process, caller, name, (Load){0});
+}
+
+Load process_find(Process *process, Object *caller, const char *name) {
+    return open_later(process, caller, name, (Load){.root_alone = true});
 }
 
 Load process_open_lazily(Process *process, Object *caller, const char *name) {

@@ -95,8 +95,9 @@ typedef struct Load {
     Objects closure;    /* in load order: the root first, unless it is a filter */
     Lookups lookups;    /* the first for each member of the closure, and each that failed, in order */
     Failures failures;
-    bool lazy;    /* calls are bound when they are first made */
-    bool trusted; /* it is known to bind, so that is not checked */
+    bool lazy;       /* calls are bound when they are first made */
+    bool trusted;    /* it is known to bind, so that is not checked */
+    bool root_alone; /* what it needs is not sought */
     bool too_large;
 } Load;
 
@@ -133,7 +134,9 @@ typedef struct Process {
 Process *process_start(Host *host, const Launch *launch);
 /* dlopen(name, RTLD_NOW) from the code of `caller`. */
 Load process_open(Process *process, Object *caller, const char *name);
-/* The same with RTLD_LAZY. */
+/* Only its first step: the search for the name. */
+Load process_find(Process *process, Object *caller, const char *name);
+/* process_open() with RTLD_LAZY. */
 Load process_open_lazily(Process *process, Object *caller, const char *name);
 
 /* One of the loads before the one in question. */

@@ -1,6 +1,8 @@
 /* gpulibd: the system service, or one caller's private instance. */
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/log.h"
 #include "base/process-info.h"
@@ -9,6 +11,7 @@
 
 enum {
     EXIT_USAGE = 2,
+    WARM_HEAP_BYTES = 32 << 20, /* the most that mallopt() takes */
 };
 
 static bool has_inherited_socket(void) {
@@ -22,6 +25,18 @@ static bool is_listening(int fd) {
     return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 && listening;
 }
 
+/* Most of a question's time would go to page faults: for memory that is given back after each library and
+ * needed again for the next, and 4 KiB at a time. A private instance does not live long enough to be thrifty.
+ */
+static void prepare_heap(void) {
+    mallopt(M_MMAP_THRESHOLD, WARM_HEAP_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * WARM_HEAP_BYTES);
+    char *heap = aligned_alloc((size_t)getpagesize(), WARM_HEAP_BYTES / 2);
+    if (heap)
+        madvise(heap, WARM_HEAP_BYTES / 2, MADV_HUGEPAGE);
+    free(heap);
+}
+
 static int run_private(const Options *options) {
     /* libuv would be given a free descriptor 3 for its own use. */
     if (fcntl(INHERITED_SOCKET_FD, F_SETFD, FD_CLOEXEC) < 0) {
@@ -30,6 +45,7 @@ static int run_private(const Options *options) {
         return EXIT_FAILURE;
     }
 
+    prepare_heap();
     uv_loop_t *loop = uv_default_loop();
     Server server;
     server_init(&server, loop, options, NULL);

@@ -44,13 +44,13 @@ class Bench:
             report.unlink()
         return statistics.median(times[0]), statistics.median(times[1])
 
-    def question(self, name: str, answerer: str) -> tuple[list[str], str]:
-        """The command and the library's path, once it is sure that the answer is the one to be timed."""
+    def question(self, name: str, answerer: str) -> tuple[list[str], list[str]]:
+        """The command, and the paths of the library and of those that it opens later."""
         command = [str(self.build / "gpulibctl"), "why", name]
         answer = json.loads(self.run(*command, "--json"))
         if (answer["verdict"], answer["answered_by"]) != ("loads", answerer):
             sys.exit(f"{name}: the verdict is {answer['verdict']}, from the {answer['answered_by']} instance")
-        return command, answer["path"]
+        return command, [answer["path"], *(part["path"] for part in answer["opened_later"] if part["path"])]
 
 
 def exchange_times(message: bytes, *connections: socket.socket) -> tuple[float, float]:
@@ -65,8 +65,18 @@ def exchange_times(message: bytes, *connections: socket.socket) -> tuple[float, 
     return statistics.median(times[0]), statistics.median(times[1])
 
 
+def measure_alone(bench: Bench, name: str) -> Iterator[Row]:
+    why, paths = bench.question(name, "private")
+    against = f"`ldd -r` on the same {len(paths)} files" if paths[1:] else "`ldd -r`"
+    times = bench.median_times(why, ["ldd", "-r", *paths])
+    yield ratio_row(f"`why {name}`, no service", against, times, 1 / 4, 1 / 2)
+    if paths[1:]:
+        yield ratio_row("The same", "`ldd -r` on the first alone",
+                        bench.median_times(why, ["ldd", "-r", paths[0]]))
+
+
 def measure_served(bench: Bench, name: str) -> Iterator[Row]:
-    why, path = bench.question(name, "system")
+    why, (path, *_) = bench.question(name, "system")
     times = bench.median_times(why, ["libtree", path])
     yield ratio_row(f"`why {name}`, service running", "`libtree`", times, 1.0, 1.25)
 
@@ -93,9 +103,7 @@ def measure(build: Path, scratch: Path, libraries: list[str]) -> Iterator[Row]:
     benches = {Path(library).name: Bench(build, scratch, Path(library).absolute().parent if "/" in library
                                          else None) for library in libraries}
     for name, bench in benches.items():
-        why, path = bench.question(name, "private")
-        times = bench.median_times(why, ["ldd", "-r", path])
-        yield ratio_row(f"`why {name}`, no service", "`ldd -r`", times, 1 / 4, 1 / 2)
+        yield from measure_alone(bench, name)
 
     (scratch / "conf").write_text("".join(f"ExtraDirectory={bench.directory}\n"
                                           for bench in benches.values() if bench.directory))

@@ -127,12 +127,13 @@ static void reading_is_bounded_even_if_the_file_grows(void **state) {
     Host *host = new_host();
     Span content = {0};
     assert_int_equal(host_read(host, "/a", 3, &content), -EFBIG);
-    assert_int_equal(host_read(host, "/a", 4, &content), 0);
+    assert_int_equal(host_read(new_host(), "/a", 4, &content), 0);
     assert_int_equal(content.size, 4);
 
     tree_file("/a", "12345678901234567890");
     assert_int_equal(host_read(host, "/a", 4, &content), -EFBIG);
     assert_text(host_read_text(host, "/a"), "12345678901234567890");
+    assert_int_equal(host_read(host, "/a", 4, &content), -EFBIG);
 }
 
 static void one_host_sees_one_tree_and_the_next_a_fresh_one(void **state) {
