@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -52,9 +54,16 @@ static json_object *ask_service(json_object *request) {
     return json_member(reply, "parameters") && !json_member(reply, "error") ? json_object_get(reply) : NULL;
 }
 
-static const char *daemon_path(Arena *arena) {
-    const char *own = own_executable(arena);
-    return path_join(arena, own ? path_dirname(arena, own) : GPULIB_BINDIR, "gpulibd");
+/* A chroot may have no /proc. */
+static const char *started_file(Arena *arena) {
+    const char *name = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    char path[PATH_MAX];
+    return name && realpath(name, path) ? arena_strdup(arena, path) : NULL;
+}
+
+const char *sibling_program(Arena *arena, const char *name) {
+    const char *own = own_executable(arena) ?: started_file(arena);
+    return path_join(arena, own ? path_dirname(arena, own) : GPULIB_BINDIR, name);
 }
 
 /* It gets an empty environment, since ours may be the very thing that is broken. */
@@ -79,7 +88,7 @@ static int spawn_daemon(Arena *arena, const char *path, int socket, int stream, 
 }
 
 json_object *ask_private_instance(Arena *arena, json_object *request, int stream) {
-    const char *path = daemon_path(arena);
+    const char *path = sibling_program(arena, "gpulibd");
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
         log_error("cannot make a socket: %s", strerror(errno));

@@ -1,0 +1,96 @@
+# Completion for gpulibctl(1).
+
+# The words before the cursor that are neither options nor their values.
+function __gpulibctl_operands
+    set -l words (commandline -opc)
+    set -e words[1]
+    while set -q words[1]
+        switch $words[1]
+            case --
+                string join -- \n $words[2..]
+                return
+            case --for --arch --pid --unit --root --since --format
+                set -e words[1]
+            case '-*'
+            case '*'
+                printf '%s\n' $words[1]
+        end
+        set -e words[1]
+    end
+end
+
+# Whether the cursor is at the first operand of one of these commands.
+function __gpulibctl_follows
+    set -l operands (__gpulibctl_operands)
+    test (count $operands) -le 1; and contains -- "$operands" $argv
+end
+
+# Whether an option of these commands can stand here.
+function __gpulibctl_takes
+    set -l operands (__gpulibctl_operands)
+    contains -- "$operands[1]" '' $argv
+end
+
+function __gpulibctl_runs
+    set -l operands (__gpulibctl_operands)
+    test "$operands[1]" = run; and test (count $operands) -gt $argv[1]
+end
+
+function __gpulibctl_ask
+    set -l program (string replace -r '^~/' $HOME/ -- (commandline -opc)[1])
+    command $program complete $argv 2>/dev/null </dev/null
+end
+
+function __gpulibctl_units
+    command -q systemctl; or return
+    begin
+        systemctl list-units --all --plain --no-legend --type=service
+        systemctl list-unit-files --no-legend --type=service
+    end 2>/dev/null | string replace -r ' .*' ''
+end
+
+function __gpulibctl_wrapped
+    set -l words (commandline -opc)
+    set -l operands (__gpulibctl_operands)
+    set -l first (math (count $words) + 1)
+    set -q operands[2]; and set first (contains -i -- $operands[2] $words)
+    complete -C (string join ' ' -- (string escape -- $words[$first..]) (commandline -ct))
+end
+
+complete -c gpulibctl -f
+
+set -l first complete -c gpulibctl -n "__gpulibctl_follows ''"
+$first -a why -d 'Does this library or program load and work? If not, why?'
+$first -a resolve -d 'Print the path that the loader would take'
+$first -a list -d 'List the GPU libraries here, and which copy wins'
+$first -a doctor -d 'Everything that is wrong here'
+$first -a explain -d 'What an error, a log file or a cause code means here'
+$first -a run -d 'Run a command, and diagnose the GPU libraries that it tried to load'
+$first -a probe -d 'Run a tiny compute kernel on each device'
+$first -a history -d 'What changed, and when'
+$first -a watch -d 'Changes as they happen'
+$first -a status -d "The service's own state"
+$first -a report -d 'A summary in Markdown, without names'
+$first -a clear -d 'Acknowledge lost GPUs and logged faults'
+
+complete -c gpulibctl -n '__gpulibctl_follows why resolve report list history' -a '(__gpulibctl_ask libraries)'
+complete -c gpulibctl -n '__gpulibctl_follows why resolve report; and string match -q -- "*/*" (commandline -ct)' -F
+complete -c gpulibctl -n '__gpulibctl_follows explain' -F -a '(__gpulibctl_ask causes)'
+complete -c gpulibctl -n '__gpulibctl_runs 0' -a '(__gpulibctl_wrapped)'
+
+set -l common complete -c gpulibctl -n 'not __gpulibctl_runs 1'
+$common -s v -l verbose -d 'Show each path that is tried, and the dependency tree'
+$common -l json -d 'Print the answer as JSON'
+$common -l version -d 'Print the version'
+$common -s h -l help -d 'Print the help'
+
+set -l view complete -c gpulibctl -n '__gpulibctl_takes why resolve list doctor explain report' -x
+$view -l arch -a 'x86_64 i386 x32 aarch64 arm ppc64le ppc64 s390x riscv64 loongarch64' -d 'Ask as a program for this processor'
+$view -l pid -a '(__fish_complete_pids)' -d 'Ask as this running process'
+$view -l unit -a '(__gpulibctl_units)' -d 'Ask as this systemd service'
+$view -l root -a '(__fish_complete_directories)' -d 'Ask inside this unpacked image'
+
+complete -c gpulibctl -n '__gpulibctl_takes why resolve doctor explain report' -l for -r -F -a '(__fish_complete_command)' -d 'Ask as this program would'
+complete -c gpulibctl -n '__gpulibctl_takes history' -l since -x -a 'today yesterday 1h 1d 7d' -d 'Leave out older events'
+complete -c gpulibctl -n '__gpulibctl_takes doctor' -l format -x -a 'text json prometheus nagios npd' -d 'How to print the answer'
+complete -c gpulibctl -n '__gpulibctl_takes doctor' -l blocking -d 'Only the faults that make the host unfit for GPU work'

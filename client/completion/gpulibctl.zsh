@@ -1,0 +1,74 @@
+#compdef gpulibctl
+
+local curcontext=$curcontext state state_descr line expl
+local program=${${(Q)words[1]}/#\~\//$HOME/}
+typeset -A opt_args
+
+_gpulibctl_ask() {
+  local -a found=(${(f)"$($program complete $1 2>/dev/null </dev/null)"})
+  _wanted $1 expl $1 compadd -a found
+}
+
+_gpulibctl_library() {
+  if [[ $PREFIX == */* ]]; then _files; else _gpulibctl_ask libraries; fi
+}
+
+_gpulibctl_units() {
+  local -a units=(${${(f)"$({
+    systemctl list-units --all --plain --no-legend --type=service
+    systemctl list-unit-files --no-legend --type=service
+  } 2>/dev/null)"}%% *})
+  _wanted units expl service compadd -a units
+}
+
+_gpulibctl_program() {
+  _alternative 'commands:program:_command_names -e' 'files:file:_files'
+}
+
+local -a subcommands=(
+  'why:does this library or program load and work? If not, why?'
+  'resolve:print the path that the loader would take'
+  'list:list the GPU libraries here, and which copy wins'
+  'doctor:everything that is wrong here'
+  'explain:what an error, a log file or a cause code means here'
+  'run:run a command, and diagnose the GPU libraries that it tried to load'
+  'probe:run a tiny compute kernel on each device'
+  'history:what changed, and when'
+  'watch:changes as they happen'
+  "status:the service's own state"
+  'report:a summary in Markdown, without names'
+  'clear:acknowledge lost GPUs and logged faults'
+)
+local -a common=(
+  '(-v --verbose)'{-v,--verbose}'[show each path that is tried, and the dependency tree]'
+  '--json[print the answer as JSON]'
+  '(- *)--version[print the version]'
+  '(- *)'{-h,--help}'[print the help]'
+)
+local -a view=(
+  '--arch=[ask as a program for this processor]:processor:(x86_64 i386 x32 aarch64 arm ppc64le ppc64 s390x riscv64 loongarch64)'
+  '(--unit --root)--pid=[ask as this running process]:process:_pids'
+  '(--pid --root)--unit=[ask as this systemd service]: :{_gpulibctl_units}'
+  '(--pid --unit)--root=[ask inside this unpacked image]:directory:_directories'
+)
+local asker='--for=[ask as this program would]: :{_gpulibctl_program}'
+local since='--since=[leave out older events]:time:(today yesterday 1h 1d 7d)'
+local -a monitoring=(
+  '--format=[how to print the answer]:format:(text json prometheus nagios npd)'
+  '--blocking[only the faults that make the host unfit for GPU work]'
+)
+
+# Options before the command are found by the first call, and those after it by the second.
+_arguments -C -S -A '-*' $common $view $asker $since $monitoring \
+  '1: :{_describe command subcommands}' '*:: :->command' && return
+[[ $state == command ]] || return
+
+case $words[1] in
+  why|resolve|report) _arguments -S $common $view $asker '1: :{_gpulibctl_library}' ;;
+  list) _arguments -S $common $view '1: :{_gpulibctl_ask libraries}' ;;
+  doctor) _arguments -S $common $view $asker $monitoring ;;
+  explain) _arguments -S $common $view $asker '1: :{_alternative "causes: :{_gpulibctl_ask causes}" "files:log:_files"}' ;;
+  history) _arguments -S $common $since '1: :{_gpulibctl_ask libraries}' ;;
+  run) _arguments -S -A '-*' $common '*::: :_normal' ;;
+  *) _arguments -S $common ;;
+esac
