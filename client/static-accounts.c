@@ -1,5 +1,5 @@
-/* Only for a gpulibctl that has libc linked in. glibc's getpwuid() would load the host's name service modules,
- * and with them a second libc, which may be of another release or on a broken LD_LIBRARY_PATH. */
+/* Only for a gpulibctl that has libc linked in. glibc's getpwuid() would load the host's name service
+ * modules, and with them a second libc, which may be of another release or on a broken LD_LIBRARY_PATH. */
 #include <pwd.h>
 #include <stdio.h>
 

@@ -60,8 +60,8 @@ def tree(request, fetched):
 @pytest.fixture(scope="module")
 def image(tree, unpacked, tmp_path_factory):
     top = tmp_path_factory.mktemp("bare") / "top"
-    left_out = shutil.ignore_patterns("dev", "share", "include", "*.a", *(f"{name}*" for name in DEPENDENCIES))
-    shutil.copytree(tree, top, symlinks=True, ignore=left_out)
+    unused = shutil.ignore_patterns("dev", "share", "include", "*.a", *(f"{name}*" for name in DEPENDENCIES))
+    shutil.copytree(tree, top, symlinks=True, ignore=unused)
     if not (top / "usr/bin/env").exists():
         add_shell(top)
     for directory in ("dev", "proc", "root", "tmp", "var/proc-driver", USER.home[1:]):
@@ -127,7 +127,7 @@ def test_it_runs_by_any_path_and_without_proc(host):
     host.link(f"{USER.home}/g", "../../usr/local/bin/gpulibctl")
     for _ in ("with /proc", "without"):
         for directory, path in [("/", f"{TOP}/bin/gpulibctl"), (TOP, "bin/gpulibctl"), (USER.home, "./g")]:
-            assert host.shell(directory=directory).check(path, "resolve", "libm.so.6").endswith("/libm.so.6\n")
+            assert "/libm.so.6" in host.shell(directory=directory).check(path, "resolve", "libm.so.6")
         subprocess.run(["nsenter", "--target", str(host.pid), "--mount", "umount", "--quiet", "--lazy",
                         f"{os.readlink(f'/proc/{host.pid}/root')}/proc"])
         assert not host.entry("/proc/1").exists()

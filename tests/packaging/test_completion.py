@@ -71,7 +71,8 @@ def home(compiler, tmp_path_factory):
 @pytest.fixture(scope="module")
 def variables(prefix, home):
     return {"PATH": f"{home}/bin:{prefix}/bin:{os.defpath}", "HOME": home, "LANG": "C.UTF-8", "TERM": "dumb",
-            "XDG_DATA_DIRS": prefix / "share", "LD_LIBRARY_PATH": home / "lib", "GPULIB_SOCKET": home / "none"}
+            "XDG_DATA_DIRS": prefix / "share", "LD_LIBRARY_PATH": home / "lib",
+            "GPULIB_SOCKET": home / "none"}
 
 
 @pytest.fixture(scope="module", params=SHELLS)
@@ -105,9 +106,10 @@ def test_every_command_of_the_help(terminal, usage):
 
 def test_every_option_of_the_help(terminal, usage):
     options = re.findall(r"(?m)^  (?:-\w, )?(--[a-z-]+)", usage)
+    takers = ("why", "doctor", "history")
     assert "--json" in options
     for option in options:
-        completed = (terminal.complete(f"{command} {option[:-1]}") for command in ("why", "doctor", "history"))
+        completed = (terminal.complete(f"{command} {option[:-1]}") for command in takers)
         assert option in (word.rstrip("=") for word in completed)
 
 

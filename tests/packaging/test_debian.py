@@ -98,8 +98,8 @@ def test_it_holds_all_that_meson_installs(package, tmp_path):
     def names(top):
         return {file.name.removesuffix(".gz") for file in top.rglob("*") if not file.is_dir()}
 
-    subprocess.run(["meson", "install", "-C", package.parent / "gpulib/build-debian", "--no-rebuild", "--quiet",
-                    "--destdir", tmp_path / "staged"], check=True)
+    subprocess.run(["meson", "install", "-C", package.parent / "gpulib/build-debian", "--no-rebuild",
+                    "--quiet", "--destdir", tmp_path / "staged"], check=True)
     subprocess.run(["dpkg-deb", "--extract", package, tmp_path / "packed"], check=True)
     assert names(tmp_path / "staged") <= names(tmp_path / "packed")
     assert (tmp_path / "packed/usr/share/zsh/vendor-completions/_gpulibctl").exists()
