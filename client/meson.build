@@ -4,6 +4,7 @@ client_sources = files(
   'clear.c',
   'commands.c',
   'explain.c',
+  'formats.c',
   'main.c',
   'probe.c',
   'redact.c',
@@ -23,5 +24,6 @@ client_sources = files(
   'show-search.c',
   'show-status.c',
   'terminal.c',
+  'text-files.c',
   'transport.c',
 )

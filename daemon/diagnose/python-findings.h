@@ -8,6 +8,8 @@
 bool blame_packages(const Diagnosis *diagnosis, Finding *finding);
 /* Adds what the environment has to say about a finding that has its hints. */
 void add_python_advice(const Diagnosis *diagnosis, Finding *finding);
+/* Adds the hints that make the question's package fit its framework. */
+void advise_matching_build(Inquiry *inquiry, Finding *finding);
 
 /* python-builds.c. Faults that no failure to load shows. */
 void check_cpu_only_builds(Inquiry *inquiry, Findings *findings);
