@@ -1,0 +1,23 @@
+gpulib-enable-metrics(8)
+
+# NAME
+
+gpulib-enable-metrics - hand gpulibd's metrics to Prometheus's node_exporter
+
+# SYNOPSIS
+
+*gpulib-enable-metrics* [_directory_]
+
+# DESCRIPTION
+
+Run as root, it writes _/etc/gpulib/gpulibd.conf.d/metrics.conf_, which makes
+*gpulibd* keep its metrics in _/var/lib/gpulib/gpulib.prom_. It links that file
+into _directory_ and reloads the service. To undo this, remove the drop-in and
+the link.
+
+_directory_ is node_exporter's *--collector.textfile.directory*, by default
+_/var/lib/prometheus/node-exporter_.
+
+# SEE ALSO
+
+*gpulibd.conf*(5), and monitoring.md in gpulib's documentation.
