@@ -1,5 +1,11 @@
 scdoc = find_program('scdoc', required: false, native: true)
-foreach page : scdoc.found() ? ['gpulibctl.1', 'gpulibd.conf.5', 'gpulibd.8'] : []
+pages = ['gpulibctl.1', 'gpulib-probe.1', 'gpulibd.conf.5', 'gpulibd.8', 'gpulib-enable-metrics.8', 'gpulib-slurm-check.8']
+not_installed = ['meson.build']
+foreach page : pages
+  not_installed += page + '.scd'
+endforeach
+
+foreach page : scdoc.found() ? pages : []
   custom_target(
     input: page + '.scd',
     output: page,
@@ -14,5 +20,5 @@ endforeach
 install_subdir(
   '.',
   install_dir: get_option('datadir') / 'doc/gpulib',
-  exclude_files: ['meson.build', 'gpulibctl.1.scd', 'gpulibd.conf.5.scd', 'gpulibd.8.scd'],
+  exclude_files: not_installed,
 )
