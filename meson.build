@@ -34,15 +34,21 @@ sqlite = dependency('sqlite3', version: '>= 3.26')
 libkmod = [dependency('libkmod').partial_dependency(compile_args: true), dependency('dl')]
 libsystemd = [dependency('libsystemd').partial_dependency(compile_args: true), dependency('dl')]
 
-# gpulibctl runs in the caller's environment, which may be the broken thing, so it should need libc alone.
+# gpulibctl runs in the caller's environment, which may be the broken thing, so it should need no shared library.
+# It also starts a third sooner without any.
 json_c_archive = cc.find_library('json-c', static: true, required: false)
 if not json_c_archive.found()
   warning('No static json-c: gpulibctl will not start where LD_LIBRARY_PATH holds a broken one.')
   json_c_archive = json_c
 endif
+can_be_static = (
+  json_c_archive.type_name() == 'library'
+  and get_option('b_sanitize') in ['none', '', []]
+  and cc.links('int main(void) { return 0; }', args: ['-fPIE', '-static-pie'], name: 'a static program')
+)
+static_client = get_option('static_client').require(can_be_static).allowed()
 
 # For scripts/make-archive. The two programs that load the host's own libraries have to use its libc too.
-client_link_args = []
 host_libc_link_args = []
 if get_option('portable')
   archives = {}
@@ -55,7 +61,7 @@ if get_option('portable')
   assert(cc.has_function('elf_begin', dependencies: libelf), 'This libelf.a is incomplete, as in Debian 13.')
   libuv = archives[archives['uv'].found() ? 'uv' : 'uv_a']
   sqlite = archives['sqlite3']
-  client_link_args = ['-static-pie']
+  assert(static_client, 'The archive needs a static gpulibctl.')
   # Before glibc 2.34, these were not part of libc.
   host_libc_link_args = ['-lm', '-lpthread', '-ldl', '-lrt']
   sysroot = get_option('link_sysroot')
@@ -93,11 +99,12 @@ gpulibctl = executable(
   client_sources,
   watcher_images,
   'client/completion/complete.c',
-  get_option('portable') ? 'client/portable/accounts.c' : [],
+  static_client ? 'client/static/accounts.c' : [],
   link_with: common,
   include_directories: daemon_includes,
   dependencies: [json_c_headers, json_c_archive],
-  link_args: client_link_args,
+  link_args: static_client ? ['-static-pie'] : [],
+  c_args: static_client ? ['-fPIE'] : [],
   install: true,
 )
 executable(

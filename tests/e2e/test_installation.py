@@ -11,10 +11,10 @@ from harness.image import PRODUCT, is_sanitized, needed_names
 PREFIX = "/srv/odd prefix/ü"
 
 
-def test_client_needs_only_libc(build):
+def test_client_needs_at_most_libc(build):
     if is_sanitized(build):
         pytest.skip("a sanitized build needs the sanitizers' libraries")
-    assert [name for name in needed_names(build / "gpulibctl") if not name.startswith("ld-")] == ["libc.so.6"]
+    assert {name for name in needed_names(build / "gpulibctl") if not name.startswith("ld-")} <= {"libc.so.6"}
 
 
 def test_broken_library_path_does_not_reach_the_daemon(host, build):
