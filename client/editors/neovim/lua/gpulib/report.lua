@@ -1,0 +1,86 @@
+-- Answers in words. Each line is plain text without control characters.
+local text = require("gpulib.text")
+local uv = vim.uv or vim.loop
+
+local M = {}
+
+local VERDICTS = { loads = "loads", fails = "does not load", unusable = "loads, but cannot do its job" }
+
+local function add(lines, format, ...)
+  table.insert(lines, text.shown(format:format(...)))
+end
+
+function M.is_alarm(finding)
+  return finding.severity == "error" or finding.severity == "warning"
+end
+
+function M.headline(answer)
+  return text.shown(answer.query) .. " " .. (VERDICTS[answer.verdict] or "could not be judged")
+end
+
+-- A root hint is written for a root shell, and sudo covers only one simple command.
+local function as_typed(hint, command)
+  if not hint.needs_root or hint.run_in == "target" or uv.getuid() == 0 then
+    return command
+  end
+  return command:find("[|&;<>]") and "sudo sh -c " .. text.shell_quote(command) or "sudo " .. command
+end
+
+-- What follows a finding's summary.
+function M.details(finding)
+  local lines = vim.tbl_map(text.shown, finding.evidence)
+  if #finding.needed_by > 0 then
+    add(lines, "Needed by %s.", table.concat(finding.needed_by, ", which is needed by "))
+  end
+  for index, hint in ipairs(finding.hints) do
+    local checked = hint.verified and " (checked by simulation)" or ""
+    local place = hint.run_in == "target" and ", inside the examined system" or ""
+    add(lines, "%s%s%s: %s", index == 1 and "Fix" or "Or", checked, place, hint.summary)
+    for _, command in ipairs(hint.commands) do
+      table.insert(lines, "    " .. text.printable(as_typed(hint, command)))
+    end
+  end
+  return lines
+end
+
+function M.gaps(answer)
+  return vim.tbl_map(function(gap)
+    return text.shown(("Not checked: %s (%s)."):format(gap.what, gap.reason))
+  end, answer.unchecked)
+end
+
+local function with_findings(lines, answer)
+  vim.list_extend(lines, vim.tbl_map(text.shown, answer.viewpoint or {}))
+  for _, finding in ipairs(answer.findings) do
+    add(lines, "")
+    add(lines, "%s [%s]: %s", finding.severity, finding.code, finding.summary)
+    vim.list_extend(lines, M.is_alarm(finding) and M.details(finding) or {})
+  end
+  if #answer.unchecked > 0 then
+    add(lines, "")
+  end
+  return vim.list_extend(lines, M.gaps(answer))
+end
+
+function M.why(answer)
+  local lines = { M.headline(answer) }
+  if answer.path and answer.real_path and answer.path ~= answer.real_path then
+    add(lines, "%s → %s", answer.path, answer.real_path)
+  elseif answer.path then
+    add(lines, "%s", answer.path)
+  end
+  return with_findings(lines, answer)
+end
+
+function M.explanation(answer)
+  local lines, seen = {}, {}
+  for _, symptom in ipairs(answer.symptoms) do
+    if not symptom.superseded and not seen[symptom.text] then
+      seen[symptom.text] = true
+      add(lines, "Recognised: %s", symptom.text)
+    end
+  end
+  return #answer.symptoms == 0 and { "Nothing was recognised in this text." } or with_findings(lines, answer)
+end
+
+return M

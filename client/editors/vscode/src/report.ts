@@ -1,0 +1,60 @@
+// Answers in words. Each line is plain text without control characters; an indented one is a command.
+import type { Answer, Doctor, Explanation, Finding, Hint, Why } from "./api";
+import { printable, shellQuote, shown } from "./text";
+
+export const COMMAND_INDENT = "    ";
+
+const VERDICTS: Record<string, string> = {
+    loads: "loads",
+    fails: "does not load",
+    unusable: "loads, but cannot do its job",
+};
+
+export function headline({ query, verdict }: Why): string {
+    return `${shown(query)} ${VERDICTS[verdict] ?? "could not be judged"}`;
+}
+
+/** A root hint is written for a root shell, and sudo covers only one simple command. */
+export function commandsOf(hint: Hint): string[] {
+    if (!hint.needs_root || hint.run_in === "target" || process.geteuid?.() === 0) return hint.commands;
+    return hint.commands.map((line) => (/[|&;<>]/.test(line) ? `sudo sh -c ${shellQuote(line)}` : `sudo ${line}`));
+}
+
+function hintLines(hint: Hint, index: number): string[] {
+    const checked = hint.verified ? " (checked by simulation)" : "";
+    const place = hint.run_in === "target" ? ", inside the examined system" : "";
+    return [
+        `${index === 0 ? "Fix" : "Or"}${checked}${place}: ${shown(hint.summary)}`,
+        ...commandsOf(hint).map((command) => COMMAND_INDENT + printable(command)),
+    ];
+}
+
+function findingLines(finding: Finding): string[] {
+    const lines = ["", shown(`${finding.severity} [${finding.code}]: ${finding.summary}`)];
+    if (finding.severity === "note") return lines;
+    lines.push(...finding.evidence.map(shown));
+    const chain = finding.needed_by.join(", which is needed by ");
+    if (chain) lines.push(shown(`Needed by ${chain}.`));
+    return [...lines, ...finding.hints.flatMap(hintLines)];
+}
+
+function answerLines({ viewpoint, findings, unchecked }: Answer): string[] {
+    const gaps = unchecked.map(({ what, reason }) => shown(`Not checked: ${what} (${reason}).`));
+    return [...(viewpoint ?? []).map(shown), ...findings.flatMap(findingLines), ...(gaps.length ? ["", ...gaps] : [])];
+}
+
+export function whyLines(answer: Why): string[] {
+    const paths = [...new Set([answer.path, answer.real_path])].filter(Boolean);
+    return [headline(answer), ...(paths.length ? [shown(paths.join(" → "))] : []), ...answerLines(answer)];
+}
+
+export function doctorLines(answer: Doctor): string[] {
+    const areas = answer.areas.map(({ name, status, details }) => [`${name}: ${status}`, ...details].join("; "));
+    return [...areas.map(shown), ...answerLines(answer)];
+}
+
+export function explanationLines(answer: Explanation): string[] {
+    if (answer.symptoms.length === 0) return ["Nothing was recognised in this text."];
+    const texts = new Set(answer.symptoms.filter(({ superseded }) => !superseded).map(({ text }) => text));
+    return [...[...texts].map((text) => `Recognised: ${shown(text)}`), ...answerLines(answer)];
+}
