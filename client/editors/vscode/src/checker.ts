@@ -47,7 +47,11 @@ export class Checker implements vscode.HoverProvider, vscode.CodeActionProvider 
     private readonly stale = new Set<vscode.TextDocument>();
     private readonly refresher = new Refresher(() => this.checkStale());
 
-    constructor(private readonly client: Client) {}
+    constructor(
+        private readonly client: Client,
+        /** A problem has come or gone. */
+        private readonly onNews: () => void,
+    ) {}
 
     refresh(documents: readonly vscode.TextDocument[]): void {
         for (const document of documents.filter((each) => vscode.languages.match(SELECTOR, each))) {
@@ -101,6 +105,7 @@ export class Checker implements vscode.HoverProvider, vscode.CodeActionProvider 
 
         const problems = mentions.flatMap((mention) => problemOf(document, mention, answers));
         const diagnostics = problems.map(({ diagnostic }) => diagnostic);
+        if (problems.length !== (this.problems.get(document)?.length ?? 0)) this.onNews();
         this.problems.set(document, problems);
         this.collection.set(document.uri, diagnostics);
     }

@@ -96,7 +96,7 @@ export class Client {
 
     /** Calls back when the host has changed, and when the service comes or goes. */
     watch(onChange: () => void, delay = FIRST_RETRY_MILLISECONDS): void {
-        const stream = (this.stream = net.connect(this.socket));
+        const stream = (this.stream = net.connect({ path: this.socket }));
         receive(stream, (reply) => {
             if (reply.error) {
                 stream.destroy();
@@ -140,7 +140,7 @@ export class Client {
     private async ask(method: string, parameters: object): Promise<object> {
         let reply = isDeniedGpu()
             ? undefined
-            : await exchange(net.connect(this.socket), method, parameters, SERVICE_MILLISECONDS);
+            : await exchange(net.connect({ path: this.socket }), method, parameters, SERVICE_MILLISECONDS);
         if (!reply?.parameters || reply.error) reply = await this.askPrivateInstance(method, parameters);
         if (!reply.parameters || reply.error) throw new Error(describeError(reply));
         return reply.parameters;

@@ -83,8 +83,10 @@ export function activate({ subscriptions }: vscode.ExtensionContext): void {
         const daemon = workspace.getConfiguration("gpulib").get<string>("daemon", "");
         return daemon === "" ? "gpulibd" : daemon;
     });
-    const checker = new Checker(client);
     const health = new Health(client);
+    const checker = new Checker(client, () => {
+        health.refresh();
+    });
     let pythonChanges: vscode.Disposable | undefined;
     const refreshAll = () => {
         // The Python extension may start at any time after this one.

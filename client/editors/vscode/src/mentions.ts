@@ -5,6 +5,7 @@ import rules from "./rules.json";
 
 const SOURCE_CHARACTERS_MAX = 1 << 20;
 const MENTIONS_MAX = 64;
+const DECLARATION_TOKENS_MAX = 16;
 
 type Loader = (typeof rules.loaders)[number];
 
@@ -62,7 +63,8 @@ function findSites(lines: Line[], language: Language): Site[] {
 
 /** NAME, where the line does nothing but give this string to NAME. */
 function constantOf(line: Line | undefined, string: Token): string | undefined {
-    const tokens = line?.tokens.filter(({ text }) => ![";", "[", "]"].includes(text)) ?? [];
+    if (!line || line.tokens.length > DECLARATION_TOKENS_MAX) return undefined;
+    const tokens = line.tokens.filter(({ text }) => ![";", "[", "]"].includes(text));
     if (tokens.at(-1) !== string) return undefined;
     const words = tokens.map(({ text }) => text);
     if (words[1] === "define") return words[2];
@@ -98,7 +100,7 @@ export function findMentions(source: string, languageName: string): Mention[] {
     for (const site of sites) {
         const { value, offset } = site.token;
         // A format or an escape would have to be evaluated.
-        if (!value || /[\\%{$]/.test(value) || !(stemOf(value) ?? stemOf(`lib${value}.so`))) continue;
+        if (!value || /[\\%{$]/.test(value)) continue;
         const load = site.call ? site : passed.get(constantOf(lines[site.line], site.token) ?? "");
         const name = load?.call?.loader.short_names && !stemOf(value) ? `lib${value}.so` : value;
         if (!stemOf(name)) continue;

@@ -40,7 +40,9 @@ function findingLines(finding: Finding): string[] {
 
 function answerLines({ viewpoint, findings, unchecked }: Answer): string[] {
     const gaps = unchecked.map(({ what, reason }) => shown(`Not checked: ${what} (${reason}).`));
-    return [...(viewpoint ?? []).map(shown), ...findings.flatMap(findingLines), ...(gaps.length ? ["", ...gaps] : [])];
+    // An editor's user gave no such option.
+    const view = (viewpoint ?? []).map((line) => shown(line.replace(", found from --for", "")));
+    return [...view, ...findings.flatMap(findingLines), ...(gaps.length ? ["", ...gaps] : [])];
 }
 
 export function whyLines(answer: Why): string[] {

@@ -77,7 +77,11 @@ local function check(buffer, is_current)
     watching = true
     client.watch(M.refresh_all)
   end
-  ask_about(buffer, found, is_current)
+  -- An edit moves the names, and asks for another check when it is finished.
+  local tick = vim.api.nvim_buf_get_changedtick(buffer)
+  ask_about(buffer, found, function()
+    return is_current() and vim.api.nvim_buf_get_changedtick(buffer) == tick
+  end)
 end
 
 local function refresh(buffer)

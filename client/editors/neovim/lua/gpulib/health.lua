@@ -46,8 +46,8 @@ local function check_installation()
 end
 
 local function show_doctor(answer)
-  for _, line in ipairs(answer.viewpoint or {}) do
-    say("info", text.shown(line))
+  for _, line in ipairs(report.viewpoint(answer)) do
+    say("info", line)
   end
   for _, area in ipairs(answer.areas) do
     local line = table.concat(vim.list_extend({ area.name .. ": " .. area.status }, area.details), "; ")

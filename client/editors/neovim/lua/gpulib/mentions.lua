@@ -11,6 +11,7 @@ local M = {}
 
 local SOURCE_BYTES_MAX = 1024 * 1024
 local MENTIONS_MAX = 64
+local DECLARATION_TOKENS_MAX = 16
 
 local STEM_PATTERNS = vim.tbl_map(function(stem)
   return "^" .. stem:gsub("[.-]", "%%%0"):gsub("%*", ".*") .. "$"
@@ -65,7 +66,7 @@ end
 -- NAME, where the line does nothing but give this string to NAME.
 local function constant_of(line, literal)
   local words, last, typed = {}, nil, nil
-  for _, token in ipairs(line.tokens) do
+  for _, token in ipairs(#line.tokens <= DECLARATION_TOKENS_MAX and line.tokens or {}) do
     if not token.text:find("^[][;]") then
       -- Python and Rust put a type between the name and the value.
       typed = typed or (token.text == ":" and words[#words] ~= "else" and words[#words])
@@ -105,18 +106,19 @@ end
 local function mention_of(source, lines, token, passed)
   local value = token.value
   -- A format or an escape would have to be evaluated.
-  if not value or value:find("[\\%%{$]") or not (M.stem_of(value) or M.stem_of("lib" .. value .. ".so")) then
+  if not value or value:find("[\\%%{$]") then
     return nil
   end
   local load = token.call and token or passed[constant_of(lines[token.line], token) or ""]
-  local is_short = not M.stem_of(value)
-  if is_short and not (load and load.call.loader.short_names) then
+  local is_short = load and load.call.loader.short_names and not M.stem_of(value)
+  local name = is_short and "lib" .. value .. ".so" or value
+  if not M.stem_of(name) then
     return nil
   end
   local before = source:sub(1, token.offset - 1)
   local column = token.offset - (before:match("^.*\n()") or 1)
   return {
-    name = is_short and "lib" .. value .. ".so" or value,
+    name = name,
     row = select(2, before:gsub("\n", "")),
     column = column,
     end_column = column + #value,

@@ -49,8 +49,15 @@ function M.gaps(answer)
   end, answer.unchecked)
 end
 
+function M.viewpoint(answer)
+  return vim.tbl_map(function(line)
+    -- An editor's user gave no such option.
+    return text.shown((line:gsub(", found from %-%-for", "")))
+  end, answer.viewpoint or {})
+end
+
 local function with_findings(lines, answer)
-  vim.list_extend(lines, vim.tbl_map(text.shown, answer.viewpoint or {}))
+  vim.list_extend(lines, M.viewpoint(answer))
   for _, finding in ipairs(answer.findings) do
     add(lines, "")
     add(lines, "%s [%s]: %s", finding.severity, finding.code, finding.summary)

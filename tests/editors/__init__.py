@@ -1,0 +1,1 @@
+"""The editors, for real: headless Neovim, and code-server in headless Chromium."""

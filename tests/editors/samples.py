@@ -1,0 +1,47 @@
+"""Source code, and the names that both editors must find in it, each with its use. @ is libcuda.so.1."""
+
+REQUIRED, OPTIONAL, NAMED = "required", "optional", "named"
+
+SAMPLES = [
+    ("python", 'ctypes.CDLL("@")', [REQUIRED]),
+    ("python", "é = cdll.LoadLibrary(\n    b'@',\n)", [REQUIRED]),
+    ("python", 'CDLL(name="@", mode=RTLD_GLOBAL)', [REQUIRED]),
+    ("python", 'DRIVER: str = "@"\nCDLL(DRIVER)', [REQUIRED]),
+    ("python", 'if __name__ == "__main__":\n    CDLL("@")', [REQUIRED]),
+    ("python", '# CDLL("@")\n"""\nCDLL("@")\n"""\nprint("CDLL(\'@\')")', []),
+    ("python", 'print("#", "\\""); CDLL("@")', [REQUIRED]),
+    ("python", 'CDLL("nvcuda.dll"); CDLL("libcuda.dylib"); CDLL("libm.so.6"); CDLL("cuda")', []),
+    ("python", 'CDLL(f"{top}/@"); CDLL("%s/@" % top); CDLL("libcuda.so.")', []),
+    ("python", 'CDLL(os.path.join(top, "@")); CDLL(top + "/@"); print("@")', [NAMED] * 3),
+    ("python", 'for name in ("@", "@"):\n    CDLL(name)', [NAMED] * 2),
+    ("python", 'CDLL("build/@")', [OPTIONAL]),
+    ("python", 'try:\n    CDLL("@")\nexcept OSError:\n    gpu = False\nCDLL("@")', [OPTIONAL, REQUIRED]),
+    ("python", 'try:\n    CDLL("@")\nexcept OSError:\n    sys.exit("no driver")', [REQUIRED]),
+    ("python", 'try:\n    CDLL("@")\nfinally:\n    done()', [REQUIRED]),
+    ("python", 'try:\n  CDLL("@")\nexcept OSError:\n  try:\n    CDLL("@")\n  except OSError:\n    raise',
+     [OPTIONAL] * 2),
+    ("python", 'with contextlib.suppress(OSError):\n    CDLL("@")', [OPTIONAL]),
+    ("python", 'def f():\n\tif wsl:\n\t\tCDLL("/usr/lib/wsl/lib/@")\n\tCDLL("@")', [OPTIONAL, REQUIRED]),
+    ("python", 'if wsl:\n    name = "@"\nCDLL(name)', [OPTIONAL]),
+    ("c", 'void f(void) {\n    char c = \'"\';\n    h = dlopen("@", RTLD_NOW);\n}', [REQUIRED]),
+    ("c", '/* dlopen("@", 0);\n dlopen("@", 0); */ // dlopen("@", 0);', []),
+    ("c", 'h = dlopen("@", 0);\nif (!h)\n    return use_cpu();', [OPTIONAL]),
+    ("c", 'h = dlopen("@", 0);\nif (!h)\n{\n    exit(1);\n}', [REQUIRED]),
+    ("c", 'if (!(h = dlopen("@", 0)))\n    abort();', [REQUIRED]),
+    ("c", 'int main(void) {\n  h = dlopen("@", 0);\n  if (!h)\n    return 1;\n}', [REQUIRED]),
+    ("c", 'bool has_cuda(void) {\n    return dlopen("@", 0);\n}', [OPTIONAL]),
+    ("c", '#if 0\ndlopen("@", 0);\n#elif defined(__ANDROID__) || _WIN32\ndlopen("@", 0);\n#endif', []),
+    ("c", '#ifdef WITH_CUDA\ndlopen("@", 0);\n#endif\ndlmopen(LM_ID_NEWLM, "@", 0);', [OPTIONAL, REQUIRED]),
+    ("cpp", '#ifndef A_H\n#ifdef _WIN32\n#define LIB "nvcuda.dll"\n#else\n#define LIB "@"\n#endif\n'
+            '::dlopen(LIB, 0);\n#endif', [REQUIRED]),
+    ("cpp", 'static const char name[] = "@";\nauto h = dlopen(name, 0);', [REQUIRED]),
+    ("java", 'static {\n  System.loadLibrary("cuda");\n  System.loadLibrary("nvcuda");\n  f("cuda");\n}',
+     [REQUIRED]),
+    ("java", 'try {\n  System.load("/lib/@");\n} catch (Error e) {\n  log(e);\n}', [OPTIONAL]),
+    ("java", 'try\n{\n  Native.load("cuda", A.class);\n}\ncatch (Error e)\n{\n  throw e;\n}', [REQUIRED]),
+    ("rust", 'const N: &str = "@";\nfn f<\'a>() { libloading::Library::new(N).unwrap(); }', [REQUIRED]),
+    ("markdown", 'CDLL("@")', []),
+    ("c", '#endif\n#else\n)) dlopen("@" /*', [NAMED]),
+    ("python", 'CDLL("@")\n' * 100, [REQUIRED] * 64),
+]
+SAMPLES = [(language, text.replace("@", "libcuda.so.1"), uses) for language, text, uses in SAMPLES]
