@@ -94,6 +94,14 @@ static bool is_only_assumed(const Attempt *attempt, const Lookup *lookup) {
            (inquiry->question.package || inquiry->python_is_named || inquiry->question.target);
 }
 
+static bool is_linked_by(const Object *object, const char *name) {
+    const ElfFile *elf = object ? object->library.elf : NULL;
+    for (size_t i = 0; elf && i < elf->needs.n; i++)
+        if (streq(elf->needs.items[i].name, name))
+            return true;
+    return false;
+}
+
 Finding describe(const Diagnosis *diagnosis) {
     const Fault *fault = &diagnosis->fault;
     Arena *arena = diagnosis->attempt->inquiry->arena;
@@ -112,7 +120,12 @@ Finding describe(const Diagnosis *diagnosis) {
     if (fault->stage == STAGE_PRELOAD)
         write_evidence(&writer,
                        "It is named for preloading, so the loader complains and carries on without it.");
-    if (fault->opened_later)
+    if (fault->opened_later && is_linked_by(fault->victim, fault->name))
+        write_evidence(
+            &writer,
+            "%s needs it, and is itself opened only at first use, so ldd of the program shows neither.",
+            path_basename(object_name(fault->victim)));
+    else if (fault->opened_later)
         write_evidence(&writer, "%s is opened only when it is first used, so ldd does not show it.",
                        diagnosis->name);
     const Lookup *need = fault->suspect ? fault->suspect->found_by : fault->lookup;
