@@ -40,6 +40,7 @@ SAMPLES = [
     ("java", 'try {\n  System.load("/lib/@");\n} catch (Error e) {\n  log(e);\n}', [OPTIONAL]),
     ("java", 'try\n{\n  Native.load("cuda", A.class);\n}\ncatch (Error e)\n{\n  throw e;\n}', [REQUIRED]),
     ("rust", 'const N: &str = "@";\nfn f<\'a>() { libloading::Library::new(N).unwrap(); }', [REQUIRED]),
+    ("python", "'\\" * 20000 + '\nCDLL("@")', [REQUIRED]),
     ("markdown", 'CDLL("@")', []),
     ("c", '#endif\n#else\n)) dlopen("@" /*', [NAMED]),
     ("python", 'CDLL("@")\n' * 100, [REQUIRED] * 64),

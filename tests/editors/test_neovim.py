@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from editors.neovim import ERROR, NOTE, WARNING, Neovim
-from editors.workstation import ABSENT, DAEMON, FILE, HOSTILE, HOSTILE_DIRECTORY, NAME, WORK
+from editors.workstation import ABSENT, FILE, HOSTILE, HOSTILE_DIRECTORY, NAME, WORK
 from harness.service import wait_for
 
 PROGRAM = f'import ctypes\nctypes.CDLL("{NAME}")\n'
@@ -54,7 +54,7 @@ def test_service_answers_what_it_can_and_a_private_instance_the_rest(host, start
     host.library(f"{WORK}/lib/{ABSENT}")
     # gpulibd would not start with this.
     host.write(f"{WORK}/lib/libuv.so.1", "broken")
-    host.rename(DAEMON, f"{WORK}/gpulibd")
+    host.move_daemon(f"{WORK}/gpulibd")
     nvim = start_nvim()
     assert f"{NAME} loads\n/usr/local/lib/{NAME} → {FILE}" in nvim.report(f"GpulibWhy {NAME}")
 
@@ -123,7 +123,7 @@ def test_commands_and_health(host, start_nvim):
 
 
 def test_says_once_that_gpulib_is_not_installed(host, start_nvim):
-    host.rename(DAEMON, f"{WORK}/gpulibd")
+    host.move_daemon(f"{WORK}/gpulibd")
     nvim = start_nvim(PATH=".::/nonexistent")
     nvim.edit("train.py", PROGRAM + f'ctypes.CDLL("{ABSENT}")\n')
     wait_for(nvim.notices)

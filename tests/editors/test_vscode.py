@@ -140,7 +140,7 @@ def test_explain_selection_in_a_terminal(host, code):
     code.terminal("OSError")
     code.run("Terminal: Select All")
     code.run("gpulib: Explain Terminal Selection")
-    code.expect(".view-lines", f"Recognised: {ABSENT}")
+    code.expect(".view-lines", f"[not-installed]: {ABSENT}")
 
 
 def test_hostile_names_stay_text(host, code):
@@ -168,7 +168,7 @@ def test_hostile_names_stay_text(host, code):
 
 @pytest.mark.skipif(os.path.exists("/usr/bin/gpulibd"), reason="gpulib is installed on this machine")
 def test_says_that_gpulib_is_not_installed(host, code):
-    host.rename(DAEMON, f"{DAEMON}.away")
+    host.move_daemon(f"{DAEMON}.away")
     try:
         code.edit("train.py", PROGRAM)
         code.expect(".notifications-toasts", "Install gpulib")

@@ -7,12 +7,13 @@ from pathlib import Path
 from harness.host import NAMESPACES, FakeHost
 from harness.image import ROOT, SERVICE
 
-# Whatever a test or a repair writes to is a tmpfs. /var/lib holds the service's state, and the package lists.
+# Whatever a test or a repair writes to is a tmpfs. The machine's own toolkits and Python packages are hidden.
 BOOT = """
 read -r pid rest </proc/self/stat; echo $pid
 mount -t proc proc /proc
 mount --bind -o ro /usr /usr
 for directory in /run /var/lib /var/cache /usr/local; do mount -t tmpfs -o mode=755 none $directory; done
+mount -t tmpfs -o ro none /usr/lib/python3/dist-packages
 cp -a /etc /run/etc
 mount --bind /run/etc /etc
 mkdir /usr/local/lib /usr/local/bin /run/home /run/home/work
@@ -56,6 +57,9 @@ class Workstation(FakeHost):
     def shell(self, account=ROOT, directory=WORK, **variables):
         home = "/" if account == SERVICE else HOME
         return super().shell(account, directory, **{"PATH": PATH, "HOME": home, **variables})
+
+    def move_daemon(self, destination):
+        self.root.check("mv", DAEMON, destination)
 
     def break_library(self):
         self.remove(FILE)

@@ -17,7 +17,10 @@ export interface Line {
     tokens: Token[];
 }
 
-const WORD = /\w+(?:(?:\.|::)\w+)*/y;
+// The rest of a longer line, which a program wrote, is passed over.
+const LINE_TOKENS_MAX = 2048;
+// An escaped quote opens no string, or each one in a long string would be searched from.
+const WORD = /\w+(?:(?:\.|::)\w+)*|\\["']/y;
 const STRING = /[a-zA-Z]{0,2}(["'])((?:\\.|(?!\1)[^\\\n]){0,4096})\1/y;
 
 export function languageNamed(name: string): Language | undefined {
@@ -59,7 +62,7 @@ export function lex(source: string, language: Language): Line[] {
         else if (character <= " " && line.tokens.length === 0) line.indent += character === "\t" ? 8 : 1;
 
         const [end, token] = character <= " " ? [offset + 1] : read(source, offset, language);
-        if (token && line.tokens.push(token) === 1) lines.push(line);
+        if (token && line.tokens.length < LINE_TOKENS_MAX && line.tokens.push(token) === 1) lines.push(line);
         offset = end;
     }
     return lines;

@@ -7,6 +7,8 @@ local rules = require("gpulib.rules")
 local M = {}
 
 local STRING_BYTES_MAX = 4096
+-- The rest of a longer line, which a program wrote, is passed over.
+local LINE_TOKENS_MAX = 2048
 
 function M.language_named(name)
   for _, language in ipairs(rules.languages) do
@@ -44,7 +46,8 @@ local function word_end(source, offset)
     last = at
     at = source:match("^%.[%w_]+()", at) or source:match("^::[%w_]+()", at)
   end
-  return last or offset + 1
+  -- An escaped quote opens no string, or each one in a long string would be searched from.
+  return last or source:match("^\\[\"']()", offset) or offset + 1
 end
 
 -- Where the thing at this offset ends, and its token unless it is a comment.
@@ -87,7 +90,9 @@ function M.lex(source, language)
     if token and #line.tokens == 0 then
       table.insert(lines, line)
     end
-    line.tokens[#line.tokens + 1] = token
+    if #line.tokens < LINE_TOKENS_MAX then
+      line.tokens[#line.tokens + 1] = token
+    end
   end
   return lines
 end
