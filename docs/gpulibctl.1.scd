@@ -37,7 +37,7 @@ service. Only *run* and *probe* execute anything, and no repair is ever applied.
 
 *run* -- _command_...
 	Runs it, and diagnoses the GPU libraries that it and its children tried to
-	load.
+	load. Without *--json*, the answer goes to standard error.
 
 *probe*
 	Runs a tiny compute kernel on each CUDA and OpenCL device.

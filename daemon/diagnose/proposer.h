@@ -38,6 +38,7 @@ const char *plain_stem(Arena *arena, const char *name);
 /* remedies-files.c */
 Remedy repoint_link;
 Remedy repoint_directory_link;
+Remedy restore_directory_link;
 Remedy replace_file_by_link;
 Remedy move_blocker_aside;
 Remedy add_missing_link;

@@ -60,6 +60,21 @@ void repoint_directory_link(Proposer *proposer) {
     }
 }
 
+/* As when a program names a path in /usr/local/cuda, and only cuda-12.2 is there. */
+void restore_directory_link(Proposer *proposer) {
+    const Diagnosis *diagnosis = proposer->diagnosis;
+    if (diagnosis->cause != CAUSE_NOT_INSTALLED || !has_slash(diagnosis->fault.name))
+        return;
+    const Node *missing = host_resolve(proposer->host, diagnosis->fault.name).obstacle;
+    FOR_EACH (copy, proposer->copies) {
+        const Node *successor = missing ? successor_of(missing, &copy) : NULL;
+        const char *release = successor ? starts_with(successor->name, missing->name) : NULL;
+        if (release && *release == '-' && may_edit(proposer, missing->parent))
+            propose(proposer, ACTIONS(make_link(missing->path, successor->path)), "make %s a link to %s",
+                    missing->path, successor->path);
+    }
+}
+
 void replace_file_by_link(Proposer *proposer) {
     const Node *entry = blocking_entry(proposer);
     if (!entry || S_ISLNK(entry->mode) || !blocker_is_bad_in_itself(proposer->diagnosis) ||

@@ -20,6 +20,7 @@ static const struct {
     {replace_file_by_link, FOR_ROOT | FOR_USER},
     {repoint_link, FOR_ROOT | FOR_USER},
     {repoint_directory_link, FOR_ROOT | FOR_USER},
+    {restore_directory_link, FOR_ROOT | FOR_USER},
     {add_missing_link, FOR_ROOT | FOR_USER},
     {drop_from_environment, FOR_USER},
     {move_blocker_aside, FOR_ROOT},
