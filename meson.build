@@ -82,6 +82,7 @@ configure_file(input: 'client/manual.h.in', output: 'manual.h', configuration: {
 subdir('daemon')
 subdir('client')
 subdir('client/completion')
+subdir('client/editors')
 subdir('client/watcher')
 subdir('units')
 subdir('docs')
