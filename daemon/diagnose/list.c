@@ -73,13 +73,31 @@ static const char *problem_of(Lister *lister, const Process *process, const Libr
     return cause_code(fitness == UNFIT_STUB ? CAUSE_STUB_LIBRARY : CAUSE_DRIVER_VERSION_MISMATCH);
 }
 
+/* A damaged file has lost its soname, but the link of that name still leads to it. */
+static const char *name_in(Inquiry *inquiry, const char *directory, const Library *library) {
+    if (!library->node)
+        return path_basename(library->path);
+    if (library->elf && (library->elf->soname || !library->elf->defect))
+        return library_name(library);
+
+    const Node *parent = host_directory(inquiry->host, directory);
+    const char *stem = library_stem(inquiry->arena, library->path);
+    Entries entries = host_list(inquiry->host, parent);
+    FOR_EACH (entry, entries)
+        if (starts_with(entry.name, stem) &&
+            could_be_asked_for(inquiry->arena, inquiry->native, library, entry.name) &&
+            host_resolve_at(inquiry->host, parent, entry.name).node == library->node)
+            return entry.name;
+    return library_name(library);
+}
+
 static void add_library(Lister *lister, const char *directory, const char *file, const Family *family) {
     Inquiry *inquiry = lister->inquiry;
     Arena *arena = inquiry->arena;
     Library library = library_open(inquiry->host, path_join(arena, directory, file), ELF_HEADERS);
     const Node *node = library.node ? library.node : host_entry(inquiry->host, library.path);
     const ElfFile *elf = library.elf;
-    const char *name = library.node ? library_name(&library) : file;
+    const char *name = name_in(inquiry, directory, &library);
     const Architecture *architecture =
         elf && elf->architecture ? elf->architecture : inquiry_architecture(inquiry);
     bool other_architecture =

@@ -27,13 +27,27 @@ typedef struct Extent {
     uint64_t size;
 } Extent;
 
+/* patchelf may leave a table across the end of a segment that it has added. */
+static uint64_t bytes_adjoining(const ElfReader *reader, size_t index) {
+    uint64_t bytes = 0;
+    for (size_t i = index + 1; i < reader->loads.n; i++) {
+        const GElf_Phdr *before = &reader->loads.items[i - 1];
+        const GElf_Phdr *load = &reader->loads.items[i];
+        if (load->p_vaddr != before->p_vaddr + before->p_filesz ||
+            load->p_offset != before->p_offset + before->p_filesz)
+            break;
+        bytes += load->p_filesz;
+    }
+    return bytes;
+}
+
 static Extent extent_at(const ElfReader *reader, uint64_t address) {
     /* A later segment is mapped over an earlier one. */
     for (size_t i = reader->loads.n; i-- > 0;) {
         const GElf_Phdr *load = &reader->loads.items[i];
         uint64_t into = address - load->p_vaddr;
         if (address >= load->p_vaddr && into < load->p_filesz)
-            return (Extent){load->p_offset + into, load->p_filesz - into};
+            return (Extent){load->p_offset + into, load->p_filesz - into + bytes_adjoining(reader, i)};
     }
     return (Extent){0};
 }

@@ -304,3 +304,14 @@ def test_doctor_opens_no_device_and_nothing_that_wakes_a_gpu(installed, power, w
     assert opened & set(forbidden) == set()
     assert {path for path in opened if path.startswith("/dev/")} <= {"/dev/null", "/dev/dri"}
     assert ("asleep" in text) == (power == "suspended")
+
+
+@pytest.mark.parametrize("size", [0, 100])
+def test_library_that_has_lost_its_soname_to_a_cut(installed, size):
+    file = "/usr/local/lib/libnvrtc.so.77.1.0"
+    installed.library(file)
+    installed.link("/usr/local/lib/libnvrtc.so", "libnvrtc.so.77")
+    installed.ldconfig()
+    installed.truncate(file, size)
+    answer = installed.user.ask("doctor")
+    assert (answer.codes, answer.cause["library"]) == (["invalid-file"], "libnvrtc.so.77")

@@ -2,6 +2,8 @@
 
 import platform
 
+import subprocess
+
 import pytest
 
 from harness import standins
@@ -133,3 +135,12 @@ def test_fifos_and_holes_among_the_libraries(host):
 def test_driver_with_a_terabyte_of_holes_behind_it(host):
     host.truncate(standins.driver(host, name="libcuda.so.1"), TERABYTE)
     expect_healthy(host.user, "libcuda.so.1")
+
+
+def test_program_whose_tables_patchelf_has_spread_over_two_segments(host):
+    names = "".join(f"int a_function_with_a_long_name_{n}(void) {{ return 0; }}\n" for n in range(400))
+    host.program("/opt/app/bin/tool", names, flags=["-no-pie", "-rdynamic"])
+    subprocess.run(["patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib",
+                    host.file("/opt/app/bin/tool")], check=True)
+    assert host.user.why("/opt/app/bin/tool")["verdict"] == "loads"
+    expect_healthy(host.user, "libc.so.6", program="/opt/app/bin/tool")
