@@ -81,6 +81,7 @@ core = static_library(
     'diagnose/notebook.c',
     'diagnose/other-libc.c',
     'diagnose/permissions.c',
+    'diagnose/plan-join.c',
     'diagnose/plan.c',
     'diagnose/plugins.c',
     'diagnose/proposer.c',

@@ -1,6 +1,5 @@
 /* A text raises several questions, and each has hints for itself alone. People paste the first hint and no
  * more, so it takes in the others' steps. Simulated repairs are simulated again as a whole. */
-#include "base/escape.h"
 #include "base/path.h"
 #include "catalog/families.h"
 #include "diagnose/advice.h"
@@ -43,58 +42,6 @@ static bool mends(Joiner *joiner, Actions actions, const Mendable *mendable) {
     return is_mended;
 }
 
-/* Two versions of one library would register their directories in a file of the same name. */
-static Action without_collision(Arena *arena, Actions earlier, Action action) {
-    FOR_EACH (other, earlier)
-        if (action.kind == ACTION_WRITE_FILE && other.kind == ACTION_WRITE_FILE &&
-            streq(other.path, action.path) && !streq(other.value, action.value) &&
-            matches_any(action.path, STRINGS("/etc/ld.so.conf.d/*.conf")))
-            action.path =
-                arena_printf(arena, "%.*s-2.conf", (int)(strlen(action.path) - strlen(".conf")), action.path);
-    return action;
-}
-
-/* The command without its packages, or NULL if they are not its last words. */
-static const char *installer_of(Arena *arena, const Action *action) {
-    if (action->kind != ACTION_INSTALL_PACKAGE || !action->name)
-        return NULL;
-    Strings packages = text_words(arena, action->name, " ");
-    for (size_t i = 0; i < packages.n; i++)
-        packages.items[i] = shell_quote(arena, packages.items[i]);
-    const char *tail = arena_printf(arena, " %s", strings_join(arena, packages, " "));
-    return ends_with(action->value, tail)
-               ? arena_strndup(arena, action->value, strlen(action->value) - strlen(tail))
-               : NULL;
-}
-
-/* A second `pip install --target` would skip the directory that the first has made. */
-static bool extend_installation(Arena *arena, Actions earlier, const Action *action) {
-    const char *installer = installer_of(arena, action);
-    for (Action *first = earlier.items; installer && first < earlier.items + earlier.n; first++) {
-        if (!streq_ptr(installer_of(arena, first), installer))
-            continue;
-        Strings packages = text_words(arena, action->name, " ");
-        FOR_EACH (package, packages) {
-            if (strings_contain(text_words(arena, first->name, " "), package))
-                continue;
-            first->name = arena_printf(arena, "%s %s", first->name, package);
-            first->value = arena_printf(arena, "%s %s", first->value, shell_quote(arena, package));
-        }
-        return true;
-    }
-    return false;
-}
-
-static Actions joined(Arena *arena, Actions first, Actions second) {
-    Plan plan = {0};
-    FOR_EACH (action, first)
-        VEC_PUSH(arena, plan.actions, action);
-    FOR_EACH (action, second)
-        if (!extend_installation(arena, plan.actions, &action))
-            plan_add(arena, &plan, without_collision(arena, plan.actions, action));
-    return plan.actions;
-}
-
 static bool goes_with(const Hint *hint, const Hint *other) {
     return hint->needs_root == other->needs_root && hint->verified == other->verified &&
            hint->in_target == other->in_target;
@@ -108,7 +55,7 @@ static void join_repair(Joiner *joiner, const Mendable *mendable) {
     FOR_EACH (other, mendable->finding.hints) {
         if (!goes_with(hint, &other) || !can_be_simulated(other.actions))
             continue;
-        Actions actions = joined(arena, hint->actions, other.actions);
+        Actions actions = plans_join(arena, hint->actions, other.actions);
         bool mends_all = mends(joiner, actions, mendable);
         FOR_EACH (earlier, joiner->mended)
             mends_all = mends_all && mends(joiner, actions, earlier);
@@ -138,7 +85,7 @@ static void join_installation(Joiner *joiner, const Mendable *mendable, size_t r
     const Hint *other = rank < mendable->finding.hints.n ? &mendable->finding.hints.items[rank] : NULL;
     if (!other || !goes_with(hint, other) || !installs(other) || hint->actions.n == 0)
         return;
-    hint->actions = joined(joiner->explainer->arena, hint->actions, other->actions);
+    hint->actions = plans_join(joiner->explainer->arena, hint->actions, other->actions);
     strings_add(joiner->explainer->arena, &joiner->covered, mendable->finding.library);
 }
 

@@ -58,6 +58,8 @@ static void take_targets_view(Host *host, Question *question) {
                            : target->program;
     Library program = path ? program_open(host, path, target->environment, ELF_HEADERS) : (Library){0};
     question->program = is_program(&program) ? path : NULL;
+    FOR_EACH (directory, target->old_run_path)
+        strings_add(host_arena(host), &question->last_resort, directory);
     FOR_EACH (library, target->loaded)
         if (!question->program)
             strings_add(host_arena(host), &question->last_resort, path_dirname(host_arena(host), library));

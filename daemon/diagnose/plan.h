@@ -31,3 +31,6 @@ bool can_be_simulated(Actions actions);
 /* Applies the actions to a fresh layer on the real world. False if one of them would fail, or if root would
  * come to trust a path that somebody else can change. */
 bool plan_simulate(Inquiry *inquiry, Actions actions, bool as_root, World *ret);
+
+/* plan-join.c. Installations become one command, and no file of the second replaces one of the first. */
+Actions plans_join(Arena *arena, Actions first, Actions second);

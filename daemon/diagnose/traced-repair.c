@@ -27,19 +27,6 @@ void remember_victim(Judge *judge, const Suspect *suspect, const Finding *findin
         VEC_PUSH(judge->arena, judge->victims, victim);
 }
 
-/* Two versions of one library each choose the same new file in ld.so.conf.d. */
-static void add_action(Arena *arena, Plan *plan, Action action) {
-    for (size_t i = 0; action.kind == ACTION_WRITE_FILE && i < plan->actions.n; i++) {
-        Action *earlier = &plan->actions.items[i];
-        if (earlier->kind == ACTION_WRITE_FILE && streq(earlier->path, action.path)) {
-            if (!strings_contain(text_words(arena, earlier->value, "\n"), action.value))
-                earlier->value = arena_printf(arena, "%s\n%s", earlier->value, action.value);
-            return;
-        }
-    }
-    plan_add(arena, plan, action);
-}
-
 static bool cures(Judge *judge, const Victim *victim, Actions actions, bool as_root) {
     Inquiry *inquiry = inquiry_for(judge, &victim->suspect);
     World world;
@@ -66,8 +53,7 @@ static void join_hints(Judge *judge, bool as_root) {
         const Hint *hint = first ? checked_hint(&finding, as_root) : NULL;
         if (!hint)
             continue;
-        FOR_EACH (action, hint->actions)
-            add_action(arena, &plan, action);
+        plan.actions = plans_join(arena, plan.actions, hint->actions);
         strings_add(arena, &plan.descriptions, hint->summary);
         if (hint != first)
             strings_add(arena, &others, finding.library);

@@ -72,6 +72,15 @@ int host_open(Host *host, const Node *node, OpenFile *ret) {
     return open_regular(host, node, false, ret);
 }
 
+int host_open_program_of(Host *host, pid_t pid) {
+    host_refuse(host, "another process");
+    if (host_refusal(host))
+        return -EACCES;
+    /* The kernel executes regular files only. */
+    int fd = open(arena_printf(host_arena(host), "/proc/%d/exe", (int)pid), READ_FLAGS);
+    return fd < 0 ? -errno : fd;
+}
+
 /* The size is only a first guess: kernel files report none, and any file may grow. */
 static int read_to_end(Arena *arena, int fd, size_t expected, size_t size_max, Span *ret) {
     size_t capacity = expected > 0 ? expected + 1 : 4096;

@@ -127,6 +127,8 @@ typedef struct OpenFile {
 /* Opens a regular file outside proc and sysfs. Returns 0, -ENXIO for any other kind of file, -ESTALE if it
  * was replaced since we looked at it, or another negative errno. */
 int host_open(Host *host, const Node *node, OpenFile *ret);
+/* The file that a process runs, even if no path leads to it any more. A descriptor, or a negative errno. */
+int host_open_program_of(Host *host, pid_t pid);
 /* The whole file, followed by a NUL that is not counted. -EFBIG if it is longer than size_max. */
 int host_read(Host *host, const char *path, size_t size_max, Span *ret);
 int host_read_into(Host *host, Arena *arena, const char *path, size_t size_max, Span *ret);

@@ -45,17 +45,23 @@ static bool starts_program(Host *host, const char *entry, Environment environmen
     return false;
 }
 
+/* What is typed into a terminal inherits its variables and its group, and is not what its entry starts. */
+static bool is_terminal(Host *host, const char *entry) {
+    return strstr(host_read_text(host, entry) ?: "", "TerminalEmulator") ||
+           matches_any(path_basename(entry), STRINGS("*[Tt]erminal*", "*[Kk]onsole*"));
+}
+
 const char *desktop_entry_of(Host *host, Environment environment, const char *cgroup, const char *program) {
     FOR_STRINGS (variable, STRINGS("GIO_LAUNCHED_DESKTOP_FILE", "BAMF_DESKTOP_FILE_HINT")) {
         const char *entry = environment_get(environment, variable);
         if (entry && ends_with(entry, ".desktop") && host_read_text(host, entry))
-            return entry;
+            return is_terminal(host, entry) ? NULL : entry;
     }
 
     Strings entries = all_entries(host, environment);
     FOR_EACH (entry, entries)
         if (cgroup && is_named_by_group(host_arena(host), entry, path_basename(cgroup)))
-            return entry;
+            return is_terminal(host, entry) ? NULL : entry;
     /* An interpreter's own entry says nothing about the script that it runs. */
     if (!program || is_shell(program) || matches_any(path_basename(program), STRINGS("python*", "java")))
         return NULL;

@@ -58,6 +58,18 @@ static void read_libraries(const Observer *observer, Host *inside, Target *targe
     }
 }
 
+static void read_old_run_path(const Observer *observer, Target *target) {
+    Arena *arena = observer->arena;
+    _cleanup_close_ int fd = host_open_program_of(observer->host, observer->pid);
+    const ElfFile *elf = fd < 0 ? NULL : elf_parse(arena, fd, ELF_HEADERS);
+    const char *run_path = elf ? elf->runpath ?: elf->rpath ?: "" : "";
+    FOR_STRINGS (token, STRINGS("$ORIGIN", "${ORIGIN}"))
+        run_path = text_replace(arena, run_path, token, path_dirname(arena, target->program));
+    target->old_run_path = text_words(arena, run_path, ":");
+    unchecked_add(arena, &target->unchecked, target->program,
+                  "it was deleted or replaced after the start, so its run path counts only as a last resort");
+}
+
 static const char *read_files(Observer *observer, Target *target) {
     _cleanup_(host_closep) Host *inside = NULL;
     target->root = proc_path(observer, "root");
@@ -73,9 +85,8 @@ static const char *read_files(Observer *observer, Target *target) {
     target->mounts = ARENA_NEW(observer->arena, MountTable, .fd = -1,
                                .mounts = mounts_parse(observer->arena, read_text(observer, "mountinfo")));
     read_libraries(observer, inside, target);
-    if (target->program && !host_exists(inside, target->program))
-        unchecked_add(observer->arena, &target->unchecked, target->program,
-                      "it is gone, so its run path is guessed from where its libraries lie");
+    if (target->program && read_link(observer, "exe").deleted)
+        read_old_run_path(observer, target);
     return NULL;
 }
 

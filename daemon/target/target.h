@@ -21,6 +21,7 @@ typedef struct Target {
     Identity identity; /* its first group is the main one */
     const char *directory;
     const char *program;
+    Strings old_run_path; /* of a program whose file was deleted or replaced */
     Environment environment;
     bool environment_is_lost; /* it has written over it, so that is only what is left */
     Strings loaded;           /* the libraries that it has mapped, and that are still there */

@@ -179,11 +179,20 @@ def test_process_that_started_before_its_user_joined_a_group(host):
 
 def test_process_whose_program_is_gone(host):
     host.library(f"{CUDA}/{NAME}")
-    host.program("/srv/old", WAITER, needs=[host.library(f"{CUDA}/libown.so")], flags=[f"-Wl,-rpath,{CUDA}"])
+    host.program("/srv/old", WAITER, flags=[f"-Wl,-rpath,$ORIGIN/..{CUDA}"])
     waiter = Waiter(host.user, path="/srv/old")
     host.remove("/srv/old")
     answer = ask(host.user, waiter)
     assert (answer["verdict"], answer["unchecked"][0]["what"]) == (waiter.open(NAME), "/srv/old")
+    assert answer["verdict"] == "loads"
+
+
+def test_terminals_launcher_is_left_alone(host):
+    host.library(f"{CUDA}/{NAME}")
+    entry = "/usr/share/applications/foot.desktop"
+    host.write(entry, "[Desktop Entry]\nExec=foot\nCategories=System;TerminalEmulator;\n")
+    answer = ask(host.user, Waiter(host.shell(GIO_LAUNCHED_DESKTOP_FILE=entry)))
+    assert answer.commands and not [command for command in answer.commands if ".desktop" in command]
 
 
 def test_stub_that_the_process_opened_by_its_path(host):
