@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/pci.h"
+#include "base/publish.h"
 
 enum {
     BOOT_ID_LENGTH = 36,
@@ -39,16 +40,9 @@ static const char *write_clearance(Arena *arena, const char *name) {
     const char *moment = present_moment(arena);
     if (!moment)
         return arena_printf(arena, BOOT_ID_PATH ": %s", strerror(errno));
-    char *draft = arena_strdup(arena, CLEARANCE_DIRECTORY "/.XXXXXX");
-    _cleanup_close_ int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd >= 0 && fchmod(fd, 0644) == 0 && dprintf(fd, "%s\n", moment) > 0 && fsync(fd) == 0 &&
-        rename(draft, path_join(arena, CLEARANCE_DIRECTORY, name)) == 0)
-        return NULL;
-
-    const char *problem = strerror(errno);
-    if (fd >= 0)
-        unlink(draft);
-    return problem;
+    int r =
+        publish_file(arena, path_join(arena, CLEARANCE_DIRECTORY, name), arena_printf(arena, "%s\n", moment));
+    return r < 0 ? strerror(-r) : NULL;
 }
 
 static void confirm(const Arguments *arguments, const char *device) {

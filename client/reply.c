@@ -79,5 +79,7 @@ int present(const Arguments *arguments, json_object *reply) {
         puts(json_object_to_json_string_ext(parameters, layout | JSON_C_TO_STRING_NOSLASHESCAPE));
     else
         arguments->command->show(&terminal, arguments, parameters);
-    return arguments->command->exit_status(parameters);
+    int status = arguments->command->exit_status(parameters);
+    bool is_unknown = arguments->blocking_only && !json_member_is_true(parameters, "complete");
+    return status == EXIT_FINE && is_unknown ? EXIT_NO_ANSWER : status;
 }

@@ -149,6 +149,7 @@ core = static_library(
     'formats/unit-file.c',
     'formats/wrapped-words.c',
     'health/clearances.c',
+    'health/container-specs.c',
     'health/devices.c',
     'health/fitness.c',
     'health/gpu-faults.c',
@@ -158,10 +159,11 @@ core = static_library(
     'health/machine.c',
     'health/module-advice.c',
     'health/modules.c',
-    'health/outlook.c',
+    'health/next-kernel.c',
     'health/pci.c',
     'health/probe-results.c',
     'host/access.c',
+    'host/accounts.c',
     'host/directory.c',
     'host/file.c',
     'host/footprint.c',
@@ -197,6 +199,7 @@ core = static_library(
     'monitor/facts.c',
     'monitor/gpu-memory.c',
     'monitor/monitor.c',
+    'monitor/policy.c',
     'monitor/recall.c',
     'monitor/scan.c',
     'monitor/scopes.c',
@@ -262,3 +265,5 @@ service_sources = files(
   'service/status.c',
   'service/systemd.c',
 )
+
+install_data('service/io.gpulib.Host.varlink', install_dir: get_option('datadir') / 'gpulib')

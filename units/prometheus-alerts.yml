@@ -38,3 +38,21 @@ groups:
         annotations:
           summary: "gpulib has stopped checking {{ $labels.instance }}"
           description: "gpulibctl status on that host says why."
+
+      - alert: GpulibChecksIncomplete
+        expr: gpulib_check_complete == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpulib cannot check all of {{ $labels.instance }}"
+          description: "gpulibctl doctor on that host lists what it could not check."
+
+      - alert: GpulibMetricsMissing
+        expr: up == 1 and on (job, instance) gpulib_build_info offset 1d unless on (job, instance) gpulib_build_info
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} had gpulib's metrics a day ago, and has none now"
+          description: "Look at gpulibctl status, and at the link in node_exporter's textfile directory."

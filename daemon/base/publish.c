@@ -6,13 +6,16 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
+
 int publish_file(Arena *arena, const char *path, const char *text) {
     /* A rename would put a plain file in the place of a link or a device, such as /dev/stdout. */
     struct stat status;
     if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return -EINVAL;
 
-    char *draft = arena_printf(arena, "%s.XXXXXX", path);
+    /* Hidden, for those who read the whole directory. */
+    char *draft = arena_printf(arena, "%s/.%s.XXXXXX", path_dirname(arena, path), path_basename(path));
     _cleanup_close_ int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
         return -errno;

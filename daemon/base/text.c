@@ -123,7 +123,7 @@ bool strings_add(Arena *arena, Strings *strings, const char *text) {
     return true;
 }
 
-static int string_compare(const void *a, const void *b) {
+int string_compare(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 

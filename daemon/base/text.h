@@ -49,6 +49,8 @@ const char *strings_summarize(Arena *arena, Strings strings, size_t shown_max);
 bool strings_contain(Strings strings, const char *text);
 /* Appends the text unless it is there already, and says whether it did. */
 bool strings_add(Arena *arena, Strings *strings, const char *text);
+/* For qsort() and bsearch(). */
+int string_compare(const void *a, const void *b);
 void strings_sort_unique(Strings *strings);
 
 /* A string under construction. A zeroed one is empty. */

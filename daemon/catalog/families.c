@@ -164,3 +164,10 @@ bool is_gpu_library_file(Arena *arena, const char *name) {
     const char *suffix = family_of(name) ? library_suffix(arena, name) : NULL;
     return suffix ? ends_with(name, suffix) : ends_with(name, ".so") && family_of(name);
 }
+
+bool come_together(const char *a, const char *b) {
+    const Family *first = a ? family_of(a) : NULL;
+    const Family *second = b ? family_of(b) : NULL;
+    return first && second && streq(first->vendor, second->vendor) &&
+           (first->role == ROLE_NVIDIA_DRIVER) == (second->role == ROLE_NVIDIA_DRIVER);
+}

@@ -94,14 +94,6 @@ static bool is_only_assumed(const Attempt *attempt, const Lookup *lookup) {
            (inquiry->question.package || inquiry->python_is_named || inquiry->question.target);
 }
 
-static bool is_linked_by(const Object *object, const char *name) {
-    const ElfFile *elf = object ? object->library.elf : NULL;
-    for (size_t i = 0; elf && i < elf->needs.n; i++)
-        if (streq(elf->needs.items[i].name, name))
-            return true;
-    return false;
-}
-
 Finding describe(const Diagnosis *diagnosis) {
     const Fault *fault = &diagnosis->fault;
     Arena *arena = diagnosis->attempt->inquiry->arena;
@@ -120,7 +112,7 @@ Finding describe(const Diagnosis *diagnosis) {
     if (fault->stage == STAGE_PRELOAD)
         write_evidence(&writer,
                        "It is named for preloading, so the loader complains and carries on without it.");
-    if (fault->opened_later && is_linked_by(fault->victim, fault->name))
+    if (fault->opened_later && fault->victim && elf_needs(fault->victim->library.elf, fault->name))
         write_evidence(
             &writer,
             "%s needs it, and is itself opened only at first use, so ldd of the program shows neither.",

@@ -78,12 +78,27 @@ static bool is_excused(Doctor *doctor, const Finding *finding) {
            finding->cause == CAUSE_NO_GPU;
 }
 
+/* A server's processor may have a GPU that is left without a driver on purpose. */
+static bool is_about_a_spare_gpu(Doctor *doctor, const Finding *finding) {
+    const Family *family = finding->library ? family_of(finding->library) : NULL;
+    if (!cause_group(finding->cause) || !family || !matches_any(family->vendor, STRINGS("AMD", "Intel")))
+        return false;
+    bool has_own = false;
+    bool has_other = false;
+    FOR_EACH (card, inquiry_gpus(doctor->inquiry)->cards) {
+        has_own |= card.driver && streq(gpu_vendor_name(card.vendor), family->vendor);
+        has_other |= streq_ptr(card.driver, "nvidia");
+    }
+    return has_other && !has_own;
+}
+
 static void weigh(Doctor *doctor, Finding *finding, Interest interest) {
     bool lacks_driver = has_role(finding->library, ROLE_NVIDIA_DRIVER) && finding->needed_by.n > 0 &&
                         !has_role(finding->needed_by.items[0], ROLE_NVIDIA_DRIVER);
     if (is_excused(doctor, finding)) {
         finding->severity = SEVERITY_NOTE;
-    } else if (interest == STUB_ONLY || finding->cause == CAUSE_DRIVER_TOO_OLD) {
+    } else if (interest == STUB_ONLY || finding->cause == CAUSE_DRIVER_TOO_OLD ||
+               is_about_a_spare_gpu(doctor, finding)) {
         finding->severity = MAX(finding->severity, SEVERITY_WARNING);
     } else if (interest != ALL_FAULTS && !cause_is_broken_installation(finding->cause) && !lacks_driver) {
         finding->may_be_unused = finding->severity == SEVERITY_ERROR;
@@ -133,6 +148,13 @@ static void excuse_hybrid_laptop(Doctor *doctor) {
     }
 }
 
+static bool has_only_idle_nvidia_cards(Inquiry *inquiry) {
+    FOR_EACH (card, inquiry_gpus(inquiry)->cards)
+        if (card.driver || card.lent)
+            return false;
+    return has_card_of(inquiry, PCI_VENDOR_NVIDIA);
+}
+
 /* A desktop that only draws has no libcuda, nor has a container that only monitors, and neither misses it. */
 static bool expects_cuda(const Doctor *doctor, ListedLibraries libraries, bool has_module) {
     Inquiry *inquiry = doctor->inquiry;
@@ -148,9 +170,15 @@ static bool expects_cuda(const Doctor *doctor, ListedLibraries libraries, bool h
     FOR_EACH (library, libraries)
         if (streq(library.name, NVIDIA_LIBRARY)
                 ? has_module && !streq_ptr(library.problem, cause_code(CAUSE_STUB_LIBRARY))
-                : library.family->role == ROLE_CUDA_RUNTIME && library.on_search_path)
+                : library.on_search_path && (library.family->role == ROLE_CUDA_RUNTIME ||
+                                             library.family->role == ROLE_CUDA_LIBRARY))
             return has_card_of(inquiry, PCI_VENDOR_NVIDIA);
-    bool has_other_use = is_found(doctor, "libnvidia-ml.so.1") || is_found(doctor, "libGLX_nvidia.so.0");
+    /* A host that is monitored for its GPUs, and does not draw with them, is meant to compute. */
+    bool is_node = inquiry->question.for_nobody && !inquiry_machine(inquiry)->container;
+    if (is_node && !has_module && has_only_idle_nvidia_cards(inquiry))
+        return true;
+    bool has_other_use =
+        (!is_node && is_found(doctor, "libnvidia-ml.so.1")) || is_found(doctor, "libGLX_nvidia.so.0");
     return has_module && !has_other_use &&
            (!inquiry_machine(inquiry)->container || host_exists(inquiry->host, "/dev/nvidiactl"));
 }

@@ -4,6 +4,7 @@
 
 #include "answer/finding.h"
 #include "catalog/families.h"
+#include "diagnose/advice.h"
 #include "diagnose/explain-parts.h"
 #include "diagnose/python-view.h"
 #include "diagnose/target-findings.h"
@@ -22,17 +23,6 @@ void add_symptoms(Arena *arena, Symptoms symptoms, Answer *answer) {
 }
 
 /* Libraries that are installed, and therefore missed, together. */
-static bool have_one_source(const char *a, const char *b) {
-    const Family *first = a ? family_of(a) : NULL;
-    const Family *second = b ? family_of(b) : NULL;
-    return first && second && streq(first->vendor, second->vendor) &&
-           (first->role == ROLE_NVIDIA_DRIVER) == (second->role == ROLE_NVIDIA_DRIVER);
-}
-
-static bool is_absence(Cause cause) {
-    return cause == CAUSE_NOT_INSTALLED || cause == CAUSE_WRONG_VERSION || cause == CAUSE_NO_GPU ||
-           cause == CAUSE_CONTAINER_WITHOUT_DRIVER;
-}
 
 static bool is_same_fault(const Finding *known, const Finding *finding) {
     if (known->cause != finding->cause)
@@ -40,10 +30,10 @@ static bool is_same_fault(const Finding *known, const Finding *finding) {
     bool logged = finding->cause == CAUSE_GPU_FAULT && strchr(finding->subject, ':');
     if (finding->from_text)
         return !logged && (known->severity == SEVERITY_NOTE) == (finding->severity == SEVERITY_NOTE) &&
-               (known->from_text || have_one_source(known->library, finding->library));
+               (known->from_text || come_together(known->library, finding->library));
     return streq(known->subject, finding->subject) ||
-           (have_one_source(known->library, finding->library) &&
-            (is_absence(finding->cause) || has_role(finding->library, ROLE_NVIDIA_DRIVER)));
+           (come_together(known->library, finding->library) &&
+            (needs_install(finding->cause) || has_role(finding->library, ROLE_NVIDIA_DRIVER)));
 }
 
 /* Returns the position of the finding that now stands for it, which is past the end if there was no room. */

@@ -27,14 +27,6 @@ typedef struct Group {
 
 typedef VEC(Group) Groups;
 
-/* Libraries that are installed, and therefore missed, together. */
-static bool come_together(const char *a, const char *b) {
-    const Family *first = family_of(a);
-    const Family *second = family_of(b);
-    return first && second && streq(first->vendor, second->vendor) &&
-           (first->role == ROLE_NVIDIA_DRIVER) == (second->role == ROLE_NVIDIA_DRIVER);
-}
-
 static bool shares_root_cause(const Group *group, const Diagnosis *diagnosis, const Finding *finding) {
     const Diagnosis *first = &group->diagnosis;
     bool both_absent = needs_install(first->cause) && needs_install(diagnosis->cause);

@@ -149,10 +149,21 @@ void view_as_package(Inquiry *inquiry, const Package *package, const char *libra
         allow_preloading(inquiry, package, &(Strings){0});
 }
 
-static bool links_a_framework(const ElfFile *elf) {
-    FOR_EACH (need, elf->needs)
-        if (framework_with_library(need.name))
+static bool lies_on_run_path(Host *host, const char *path, const ElfFile *elf, const char *name) {
+    Arena *arena = host_arena(host);
+    const char *origin = path_dirname(arena, host_absolute(host, path));
+    Strings directories = text_words(arena, run_path_at(arena, elf, origin), ":");
+    FOR_EACH (directory, directories)
+        if (host_exists(host, path_join(arena, directory, name)))
             return true;
+    return false;
+}
+
+/* One that is part of a framework, or finds its own, has nothing to do with the Python that is in use. */
+static bool relies_on_an_import(Host *host, const char *path, const ElfFile *elf) {
+    FOR_EACH (need, elf->needs)
+        if (framework_with_library(need.name) && !lies_on_run_path(host, path, elf, need.name))
+            return !framework_with_library(path_basename(path));
     return false;
 }
 
@@ -169,7 +180,8 @@ void take_extensions_view(Inquiry *inquiry) {
     bool is_named = question->program && inquiry->python && inquiry->python->kind != PYTHON_SYSTEM &&
                     !question->is_observed;
     bool around = !is_named && take_python_around(inquiry, question->name, "from the library's path");
-    if (!inquiry->python && !(links_a_framework(elf) && inquiry_python(inquiry)))
+    if (!inquiry->python &&
+        !(relies_on_an_import(inquiry->host, question->name, elf) && inquiry_python(inquiry)))
         return;
 
     const Package *package = package_with_file(inquiry->host, inquiry_packages(inquiry), question->name);

@@ -3,15 +3,11 @@
 #include "base/path.h"
 #include "diagnose/list.h"
 #include "formats/settings.h"
+#include "health/modules.h"
 
 enum {
     TOOLKIT_VALUES_MAX = 4096,
 };
-
-static const char *kernel_release(Host *host) {
-    const char *text = host_read_kernel_constant(host, "/proc/sys/kernel/osrelease");
-    return text ? text_trim(host_arena(host), text, BLANKS) : NULL;
-}
 
 static const char *loader_name(Inquiry *inquiry) {
     const Glibc *glibc = inquiry_glibc(inquiry);
@@ -112,7 +108,7 @@ void describe_system(Inquiry *inquiry, json_object *object) {
     json_set_string(object, "distribution",
                     os_release_value(inquiry->arena, release, "PRETTY_NAME")
                         ?: os_release_value(inquiry->arena, release, "ID"));
-    json_set_string(object, "kernel", kernel_release(host));
+    json_set_string(object, "kernel", running_kernel(host));
     json_set_string(object, "architecture", inquiry->native->name);
     json_set_string(object, "loader", loader_name(inquiry));
     json_set_string(object, "virtualization", virtualization(inquiry_machine(inquiry)));

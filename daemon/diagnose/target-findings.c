@@ -7,6 +7,7 @@
 #include "diagnose/use.h"
 #include "diagnose/why.h"
 #include "health/checkup.h"
+#include "host/accounts.h"
 #include "host/what-if.h"
 #include "loader/search.h"
 

@@ -68,15 +68,11 @@ const char *binary_title(Arena *arena, const Binary *binary) {
                         binary_processors(arena, binary));
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void slice_sort_exports(Slice *slice) {
-    VEC_SORT(slice->exports, compare_names);
+    VEC_SORT(slice->exports, string_compare);
 }
 
 bool slice_exports(const Slice *slice, const char *procedure) {
     return slice->exports.n > 0 &&
-           bsearch(&procedure, slice->exports.items, slice->exports.n, sizeof(procedure), compare_names);
+           bsearch(&procedure, slice->exports.items, slice->exports.n, sizeof(procedure), string_compare);
 }

@@ -1,5 +1,6 @@
 #include "formats/configuration.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/path.h"
@@ -80,7 +81,10 @@ static const char *set_metrics_file(Arena *arena, Configuration *configuration, 
 }
 
 static const char *set_blocking(Arena *arena, Configuration *configuration, const char *value) {
-    Strings words = text_words(arena, value, BLANKS ",");
+    char *lower = arena_strdup(arena, value);
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    Strings words = text_words(arena, lower, BLANKS ",");
     FOR_EACH (word, words)
         if (cause_by_code(word) == CAUSE_COUNT && !matches_any(word, STRINGS("driver", "devices", "all")))
             return "driver, devices, all, or cause codes such as stub-library";
@@ -146,33 +150,4 @@ void configuration_parse(Arena *arena, Configuration *configuration, const char 
             VEC_PUSH(arena, configuration->complaints,
                      arena_printf(arena, "%s:%zu: %s", file, i + 1, complaint));
     }
-}
-
-bool configuration_silences(const Configuration *configuration, Cause cause, const char *subject,
-                            const char *library) {
-    FOR_EACH (silence, configuration->silences)
-        if (silence.cause == cause && (!silence.pattern || matches_any(subject, STRINGS(silence.pattern)) ||
-                                       matches_any(library, STRINGS(silence.pattern))))
-            return true;
-    return false;
-}
-
-static bool names_finding(const char *word, const Finding *finding) {
-    const char *code = cause_code(finding->cause);
-    if (streq(word, code))
-        return finding->severity != SEVERITY_NOTE;
-    /* No CUDA program works without this library, which comes with the driver. */
-    bool is_drivers =
-        streq(word, "driver") && streq_ptr(finding->library, "libcuda.so.1") && !cause_group(finding->cause);
-    return finding->severity == SEVERITY_ERROR &&
-           (streq(word, "all") || streq_ptr(word, cause_group(finding->cause)) || is_drivers);
-}
-
-bool configuration_blocks(const Configuration *configuration, const Finding *finding) {
-    if (configuration->blocking.n == 0)
-        return names_finding("driver", finding) || names_finding("devices", finding);
-    FOR_EACH (word, configuration->blocking)
-        if (names_finding(word, finding))
-            return true;
-    return false;
 }

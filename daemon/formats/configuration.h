@@ -1,7 +1,7 @@
 /* gpulibd.conf: lines of Key=Value. */
 #pragma once
 
-#include "answer/answer.h"
+#include "answer/cause.h"
 #include "base/span.h"
 #include "base/text.h"
 
@@ -23,6 +23,3 @@ typedef struct Configuration {
 Configuration configuration_default(void);
 /* Applies one file on top of what the configuration holds. */
 void configuration_parse(Arena *arena, Configuration *configuration, const char *file, Span bytes);
-bool configuration_silences(const Configuration *configuration, Cause cause, const char *subject,
-                            const char *library);
-bool configuration_blocks(const Configuration *configuration, const Finding *finding);

@@ -277,6 +277,18 @@ const ElfFile *elf_parse(Arena *arena, int fd, ElfDepth depth) {
     return elf;
 }
 
+const char *run_path_at(Arena *arena, const ElfFile *elf, const char *origin) {
+    const char *run_path = elf->runpath ?: elf->rpath ?: "";
+    return text_replace(arena, text_replace(arena, run_path, "${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin);
+}
+
+bool elf_needs(const ElfFile *elf, const char *name) {
+    for (size_t i = 0; elf && i < elf->needs.n; i++)
+        if (streq(elf->needs.items[i].name, name))
+            return true;
+    return false;
+}
+
 bool elf_is_program(const ElfFile *elf) {
     /* Linkers before 2015 did not mark a PIE. libc.so.6 and pam_cap.so have an interpreter too, but only a
      * program gets DT_DEBUG. */

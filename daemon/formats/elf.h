@@ -114,6 +114,10 @@ typedef struct ElfFile {
 /* Always returns a file. What is wrong with it is a result, in `defect`. */
 const ElfFile *elf_parse(Arena *arena, int fd, ElfDepth depth);
 
+/* Its RUNPATH or RPATH, with this directory for $ORIGIN and no other token expanded. "" if it has none. */
+const char *run_path_at(Arena *arena, const ElfFile *elf, const char *origin);
+/* `elf` may be NULL. */
+bool elf_needs(const ElfFile *elf, const char *name);
 bool elf_is_program(const ElfFile *elf);
 const char *elf_architecture_name(Arena *arena, const ElfFile *elf);
 /* The version that a symbol has or asks for, or NULL. */

@@ -32,12 +32,11 @@ void check_unbound_card(Checkup *checkup, const Card *card, const char *module, 
 void check_nvidia_devices(Checkup *checkup, bool needs_uvm);
 void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const char *library);
 void check_visible_devices(Checkup *checkup, Environment environment, unsigned vendor, size_t n_gpus);
-/* Its number, if it has no name. */
-const char *group_name(Host *host, gid_t group);
 size_t count_usable_nvidia_gpus(Checkup *checkup);
 
-/* outlook.c. What works now, and will not after the next boot or in the next container. */
+/* next-kernel.c */
 void check_next_kernel(Checkup *checkup);
+/* container-specs.c */
 void check_container_specs(Checkup *checkup);
 
 /* module-advice.c */

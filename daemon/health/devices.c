@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "health/checkup.h"
+#include "host/accounts.h"
 
 #define CONTROL_NODE "/dev/nvidiactl"
 #define UVM_NODE "/dev/nvidia-uvm"
@@ -41,28 +42,11 @@ static Finding head(const Inspection *inspection, Cause cause, const char *subje
         .cause = cause, .severity = SEVERITY_ERROR, .library = inspection->library, .subject = subject};
 }
 
-/* The name in a line of /etc/group or /etc/passwd, or NULL. A directory service is not asked: it could hang.
- */
-static const char *name_of_id(Host *host, const char *file, unsigned id) {
-    const char *text = host_read_text(host, file);
-    Strings lines = text_words(host_arena(host), text ? text : "", "\n");
-    FOR_EACH (line, lines) {
-        Strings fields = text_split(host_arena(host), line, ":");
-        if (fields.n > 2 && is_digit(*fields.items[2]) && leading_number(fields.items[2]) == id)
-            return fields.items[0];
-    }
-    return NULL;
-}
-
-const char *group_name(Host *host, gid_t group) {
-    return name_of_id(host, "/etc/group", group) ?: arena_printf(host_arena(host), "%u", group);
-}
-
 static void report_mode(const Inspection *inspection, const Node *node) {
     Checkup *checkup = inspection->checkup;
     Arena *arena = checkup->arena;
     const char *group = group_name(checkup->host, node->gid);
-    const char *user = name_of_id(checkup->host, "/etc/passwd", host_options(checkup->host)->caller);
+    const char *user = user_name(checkup->host, host_options(checkup->host)->caller);
     Finding *finding =
         findings_add(arena, &checkup->findings, head(inspection, CAUSE_DEVICE_PERMISSION, node->path),
                      "%s may not use %s.", host_subject(checkup->host), node->path);

@@ -253,12 +253,35 @@ static void explain_unloaded(Checkup *checkup, const Card *card) {
             return;
 }
 
+static bool has_driven_twin(Cards cards, const Card *card) {
+    FOR_EACH (other, cards)
+        if (other.vendor == card->vendor && other.device == card->device && streq_ptr(other.driver, "nvidia"))
+            return true;
+    return false;
+}
+
+static void report_dropped_card(Checkup *checkup, const Card *card) {
+    Finding *finding =
+        findings_add(checkup->arena, &checkup->findings, head(CAUSE_GPU_FAULT, card->address),
+                     "NVIDIA's module has not taken the GPU at %s, though it drives another of that model.",
+                     card->address);
+    hint_add_command(checkup->arena,
+                     finding_add_hint(checkup->arena, finding, true,
+                                      "The kernel log has the reason. Cut the power and start again; if that "
+                                      "does not help, suspect the card or its slot."),
+                     "dmesg");
+}
+
 void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, bool another_works) {
     /* Beside a GPU that works, one that the module passes over is most often meant for the display. */
     Severity severity = another_works ? SEVERITY_NOTE : SEVERITY_ERROR;
     const char *banner = host_read_kernel_text(checkup->host, "/proc/driver/nvidia/version");
     ModuleInfo loaded = {checkup->machine->module_version, banner && strstr(banner, "Open Kernel Module")};
     FOR_EACH (card, cards) {
+        if (!card.driver && !card.lent && has_driven_twin(cards, &card)) {
+            report_dropped_card(checkup, &card);
+            continue;
+        }
         if (card.vendor != PCI_VENDOR_NVIDIA || card.lent || streq_ptr(card.driver, "nvidia") ||
             report_unsupported(checkup, &card, loaded, severity) ||
             report_other_driver(checkup, &card, MIN(severity, SEVERITY_WARNING)))

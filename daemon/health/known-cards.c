@@ -3,13 +3,6 @@
 #include "base/path.h"
 #include "health/machine.h"
 
-#define PCI_DEVICES "/sys/bus/pci/devices"
-
-static const struct {
-    const char *id;
-    const char *name;
-} vendors[] = {{"0x10de", "NVIDIA"}, {"0x1002", "AMD"}, {"0x8086", "Intel"}};
-
 static const char *attribute(Host *host, const char *device, const char *name) {
     const char *text = host_read_kernel_constant(host, path_join(host_arena(host), device, name));
     return text ? text_trim(host_arena(host), text, BLANKS) : NULL;
@@ -23,11 +16,11 @@ static bool add_if_gpu(Host *host, const char *device, KnownCards *cards) {
         return class;
 
     const char *id = attribute(host, device, "vendor");
-    FOR_ROWS (vendor, vendors)
-        if (streq_ptr(vendor->id, id))
-            VEC_PUSH(
-                host_arena(host), *cards,
-                (KnownCard){path_basename(device), vendor->name, attribute(host, device, "device") ?: ""});
+    unsigned vendor = id ? (unsigned)strtoul(id, NULL, 16) : 0;
+    if (pci_is_gpu(vendor, class))
+        VEC_PUSH(host_arena(host), *cards,
+                 (KnownCard){path_basename(device), gpu_vendor_name(vendor),
+                             attribute(host, device, "device") ?: ""});
     return id;
 }
 

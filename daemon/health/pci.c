@@ -25,6 +25,12 @@ static bool is_lent(Host *host, const char *device, const char *driver) {
            host_entry(host, path_join(host_arena(host), device, "physfn"));
 }
 
+/* Intel's accelerators are no GPUs. */
+bool pci_is_gpu(unsigned vendor, const char *class) {
+    return gpu_vendor_name(vendor) && (starts_with(class, DISPLAY_CLASS) ||
+                                       (vendor != PCI_VENDOR_INTEL && starts_with(class, ACCELERATOR_CLASS)));
+}
+
 Cards pci_cards(Host *host) {
     Arena *arena = host_arena(host);
     Cards cards = {0};
@@ -34,8 +40,7 @@ Cards pci_cards(Host *host) {
         if (!starts_with(class, DISPLAY_CLASS) && !starts_with(class, ACCELERATOR_CLASS))
             continue;
         Card card = {path_basename(device), (unsigned)strtoul(attribute(host, device, "vendor"), NULL, 16)};
-        if (!gpu_vendor_name(card.vendor) ||
-            (card.vendor == PCI_VENDOR_INTEL && !starts_with(class, DISPLAY_CLASS)))
+        if (!pci_is_gpu(card.vendor, class))
             continue;
 
         const Node *driver = host_entry(host, path_join(arena, device, "driver"));

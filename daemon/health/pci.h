@@ -17,6 +17,8 @@ typedef struct Card {
 
 typedef VEC(Card) Cards;
 
+/* `class` is the text of that attribute. */
+bool pci_is_gpu(unsigned vendor, const char *class);
 Cards pci_cards(Host *host);
 /* The model from the system's pci.ids, or else the ids. */
 const char *card_name(Host *host, const Card *card);

@@ -8,6 +8,7 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/times.h"
+#include "host/accounts.h"
 
 #define PROBE_USER "gpulib-probe"
 #define WHAT "the periodic probe"
@@ -16,19 +17,6 @@ enum {
     RESULT_BYTES_MAX = 1 << 20,
     RESULT_VALUES_MAX = 16 << 10,
 };
-
-/* Root's, if there is no such account. */
-static uid_t probe_user(Host *host) {
-    Arena *arena = host_arena(host);
-    Strings lines = text_words(arena, host_read_text(host, "/etc/passwd") ?: "", "\n");
-    FOR_EACH (line, lines) {
-        const char *password = starts_with(line, PROBE_USER ":");
-        const char *colon = password ? strchr(password, ':') : NULL;
-        if (colon)
-            return leading_number(colon + 1);
-    }
-    return 0;
-}
 
 /* A link fails this by its mode. */
 static bool is_kept_by(const Node *node, uid_t user) {
@@ -39,7 +27,7 @@ static bool is_trusted(Host *host) {
     if (host_resolve(host, PROBE_RESULTS_PATH).root_only)
         return true;
     const char *directory = path_dirname(host_arena(host), PROBE_RESULTS_PATH);
-    uid_t user = probe_user(host);
+    uid_t user = user_named(host, PROBE_USER);
     return host_resolve(host, path_dirname(host_arena(host), directory)).root_only &&
            is_kept_by(host_entry(host, directory), user) &&
            is_kept_by(host_entry(host, PROBE_RESULTS_PATH), user);

@@ -88,7 +88,7 @@ static bool recover_from(History *history, int result) {
 History *history_open(const char *directory, int64_t bytes_max) {
     History *history = xcalloc(1, sizeof(History));
     history->directory = arena_strdup(&history->arena, directory);
-    history->path = path_join(&history->arena, directory, "history.db");
+    history->path = path_join(&history->arena, directory, HISTORY_FILE_NAME);
     history->bytes_max = bytes_max;
     open_database(history);
     return history;
@@ -195,7 +195,7 @@ bool history_take_reset(History *history) {
     return reset;
 }
 
-bool event_matches_name(const Event *event, const char *name) {
+static bool event_matches_name(const Event *event, const char *name) {
     if (!name)
         return true;
     if (has_slash(name))

@@ -8,6 +8,8 @@
 
 #include "answer/event.h"
 
+#define HISTORY_FILE_NAME "history.db"
+
 typedef struct History History;
 
 /* One piece of the state. To the history, its facts are just text; NULL removes it. */
@@ -41,7 +43,6 @@ bool history_take_reset(History *history);
 
 /* The newest that match, oldest first. */
 Events history_events(History *history, Arena *arena, const EventFilter *filter);
-bool event_matches_name(const Event *event, const char *name);
 
 const char *history_path(const History *history);
 const char *history_problem(const History *history);

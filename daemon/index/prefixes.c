@@ -13,7 +13,8 @@ static Strings matches_below(Host *host, const char *directory, const char *cons
     return all;
 }
 
-Strings site_package_directories(Host *host, const char *prefix) {
+/* The site-packages directories below a prefix. */
+static Strings site_package_directories(Host *host, const char *prefix) {
     return matches_below(host, prefix, site_package_places);
 }
 

@@ -6,8 +6,6 @@
 
 /* Those that exist, the most specific prefix first. */
 Strings prefix_directories(Host *host, Environment environment);
-/* The site-packages directories below a prefix. */
-Strings site_package_directories(Host *host, const char *prefix);
 /* The library directories of the wheels in a site-packages directory. */
 Strings wheel_directories(Host *host, const char *site_packages);
 /* Those of the wheels in these sites, and of the prefix, which may be NULL. */

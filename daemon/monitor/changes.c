@@ -1,6 +1,7 @@
 #include "monitor/changes.h"
 
 #include "base/path.h"
+#include "monitor/policy.h"
 
 Fact finding_for(Arena *arena, const Fact *name, const Configuration *configuration) {
     Cause cause = name->code && name->path ? cause_by_code(name->code) : CAUSE_COUNT;

@@ -5,6 +5,7 @@
 #include "diagnose/describe-faults.h"
 #include "health/known-cards.h"
 #include "monitor/monitor.h"
+#include "monitor/policy.h"
 
 void gpu_memory_done(GpuMemory *memory) {
     free(memory->boot_id);

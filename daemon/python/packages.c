@@ -241,13 +241,6 @@ static Strings listed_entries(Host *host, const Package *package) {
     return entries;
 }
 
-static bool needs(const ElfFile *elf, const char *path) {
-    for (size_t i = 0; elf && i < elf->needs.n; i++)
-        if (streq(elf->needs.items[i].name, path_basename(path)))
-            return true;
-    return false;
-}
-
 /* A library that another of the package needs is loaded through that one, and may rely on its run path. */
 static void add_outermost(Host *host, const Package *package, const char *path, Strings *visited,
                           Strings *entries) {
@@ -255,7 +248,7 @@ static void add_outermost(Host *host, const Package *package, const char *path, 
         return;
     bool is_needed = false;
     FOR_EACH (file, package->files) {
-        if (streq(file.path, path) || !needs(headers_of(host, file.path), path))
+        if (streq(file.path, path) || !elf_needs(headers_of(host, file.path), path_basename(path)))
             continue;
         is_needed = true;
         add_outermost(host, package, file.path, visited, entries);

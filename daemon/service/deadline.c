@@ -39,10 +39,6 @@ void deadline_stop(Deadline *deadline) {
     uv_mutex_destroy(&deadline->mutex);
 }
 
-void deadline_suspend(Deadline *deadline) {
-    deadline_stop(deadline);
-}
-
 void deadline_resume(Deadline *deadline) {
     deadline_start(deadline, deadline->fd);
 }

@@ -21,6 +21,5 @@ void deadline_start(Deadline *deadline, int fd);
 /* Call it before freeing what `progress` points at. */
 void deadline_stop(Deadline *deadline);
 
-/* Waiting for the caller's own input does not count. The time starts anew afterwards. */
-void deadline_suspend(Deadline *deadline);
+/* After a stop to wait for the caller's own input. The time starts anew. */
 void deadline_resume(Deadline *deadline);

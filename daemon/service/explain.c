@@ -64,7 +64,7 @@ static int read_stream(Arena *arena, int fd, SymptomReader *reader) {
 
 json_object *method_explain_stream(Call *call) {
     _cleanup_(symptom_reader_freep) SymptomReader *reader = explain_reader_new();
-    deadline_suspend(call->deadline);
+    deadline_stop(call->deadline);
     int r = read_stream(call->arena, INHERITED_STREAM_FD, reader);
     deadline_resume(call->deadline);
 

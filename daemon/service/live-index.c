@@ -34,9 +34,9 @@ static void schedule(LiveIndex *live) {
 /* The states that an upgrade passes through are nobody's news. */
 static bool must_wait_for_packages(LiveIndex *live) {
     bool was_waiting = live->waiting_for;
-    live->waiting_for =
-        waited(live) < TRANSACTION_MAX ? monitor_package_manager_at_work(&live->monitor) : NULL;
-    if (was_waiting && !live->waiting_for)
+    bool has_patience = waited(live) < TRANSACTION_MAX;
+    live->waiting_for = has_patience ? monitor_package_manager_at_work(&live->monitor) : NULL;
+    if (was_waiting && !live->waiting_for && has_patience)
         live->waiting_since = uv_now(live->quiet.loop);
     if (live->waiting_for)
         uv_timer_start(&live->quiet, on_quiet, TRANSACTION_POLL, 0);

@@ -51,7 +51,8 @@ static void report_failure(MetricsFile *file, const char *failure) {
 static void on_surveyed(void *context, const char *text, const char *failure) {
     MetricsFile *file = context;
     /* What it saw may be a state that an upgrade passes through. */
-    if (!path_of(file) || file->live->waiting_for || monitor_package_manager_at_work(&file->live->monitor))
+    if (!path_of(file) ||
+        (!live_index_is_settled(file->live) && monitor_package_manager_at_work(&file->live->monitor)))
         return;
     if (failure) {
         report_failure(file, failure);
@@ -59,6 +60,9 @@ static void on_surveyed(void *context, const char *text, const char *failure) {
     }
     xstrreplace(&file->text, text);
     write_text(file, file->surveyed);
+    /* We may just have been too busy to answer it. */
+    if (metrics_are_incomplete(text))
+        xstrreplace(&file->text, NULL);
     if (file->n_commits != file->live->monitor.n_commits)
         metrics_file_update(file);
 }

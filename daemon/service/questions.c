@@ -6,6 +6,7 @@
 #include "diagnose/notebook.h"
 #include "diagnose/system.h"
 #include "diagnose/why.h"
+#include "monitor/policy.h"
 #include "service/asking.h"
 #include "service/methods.h"
 
@@ -58,9 +59,14 @@ static json_object *answer_list(const Call *call, Inquiry *inquiry, const void *
     return parameters;
 }
 
-static void apply_configuration(const Call *call, Findings findings) {
-    for (size_t i = 0; i < findings.n; i++) {
-        Finding *finding = &findings.items[i];
+static void apply_configuration(const Call *call, Answer *answer) {
+    if (call->configuration.complaints.n > 0) {
+        unchecked_add(call->arena, &answer->unchecked, "the configured Blocking and Silence",
+                      "the configuration is not usable; gpulibd --check-config says why");
+        answer->is_incomplete = true;
+    }
+    for (size_t i = 0; i < answer->findings.n; i++) {
+        Finding *finding = &answer->findings.items[i];
         finding->silenced =
             configuration_silences(&call->configuration, finding->cause, finding->subject, finding->library);
         finding->blocking = !finding->silenced && configuration_blocks(&call->configuration, finding);
@@ -76,7 +82,7 @@ static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void
     }
     if (!inquiry->question.root)
         add_logged_faults(call, &result, NULL);
-    apply_configuration(call, result.findings);
+    apply_configuration(call, &result);
     describe_areas(inquiry, &result);
     json_object *parameters = answer_to_json(inquiry->arena, &result);
     json_set_boolean(parameters, "complete", !result.is_incomplete);

@@ -62,10 +62,9 @@ static void read_old_run_path(const Observer *observer, Target *target) {
     Arena *arena = observer->arena;
     _cleanup_close_ int fd = host_open_program_of(observer->host, observer->pid);
     const ElfFile *elf = fd < 0 ? NULL : elf_parse(arena, fd, ELF_HEADERS);
-    const char *run_path = elf ? elf->runpath ?: elf->rpath ?: "" : "";
-    FOR_STRINGS (token, STRINGS("$ORIGIN", "${ORIGIN}"))
-        run_path = text_replace(arena, run_path, token, path_dirname(arena, target->program));
-    target->old_run_path = text_words(arena, run_path, ":");
+    if (elf)
+        target->old_run_path =
+            text_words(arena, run_path_at(arena, elf, path_dirname(arena, target->program)), ":");
     unchecked_add(arena, &target->unchecked, target->program,
                   "it was deleted or replaced after the start, so its run path counts only as a last resort");
 }

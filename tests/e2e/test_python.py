@@ -306,3 +306,14 @@ def test_editable_extension(host, venv):
 def test_for_that_names_no_environment_is_bad_usage(host):
     result = host.user.gpulibctl("doctor", "--for", "/srv")
     assert (result.status, result.out) == (2, "") and "holds no Python environment" in result.err
+
+
+def test_library_with_a_framework_of_its_own_is_not_judged_by_the_python_in_use(host):
+    venv = Venv(host)
+    venv.add_torch()
+    core = host.library("/opt/libtorch/lib/libc10.so", "int newer(void) { return 0; }")
+    host.library("/opt/libtorch/lib/libshm.so", "int newer(void); int call(void) { return newer(); }",
+                 needs=[core], flags=["-Wl,-rpath,$ORIGIN"])
+    host.library(f"{venv.site}/torch/lib/libc10.so")
+    answer = host.shell(VIRTUAL_ENV=venv.prefix).why("/opt/libtorch/lib/libshm.so")
+    assert (answer["verdict"], answer.get("viewpoint")) == ("loads", None)

@@ -66,3 +66,29 @@ tests:
             exp_annotations:
               summary: "gpulib has stopped checking a"
               description: "gpulibctl status on that host says why."
+
+  - name: a check that stays incomplete, and metrics that go from a host that is up
+    interval: 5m
+    input_series:
+      - {series: 'gpulib_check_complete{instance="a"}', values: 0x10}
+      - {series: 'gpulib_check_complete{instance="b"}', values: 1x10}
+      - {series: 'gpulib_build_info{job="x",instance="a",version="1"}', values: 1x280}
+      - {series: 'gpulib_build_info{job="x",instance="b",version="1"}', values: 1x280}
+      - {series: 'gpulib_build_info{job="x",instance="b",version="2"}', values: _x280 1x20}
+      - {series: 'up{job="x",instance="a"}', values: 1x300}
+      - {series: 'up{job="x",instance="b"}', values: 1x300}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: GpulibChecksIncomplete
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: "gpulib cannot check all of a"
+              description: "gpulibctl doctor on that host lists what it could not check."
+      - eval_time: 24h30m
+        alertname: GpulibMetricsMissing
+        exp_alerts:
+          - exp_labels: {job: x, instance: a, severity: warning}
+            exp_annotations:
+              summary: "a had gpulib's metrics a day ago, and has none now"
+              description: "Look at gpulibctl status, and at the link in node_exporter's textfile directory."

@@ -105,7 +105,7 @@ def test_drivers_own_library_blocks(node):
 
 
 @pytest.mark.parametrize("value, codes", [
-    ("all", ["dangling-symlink"]), ("devices", []),
+    ("All", ["dangling-symlink"]), ("devices", []),
     ("driver, module-missing-for-next-kernel", ["module-missing-for-next-kernel"])])
 def test_blocking_set_is_configurable(node, value, codes):
     break_link(node)
@@ -118,6 +118,7 @@ def test_misspelt_set_is_reported_and_leaves_the_default(node):
     configure(node, "Blocking=devices drivers")
     result = node.root.run("gpulibd", "--check-config")
     assert result.status == 1 and "gpulibd.conf:1: Blocking takes" in result.err
+    assert check(node.user)[0] == "UNKNOWN" and node.root.ask("doctor", "--blocking").status == 2
     break_driver(node)
     assert blocking(node)
 
@@ -140,3 +141,39 @@ def test_node_problem_detectors_rule_runs(node, build):
     break_driver(node)
     result = node.root.run(*command)
     assert result.status == 1 and len(result.out.strip()) <= plugin["pluginConfig"]["max_output_length"]
+
+
+def test_service_that_has_stopped_answering_is_unknown(node):
+    service = node.start_service()
+    assert check(node.user)[0] == "OK"
+    with service.frozen():
+        assert check(node.user)[::2] == ("UNKNOWN", 2)
+    service.stop()
+    assert check(node.user)[::2] == ("UNKNOWN", 2)
+
+
+def test_card_with_no_driver_at_all_blocks(host):
+    host.unload_module()
+    assert host.root.ask("doctor").codes == [] and blocking(host) == ["not-installed"]
+
+
+def test_management_library_alone_is_no_working_node(host):
+    host.library(f"{LIBDIR}/libnvidia-ml.so.{kernel.MODULE}", "int f(void) { return ioctl(); }",
+                 flags=["-Wno-implicit-function-declaration"])
+    assert host.root.ask("doctor").codes == [] and blocking(host) == ["not-installed"]
+
+
+def test_leftover_of_an_older_driver_does_not_block(node):
+    node.library(f"{LIBDIR}/libnvidia-encode.so.535.183.01")
+    assert node.root.ask("doctor").codes == ["driver-version-mismatch"] and blocking(node) == []
+
+
+def test_processors_idle_gpu_does_not_block(node):
+    kernel.add_card(node, "0000:0c:00.0", kernel.AMD, 0x164e)
+    node.library(f"{LIBDIR}/libhsa-runtime64.so.1")
+    assert check(node.root)[0] == "WARNING" and blocking(node) == []
+
+
+def test_one_of_two_like_cards_without_its_driver_blocks(node):
+    kernel.add_card(node, "0000:02:00.0", 0x10de, 0x2204)
+    assert blocking(node) == ["gpu-fault"]

@@ -85,7 +85,14 @@ def test_lost_gpu_stays_drained_while_the_service_is_down(node, slurm):
     log.log(xid(79))
     wait_for(lambda: after_check(slurm)[1].startswith("gpulib: gpu-lost: "))
     service.stop()
-    assert "stays drained" in slurm.health_check().stderr and slurm.state()[0] == "drained"
+    assert "could not check kernel log" in slurm.health_check().stderr and slurm.state()[0] == "drained"
     node.root.check("gpulibctl", "clear")
     node.start_service()
     assert after_check(slurm)[0] == "idle"
+
+
+def test_node_that_went_down_with_our_reason_is_resumed(node, slurm):
+    break_driver(node)
+    slurm.update("State=DOWN", f"Reason={after_check(slurm)[1]}")
+    mend_driver(node)
+    assert after_check(slurm) == ("idle", "none")

@@ -1,4 +1,4 @@
-#include "formats/configuration.h"
+#include "monitor/policy.h"
 
 #include "support.h"
 

@@ -1,0 +1,51 @@
+/* What works now, and will not after the next boot. */
+#include "health/checkup.h"
+#include "health/modules.h"
+
+/* These are installed beside the usual kernel, and are not what the machine boots next. */
+static bool is_side_line(const char *release, const char *running) {
+    FOR_STRINGS (pattern, STRINGS("*-lts", "*-zen", "*-hardened", "*-rt*", "*+debug", "*-dbg", "*-cloud-*",
+                                  "*-rescue-*"))
+        if (matches_any(release, STRINGS(pattern)) != matches_any(running, STRINGS(pattern)))
+            return true;
+    return false;
+}
+
+static Finding *warn(Checkup *checkup, const char *release, const char *trouble) {
+    Finding head = {CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL, SEVERITY_WARNING, NVIDIA_LIBRARY, release};
+    return findings_add(checkup->arena, &checkup->findings, head,
+                        "The newest installed kernel, %s, has %s, so booting it will lose the GPU.", release,
+                        trouble);
+}
+
+static void check_next_module(Checkup *checkup, const char *release, const char *file) {
+    Arena *arena = checkup->arena;
+    ModuleInfo info = module_info(checkup->host, file);
+    if (info.version && checkup->library_version && !streq(info.version, checkup->library_version))
+        finding_add_hint(arena,
+                         warn(checkup, release,
+                              arena_printf(arena, "NVIDIA's module %s, where the libraries are %s",
+                                           info.version, checkup->library_version)),
+                         true, "Install or build the module of %s for that kernel.",
+                         checkup->library_version);
+    else if (info.version && !info.has_signature && demands_signatures(checkup->host))
+        finding_add_hint(arena,
+                         warn(checkup, release, "an unsigned NVIDIA module, where a signature is demanded"),
+                         true, "Sign %s with the key that you have enrolled.", file);
+}
+
+void check_next_kernel(Checkup *checkup) {
+    const char *running = running_kernel(checkup->host);
+    Strings installed = installed_kernels(checkup->host);
+    const char *newest = NULL;
+    FOR_EACH (release, installed)
+        if (running && version_compare(release, running) > 0 && !is_side_line(release, running))
+            newest = release;
+
+    const char *file = newest ? nvidia_module_file(checkup->host, newest) : NULL;
+    if (file)
+        check_next_module(checkup, newest, file);
+    /* With a driver container, no kernel has the module on the host's disk. */
+    else if (newest && kernels_with_nvidia_module(checkup->host).n > 0)
+        advise_building_module(checkup, warn(checkup, newest, "no NVIDIA module"), newest);
+}
