@@ -1,0 +1,140 @@
+/* The formats that are not text. */
+#include "formats/binary.h"
+#include "formats/elf.h"
+#include "formats/fatbin.h"
+#include "formats/ld-cache.h"
+#include "formats/ld-so.h"
+#include "formats/trace.h"
+#include "parsers.h"
+
+enum {
+    LOOKUPS_MAX = 64,
+};
+
+static void touch_symbols(const ElfFile *elf) {
+    size_t n_lookups = 0;
+    FOR_EACH (symbol, elf->symbols.table) {
+        const ElfVersion *version = elf_symbol_version(elf, &symbol);
+        promise(symbol.name);
+        touch(version ? version->name : NULL);
+        touch(version ? version->file : NULL);
+        if (n_lookups++ < LOOKUPS_MAX)
+            elf_exports(elf, symbol.name);
+    }
+    elf_exports(elf, "absent");
+}
+
+static const ElfFile *touched_elf(Arena *arena, int fd, ElfDepth depth) {
+    const ElfFile *elf = elf_parse(arena, fd, depth);
+    const char *const texts[] = {
+        elf->interpreter, elf->oldest_kernel, elf->forward_compatibility,       elf->soname,
+        elf->rpath,       elf->runpath,       elf_architecture_name(arena, elf)};
+    FOR_ROWS (text, texts)
+        touch(*text);
+    FOR_EACH (need, elf->needs)
+        touch(need.name);
+    touch_symbols(elf);
+    return elf;
+}
+
+void fuzz_elf(Arena *arena, Input input) {
+    const ElfFile *headers = touched_elf(arena, input.fd, ELF_HEADERS);
+    const ElfFile *whole = touched_elf(arena, input.fd, ELF_SYMBOLS);
+    promise(!headers->defect || headers->defect == whole->defect);
+    promise(streq_ptr(headers->soname, whole->soname) && headers->needs.n == whole->needs.n);
+}
+
+void fuzz_fatbin(Arena *arena, Input input) {
+    Fatbin fatbin = fatbin_open(input.fd);
+    for (FatbinModule module; fatbin_next(&fatbin, &module);)
+        for (size_t i = 0; i < module.n_targets; i++)
+            touch(gpu_target_name(arena, module.targets[i]));
+}
+
+void fuzz_ld_so(Arena *arena, Input input) {
+    LdSoFacts facts = ld_so_parse(arena, input.bytes);
+    touch(facts.banner);
+    touch(facts.lib);
+    touch(facts.cache_path);
+    touch_all(facts.default_directories);
+}
+
+static bool same_entry(LdCacheEntry a, LdCacheEntry b) {
+    return a.flags == b.flags && streq(a.name, b.name) && streq(a.path, b.path) &&
+           streq_ptr(a.hwcaps, b.hwcaps) && a.isa_level == b.isa_level && a.legacy_hwcaps == b.legacy_hwcaps;
+}
+
+/* The simulation of ldconfig writes a cache and reads it back. */
+static void rewrite_cache(Arena *arena, LdCache cache, bool big_endian) {
+    LdCache again = {0};
+    promise(ld_cache_parse(arena, ld_cache_format(arena, cache, big_endian), big_endian, &again) == 0);
+    promise(again.n == cache.n);
+    for (size_t i = 0; i < cache.n; i++) {
+        promise(same_entry(cache.items[i], again.items[i]));
+        ld_cache_find(cache, cache.items[i].name);
+    }
+}
+
+void fuzz_ld_cache(Arena *arena, Input input) {
+    for (int big_endian = 0; big_endian <= 1; big_endian++) {
+        LdCache cache = {0};
+        if (ld_cache_parse(arena, input.bytes, big_endian, &cache) == 0)
+            rewrite_cache(arena, cache, big_endian);
+    }
+}
+
+static void touch_slice(const Slice *slice) {
+    touch(slice->install_name);
+    touch_all(slice->run_paths);
+    FOR_EACH (import, slice->imports) {
+        promise(import.name);
+        touch(import.name);
+        touch_all(import.procedures);
+    }
+    FOR_EACH (name, slice->exports)
+        promise(slice_exports(slice, name));
+}
+
+void fuzz_foreign_binary(Arena *arena, Input input) {
+    const Binary *binary = binary_parse(arena, input.fd);
+    touch(binary_title(arena, binary));
+    if (binary->platform == PLATFORM_NONE || binary->defect)
+        return;
+    promise(binary->slices.n > 0);
+    FOR_EACH (slice, binary->slices)
+        touch_slice(&slice);
+}
+
+static void touch_surroundings(Surroundings surroundings) {
+    touch(surroundings.directory);
+    FOR_EACH (variable, surroundings.environment) {
+        touch(variable.name);
+        touch(variable.value);
+    }
+}
+
+static void touch_process(const TracedProcess *process) {
+    promise(process->program);
+    touch_surroundings(process->surroundings);
+    touch_all(process->mapped);
+    FOR_EACH (look, process->java_looks)
+        promise(look.path);
+    FOR_EACH (call, process->opens) {
+        promise(call.name);
+        touch(call.opener);
+        touch(call.message);
+        touch_all(call.mapped);
+        touch_surroundings(call.surroundings);
+    }
+}
+
+void fuzz_trace(Arena *arena, Input input) {
+    trace_size(input.bytes);
+    Trace trace = trace_parse(arena, input.bytes);
+    FOR_EACH (process, trace.processes)
+        touch_process(&process);
+    FOR_EACH (launch, trace.launches) {
+        promise(launch.program);
+        touch_surroundings(launch.surroundings);
+    }
+}

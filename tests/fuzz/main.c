@@ -1,0 +1,58 @@
+/* One libFuzzer program for all targets. GPULIB_FUZZ_TARGET picks the rows, and each of them gets every
+ * input.
+ */
+#include <sys/mman.h>
+
+#include "parsers.h"
+
+static const struct {
+    const char *target;
+    Exercise *exercise;
+} parsers[] = {
+    {"elf", fuzz_elf},
+    {"elf", fuzz_fatbin},
+    {"elf", fuzz_ld_so},
+    {"cache", fuzz_ld_cache},
+    {"configuration", fuzz_configuration},
+    {"configuration", fuzz_unit_file},
+    {"configuration", fuzz_settings},
+    {"configuration", fuzz_modulefile},
+    {"manifest", fuzz_manifest},
+    {"manifest", fuzz_python_metadata},
+    {"mach-o", fuzz_foreign_binary},
+    {"pe", fuzz_foreign_binary},
+    {"log", fuzz_kernel_log},
+    {"log", fuzz_package_log},
+    {"log", fuzz_proc_files},
+    {"log", fuzz_trace},
+    {"request", fuzz_requests},
+    {"paste", fuzz_paste},
+};
+
+static int file_holding(Span bytes) {
+    static int fd = -1;
+    if (fd < 0)
+        fd = memfd_create("input", MFD_CLOEXEC);
+    promise(pwrite(fd, bytes.data, bytes.size, 0) == (ssize_t)bytes.size);
+    promise(ftruncate(fd, (off_t)bytes.size) == 0);
+    return fd;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    _cleanup_(arena_done) Arena arena = {0};
+    const char *text = (const char *)data;
+    Input input = {
+        {data, size}, arena_strndup(&arena, text, strnlen(text, size)), file_holding((Span){data, size})};
+
+    bool is_known = false;
+    FOR_ROWS (row, parsers) {
+        if (streq_ptr(row->target, getenv("GPULIB_FUZZ_TARGET"))) {
+            row->exercise(&arena, input);
+            is_known = true;
+        }
+    }
+    promise(is_known);
+    return 0;
+}

@@ -1,0 +1,44 @@
+/* Each hands one input to a parser, uses the result as its callers do, and aborts if a promise is broken. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/span.h"
+#include "base/text.h"
+
+/* The same content in each form that a parser may want. */
+typedef struct Input {
+    Span bytes;
+    const char *text; /* up to the first NUL */
+    int fd;
+} Input;
+
+typedef void Exercise(Arena *arena, Input input);
+
+#define promise(condition)                                                                                   \
+    ((condition) ? (void)0                                                                                   \
+                 : (fprintf(stderr, "%s:%d: broken: %s\n", __FILE__, __LINE__, #condition), abort()))
+
+/* Reads the whole string, so that the sanitizer sees one that dangles or has no end. */
+static inline void touch(const char *text) {
+    volatile size_t length = strlen(text ? text : "");
+    (void)length;
+}
+
+/* No list may hold a NULL. */
+static inline void touch_all(Strings strings) {
+    FOR_EACH (text, strings) {
+        promise(text);
+        touch(text);
+    }
+}
+
+/* binaries.c */
+Exercise fuzz_elf, fuzz_fatbin, fuzz_ld_so, fuzz_ld_cache, fuzz_foreign_binary, fuzz_trace;
+/* texts.c */
+Exercise fuzz_configuration, fuzz_unit_file, fuzz_settings, fuzz_modulefile, fuzz_manifest,
+    fuzz_python_metadata, fuzz_kernel_log, fuzz_package_log, fuzz_proc_files;
+/* pastes.c */
+Exercise fuzz_paste;
+/* requests.c */
+Exercise fuzz_requests;

@@ -1,0 +1,84 @@
+"""Seeds that the unit tests do not have. Each function yields the contents of files."""
+
+import json
+import re
+from pathlib import Path
+
+from e2e import explain_samples
+from harness import icds, kernel_log
+from harness.foreign import ForeignCompiler
+from harness.image import LIBDIR
+from harness.service import INTERFACE, request
+
+CONTEXTS = [
+    {"environment": {"LD_LIBRARY_PATH": "/opt/cuda/lib64:$ORIGIN/../$LIB:", "LD_PRELOAD": "libcudart.so.12"}},
+    {"environment": {"CUDA_VISIBLE_DEVICES": "0,GPU-1", "VK_DRIVER_FILES": "/etc/vulkan/icd.d/a.json",
+                     "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2", "HOME": "/home/ada"}},
+    {"directory": "/opt/cuda", "program": "/usr/bin/try-load", "mount_namespace": "mnt:[1]"},
+    {"program": "/home/ada/work/.venv", "python_pid": 1},
+    {"pid": 1}, {"unit": "infer.service"}, {"root": "/"}, {"architecture": "aarch64"},
+]
+NAMES = ["libcuda.so.1", "libcudnn.so.9", "libcudart.so.12", "libcublas.so", "libvulkan.so.1", "./a\\xff\\\\",
+         f"{LIBDIR}/libc.so.6", "/usr/bin/try-load", "nvcuda.dll"]
+
+
+def linked_elf(build, _):
+    samples = build / "tests/unit/samples"
+    return (path.read_bytes() for path in [*samples.glob("*.so"), samples / "program"])
+
+
+def linked_mach_o(_, scratch):
+    compiler = ForeignCompiler(scratch)
+    library = compiler.mach_o("@rpath/libbase.dylib")
+    program = compiler.mach_o(needs=[library], run_paths=["@loader_path/../lib"])
+    fat = compiler.fat(library, compiler.mach_o("@rpath/libbase.dylib", processor="arm64"))
+    return (path.read_bytes() for path in (library, program, fat))
+
+
+def linked_pe(_, scratch):
+    compiler = ForeignCompiler(scratch)
+    for processor in ("x86_64", "i386"):
+        base = compiler.pe("base.dll", processor=processor)
+        yield base.read_bytes()
+        yield compiler.pe("app.exe", (), ["work"], [base], processor).read_bytes()
+    base = compiler.pe("base.dll")
+    yield compiler.pe("late.dll", ["more"], ["work"], [base], delayed=["base.dll"]).read_bytes()
+
+
+def manifests(*_):
+    yield icds.vulkan_manifest("../libvendor.so", is_portability_driver=True).encode()
+
+
+def kmsg_lines(*_):
+    for message in (kernel_log.LOADING, kernel_log.xid(79)):
+        yield f"4,812,5000000,-;{message}\n".encode()
+
+
+def pastes(*_):
+    texts = [sample[0] for sample in explain_samples.FAULTS] + explain_samples.HARMLESS
+    yield from (text.encode() for text in texts)
+    for text in texts[:4]:
+        yield text.encode("utf-16")
+        yield json.dumps({"log": f"\x1b[31m{text}\x1b[0m\r\n"}).encode()
+
+
+def requests(*_):
+    for method in ("Status", "GpuFaults", "Doctor", "List", "org.varlink.service.GetInfo",
+                   "io.gpulib.Private.Explain"):
+        yield request(method)
+    yield from (request("Why", name=name) for name in NAMES)
+    yield from (request("Why", name="libcudart.so.12", context=context) for context in CONTEXTS)
+    yield from (request("Explain", text=sample[0]) for sample in explain_samples.FAULTS[::8])
+    yield request("Resolve", name="libcuda.so.1") + request("List", pattern="libcu*")
+    yield request("History", name="libcuda.so.1", since=1, before=9, limit=2)
+    yield request("org.varlink.service.GetInterfaceDescription", interface=INTERFACE)
+    yield request("io.gpulib.Private.Run", program="try-load", has_trace=True, executed=True, exit_status=1)
+    yield json.dumps({"method": f"{INTERFACE}.Watch", "more": True, "oneway": False}).encode()
+
+
+def dictionary(sources):
+    """The string literals in C files, spelled for libFuzzer. It cannot guess what strstr() or fnmatch() want."""
+    literals = {literal for path in sources
+                for literal in re.findall(r'"((?:[^"\\\n]|\\.)*)"', Path(path).read_text())}
+    words = {word for literal in literals for word in re.split(r"%.|\\.|\*", literal) if 1 < len(word) < 64}
+    return "".join(f'"{word}"\n' for word in sorted(words) if word.isascii() and not word.endswith(".h"))

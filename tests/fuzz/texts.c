@@ -1,0 +1,123 @@
+/* Settings, manifests and logs. */
+#include "formats/configuration.h"
+#include "formats/kernel-log.h"
+#include "formats/manifest.h"
+#include "formats/modulefile.h"
+#include "formats/package-log.h"
+#include "formats/proc-files.h"
+#include "formats/python-metadata.h"
+#include "formats/settings.h"
+#include "formats/unit-file.h"
+#include "host/mounts.h"
+#include "parsers.h"
+
+#define CODE_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz._:-/" DIGITS
+
+void fuzz_configuration(Arena *arena, Input input) {
+    Configuration configuration = configuration_default();
+    configuration_parse(arena, &configuration, "gpulibd.conf", input.bytes);
+    promise(configuration.check_seconds > 0 && configuration.history_bytes > 0);
+    FOR_EACH (directory, configuration.extra_directories)
+        promise(directory[0] == '/');
+    /* The status cuts a complaint there. */
+    FOR_EACH (complaint, configuration.complaints)
+        promise(strstr(complaint, ": "));
+    FOR_EACH (silence, configuration.silences)
+        configuration_silences(&configuration, silence.cause, "/usr/lib/libcuda.so.1", "libcuda.so.1");
+}
+
+void fuzz_unit_file(Arena *arena, Input input) {
+    Settings settings = {0};
+    unit_file_parse(arena, input.text, "Service", &settings);
+    FOR_EACH (setting, settings)
+        touch_all(unit_words(arena, setting.value));
+    touch_all(environment_file_parse(arena, input.text));
+
+    /* systemd undoes the doubling of % later. */
+    Strings words = unit_words(arena, unit_quote(arena, input.text));
+    promise(words.n == 1 && streq(words.items[0], text_replace(arena, input.text, "%", "%%")));
+}
+
+void fuzz_settings(Arena *arena, Input input) {
+    LdConfLines lines = ld_conf_parse(arena, input.text);
+    FOR_EACH (line, lines)
+        promise(!is_empty(line.text));
+    touch_all(ld_preload_parse(arena, input.text));
+    touch_all(shebang_parse(arena, input.bytes));
+    touch(os_release_value(arena, input.text, "ID"));
+    touch(module_version_parse(arena, input.text));
+}
+
+void fuzz_modulefile(Arena *arena, Input input) {
+    Environment environment = environment_with(arena, (Environment){0}, "HOME", "/home/ada");
+    FOR_STRINGS (path, STRINGS("/modules/cuda/12.2", "/modules/cuda/12.2.lua")) {
+        Modulefile module = modulefile_parse(arena, input.text, path, "cuda/12.2", environment);
+        const Strings lists[] = {module.prepended,     module.appended,  module.module_paths,
+                                 module.prerequisites, module.conflicts, module.prefixes};
+        FOR_ROWS (list, lists)
+            touch_all(*list);
+    }
+}
+
+static void check_manifest(Manifest manifest) {
+    promise(!manifest.library != !manifest.flaw);
+    promise(!manifest.library || *manifest.library);
+    touch(manifest.meant);
+}
+
+void fuzz_manifest(Arena *arena, Input input) {
+    for (int flag = 0; flag <= 1; flag++) {
+        check_manifest(icd_file_parse(arena, input.bytes, flag));
+        check_manifest(json_manifest_parse(arena, input.bytes, flag, true));
+        check_manifest(json_manifest_parse(arena, input.bytes, flag, false));
+    }
+}
+
+void fuzz_python_metadata(Arena *arena, Input input) {
+    RecordedFiles files = record_parse(arena, input.text);
+    FOR_EACH (file, files)
+        promise(strstr(file.path, ".so"));
+    Requirements requirements = requirements_parse(arena, input.text);
+    FOR_EACH (requirement, requirements) {
+        promise(streq(package_normal_name(arena, requirement.name), requirement.name));
+        touch(requirement.pinned);
+    }
+    touch(assigned_value(arena, input.text, "cuda"));
+}
+
+/* The code is shown to every user, so no free text may get into it. */
+static void check_event(Span message) {
+    KernelEvent event = kernel_event_parse(message);
+    promise(event.kind < KERNEL_KIND_COUNT);
+    promise(!event.code[strspn(event.code, CODE_CHARACTERS)]);
+    touch(event.qualifier);
+}
+
+void fuzz_kernel_log(Arena *arena, Input input) {
+    (void)arena;
+    uint64_t microseconds = 0;
+    check_event(input.bytes);
+    check_event(kmsg_line_parse(input.text, &microseconds));
+}
+
+void fuzz_package_log(Arena *arena, Input input) {
+    PackageLogParser *const parsers[] = {dpkg_log_parse, pacman_log_parse, dnf_log_parse};
+    FOR_ROWS (parse, parsers) {
+        PackageChanges changes = (*parse)(arena, input.text);
+        FOR_EACH (change, changes)
+            promise(change.action && change.package && change.versions);
+    }
+}
+
+void fuzz_proc_files(Arena *arena, Input input) {
+    process_status_parse(arena, input.text);
+    process_start_parse(arena, input.text);
+    touch(process_cgroup_parse(arena, input.text));
+    environment_of_assignments(arena, process_words_parse(arena, input.bytes));
+    MappedFiles files = process_maps_parse(arena, input.text);
+    FOR_EACH (file, files)
+        promise(file.path[0] == '/');
+    Mounts mounts = mounts_parse(arena, input.text);
+    FOR_EACH (mount, mounts)
+        promise(mount.point && mount.type);
+}
