@@ -1,8 +1,6 @@
 #include "formats/manifest.h"
 
-#include <limits.h>
-
-#include "base/json.h"
+#include "formats/loader-json.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
@@ -28,8 +26,12 @@ static const char *flaw_of(const char *taken, const char *meant) {
     return "has blanks, quotes, a comment or further lines, which the loader takes as part of the name";
 }
 
+static bool is_utf16(Span bytes) {
+    return span_starts_with(bytes, "\xff\xfe") || span_starts_with(bytes, "\xfe\xff");
+}
+
 Manifest icd_file_parse(Arena *arena, Span bytes, bool first_line_only) {
-    if (span_starts_with(bytes, "\xff\xfe") || span_starts_with(bytes, "\xfe\xff"))
+    if (is_utf16(bytes))
         return (Manifest){.flaw = "is saved as UTF-16"};
 
     const char *text = arena_strndup(arena, (const char *)bytes.data, bytes.size);
@@ -42,49 +44,64 @@ Manifest icd_file_parse(Arena *arena, Span bytes, bool first_line_only) {
     return (Manifest){.flaw = flaw, .meant = meant && !starts_with(meant, "libOpenCL.so") ? meant : NULL};
 }
 
-/* The loaders stop at the end of the first value, so what follows it does not matter. */
-static json_object *parse_first_value(Span bytes) {
-    json_tokener *tokener = bytes.size > 0 && bytes.size < INT_MAX ? json_tokener_new() : NULL;
-    if (!tokener)
-        return NULL;
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
-    json_object *value = json_tokener_parse_ex(tokener, (const char *)bytes.data, (int)bytes.size);
-    json_tokener_free(tokener);
-    return value;
-}
-
 static const char *salvaged_library(Arena *arena, Span bytes) {
     Span rest = span_after(span_after(bytes, "\"library_path\""), "\"");
     const char *text = arena_strndup(arena, (const char *)rest.data, rest.size);
     return strchr(text, '"') && *text != '"' ? arena_strndup(arena, text, strcspn(text, "\"")) : NULL;
 }
 
+static const char *syntax_flaw(Span bytes, JsonDialect dialect) {
+    if (is_utf16(bytes))
+        return "is saved as UTF-16";
+    return dialect == JSON_OLD && span_starts_with(bytes, UTF8_MARK) ? "begins with a byte order mark"
+                                                                     : "is not valid JSON";
+}
+
+/* Of four numbers, as the Vulkan SDK's version has them, the loader takes the first for another API. */
+static bool names_other_api(Arena *arena, const char *version) {
+    return version && text_words(arena, version, ".").n > 3 && leading_number(version) != 0;
+}
+
+static const char *content_flaw(Arena *arena, const char *top, bool needs_api_version, JsonDialect dialect) {
+    const char *format = loader_json_member(top, "file_format_version", dialect);
+    const char *driver = loader_json_member(top, "ICD", dialect);
+    const char *api = loader_json_member(driver, "api_version", dialect);
+    if (!format)
+        return "lacks file_format_version";
+    if (dialect == JSON_NEW && !loader_json_text(arena, format))
+        return "has a file_format_version without quotes";
+    if (is_empty(loader_json_text(arena, loader_json_member(driver, "library_path", dialect))))
+        return "lacks ICD.library_path";
+    if (needs_api_version && !api)
+        return "lacks ICD.api_version";
+    if (needs_api_version && names_other_api(arena, loader_json_text(arena, api)))
+        return "has four numbers in ICD.api_version, where Vulkan has three";
+    return NULL;
+}
+
+static unsigned word_bits_of(const char *text, JsonDialect dialect) {
+    FOR_STRINGS (bits, STRINGS("32", "64"))
+        if (text && (dialect == JSON_NEW ? starts_with(text, bits) != NULL : streq(text, bits)))
+            return leading_number(bits);
+    return 0;
+}
+
 Manifest json_manifest_parse(Arena *arena, Span bytes, bool needs_api_version, bool lenient) {
-    bool marked = span_starts_with(bytes, UTF8_MARK);
-    _cleanup_(json_putp) json_object *top =
-        parse_first_value(marked && lenient ? span_from(bytes, strlen(UTF8_MARK)) : bytes);
-    if (!top)
-        return (Manifest){.flaw = marked && !lenient ? "begins with a byte order mark" : "is not valid JSON",
-                          .meant = salvaged_library(arena, bytes),
-                          .unparsable = true};
+    /* No loader hands such a file to its parser. */
+    if (bytes.size == 0)
+        return (Manifest){.flaw = "is empty"};
 
-    json_object *driver = json_member(top, "ICD");
-    if (!driver && lenient)
-        driver = json_member(top, "icd");
-    const char *library = json_member_text(driver, "library_path");
-    const char *missing = NULL;
-    if (needs_api_version && !json_member_text(driver, "api_version"))
-        missing = "ICD.api_version";
-    if (is_empty(library))
-        missing = "ICD.library_path";
-    if (!json_member_text(top, "file_format_version"))
-        missing = "file_format_version";
-    if (missing)
-        return (Manifest){.flaw = arena_printf(arena, "lacks %s", missing),
-                          .meant = salvaged_library(arena, bytes)};
+    JsonDialect dialect = lenient ? JSON_NEW : JSON_OLD;
+    const char *top = loader_json_top(arena_strndup(arena, (const char *)bytes.data, bytes.size), dialect);
+    const char *flaw =
+        top ? content_flaw(arena, top, needs_api_version, dialect) : syntax_flaw(bytes, dialect);
+    if (flaw)
+        return (Manifest){.flaw = flaw, .meant = salvaged_library(arena, bytes), .unparsable = !top};
 
-    const char *bits = json_member_text(driver, "library_arch");
-    return (Manifest){.library = arena_strdup(arena, library),
-                      .word_bits = bits ? leading_number(bits) : 0,
-                      .portability = json_member_is_true(driver, "is_portability_driver")};
+    const char *driver = loader_json_member(top, "ICD", dialect);
+    const char *bits = loader_json_text(arena, loader_json_member(driver, "library_arch", dialect));
+    const char *portability = loader_json_member(driver, "is_portability_driver", dialect);
+    return (Manifest){.library = loader_json_text(arena, loader_json_member(driver, "library_path", dialect)),
+                      .word_bits = word_bits_of(bits, dialect),
+                      .portability = portability && starts_with(portability, "true")};
 }

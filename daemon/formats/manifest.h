@@ -15,5 +15,5 @@ typedef struct Manifest {
 
 /* ocl-icd takes the first line. The other loaders take the whole file, less one final newline. */
 Manifest icd_file_parse(Arena *arena, Span bytes, bool first_line_only);
-/* Vulkan's has an api_version, and EGL's has none. `lenient`: a byte order mark is accepted. */
+/* Vulkan's has an api_version, and EGL's has none. `lenient`: the loader reads JSON_NEW (loader-json.h). */
 Manifest json_manifest_parse(Arena *arena, Span bytes, bool needs_api_version, bool lenient);

@@ -60,7 +60,7 @@ static void only_vulkan_needs_an_api_version(void **state) {
 
 static void a_cut_json_manifest_is_never_taken(void **state) {
     (void)state;
-    for (size_t n = 0; n < strlen(vulkan); n++) {
+    for (size_t n = 1; n < strlen(vulkan); n++) {
         Manifest manifest = json_manifest_parse(arena, cut_bytes(BYTES(vulkan), n), true, true);
         assert_true(manifest.unparsable);
         assert_null(manifest.library);
