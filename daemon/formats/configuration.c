@@ -85,7 +85,17 @@ Configuration configuration_default(void) {
     return (Configuration){.check_seconds = CHECK_SECONDS_DEFAULT, .history_bytes = HISTORY_BYTES_DEFAULT};
 }
 
-static const char *unquoted(Arena *arena, const char *value) {
+/* A comment starts after a blank, and not within the quotes around a value. */
+static size_t length_before_comment(const char *text) {
+    const char *start = text + strspn(text, BLANKS);
+    const char *at = *start == '"' || *start == '\'' ? strchr(start + 1, *start) ?: start : start;
+    while (*at && !((*at == '#' || *at == ';') && at > text && strchr(BLANKS, at[-1])))
+        at++;
+    return (size_t)(at - text);
+}
+
+static const char *bare_value(Arena *arena, const char *text) {
+    const char *value = text_trim(arena, arena_strndup(arena, text, length_before_comment(text)), BLANKS);
     size_t length = strlen(value);
     bool quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
     return quoted ? arena_strndup(arena, value + 1, length - 2) : value;
@@ -100,7 +110,7 @@ static const char *apply_line(Arena *arena, Configuration *configuration, const 
         return arena_printf(arena, "expected Key=Value, not \"%.60s\"", line);
 
     const char *key = text_trim(arena, arena_strndup(arena, line, (size_t)(equals - line)), BLANKS);
-    const char *value = unquoted(arena, text_trim(arena, equals + 1, BLANKS));
+    const char *value = bare_value(arena, equals + 1);
     Strings known = {0};
     FOR_ROWS (row, keys) {
         VEC_PUSH(arena, known, row->key);

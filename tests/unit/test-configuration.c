@@ -29,6 +29,29 @@ static void a_file_from_a_windows_editor_is_read_whole(void **state) {
     assert_true(configuration_silences(&configuration, CAUSE_STALE_CACHE, "/opt/x", "x"));
 }
 
+static void a_comment_may_follow_a_value(void **state) {
+    (void)state;
+    Configuration configuration =
+        parsed(BYTES("ExtraDirectory=/a  # checked\nExtraDirectory=/b#1;2\t; too\n"
+                     "ExtraDirectory = '/c #1' # it's here\nCheckInterval=5s # why\n"
+                     "Silence=stale-cache # known\nHistorySize= # as usual\n"));
+    assert_strings(configuration.complaints, "");
+    assert_strings(configuration.extra_directories, "/a|/b#1;2|/c #1");
+    assert_int_equal(configuration.check_seconds, 5);
+    assert_true(configuration_silences(&configuration, CAUSE_STALE_CACHE, "/opt/x", "x"));
+}
+
+static void line_ends_and_a_comments_encoding_make_no_difference(void **state) {
+    (void)state;
+    FOR_STRINGS (end, STRINGS("\n", "\r\n", "\r", " \t\n  \n", "\n# Z\xfcrich\r\n")) {
+        const char *text = text_replace(arena, "ExtraDirectory=/m\xc3\xbcller|CheckInterval=5s|", "|", end);
+        Configuration configuration = parsed(span_of_text(text));
+        assert_strings(configuration.complaints, "");
+        assert_strings(configuration.extra_directories, "/m\xc3\xbcller");
+        assert_int_equal(configuration.check_seconds, 5);
+    }
+}
+
 static void an_empty_value_restores_the_default(void **state) {
     (void)state;
     Configuration configuration = parsed(BYTES(sample));
@@ -71,6 +94,8 @@ static void a_cut_spoils_one_line_at_most(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_file_from_a_windows_editor_is_read_whole),
+        TEST(a_comment_may_follow_a_value),
+        TEST(line_ends_and_a_comments_encoding_make_no_difference),
         TEST(an_empty_value_restores_the_default),
         TEST(a_bad_line_is_named_and_changes_nothing),
         TEST(utf16_is_refused_by_name),
