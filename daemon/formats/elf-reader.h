@@ -18,6 +18,7 @@ typedef struct ElfReader {
     VEC(GElf_Phdr) loads;
     VEC(GElf_Dyn) dynamic;
     unsigned n_note_segments;
+    size_t string_bytes; /* that reader_string() has taken */
 } ElfReader;
 
 /* Records the first defect, and returns false. */

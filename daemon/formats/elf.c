@@ -7,6 +7,7 @@ enum {
     HEAD_BYTES = 256, /* as much as the kernel reads of a #! line */
     DYNAMIC_ENTRIES_MAX = 16384,
     SECTIONS_MAX = 1 << 17,
+    ALL_STRINGS_BYTES_MAX = 8 << 20, /* thousands of entries can name one long string */
 };
 
 bool reader_reject(ElfReader *reader, ElfDefect defect) {
@@ -71,6 +72,9 @@ Span reader_bytes(ElfReader *reader, uint64_t address, uint64_t size) {
 const char *reader_string(ElfReader *reader, uint64_t offset) {
     for (uint64_t size = 64; size <= ELF_STRING_BYTES_MAX; size *= 4) {
         Span bytes = reader_bytes(reader, reader_tag(reader, DT_STRTAB) + offset, size);
+        reader->string_bytes += bytes.size;
+        if (reader->string_bytes > ALL_STRINGS_BYTES_MAX)
+            break;
         if (span_string(bytes, 0))
             return span_string(bytes, 0);
         if (bytes.size < size) {

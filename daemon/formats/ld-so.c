@@ -1,8 +1,31 @@
 #include "formats/ld-so.h"
 
+#include <limits.h>
+
 #include "base/path.h"
 
 #define VERSION_MARK "release version 2."
+
+enum {
+    DIRECTORIES_MAX = 64,
+};
+
+/* NULL for a string that is too long to be one of those sought. */
+static const char *string_at(Span bytes, size_t offset) {
+    Span rest = span_from(bytes, offset);
+    return span_string(span_slice(rest, 0, MIN(rest.size, PATH_MAX)), 0);
+}
+
+static bool is_printable(unsigned char c) {
+    return c >= ' ' && c <= '~';
+}
+
+static Span after_text(Span bytes) {
+    size_t n = 0;
+    while (n < bytes.size && is_printable(bytes.data[n]))
+        n++;
+    return span_from(bytes, n);
+}
 
 /* The default directories are adjacent strings that begin and end with a slash. */
 static bool is_directory_entry(const char *text) {
@@ -16,7 +39,7 @@ static bool is_directory_entry(const char *text) {
 
 /* The start of the printable text that ends at `end`: a string need not follow a NUL. */
 static size_t text_start(Span bytes, size_t end) {
-    while (end > 0 && bytes.data[end - 1] >= ' ' && bytes.data[end - 1] <= '~')
+    while (end > 0 && is_printable(bytes.data[end - 1]))
         end--;
     return end;
 }
@@ -24,7 +47,7 @@ static size_t text_start(Span bytes, size_t end) {
 /* The whole string around the first occurrence of the mark. */
 static const char *string_with(Span bytes, const char *mark) {
     Span rest = span_after(bytes, mark);
-    return rest.data ? span_string(bytes, text_start(bytes, bytes.size - rest.size)) : NULL;
+    return rest.data ? string_at(bytes, text_start(bytes, bytes.size - rest.size)) : NULL;
 }
 
 static Strings find_default_directories(Arena *arena, Span bytes) {
@@ -35,13 +58,12 @@ static Strings find_default_directories(Arena *arena, Span bytes) {
             at++;
 
         Strings run = {0};
-        for (const char *text; is_directory_entry(text = span_string(bytes, at)); at += strlen(text) + 1)
-            if (!strings_add(arena, &run, path_strip_slashes(arena, text)))
+        for (const char *text; is_directory_entry(text = string_at(bytes, at)); at += strlen(text) + 1)
+            if (run.n == DIRECTORIES_MAX || !strings_add(arena, &run, path_strip_slashes(arena, text)))
                 break;
         if (run.n > longest.n)
             longest = run;
-        if (run.n > 0)
-            rest = span_from(bytes, at);
+        rest = run.n > 0 ? span_from(bytes, at) : after_text(rest);
     }
     return longest;
 }

@@ -11,6 +11,9 @@ enum {
     VARIABLES_MAX = 256,
     PATHS_MAX = 64,
     VALUE_BYTES_MAX = PATH_MAX,
+    /* A short line can copy a long value, or split it into an allocation for each byte. */
+    COST_MAX = 32 << 20,
+    COST_OF_SPLIT_BYTE = 64,
 };
 
 /* A value is NULL where it cannot be told. */
@@ -22,6 +25,7 @@ typedef struct Script {
     Environment variables; /* the newest last */
     Environment environment;
     unsigned depth;
+    size_t cost; /* about the bytes allocated */
     Modulefile result;
 } Script;
 
@@ -42,8 +46,14 @@ static const char *take_until(Script *script, const char *end) {
     return text;
 }
 
-static const char *joined(const Script *script, const char *a, const char *between, const char *b) {
-    return a && b && strlen(a) + strlen(b) < VALUE_BYTES_MAX
+static bool can_afford(Script *script, size_t cost) {
+    script->cost = MIN(script->cost + cost, COST_MAX);
+    script->result.has_unknown_path |= script->cost == COST_MAX;
+    return script->cost < COST_MAX;
+}
+
+static const char *joined(Script *script, const char *a, const char *between, const char *b) {
+    return a && b && strlen(a) + strlen(b) < VALUE_BYTES_MAX && can_afford(script, strlen(a) + strlen(b))
                ? arena_printf(script->arena, "%s%s%s", a, between, b)
                : NULL;
 }
@@ -104,7 +114,7 @@ static const char *list_element(const Script *script, const char *list, const ch
     return position < elements.n ? elements.items[position] : NULL;
 }
 
-static const char *join_path(const Script *script, Strings words, size_t first) {
+static const char *join_path(Script *script, Strings words, size_t first) {
     const char *path = first < words.n ? words.items[first] : NULL;
     for (size_t i = first + 1; i < words.n; i++)
         path = joined(script, path, "/", words.items[i]);
@@ -112,7 +122,7 @@ static const char *join_path(const Script *script, Strings words, size_t first) 
 }
 
 /* The commands of both languages that give a value. */
-static const char *evaluate(const Script *script, Strings words, const char *command) {
+static const char *evaluate(Script *script, Strings words, const char *command) {
     const char *operand = words.n > 1 && words.items[1] ? words.items[1] : "";
     const char *last = VEC_LAST(words);
     if (streq(command, "pathJoin"))
@@ -136,6 +146,10 @@ static const char *evaluate(const Script *script, Strings words, const char *com
 }
 
 static const char *perform(Script *script, Strings words) {
+    FOR_EACH (word, words)
+        if (word && !can_afford(script, strlen(word) * COST_OF_SPLIT_BYTE))
+            return NULL;
+
     const char *command = words.n > 0 && words.items[0] ? words.items[0] : "";
     const char *operand = words.n > 1 ? words.items[1] : NULL;
     if (matches_any(command, STRINGS("prepend[-_]path", "append[-_]path")))

@@ -89,7 +89,8 @@ static void take_dnf_line(Arena *arena, PackageChanges *changes, int64_t time, S
     PackageChange *change = latest_for(*changes, name);
     if (action_of(words.items[1])) {
         VEC_PUSH(arena, *changes, (PackageChange){time, action_of(words.items[1]), name, version});
-    } else if (change && matches_any(words.items[1], STRINGS("Upgraded:", "Downgraded:"))) {
+    } else if (change && !strstr(change->versions, " -> ") &&
+               matches_any(words.items[1], STRINGS("Upgraded:", "Downgraded:"))) {
         change->versions = arena_printf(arena, "%s -> %s", version, change->versions);
         change->time = time;
     }
