@@ -1,22 +1,50 @@
-"""Each limit just under and past it, and fairness between clients."""
+"""Each limit just under and past it, under a cap on memory and time; and fairness between clients."""
 
 import contextlib
+import functools
 import os
 import resource
 import select
+import shutil
 import socket
+import time
 
 import pytest
 
 from api.clients import (ECHO_BYTES, LIMIT_EXCEEDED, MIB, connect, receives_echoes_in_order,
                          send_unread, served, was_dropped, watch)
 from harness import standins
-from harness.image import LIBDIR, OTHER_USER, USER
+from harness.image import LIBDIR, OTHER_USER, SERVICE, USER, is_sanitized
 from harness.service import request, wait_for
-from harness.shell import PATIENCE_SECONDS
+from harness.shell import BASE_VARIABLES, PATIENCE_SECONDS, Answer
+from live.test_remote_mounts import BACKING, MOUNT, Share
 
 PER_USER = 64
 IN_ALL = 1024
+OBJECTS = 4096
+QUESTION_SECONDS = 10
+MEMORY_CAP = 512 * MIB
+
+
+@pytest.fixture
+def capped(host, build):
+    """The words to put before a command. Waiting has its own cap, which is PATIENCE_SECONDS."""
+    host.add_tools("prlimit")
+    words = ["prlimit", f"--cpu={PATIENCE_SECONDS}"]
+    if not is_sanitized(build):
+        return [*words, f"--as={MEMORY_CAP}"]
+    # ASan reserves terabytes of addresses, and keeps what is freed.
+    return [*words, "env", f"ASAN_OPTIONS={BASE_VARIABLES['ASAN_OPTIONS']}:hard_rss_limit_mb=1024"]
+
+
+@pytest.fixture
+def start_service(host, capped):
+    return lambda: host.start_service(functools.partial(host.shell(SERVICE).start, *capped, "gpulibd"))
+
+
+@pytest.fixture
+def service(start_service):
+    return start_service()
 
 
 @pytest.fixture
@@ -51,6 +79,62 @@ def test_values_in_one_request(service):
 
     assert "error" not in ask(4096)
     assert ask(4097)["error"] == LIMIT_EXCEEDED
+
+
+def test_connections_of_one_user(host, service):
+    connections = [connect(host, USER.id) for _ in range(PER_USER)]
+    assert all(map(served, connections))
+    assert connect(host, USER.id).receive()["parameters"] == {"limit": "64 connections for one user"}
+    assert served(connect(host, OTHER_USER.id)) and all(map(served, connections))
+
+
+def test_clients_that_left_with_questions_waiting_leave_no_slot_taken(host, service):
+    impatient = [connect(host, USER.id) for _ in range(PER_USER)]
+    witness = connect(host, OTHER_USER.id)
+    assert all(map(served, [*impatient, witness]))
+    # Since nobody wants the replies, no failed write shows that they have left.
+    backlog = b'{"oneway":true}\0' * 2000
+    for connection in impatient:
+        connection.send(backlog)
+    assert served(witness) and served(witness)
+    for connection in impatient:
+        connection.socket.close()
+    assert served(connect(host, USER.id))
+
+
+def test_objects_in_one_graph(host, capped):
+    link = host.compiler.library("libAAAA.so", needs=["libBBBB.so"], flags=["-nostdlib"]).read_bytes()
+    directory = host.file(LIBDIR)
+    for n in range(1, OBJECTS):
+        content = link.replace(b"AAAA", b"%04d" % n).replace(b"BBBB", b"%04d" % max(n - 1, 1))
+        (directory / f"lib{n:04}.so").write_bytes(content)
+
+    def ask(objects):
+        # The program, libc and the loader are three of them.
+        return host.user.run(*capped, "gpulibctl", "--json", "why", f"lib{objects - 3:04}.so")
+
+    assert Answer(ask(OBJECTS))["verdict"] == "loads"
+    past = ask(OBJECTS + 1)
+    assert past.status == 2 and "4096 objects" in past.err + past.out
+
+
+def test_seconds_for_one_question(host, capped):
+    if not (shutil.which("bindfs") and os.path.exists("/dev/fuse")):
+        pytest.skip("needs bindfs and /dev/fuse")
+    share = Share(host)
+    host.library(f"{BACKING}/libplug.so.1")
+    share.mount()
+    ask = functools.partial(host.user.start, *capped, "gpulibctl", "why", f"{MOUNT}/libplug.so.1")
+
+    # The mount comes back when the first question is given up, and the second has waited about 7 s by then.
+    with share.hung():
+        began, first = time.monotonic(), ask()
+        time.sleep(3)
+        second = ask()
+        complaint = first.stderr.readline()
+        waited = time.monotonic() - began
+    assert QUESTION_SECONDS <= waited < 2 * QUESTION_SECONDS and MOUNT.encode() in complaint
+    assert [process.wait(PATIENCE_SECONDS) for process in (first, second)] == [2, 0]
 
 
 def test_connections_in_all(many_descriptors, host, service):
@@ -106,12 +190,12 @@ def test_largest_holder_is_dropped_when_all_buffers_are_full(host, service):
     assert all(receives_echoes_in_order(*holder) for holder in holders.items())
 
 
-def test_deaf_watcher_is_dropped_and_the_others_miss_nothing(host):
+def test_deaf_watcher_is_dropped_and_the_others_miss_nothing(host, start_service):
     # Long paths make for large events.
     directory = "/srv" + f"/{'d' * 250}" * 14
     host.mkdir(directory)
     host.write("/etc/gpulib/gpulibd.conf", f"ExtraDirectory={directory}\n")
-    service = host.start_service()
+    service = start_service()
     deaf, attentive = watch(connect(host, USER.id)), watch(connect(host, USER.id))
 
     place, received, made = host.file(directory), 0, 0

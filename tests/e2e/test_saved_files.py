@@ -77,7 +77,8 @@ def test_manifest_is_judged_as_the_real_loader_does(host, loader, beside_a_good_
 
     verdicts = set()
     assert all(old in MANIFEST for old, _ in TYPED)
-    for content in [*(save(MANIFEST) for save in SAVED.values()), *(MANIFEST.replace(*edit) for edit in TYPED)]:
+    saved = [save(MANIFEST) for save in SAVED.values()]
+    for content in saved + [MANIFEST.replace(*edit) for edit in TYPED]:
         host.write("/usr/share/vulkan/icd.d/nvidia_icd.json", content)
         truth = host.user.load(icds.VULKAN).verdict
         assert host.user.why(icds.VULKAN)["verdict"] == truth, content

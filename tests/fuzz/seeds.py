@@ -77,7 +77,7 @@ def requests(*_):
 
 
 def dictionary(sources):
-    """The string literals in C files, spelled for libFuzzer. It cannot guess what strstr() or fnmatch() want."""
+    """The words of the string literals in C files. libFuzzer cannot guess what fnmatch() wants."""
     literals = {literal for path in sources
                 for literal in re.findall(r'"((?:[^"\\\n]|\\.)*)"', Path(path).read_text())}
     words = {word for literal in literals for word in re.split(r"%.|\\.|\*", literal) if 1 < len(word) < 64}
