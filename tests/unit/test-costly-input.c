@@ -10,7 +10,7 @@
 
 enum {
     N_NEEDS = 16000,
-    LD_SO_BYTES = 4 << 20,
+    LD_SO_BYTES = 1 << 20,
 };
 
 static const char *repeated(const char *text, size_t count) {
