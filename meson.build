@@ -41,6 +41,29 @@ if not json_c_archive.found()
   json_c_archive = json_c
 endif
 
+# For scripts/make-archive. The two programs that load the host's own libraries have to use its libc too.
+client_link_args = []
+host_libc_link_args = []
+if get_option('portable')
+  archives = {}
+  # Debian 12 calls one libuv_a, and its libelf does without zstd.
+  foreach name : ['elf', 'z', 'zstd', 'sqlite3', 'uv', 'uv_a']
+    archives += {name: cc.find_library(name, static: true, required: name in ['elf', 'z', 'sqlite3'])}
+  endforeach
+  json_c = [json_c_headers, json_c_archive]
+  libelf = [archives['elf'], archives['z'], archives['zstd']]
+  assert(cc.has_function('elf_begin', dependencies: libelf), 'This libelf.a is incomplete, as in Debian 13.')
+  libuv = archives[archives['uv'].found() ? 'uv' : 'uv_a']
+  sqlite = archives['sqlite3']
+  client_link_args = ['-static-pie']
+  # Before glibc 2.34, these were not part of libc.
+  host_libc_link_args = ['-lm', '-lpthread', '-ldl', '-lrt']
+  sysroot = get_option('link_sysroot')
+  if sysroot != ''
+    host_libc_link_args += ['--sysroot=' + sysroot, '-B' + sysroot / 'usr/lib64', '-L' + sysroot / 'usr/lib64']
+  endif
+endif
+
 config = configuration_data()
 config.set_quoted('GPULIB_VERSION', meson.project_version())
 config.set_quoted('GPULIB_BINDIR', get_option('prefix') / get_option('bindir'))
@@ -52,19 +75,29 @@ configure_file(input: 'client/manual.h.in', output: 'manual.h', configuration: {
 
 subdir('daemon')
 subdir('client')
+subdir('client/completion')
 subdir('client/watcher')
 subdir('units')
 subdir('docs')
 
 # gpulibctl looks for gpulibd beside itself, in the build directory as under any prefix.
-gpulibd = executable('gpulibd', service_sources, dependencies: [core_dependency, libuv, libsystemd], install: true)
+gpulibd = executable(
+  'gpulibd',
+  service_sources,
+  dependencies: [core_dependency, libuv, libsystemd],
+  link_args: host_libc_link_args,
+  install: true,
+)
 gpulibctl = executable(
   'gpulibctl',
   client_sources,
   watcher_images,
+  'client/completion/complete.c',
+  get_option('portable') ? 'client/portable/accounts.c' : [],
   link_with: common,
   include_directories: daemon_includes,
   dependencies: [json_c_headers, json_c_archive],
+  link_args: client_link_args,
   install: true,
 )
 executable(
@@ -73,6 +106,7 @@ executable(
   link_with: common,
   include_directories: daemon_includes,
   dependencies: [json_c_headers, json_c_archive, dependency('dl')],
+  link_args: host_libc_link_args,
   install: true,
 )
 

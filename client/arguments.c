@@ -110,6 +110,18 @@ static bool has_begun_command(Strings words) {
     return command && (command->takes & TAKES_COMMAND);
 }
 
+/* A text may hold an error's number, such as -1001. */
+static int next_option(int argc, char **argv, Strings words, const struct option *known) {
+    const Command *command = words.n > 0 ? command_by_name(words.items[0]) : NULL;
+    if (command && (command->takes & TAKES_WORDS) && optind < argc && argv[optind][0] == '-' &&
+        is_digit(argv[optind][1])) {
+        optarg = argv[optind++];
+        return 1;
+    }
+    /* The leading "-" lets options follow the command even under POSIXLY_CORRECT. */
+    return getopt_long(argc, argv, "-:vh", known, NULL);
+}
+
 static bool parse_pid(const char *text, pid_t *ret) {
     size_t length = strspn(text, DIGITS);
     *ret = length < sizeof("2147483647") - 1 && !text[length] ? (pid_t)leading_number(text) : 0;
@@ -209,10 +221,8 @@ bool arguments_parse(Arena *arena, int argc, char **argv, Arguments *ret, int *r
     bool usable = true;
     *ret_status = EXIT_NO_ANSWER;
 
-    /* The leading "-" lets options follow the command even under POSIXLY_CORRECT. After a bad one we read on,
-     * since a --format decides how the failure is told. */
-    for (int option;
-         !has_begun_command(words) && (option = getopt_long(argc, argv, "-:vh", options, NULL)) != -1;) {
+    /* After a bad option we read on, since a --format decides how the failure is told. */
+    for (int option; !has_begun_command(words) && (option = next_option(argc, argv, words, options)) != -1;) {
         const char *complaint = NULL;
         if (option == 1) {
             VEC_PUSH(arena, words, optarg);

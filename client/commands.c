@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/varlink.h"
 #include "clear.h"
+#include "completion/complete.h"
 #include "explain.h"
 #include "probe.h"
 #include "reply.h"
@@ -106,6 +107,7 @@ static const Command commands[] = {
     {"status", ask_either, GPULIB_INTERFACE ".Status", NULL, 0, show_status, always_fine},
     {"report", write_report, NULL, "name", ANY_VIEW, NULL, status_of_answer},
     {"clear", clear_faults, NULL, "device"},
+    {"complete", print_completions, NULL, "kind"},
 };
 
 const Command *command_by_name(const char *name) {

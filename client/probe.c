@@ -6,10 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
-#include "base/path.h"
-#include "base/process-info.h"
 #include "base/varlink.h"
-#include "config.h"
 #include "transport.h"
 
 enum {
@@ -49,9 +46,7 @@ static int capture(Arena *arena, const char *path, Buffer *output) {
     return r;
 }
 
-static json_object *run_probe(Arena *arena) {
-    const char *own = own_executable(arena);
-    const char *path = path_join(arena, own ? path_dirname(arena, own) : GPULIB_BINDIR, "gpulib-probe");
+static json_object *run_probe(Arena *arena, const char *path) {
     Buffer output = {0};
     int r = capture(arena, path, &output);
     _cleanup_(json_putp) json_object *result = json_parse(buffer_text(&output), output.n);
@@ -125,10 +120,22 @@ static void add_diagnosis(Arena *arena, json_object *result, json_object *contex
     merge_findings(result, causes);
 }
 
-json_object *ask_probe(Arena *arena, json_object *context) {
-    json_object *result = run_probe(arena);
-    if (!result)
+/* What keeps it from starting, such as a broken libc on LD_LIBRARY_PATH, stops every other program too. */
+static json_object *ask_why_not_started(Arena *arena, const char *path, json_object *context) {
+    _cleanup_(json_putp) json_object *reply = access(path, X_OK) == 0 ? ask_why(arena, path, context) : NULL;
+    json_object *answer = json_member(reply, "parameters");
+    if (!json_member_is(answer, "verdict", "fails"))
         return NULL;
+    json_set_string(answer, "query", "probe");
+    json_set_array(answer, "devices");
+    return json_object_get(reply);
+}
+
+json_object *ask_probe(Arena *arena, json_object *context) {
+    const char *path = sibling_program(arena, "gpulib-probe");
+    json_object *result = run_probe(arena, path);
+    if (!result)
+        return ask_why_not_started(arena, path, context);
     add_diagnosis(arena, result, context);
     return varlink_reply(result);
 }

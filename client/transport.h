@@ -10,3 +10,6 @@ json_object *ask_private_instance(Arena *arena, json_object *request, int stream
 json_object *ask_service_only(json_object *request);
 /* A descriptor, or a negative number after saying why there is none. */
 int connect_to_service(void);
+
+/* The path of another of our programs, which lie beside this one wherever that is. */
+const char *sibling_program(Arena *arena, const char *name);

@@ -16,7 +16,7 @@ static const char *victim_name(const Writer *writer) {
 
 static void write_why_it_wins(Writer *writer) {
     const Diagnosis *diagnosis = writer->diagnosis;
-    if (diagnosis->blocker && diagnosis->blocker->source != SOURCE_PATH)
+    if (diagnosis->blocker && diagnosis->blocker->source > SOURCE_LOADED)
         write_evidence(writer, "The loader finds it first, through %s%s.",
                        source_phrase(writer->arena, diagnosis->blocker),
                        streq(suspect(writer)->path, suspect(writer)->node->path)

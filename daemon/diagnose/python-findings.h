@@ -8,6 +8,8 @@
 bool blame_packages(const Diagnosis *diagnosis, Finding *finding);
 /* Adds what the environment has to say about a finding that has its hints. */
 void add_python_advice(const Diagnosis *diagnosis, Finding *finding);
+/* Adds the hints that make the question's package fit its framework. */
+void advise_matching_build(Inquiry *inquiry, Finding *finding);
 
 /* python-builds.c. Faults that no failure to load shows. */
 void check_cpu_only_builds(Inquiry *inquiry, Findings *findings);
@@ -21,6 +23,11 @@ Hint cuda_wheels_hint(Inquiry *inquiry, const Package *package, bool has_other_c
 Hint compiling_hint(Inquiry *inquiry, const Package *package, bool for_this_gpu);
 /* Where a copy in the user's site hides the environment's own, that comes first. */
 void advise_on_hiding(Inquiry *inquiry, const Package *package, Finding *finding);
+
+/* python-environment.c */
+void check_environment(Inquiry *inquiry, Answer *answer);
+/* Where a hint installs into an environment that the caller cannot write to, adds what else to do. */
+void advise_on_owner(const Inquiry *inquiry, Finding *finding);
 
 /* python-unloaded.c */
 void check_unloaded_faults(Inquiry *inquiry, const Package *package, Findings *findings);

@@ -69,12 +69,15 @@ Span reader_bytes(ElfReader *reader, uint64_t address, uint64_t size) {
     return read_at(reader, extent.offset, MIN(size, extent.size));
 }
 
-const char *reader_string(ElfReader *reader, uint64_t offset) {
-    for (uint64_t size = 64; size <= ELF_STRING_BYTES_MAX; size *= 4) {
-        Span bytes = reader_bytes(reader, reader_tag(reader, DT_STRTAB) + offset, size);
-        reader->string_bytes += bytes.size;
-        if (reader->string_bytes > ALL_STRINGS_BYTES_MAX)
-            break;
+static const char *find_string(ElfReader *reader, uint64_t offset) {
+    /* The names of needed libraries lie side by side. */
+    if (span_string(reader->last_strings, offset - reader->last_strings_offset))
+        return span_string(reader->last_strings, offset - reader->last_strings_offset);
+
+    for (uint64_t size = 256; size <= ELF_STRING_BYTES_MAX; size *= 4) {
+        Span bytes = reader->last_strings =
+            reader_bytes(reader, reader_tag(reader, DT_STRTAB) + offset, size);
+        reader->last_strings_offset = offset;
         if (span_string(bytes, 0))
             return span_string(bytes, 0);
         if (bytes.size < size) {
@@ -82,6 +85,15 @@ const char *reader_string(ElfReader *reader, uint64_t offset) {
             return NULL;
         }
     }
+    reader_reject(reader, ELF_OVERSIZED);
+    return NULL;
+}
+
+const char *reader_string(ElfReader *reader, uint64_t offset) {
+    const char *text = find_string(reader, offset);
+    reader->string_bytes += text ? strlen(text) : 0;
+    if (reader->string_bytes <= ALL_STRINGS_BYTES_MAX)
+        return text;
     reader_reject(reader, ELF_OVERSIZED);
     return NULL;
 }

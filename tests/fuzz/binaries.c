@@ -65,21 +65,24 @@ static bool same_entry(LdCacheEntry a, LdCacheEntry b) {
 }
 
 /* The simulation of ldconfig writes a cache and reads it back. */
-static void rewrite_cache(Arena *arena, LdCache cache, bool big_endian) {
-    LdCache again = {0};
-    promise(ld_cache_parse(arena, ld_cache_format(arena, cache, big_endian), big_endian, &again) == 0);
+static void rewrite_cache(Arena *arena, const LdCacheFile *file) {
+    LdCache cache = ld_cache_entries(arena, file);
+    LdCacheFile rewritten = {0};
+    promise(ld_cache_open(ld_cache_format(arena, cache, file->big_endian), file->big_endian, &rewritten) ==
+            0);
+    LdCache again = ld_cache_entries(arena, &rewritten);
     promise(again.n == cache.n);
     for (size_t i = 0; i < cache.n; i++) {
         promise(same_entry(cache.items[i], again.items[i]));
-        ld_cache_find(cache, cache.items[i].name);
+        ld_cache_find(arena, file, cache.items[i].name);
     }
 }
 
 void fuzz_ld_cache(Arena *arena, Input input) {
     for (int big_endian = 0; big_endian <= 1; big_endian++) {
-        LdCache cache = {0};
-        if (ld_cache_parse(arena, input.bytes, big_endian, &cache) == 0)
-            rewrite_cache(arena, cache, big_endian);
+        LdCacheFile file = {0};
+        if (ld_cache_open(input.bytes, big_endian, &file) == 0)
+            rewrite_cache(arena, &file);
     }
 }
 

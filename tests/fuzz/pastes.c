@@ -6,8 +6,13 @@ enum {
     CHUNK_BYTES_MAX = 97,
 };
 
+static bool is_gpus(const char *library) {
+    return strstr(library, "libcu");
+}
+
 static Symptoms symptoms_in_chunks(Arena *arena, Span bytes, size_t chunk) {
     _cleanup_(symptom_reader_freep) SymptomReader *reader = symptom_reader_new();
+    symptom_reader_prefer(reader, is_gpus);
     for (size_t at = 0; at < bytes.size; at += chunk)
         symptom_reader_feed(reader, span_slice(bytes, at, MIN(chunk, bytes.size - at)));
     return symptom_reader_finish(reader, arena);
@@ -22,7 +27,7 @@ static bool same_symptom(Symptom a, Symptom b) {
 }
 
 void fuzz_paste(Arena *arena, Input input) {
-    Symptoms whole = symptoms_in(arena, input.bytes);
+    Symptoms whole = symptoms_in_chunks(arena, input.bytes, input.bytes.size);
     Symptoms chunked = symptoms_in_chunks(arena, input.bytes, 1 + input.bytes.size % CHUNK_BYTES_MAX);
     promise(whole.n == chunked.n);
     for (size_t i = 0; i < whole.n; i++) {
