@@ -127,6 +127,7 @@ core = static_library(
     'formats/kernel-log.c',
     'formats/ld-cache.c',
     'formats/ld-so.c',
+    'formats/loader-json.c',
     'formats/log-prefix.c',
     'formats/mach-o.c',
     'formats/manifest.c',

@@ -13,7 +13,8 @@ _/etc/gpulib/gpulibd.conf.d/\*.conf_
 
 None of these files has to exist. They are read in this order, the drop-ins by
 name, and must be readable for everyone. Each line is _Key_=_Value_, or a comment
-that starts with # or ;. A later value replaces an earlier one, and an empty one
+that starts with # or ;. A comment may also follow a value, after a blank.
+A later value replaces an earlier one, and an empty one
 restores the default. Letter case in keys, blanks, quotes around a value, CRLF
 and a byte order mark make no difference.
 

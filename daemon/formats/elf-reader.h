@@ -20,6 +20,7 @@ typedef struct ElfReader {
     Span last_strings; /* the piece of the string table that was read last */
     uint64_t last_strings_offset;
     unsigned n_note_segments;
+    size_t string_bytes; /* that reader_string() has returned */
 } ElfReader;
 
 /* Records the first defect, and returns false. */

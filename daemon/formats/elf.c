@@ -7,6 +7,7 @@ enum {
     HEAD_BYTES = 256, /* as much as the kernel reads of a #! line */
     DYNAMIC_ENTRIES_MAX = 16384,
     SECTIONS_MAX = 1 << 17,
+    ALL_STRINGS_BYTES_MAX = 8 << 20, /* thousands of entries can name one long string */
 };
 
 bool reader_reject(ElfReader *reader, ElfDefect defect) {
@@ -82,7 +83,7 @@ Span reader_bytes(ElfReader *reader, uint64_t address, uint64_t size) {
     return read_at(reader, extent.offset, MIN(size, extent.size));
 }
 
-const char *reader_string(ElfReader *reader, uint64_t offset) {
+static const char *find_string(ElfReader *reader, uint64_t offset) {
     /* The names of needed libraries lie side by side. */
     if (span_string(reader->last_strings, offset - reader->last_strings_offset))
         return span_string(reader->last_strings, offset - reader->last_strings_offset);
@@ -98,6 +99,15 @@ const char *reader_string(ElfReader *reader, uint64_t offset) {
             return NULL;
         }
     }
+    reader_reject(reader, ELF_OVERSIZED);
+    return NULL;
+}
+
+const char *reader_string(ElfReader *reader, uint64_t offset) {
+    const char *text = find_string(reader, offset);
+    reader->string_bytes += text ? strlen(text) : 0;
+    if (reader->string_bytes <= ALL_STRINGS_BYTES_MAX)
+        return text;
     reader_reject(reader, ELF_OVERSIZED);
     return NULL;
 }

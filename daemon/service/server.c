@@ -202,11 +202,11 @@ static bool has_hung_up(Connection *connection) {
     return uv_fileno((uv_handle_t *)&connection->pipe, &peer.fd) < 0 || poll(&peer, 1, 0) > 0;
 }
 
-static void drop_departed_watchers(Server *server) {
+/* One that is not being read from would keep its slot until its turn came. */
+static void drop_departed(Server *server) {
     for (Connection *connection = TAILQ_FIRST(&server->connections), *next; connection; connection = next) {
         next = TAILQ_NEXT(connection, link);
-        if (connection->subscribed && !uv_is_active((uv_handle_t *)&connection->pipe) &&
-            has_hung_up(connection))
+        if (!uv_is_active((uv_handle_t *)&connection->pipe) && has_hung_up(connection))
             drop(connection);
     }
 }
@@ -270,7 +270,7 @@ static const char *exceeded_limit(const Server *server, uid_t user) {
 }
 
 void server_accept(Server *server, uv_stream_t *listener) {
-    drop_departed_watchers(server);
+    drop_departed(server);
     Connection *connection = connection_new(server);
     if (uv_accept(listener, stream_of(connection)) < 0 || identify_peer(connection) < 0) {
         drop(connection);

@@ -5,6 +5,7 @@ support = static_library('support', 'support.c', dependencies: [core_dependency,
 
 modules = [
   'configuration',
+  'costly-input',
   'cuda',
   'elf',
   'escape',

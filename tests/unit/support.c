@@ -48,11 +48,23 @@ const char *printable(const char *text) {
     return text ? text : "(null)";
 }
 
+/* What a test cuts or damages is a sound sample, and tests/fuzz takes those as its seeds. */
+static void keep_sample(Span bytes) {
+    const char *directory = getenv("GPULIB_KEEP_SAMPLES");
+    if (!directory)
+        return;
+    const char *path = arena_printf(arena, "%s/%016jx", directory, (uintmax_t)span_digest(bytes, 0));
+    _cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    require(fd < 0 ? errno == EEXIST : write(fd, bytes.data, bytes.size) == (ssize_t)bytes.size);
+}
+
 Span cut_bytes(Span bytes, size_t size) {
+    keep_sample(bytes);
     return (Span){arena_copy(arena, bytes.data, size), size};
 }
 
 const char *cut_text(const char *text, size_t length) {
+    keep_sample(span_of_text(text));
     return memcpy(arena_alloc(arena, length + 1, 1), text, length);
 }
 
@@ -63,6 +75,7 @@ size_t random_below(size_t limit) {
 }
 
 Span flip_bytes(Span bytes) {
+    keep_sample(bytes);
     unsigned char *data = arena_copy(arena, bytes.data, bytes.size);
     for (size_t n = 1 + random_below(FLIPS_MAX); n > 0; n--) {
         size_t at = random_below(bytes.size);
