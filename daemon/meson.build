@@ -148,6 +148,7 @@ core = static_library(
     'formats/symptoms.c',
     'formats/trace.c',
     'formats/unit-file.c',
+    'formats/utf16.c',
     'formats/wrapped-words.c',
     'health/clearances.c',
     'health/container-specs.c',

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/times.h"
+#include "formats/utf16.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
@@ -144,9 +145,10 @@ static const char *apply_line(Arena *arena, Configuration *configuration, const 
 }
 
 void configuration_parse(Arena *arena, Configuration *configuration, const char *file, Span bytes) {
-    if (bytes.size > 0 && memchr(bytes.data, '\0', bytes.size)) {
+    if (bytes.size > 0 && memchr(bytes.data, '\0', bytes.size) &&
+        !(bytes = utf16_decode(arena, bytes)).data) {
         VEC_PUSH(arena, configuration->complaints,
-                 arena_printf(arena, "%s:1: this is UTF-16 or no text at all; save it as UTF-8", file));
+                 arena_printf(arena, "%s:1: this is no text; save it as UTF-8", file));
         return;
     }
     if (span_starts_with(bytes, UTF8_MARK))

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "formats/log-prefix.h"
+#include "formats/utf16.h"
 
 enum {
     SEQUENCE_BYTES_MAX = 64, /* so this much waits in the block for what follows it */
@@ -77,15 +78,6 @@ static void append(PlainText *text, const char *bytes, size_t size) {
     }
 }
 
-static size_t encode(unsigned point, char *bytes) {
-    static const unsigned char leads[] = {0, 0, 0xc0, 0xe0};
-    size_t size = 1 + (point >= 0x80) + (point >= 0x800);
-    for (size_t i = size - 1; i > 0; i--, point >>= 6)
-        bytes[i] = (char)(0x80 | (point & 0x3f));
-    bytes[0] = (char)(leads[size] | point);
-    return size;
-}
-
 /* `original` is what to keep if the character has no plainer form. */
 static void put(PlainText *text, unsigned point, const char *original, size_t size) {
     char plain = (char)point;
@@ -122,10 +114,10 @@ static const char *skip_terminal_control(const char *at) {
 }
 
 static const char *take_point(PlainText *text, unsigned point, const char *rest) {
-    char bytes[3];
+    char bytes[4];
     if (point == ESCAPE)
         return skip_terminal_control(rest);
-    put(text, point, bytes, encode(point, bytes));
+    put(text, point, bytes, utf8_encode(point, bytes));
     return rest;
 }
 
@@ -242,12 +234,12 @@ static Encoding encoding_of(const unsigned char *unit) {
 
 static void add_unit(PlainText *text) {
     Span unit = {text->unit, sizeof(text->unit)};
-    char bytes[3];
+    char bytes[4];
     if (text->encoding == ENCODING_UNDECIDED)
         text->encoding = encoding_of(text->unit);
     if (text->encoding != ENCODING_BYTES) {
         unsigned point = (unsigned)span_integer(unit, 0, unit.size, text->encoding == ENCODING_UTF16_BIG);
-        unit = (Span){(const unsigned char *)bytes, encode(point, bytes)};
+        unit = (Span){(const unsigned char *)bytes, utf8_encode(point, bytes)};
     }
     add_to_block(text, unit);
     text->n_unit = 0;

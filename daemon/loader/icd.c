@@ -11,7 +11,7 @@
 
 enum {
     LOADER_BYTES_MAX = 8 << 20,
-    MANIFEST_BYTES_MAX = 64 << 10,
+    MANIFEST_BYTES_MAX = 1 << 20,
     MANIFESTS_MAX = 256,
 };
 

@@ -39,6 +39,7 @@ SAVED = {
     "windows-1252": lambda text: text.encode("cp1252"),
     "decomposed": lambda text: unicodedata.normalize("NFD", text).encode(),
     "fenced": lambda text: f"```\n{text}```\n".encode(),
+    "padded": lambda text: (text + 100000 * " ").encode(),
     "twice": lambda text: 2 * text.encode(),
 }
 TYPED = [

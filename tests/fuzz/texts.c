@@ -1,5 +1,4 @@
 /* Settings, manifests and logs. */
-#include "formats/configuration.h"
 #include "formats/kernel-log.h"
 #include "formats/manifest.h"
 #include "formats/modulefile.h"
@@ -9,6 +8,7 @@
 #include "formats/settings.h"
 #include "formats/unit-file.h"
 #include "host/mounts.h"
+#include "monitor/policy.h"
 #include "parsers.h"
 
 #define CODE_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz._:-/" DIGITS

@@ -145,7 +145,7 @@ BAD_LINES = ["junk", "Colour=blue", "=5", "CheckInterval=0", "CheckInterval=2d",
 def test_check_config_names_each_bad_line(host):
     configure(host, "# fine", *BAD_LINES, "HistorySize=1G")
     host.write(f"{DROP_INS}/site.conf", "\r\nCheckInterval=1d\r\nCheckInterval=often\r\n")
-    host.write(f"{DROP_INS}/wide.conf", "CheckInterval=5s\n".encode("utf-16"))
+    host.write(f"{DROP_INS}/wide.conf", "CheckInterval=5s\n".encode("utf-32"))
     host.fifo(f"{DROP_INS}/x-pipe.conf")
     result = host.user.run("gpulibd", "--check-config")
     places = [f"{CONFIGURATION}:{n + 2}: " for n in range(len(BAD_LINES))]

@@ -75,11 +75,16 @@ static void a_bad_line_is_named_and_changes_nothing(void **state) {
     }
 }
 
-static void utf16_is_refused_by_name(void **state) {
+static void utf16_is_read_unless_it_is_damaged(void **state) {
     (void)state;
-    Configuration configuration = parsed(BYTES("\xff\xfe#\0\n\0"));
-    require(configuration.complaints.n == 1);
-    assert_non_null(strstr(configuration.complaints.items[0], "UTF-16"));
+    static const uint16_t line[] = u"\ufeffExtraDirectory=/\u00fc\U0001f600\r\n";
+    Span whole = {(const unsigned char *)line, sizeof(line) - sizeof(*line)};
+    assert_strings(parsed(whole).complaints, "");
+    assert_strings(parsed(whole).extra_directories, "/\u00fc\U0001f600");
+    assert_int_equal(parsed(BYTES("\0#\0\n")).complaints.n, 0);
+
+    Configuration cut = parsed(span_slice(whole, 0, whole.size - 3 * sizeof(*line)));
+    assert_strings(cut.complaints, "f:1: this is no text; save it as UTF-8");
 }
 
 static void a_cut_spoils_one_line_at_most(void **state) {
@@ -98,7 +103,7 @@ int main(void) {
         TEST(line_ends_and_a_comments_encoding_make_no_difference),
         TEST(an_empty_value_restores_the_default),
         TEST(a_bad_line_is_named_and_changes_nothing),
-        TEST(utf16_is_refused_by_name),
+        TEST(utf16_is_read_unless_it_is_damaged),
         TEST(a_cut_spoils_one_line_at_most),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
