@@ -147,15 +147,13 @@ class Soak:
 
 
 @pytest.mark.slow
-def test_soak(host, build, record_property):
+def test_soak(host, build):
     soak = Soak(host)
     fresh = soak.holdings_at_rest()
     rounds = []
     for _ in range(N_ROUNDS):
         soak.run(SECONDS / N_ROUNDS)
         rounds.append(soak.holdings_at_rest())
-    record_property("tally", dict(soak.tally))
-    record_property("holdings", [fresh, *rounds])
     print(dict(soak.tally), fresh, *rounds, sep="\n")
 
     assert soak.tally["checked"] > soak.tally["answers"] / 2 and soak.tally["events"] > 0
