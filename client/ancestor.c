@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/notebook.h"
 #include "base/path.h"
 
 enum {
@@ -30,10 +31,7 @@ static pid_t parent_of(Arena *arena, pid_t pid) {
 }
 
 static bool is_kernel(Strings command) {
-    FOR_EACH (word, command)
-        if (matches_any(word, STRINGS("*ipykernel*", "*colab*kernel*", "*xpython*", "*spyder_kernels*")))
-            return true;
-    return getenv("JPY_PARENT_PID");
+    return starts_notebook_kernel(command) || getenv("JPY_PARENT_PID");
 }
 
 /* A Python that builds a whole other environment for its child is asking about that one. */

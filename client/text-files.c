@@ -9,6 +9,7 @@
 
 #include "base/escape.h"
 #include "base/log.h"
+#include "base/span.h"
 
 enum {
     MAGIC_BYTES_MAX = 8,
@@ -56,7 +57,7 @@ bool is_text_file(Arena *arena, int fd, const char *path, bool alone) {
         return false;
     }
     /* A stream has one encoding. */
-    bool is_wide = starts_with(start, "\xff\xfe") || starts_with(start, "\xfe\xff");
+    bool is_wide = span_has_utf16_mark(span_of_text(start));
     if (is_wide && !alone)
         log_error("%s is in UTF-16. Give it alone.", shown);
     return alone || !is_wide;

@@ -38,6 +38,10 @@ bool span_starts_with(Span span, const char *prefix) {
     return span_holds(span, 0, length) && memcmp(span.data, prefix, length) == 0;
 }
 
+bool span_has_utf16_mark(Span span) {
+    return span_starts_with(span, "\xff\xfe") || span_starts_with(span, "\xfe\xff");
+}
+
 Span span_after(Span span, const char *text) {
     size_t length = strlen(text);
     const unsigned char *found = span.data ? memmem(span.data, span.size, text, length) : NULL;

@@ -4,6 +4,8 @@
 
 #include "base/macros.h"
 
+#define UTF8_MARK "\xef\xbb\xbf"
+
 typedef struct Span {
     const unsigned char *data;
     size_t size;
@@ -18,6 +20,7 @@ uint64_t span_integer(Span span, uint64_t offset, size_t width, bool big_endian)
 /* NULL unless the string ends within the span. */
 const char *span_string(Span span, uint64_t offset);
 bool span_starts_with(Span span, const char *prefix);
+bool span_has_utf16_mark(Span span);
 /* FNV-1a, continuing from an earlier digest or from 0. For noticing a change, not for resisting an attacker.
  */
 uint64_t span_digest(Span span, uint64_t digest);

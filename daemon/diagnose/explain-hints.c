@@ -72,18 +72,12 @@ static void join_repair(Joiner *joiner, const Mendable *mendable) {
     }
 }
 
-static bool installs(const Hint *hint) {
-    FOR_EACH (action, hint->actions)
-        if (action.kind == ACTION_INSTALL_PACKAGE)
-            return true;
-    return false;
-}
-
 /* Only from the hint of the same rank, since the others are other ways to get the library. */
 static void join_installation(Joiner *joiner, const Mendable *mendable, size_t rank) {
     Hint *hint = &joiner->hint;
     const Hint *other = rank < mendable->finding.hints.n ? &mendable->finding.hints.items[rank] : NULL;
-    if (!other || !goes_with(hint, other) || !installs(other) || hint->actions.n == 0)
+    if (!other || !goes_with(hint, other) || !hint_has_action(other, ACTION_INSTALL_PACKAGE) ||
+        hint->actions.n == 0)
         return;
     hint->actions = plans_join(joiner->explainer->arena, hint->actions, other->actions);
     strings_add(joiner->explainer->arena, &joiner->covered, mendable->finding.library);

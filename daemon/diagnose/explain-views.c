@@ -15,13 +15,6 @@ static const Answer *ask_without_variable(Explainer *explainer, const Answer *so
     return ask_why(explainer, question);
 }
 
-static bool sets_variable(const Hint *hint) {
-    FOR_EACH (action, hint->actions)
-        if (is_variable_change(action.kind) || action.kind == ACTION_LOAD_MODULE)
-            return true;
-    return false;
-}
-
 /* A message that gives no reason may be due to any fault that has been found. */
 static bool is_environment_in_doubt(const Explainer *explainer, const Symptom *symptom) {
     FOR_EACH (finding, explainer->answer.findings)
@@ -51,7 +44,7 @@ void consider_other_environment(Explainer *explainer, const Symptom *symptom, Ex
                          "This is the likely cause from the text alone: sudo, services and programs started "
                          "from the desktop do not get this shell's variables.");
     FOR_EACH (hint, without->findings.items[0].hints)
-        if (hint.verified && !sets_variable(&hint))
+        if (hint.verified && !changes_variables(&hint) && !hint_has_action(&hint, ACTION_LOAD_MODULE))
             VEC_PUSH(arena, finding->hints, hint);
     finding_add_hint(
         arena, finding, false,

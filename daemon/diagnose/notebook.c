@@ -34,13 +34,9 @@ static Hints hints_for_a_cell(Arena *arena, Hints hints) {
     VEC_PUSH(
         arena, kept,
         (Hint){"Take back the notebook's change to LD_LIBRARY_PATH or LD_PRELOAD, with os.environ or %env."});
-    FOR_EACH (hint, hints) {
-        bool lasts = true;
-        FOR_EACH (action, hint.actions)
-            lasts &= !is_variable_change(action.kind);
-        if (lasts)
+    FOR_EACH (hint, hints)
+        if (!changes_variables(&hint))
             VEC_PUSH(arena, kept, hint);
-    }
     return kept;
 }
 

@@ -14,6 +14,20 @@ bool is_variable_change(ActionKind kind) {
     return kind == ACTION_SET_VARIABLE || kind == ACTION_PREPEND_VARIABLE || kind == ACTION_UNSET_VARIABLE;
 }
 
+bool changes_variables(const Hint *hint) {
+    FOR_EACH (action, hint->actions)
+        if (is_variable_change(action.kind))
+            return true;
+    return false;
+}
+
+bool hint_has_action(const Hint *hint, ActionKind kind) {
+    FOR_EACH (action, hint->actions)
+        if (action.kind == kind)
+            return true;
+    return false;
+}
+
 static bool fold_into(Arena *arena, Action *earlier, const Action *later) {
     if (is_same_action(earlier, later))
         return true;

@@ -18,6 +18,8 @@ Plan plan_join(Arena *arena, const Plan *first, const Plan *second);
 const char *plan_summary(Arena *arena, const Plan *plan);
 
 bool is_variable_change(ActionKind kind);
+bool changes_variables(const Hint *hint);
+bool hint_has_action(const Hint *hint, ActionKind kind);
 Environment change_variable(Arena *arena, Environment environment, const Action *action);
 /* Takes an element out of a list. The action has no name if the list lacks it. */
 Action without_element(Arena *arena, Environment environment, const char *variable, const char *separators,

@@ -41,13 +41,6 @@ const char *describe_variables(Arena *arena, Environment variables) {
     return strings_summarize(arena, names, names.n);
 }
 
-static bool changes_variables(const Hint *hint) {
-    FOR_EACH (action, hint->actions)
-        if (is_variable_change(action.kind))
-            return true;
-    return false;
-}
-
 static Hint adapt_to_target(const Inquiry *inquiry, Hint hint) {
     const Target *target = inquiry->question.target;
     const char *home = environment_get(target->environment, "HOME");

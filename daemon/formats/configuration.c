@@ -7,8 +7,6 @@
 #include "base/times.h"
 #include "formats/utf16.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
-
 enum {
     CHECK_SECONDS_DEFAULT = 60,
     CHECK_SECONDS_MAX = 24 * 60 * 60,

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/json.h"
+#include "base/span.h"
 
 enum {
     NESTING_MAX = 1000, /* as in cJSON */
@@ -75,7 +76,7 @@ static const char *skip_value(const char *at, JsonDialect dialect, unsigned dept
 }
 
 const char *loader_json_top(const char *text, JsonDialect dialect) {
-    const char *unmarked = dialect == JSON_NEW ? starts_with(text, "\xef\xbb\xbf") : NULL;
+    const char *unmarked = dialect == JSON_NEW ? starts_with(text, UTF8_MARK) : NULL;
     const char *top = skip_blanks(unmarked ? unmarked : text);
     return skip_value(top, dialect, 0) ? top : NULL;
 }

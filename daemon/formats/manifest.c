@@ -2,8 +2,6 @@
 
 #include "formats/loader-json.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
-
 static const char *first_real_line(Arena *arena, const char *text) {
     Strings lines = text_words(arena, starts_with(text, UTF8_MARK) ?: text, "\r\n");
     FOR_EACH (line, lines) {
@@ -26,12 +24,8 @@ static const char *flaw_of(const char *taken, const char *meant) {
     return "has blanks, quotes, a comment or further lines, which the loader takes as part of the name";
 }
 
-static bool is_utf16(Span bytes) {
-    return span_starts_with(bytes, "\xff\xfe") || span_starts_with(bytes, "\xfe\xff");
-}
-
 Manifest icd_file_parse(Arena *arena, Span bytes, bool first_line_only) {
-    if (is_utf16(bytes))
+    if (span_has_utf16_mark(bytes))
         return (Manifest){.flaw = "is saved as UTF-16"};
 
     const char *text = arena_strndup(arena, (const char *)bytes.data, bytes.size);
@@ -51,7 +45,7 @@ static const char *salvaged_library(Arena *arena, Span bytes) {
 }
 
 static const char *syntax_flaw(Span bytes, JsonDialect dialect) {
-    if (is_utf16(bytes))
+    if (span_has_utf16_mark(bytes))
         return "is saved as UTF-16";
     return dialect == JSON_OLD && span_starts_with(bytes, UTF8_MARK) ? "begins with a byte order mark"
                                                                      : "is not valid JSON";

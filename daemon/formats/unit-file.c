@@ -1,12 +1,14 @@
 #include "formats/unit-file.h"
 
+#include "base/span.h"
+
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
 
 /* A backslash at the end continues a line, and comments within a continued line are passed over. */
 static Strings logical_lines(Arena *arena, const char *text) {
     Strings joined = {0};
     Buffer pending = {0};
-    Strings lines = text_split(arena, starts_with(text, "\xef\xbb\xbf") ?: text, "\n");
+    Strings lines = text_split(arena, starts_with(text, UTF8_MARK) ?: text, "\n");
     FOR_EACH (raw, lines) {
         const char *line = text_trim(arena, raw, BLANKS);
         if (*line == '#' || *line == ';')

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "answer/finding.h"
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/times.h"
@@ -52,12 +53,6 @@ static Strings strings_of(Arena *arena, json_object *array) {
     return strings;
 }
 
-static Hint hint_to_run(Arena *arena, const char *summary, const char *command, bool needs_root) {
-    Hint hint = {.summary = summary, .needs_root = needs_root};
-    VEC_PUSH(arena, hint.actions, (Action){ACTION_RUN_COMMAND, .value = command});
-    return hint;
-}
-
 static void add_finding(Arena *arena, json_object *object, const char *when, Answer *answer) {
     bool stub = json_member_is(object, "code", cause_code(CAUSE_STUB_LIBRARY));
     Finding finding = {
@@ -72,12 +67,12 @@ static void add_finding(Arena *arena, json_object *object, const char *when, Ans
         return;
 
     VEC_PUSH(arena, finding.evidence, arena_printf(arena, "The periodic probe found this at %s.", when));
-    VEC_PUSH(
-        arena, finding.hints,
-        hint_to_run(arena, "Probe again, for the present state and its repair.", "gpulibctl probe", false));
-    VEC_PUSH(arena, finding.hints,
-             hint_to_run(arena, "After a repair, renew the stored result.",
-                         "systemctl start gpulib-probe.service", true));
+    hint_add_command(
+        arena, finding_add_hint(arena, &finding, false, "Probe again, for the present state and its repair."),
+        "gpulibctl probe");
+    hint_add_command(arena,
+                     finding_add_hint(arena, &finding, true, "After a repair, renew the stored result."),
+                     "systemctl start gpulib-probe.service");
     VEC_PUSH(arena, answer->findings, finding);
 }
 

@@ -97,11 +97,14 @@ static json_object *open_findings(const Call *call) {
 }
 
 void raise_regressions(const Call *call, Answer *answer) {
-    _cleanup_(json_putp) json_object *open = NULL;
+    bool any_in_doubt = false;
+    FOR_EACH (finding, answer->findings)
+        any_in_doubt |= finding.may_be_unused;
+    _cleanup_(json_putp) json_object *open = any_in_doubt ? open_findings(call) : NULL;
+
     for (size_t i = 0; i < answer->findings.n; i++) {
         Finding *finding = &answer->findings.items[i];
-        if (!finding->may_be_unused || !(open = open ?: open_findings(call)) ||
-            !is_open(call->arena, open, finding))
+        if (!finding->may_be_unused || !is_open(call->arena, open, finding))
             continue;
         finding->severity = SEVERITY_ERROR;
         finding_add_evidence(call->arena, finding, "The service has seen this work before.");

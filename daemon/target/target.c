@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/notebook.h"
 #include "base/path.h"
 #include "catalog/families.h"
 #include "formats/proc-files.h"
@@ -158,10 +159,8 @@ static void recognise_python(const Observer *observer, Target *target) {
                   host_resolve(observer->host, target->program).node))
         target->program = named;
 
-    FOR_EACH (word, words)
-        target->is_notebook |=
-            matches_any(word, STRINGS("*ipykernel*", "*colab*kernel*", "*xpython*", "*spyder_kernels*"));
-    target->is_notebook |= environment_get(target->environment, "JPY_PARENT_PID") != NULL;
+    target->is_notebook |=
+        starts_notebook_kernel(words) || environment_get(target->environment, "JPY_PARENT_PID");
     if (target->is_notebook && !target->foreign)
         target->kernelspec = kernelspec_of(observer->host, target->environment, target->program);
 }
