@@ -166,6 +166,7 @@ core = static_library(
     'health/probe-results.c',
     'host/access.c',
     'host/accounts.c',
+    'host/blind-spots.c',
     'host/directory.c',
     'host/file.c',
     'host/footprint.c',

@@ -5,7 +5,9 @@
 #include <time.h>
 
 #include "base/path.h"
+#include "base/times.h"
 #include "host/internal.h"
+#include "host/what-if.h"
 
 enum {
     LINKS_FOLLOWED_MAX = 40, /* Linux's MAXSYMLINKS */
@@ -79,7 +81,7 @@ int host_new(Arena *arena, const HostOptions *options, Host **ret) {
         return -error;
 
     take_fd(&root_fd);
-    *ret = ARENA_NEW(arena, Host, .disk = disk);
+    *ret = ARENA_NEW(arena, Host, .disk = disk, .options = &disk->options);
     return 0;
 }
 
@@ -88,12 +90,24 @@ void host_closep(Host **host) {
         close(take_fd(&(*host)->disk->root_fd));
 }
 
+Host *host_in_directory(const Host *host, const char *directory) {
+    HostOptions *options = arena_copy(host_arena(host), host->options, sizeof(HostOptions));
+    options->directory = directory;
+    Host *moved = what_if_new(host);
+    moved->options = options;
+    return moved;
+}
+
 Arena *host_arena(const Host *host) {
     return host->disk->arena;
 }
 
 const HostOptions *host_options(const Host *host) {
-    return &host->disk->options;
+    return host->options;
+}
+
+bool host_is_out_of_time(const Host *host) {
+    return host->options->deadline && milliseconds_monotonic() >= host->options->deadline;
 }
 
 const char *host_subject(const Host *host) {
@@ -259,7 +273,7 @@ const char *host_absolute(Host *host, const char *path) {
     if (path_is_absolute(path))
         return path;
     host_refuse(host, "the current directory");
-    const char *directory = host->disk->options.directory ? host->disk->options.directory : "/";
+    const char *directory = host->options->directory ?: "/";
     while (starts_with(path, "./"))
         path += 1 + strspn(path + 1, "/");
     return !*path || streq(path, ".") ? directory : path_join(host_arena(host), directory, path);

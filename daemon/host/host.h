@@ -83,11 +83,14 @@ typedef struct HostOptions {
     const struct MountTable *mounts; /* spares us reading it. Optional. */
     /* Receives each path before it is touched, so that another thread can name a hung mount. Optional. */
     _Atomic(const char *) *progress;
+    int64_t deadline; /* in monotonic milliseconds; 0 for none. See host_is_out_of_time(). */
 } HostOptions;
 
 /* Lives in the arena; host_closep() releases its descriptor. Returns 0 or a negative errno. */
 int host_new(Arena *arena, const HostOptions *options, Host **ret);
 void host_closep(Host **host);
+/* The same disk, edits and memory, with another current directory. It needs no closing of its own. */
+Host *host_in_directory(const Host *host, const char *directory);
 
 Arena *host_arena(const Host *host);
 const HostOptions *host_options(const Host *host);
@@ -99,6 +102,24 @@ void host_refuse(Host *host, const char *what);
 const char *host_refusal(const Host *host);
 /* The first network or FUSE mount that a public_only host stayed out of, or NULL. */
 const char *host_avoided_mount(const Host *host);
+
+/* Something that the question wanted to look at and could not. Absence and EACCES are facts, and not these.
+ */
+typedef struct BlindSpot {
+    const char *path;
+    const char *reason; /* completes "not checked: PATH: ..." */
+} BlindSpot;
+
+typedef VEC(BlindSpot) BlindSpots;
+
+/* Whether an errno means "could not look", and so says nothing about the file. */
+bool error_is_unknown(int error);
+/* Those of the host and of all its layers so far. A mount has one entry, whatever was wanted below it. */
+BlindSpots host_blind_spots(const Host *host);
+/* For a cap in a higher layer. Borrows both texts. The first reason for a path stands. */
+void host_add_blind_spot(Host *host, const char *path, const char *reason);
+/* Nothing is interrupted when it is. Work that can be left out asks, and admits what it left. */
+bool host_is_out_of_time(const Host *host);
 
 const char *host_absolute(Host *host, const char *path);
 Resolution host_resolve(Host *host, const char *path);

@@ -30,6 +30,7 @@ typedef struct Disk {
     uid_t superuser; /* of a foreign root, as we see its id */
     const char *refusal;
     const char *avoided_mount;
+    BlindSpots blind_spots;
     int64_t began; /* nanoseconds since 1970 */
     Nodes seen;    /* every entry of the real tree that we asked about */
     bool mounts_read;
@@ -38,6 +39,7 @@ typedef struct Disk {
 
 struct Host {
     Disk *disk;
+    const HostOptions *options; /* the disk's, but for the directory */
     Nodes edits; /* a later one hides an earlier one of the same path, and any hides the disk's */
 };
 

@@ -12,7 +12,7 @@ enum {
 
 Host *what_if_new(const Host *base) {
     Arena *arena = host_arena(base);
-    Host *host = ARENA_NEW(arena, Host, .disk = base->disk);
+    Host *host = ARENA_NEW(arena, Host, .disk = base->disk, .options = base->options);
     FOR_EACH (edit, base->edits)
         VEC_PUSH(arena, host->edits, edit);
     return host;
