@@ -6,7 +6,7 @@
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 
-#include "diagnose/foreign.h"
+#include "crossos/crossos.h"
 #include "diagnose/hardware-use.h"
 #include "diagnose/plan.h"
 #include "diagnose/suggest.h"

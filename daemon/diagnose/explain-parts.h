@@ -1,8 +1,8 @@
 /* What the parts of explain() share. */
 #pragma once
 
-#include "catalog/symptom-meanings.h"
 #include "diagnose/explain.h"
+#include "explain/symptom-meanings.h"
 
 typedef struct Asked {
     Question question;

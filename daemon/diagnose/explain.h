@@ -3,7 +3,7 @@
 #pragma once
 
 #include "diagnose/inquiry.h"
-#include "formats/symptoms.h"
+#include "explain/symptoms.h"
 
 /* A reader that knows which libraries have to do with GPUs. */
 SymptomReader *explain_reader_new(void);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/traced.h"
-#include "formats/symptoms.h"
+#include "explain/symptoms.h"
 
 /* What became of it in the real process. The order is that of asking. */
 typedef enum Fate {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "diagnose/inquiry.h"
-#include "formats/trace.h"
+#include "trace/trace.h"
 
 typedef struct TracedRun {
     const char *program; /* the command's first word */

@@ -1,8 +1,8 @@
 #include "diagnose/why.h"
 
+#include "crossos/crossos.h"
 #include "diagnose/describe.h"
 #include "diagnose/findings.h"
-#include "diagnose/foreign.h"
 #include "diagnose/python-view.h"
 #include "diagnose/target-findings.h"
 #include "diagnose/use.h"

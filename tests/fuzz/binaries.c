@@ -1,11 +1,11 @@
 /* The formats that are not text. */
-#include "formats/binary.h"
+#include "crossos/binary.h"
 #include "formats/elf.h"
 #include "formats/fatbin.h"
 #include "formats/ld-cache.h"
 #include "formats/ld-so.h"
-#include "formats/trace.h"
 #include "parsers.h"
+#include "trace/trace.h"
 
 enum {
     LOOKUPS_MAX = 64,

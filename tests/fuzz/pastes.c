@@ -1,5 +1,5 @@
 /* Pasted text, whole and in chunks. */
-#include "formats/symptoms.h"
+#include "explain/symptoms.h"
 #include "parsers.h"
 
 enum {

@@ -1,5 +1,5 @@
 #include "composed.h"
-#include "formats/binary.h"
+#include "crossos/binary.h"
 
 #define X86_64 0x01000007
 #define ARM64 0x0100000c

@@ -1,5 +1,5 @@
 #include "composed.h"
-#include "formats/binary.h"
+#include "crossos/binary.h"
 
 enum {
     HEADER = 0x80,

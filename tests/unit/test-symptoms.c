@@ -1,7 +1,7 @@
-#include "catalog/symptom-meanings.h"
-#include "formats/symptom-forms.h"
-#include "formats/symptom-list.h"
-#include "formats/wrapped-words.h"
+#include "explain/symptom-forms.h"
+#include "explain/symptom-list.h"
+#include "explain/symptom-meanings.h"
+#include "explain/wrapped-words.h"
 #include "support.h"
 
 #define NF ": cannot open shared object file: No such file or directory"

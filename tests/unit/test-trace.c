@@ -1,4 +1,4 @@
-#include "formats/trace.h"
+#include "trace/trace.h"
 
 #include "base/trace-format.h"
 #include "support.h"

@@ -1,0 +1,30 @@
+/* The state of one parse, shared by binary.c, mach-o.c and pe.c alone. */
+#pragma once
+
+#include "crossos/binary.h"
+
+enum {
+    BINARY_NAME_BYTES_MAX = 4096,
+    BINARY_IMPORTS_MAX = 4096,
+};
+
+typedef struct BinaryReader {
+    Arena *arena;
+    int fd;
+    Binary *binary;
+} BinaryReader;
+
+/* Records the first defect, and returns false. */
+bool binary_reject(BinaryReader *reader, BinaryDefect defect);
+bool binary_holds(const BinaryReader *reader, uint64_t offset, uint64_t size);
+/* Counts memory against the limit for one file. False after rejecting it. */
+bool binary_charge(BinaryReader *reader, uint64_t size);
+/* Exactly these bytes, in the arena. Their data is NULL after rejecting the file. */
+Span binary_bytes(BinaryReader *reader, uint64_t offset, uint64_t size);
+/* The string at an offset, or NULL if it does not end within the span and BINARY_NAME_BYTES_MAX. */
+const char *binary_name(Span span, uint64_t offset);
+void slice_sort_exports(Slice *slice);
+
+/* Each leaves the platform unset if the file, which starts with `head`, has another format. */
+void read_mach_o(BinaryReader *reader, Span head);
+void read_pe(BinaryReader *reader, Span head);

@@ -1,0 +1,246 @@
+#include "explain/symptom-context.h"
+
+#include "base/path.h"
+#include "explain/symptom-pattern.h"
+#include "explain/wrapped-words.h"
+
+enum {
+    LEADS_MAX = 3,
+    QUOTE_BYTES_MAX = 300,
+    QUOTE_LEAD_MAX = 80,
+    NCCL_MESSAGE_BYTES_MAX = 200,
+    RECORD_BYTES_MAX = 1024,
+    RECORD_LINES_MAX = 8,
+    LOOK_BACK_MAX = SYMPTOM_REACH_MAX / 2,
+};
+
+/* The events that are routine, or that only repeat another one, are left out. */
+static const SymptomKind event_symptoms[KERNEL_KIND_COUNT] = {
+    [KERNEL_XID] = SYMPTOM_GPU_FAULT,
+    [KERNEL_SXID_FATAL] = SYMPTOM_GPU_FAULT,
+    [KERNEL_SXID_NONFATAL] = SYMPTOM_GPU_FAULT,
+    [KERNEL_OFF_BUS] = SYMPTOM_GPU_LOST,
+    [KERNEL_API_MISMATCH] = SYMPTOM_DRIVER_MISMATCH,
+    [KERNEL_INIT_FAILED] = SYMPTOM_GPU_FAULT,
+    [KERNEL_BOUND_ELSEWHERE] = SYMPTOM_CARD_TAKEN,
+    [KERNEL_NEEDS_LEGACY] = SYMPTOM_CARD_UNSUPPORTED,
+    [KERNEL_NEEDS_OPEN] = SYMPTOM_CARD_UNSUPPORTED,
+    [KERNEL_NEEDS_PROPRIETARY] = SYMPTOM_CARD_UNSUPPORTED,
+    [KERNEL_UNSUPPORTED_GPU] = SYMPTOM_CARD_UNSUPPORTED,
+    [KERNEL_NO_ADDRESS_SPACE] = SYMPTOM_GPU_FAULT,
+    [KERNEL_WAKE_FAILED] = SYMPTOM_GPU_FAULT,
+    [KERNEL_AER_NONFATAL] = SYMPTOM_GPU_FAULT,
+    [KERNEL_AER_FATAL] = SYMPTOM_GPU_FAULT,
+    [KERNEL_AMD_RING_TIMEOUT] = SYMPTOM_GPU_FAULT,
+    [KERNEL_AMD_SOFT_RECOVERY] = SYMPTOM_GPU_FAULT,
+    [KERNEL_AMD_RESET_BEGIN] = SYMPTOM_GPU_FAULT,
+    [KERNEL_AMD_RESET_FAILED] = SYMPTOM_GPU_FAULT,
+    [KERNEL_AMD_RAS_UNCORRECTABLE] = SYMPTOM_GPU_FAULT,
+    [KERNEL_AMD_RAS_THRESHOLD] = SYMPTOM_GPU_FAULT,
+    [KERNEL_AMD_PAGE_FAULT] = SYMPTOM_GPU_FAULT,
+    [KERNEL_INTEL_HANG] = SYMPTOM_GPU_FAULT,
+    [KERNEL_INTEL_WEDGED] = SYMPTOM_GPU_FAULT,
+};
+
+/* Each line of a record repeats its speaker, so a record cannot hold more of those than it has lines. */
+static size_t record_size_max(const Match *match) {
+    const char *end = match->start + strnlen(match->start, RECORD_BYTES_MAX);
+    size_t length = (size_t)(match->end - match->start);
+    const char *at = match->start;
+    for (int i = 0; i < RECORD_LINES_MAX && at; i++)
+        at =
+            at + length < end ? memmem(at + length, (size_t)(end - at) - length, match->start, length) : NULL;
+    return (size_t)((at ?: end) - match->start);
+}
+
+/* A paste does not show where a record ends, so take lines until they make one. */
+static bool read_kernel_record(Match *match, Symptom *symptom) {
+    /* No record is empty. */
+    const char *words = match->end + strspn(match->end, " \n");
+    if (strncmp(words, match->start, (size_t)(match->end - match->start)) == 0)
+        return false;
+
+    size_t available = record_size_max(match);
+    size_t size = 0;
+    for (int i = 0; i < RECORD_LINES_MAX && size < available && symptom->event.kind == KERNEL_NONE; i++) {
+        const char *newline = memchr(match->start + size + 1, '\n', available - size - 1);
+        size = newline ? (size_t)(newline - match->start) : available;
+        symptom->event = kernel_event_parse((Span){(const unsigned char *)match->start, size});
+    }
+    match->end = match->start + size;
+    bool is_loss = symptom->event.kind == KERNEL_XID && leading_number(symptom->event.code) == XID_OFF_BUS;
+    symptom->kind = is_loss ? SYMPTOM_GPU_LOST : event_symptoms[symptom->event.kind];
+    symptom->api = streq_ptr(symptom->event.vendor, "NVIDIA") ? cuda_error_table.library : NULL;
+    return symptom->kind != SYMPTOM_NONE;
+}
+
+static bool read_lead(Arena *arena, Match *match, Symptom *symptom) {
+    FOR_STRINGS (pattern, form_leads) {
+        Symptom lead = {0};
+        const char *start = match_backward(arena, pattern, strlen(pattern), match->start, &lead);
+        if (!start)
+            continue;
+        /* The outermost one has the run path that the others inherit. */
+        if (lead.needed_by && !streq_ptr(lead.needed_by, symptom->library))
+            symptom->needed_by = lead.needed_by;
+        symptom->program = lead.program ?: symptom->program;
+        match->start = start;
+        return true;
+    }
+    return false;
+}
+
+/* The last place above `at` where the text stands, or NULL. */
+static const char *find_above(const char *at, const char *text) {
+    for (size_t n = 0; n < LOOK_BACK_MAX && at[-1]; n++)
+        if (*--at == *text && starts_with(at, text))
+            return at;
+    return NULL;
+}
+
+static const char *operand_of_ldd(Arena *arena, const char *at) {
+    const char *command = find_above(at, "ldd ");
+    Symptom found = {0};
+    if (!command || is_letter_or_digit(command[-1]) ||
+        !(match_forward(arena, "ldd -%w %q", command, &found) ||
+          match_forward(arena, "ldd %q", command, &found)))
+        return NULL;
+    return has_slash(found.needed_by) ? found.needed_by : path_join(arena, ".", found.needed_by);
+}
+
+static Platform platform_of(const char *name) {
+    if (name && (strchr(name, '\\') || matches_any(name, STRINGS("*.[dD][lL][lL]", "*.pyd", "*.mexw??"))))
+        return PLATFORM_WINDOWS;
+    if (name && matches_any(name, STRINGS("@*", "*.dylib", "*.jnilib", "*.mexmac*", "*.framework/*")))
+        return PLATFORM_MACOS;
+    return PLATFORM_LINUX;
+}
+
+/* Java puts the system's own prefix and extension around the name. */
+static void name_jni_library(Arena *arena, Symptom *symptom) {
+    const char *name = symptom->library;
+    const char *searched = symptom->searched ?: "";
+    if (strstr(name, "windows") || strchr(searched, '\\'))
+        symptom->library = arena_printf(arena, "%s.dll", name);
+    else if (matches_any(name, STRINGS("*-apple*", "*-mac*")) || strstr(searched, "/Library/Java"))
+        symptom->library = arena_printf(arena, "lib%s.dylib", name);
+    else
+        symptom->library = arena_printf(arena, "lib%s.so", name);
+}
+
+/* A Windows path may hold blanks, so no more than the file's name is sure. */
+static const char *without_folders(const char *path) {
+    const char *backslash = path ? strrchr(path, '\\') : NULL;
+    return backslash ? backslash + 1 : path;
+}
+
+bool symptom_complete(Arena *arena, Match *match, Symptom *symptom) {
+    const Form *form = match->form;
+    if (form->role == FORM_KERNEL)
+        return read_kernel_record(match, symptom);
+    for (int i = 0; i < LEADS_MAX && symptom->library && form->role == FORM_PLAIN; i++)
+        if (!read_lead(arena, match, symptom))
+            break;
+    if (form->role == FORM_LISTED)
+        symptom->needed_by = operand_of_ldd(arena, match->start);
+    /* Each path that is tried is the same search. */
+    if (form->role == FORM_TRIED && symptom->library && form->kind != SYMPTOM_LOAD_FAILED)
+        symptom->library = path_basename(symptom->library);
+    if (form->kind == SYMPTOM_NOT_ON_JAVA_PATH && symptom->library)
+        name_jni_library(arena, symptom);
+    if (form->kind == SYMPTOM_NOT_LINKABLE && symptom->library && !is_shared_object_name(symptom->library))
+        symptom->library = arena_printf(arena, "%s.so", symptom->library);
+
+    symptom->platform = form->platform ?: platform_of(symptom->library) ?: platform_of(symptom->needed_by);
+    symptom->library = without_folders(symptom->library);
+    symptom->needed_by = without_folders(symptom->needed_by);
+    return true;
+}
+
+static const char *site_packages_in(Arena *arena, const char *path) {
+    const char *found = path ? strstr(path, "/site-packages/") ?: strstr(path, "/dist-packages/") : NULL;
+    return found ? arena_strndup(arena, path, (size_t)(found - path) + strlen("/site-packages")) : NULL;
+}
+
+static const char *site_packages_above(Arena *arena, const char *at) {
+    const char *found = find_above(at, "-packages/");
+    return found ? site_packages_in(arena, name_before(arena, found + strlen("-packages/")).text) : NULL;
+}
+
+static bool is_inside_character(char c) {
+    return (c & 0xc0) == 0x80;
+}
+
+static const char *quote_start(const char *match) {
+    const char *start = match;
+    while (match - start < QUOTE_LEAD_MAX && !strchr("\n", start[-1]))
+        start--;
+    while (start < match && !strchr(" \n", start[-1]))
+        start++;
+    return start;
+}
+
+static const char *quote_end(const Match *match) {
+    const char *limit = match->start + strnlen(match->start, QUOTE_BYTES_MAX);
+    const char *least = MIN(match->end, limit);
+    const char *end = least;
+    while (end < limit && *end != '\n')
+        end++;
+    while (end > least && !strchr(" \n", *end))
+        end--;
+    while (end > match->start && is_inside_character(*end))
+        end--;
+    return end;
+}
+
+/* A form holds no more of a message than it takes to know it, so the rest of its lines is added. */
+static const char *quote_of(Arena *arena, const Match *match) {
+    const char *start = quote_start(match->start);
+    const char *end = quote_end(match);
+    char *quote = arena_printf(arena, "%s%.*s%s", strchr("\n", start[-1]) ? "" : "... ", (int)(end - start),
+                               start, strchr("\n", *end) ? "" : " ...");
+    for (char *at = quote; (at = strchr(at, '\n'));)
+        *at = ' ';
+    return quote;
+}
+
+void symptom_annotate(Arena *arena, const Match *match, Symptom *symptom) {
+    symptom->quote = quote_of(arena, match);
+    symptom->is_javas = find_above(match->end, "UnsatisfiedLinkError");
+    symptom->site_packages = site_packages_in(arena, symptom->needed_by)
+                                 ?: site_packages_in(arena, symptom->library)
+                                        ?: site_packages_above(arena, match->start);
+}
+
+/* Every loader of Vulkan drivers and overlays tries those of both word sizes. */
+static bool is_other_word_size(const Symptom *symptom) {
+    return symptom->kind == SYMPTOM_WRONG_ARCHITECTURE && !symptom->program &&
+           matches_any(path_basename(symptom->library),
+                       STRINGS("libvulkan_*", "libVk*", "amdvlk*", "libMangoHud*", "libgamemode*",
+                               "gameoverlayrenderer.so", "steamoverlayvulkanlayer.so"));
+}
+
+/* NCCL tries its plugins and transports at every start. What it cannot do without is a WARN. */
+static bool is_nccls_option(const Match *match, const Symptom *symptom) {
+    if ((symptom->kind != SYMPTOM_NOT_FOUND && symptom->kind != SYMPTOM_LOAD_FAILED) ||
+        !matches_any(path_basename(symptom->library),
+                     STRINGS("lib[nr]ccl-*", "libibverbs.*", "libmlx5.*", "libgdrapi.*")))
+        return false;
+    const char *tag = find_above(match->start, "NCCL ");
+    return tag && match->start - tag < NCCL_MESSAGE_BYTES_MAX && match_forward(NULL, "NCCL INFO", tag, NULL);
+}
+
+/* A traceback or a compiler may quote a line that only tests for the error. */
+static bool is_source_code(const Match *match) {
+    FOR_STRINGS (lead, STRINGS("==", "!=", "case"))
+        if (match_backward(NULL, lead, strlen(lead), match->start, NULL))
+            return *match->end == ')' || *match->end == ':' || starts_with(match->end, " ||") ||
+                   starts_with(match->end, " &&");
+    return false;
+}
+
+bool symptom_is_noise(const Match *match, const Symptom *symptom) {
+    if (symptom->error && !strchr(match->form->pattern, ' '))
+        return is_source_code(match);
+    return symptom->library && (is_other_word_size(symptom) || is_nccls_option(match, symptom));
+}
