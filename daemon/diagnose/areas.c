@@ -27,7 +27,7 @@ static Strings survey_hardware(const Survey *survey) {
         const char *state = card.driver ? card.driver : "no driver";
         VEC_PUSH(survey->arena, lines,
                  arena_printf(survey->arena, "%s at %s (%s%s)", card_name(host, &card), card.address,
-                              card.lent ? "for a virtual machine" : state,
+                              card.passthrough ? "for a virtual machine" : state,
                               card_is_asleep(host, &card) ? ", asleep" : ""));
     }
     const Machine *machine = inquiry_machine(survey->inquiry);
@@ -43,7 +43,7 @@ static Strings survey_driver(const Survey *survey) {
     if (version)
         VEC_PUSH(survey->arena, lines, arena_printf(survey->arena, "NVIDIA %s", version));
     FOR_EACH (card, inquiry_gpus(survey->inquiry)->cards)
-        if (card.driver && !card.lent && !streq(card.driver, "nvidia"))
+        if (card.driver && !card.passthrough && !streq(card.driver, "nvidia"))
             strings_add(survey->arena, &lines, card.driver);
     return lines;
 }

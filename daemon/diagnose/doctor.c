@@ -138,7 +138,7 @@ static void excuse_hybrid_laptop(Doctor *doctor) {
     bool has_other = false;
     bool is_off = true;
     FOR_EACH (card, inquiry_gpus(doctor->inquiry)->cards) {
-        has_other |= card.vendor != PCI_VENDOR_NVIDIA && card.driver && !card.lent;
+        has_other |= card.vendor != PCI_VENDOR_NVIDIA && card.driver && !card.passthrough;
         is_off &= card.vendor != PCI_VENDOR_NVIDIA || !card.driver;
     }
     for (size_t i = 0; has_other && is_off && i < doctor->answer.findings.n; i++) {
@@ -150,7 +150,7 @@ static void excuse_hybrid_laptop(Doctor *doctor) {
 
 static bool has_only_idle_nvidia_cards(Inquiry *inquiry) {
     FOR_EACH (card, inquiry_gpus(inquiry)->cards)
-        if (card.driver || card.lent)
+        if (card.driver || card.passthrough)
             return false;
     return has_card_of(inquiry, PCI_VENDOR_NVIDIA);
 }

@@ -63,7 +63,7 @@ static GpuCodes *gpu_codes(Inquiry *inquiry) {
 
     inquiry->gpu_codes = arena_alloc(inquiry->arena, 1, sizeof(GpuCodes));
     FOR_EACH (card, cards)
-        if (card.vendor == PCI_VENDOR_NVIDIA && !card.lent &&
+        if (card.vendor == PCI_VENDOR_NVIDIA && !card.passthrough &&
             (!any_driven || streq_ptr(card.driver, "nvidia")))
             add_gpu(inquiry->arena, inquiry->gpu_codes, card);
     return inquiry->gpu_codes;

@@ -21,7 +21,7 @@ Checkup checkup_begin(Inquiry *inquiry) {
 static size_t count_cards(Inquiry *inquiry, unsigned vendor) {
     size_t count = 0;
     FOR_EACH (card, inquiry_gpus(inquiry)->cards)
-        count += card.vendor == vendor && !card.lent;
+        count += card.vendor == vendor && !card.passthrough;
     return count;
 }
 

@@ -31,7 +31,7 @@ static unsigned newest_capability(Inquiry *inquiry) {
 static bool is_rocm_host(Inquiry *inquiry) {
     const Gpus *gpus = inquiry_gpus(inquiry);
     FOR_EACH (card, gpus->cards)
-        if (card.vendor == PCI_VENDOR_AMD && !card.lent && suits_rocm_wheels(card.device))
+        if (card.vendor == PCI_VENDOR_AMD && !card.passthrough && suits_rocm_wheels(card.device))
             return gpus->nvidia == PRESENCE_ABSENT && host_exists(inquiry->host, "/dev/kfd");
     return false;
 }

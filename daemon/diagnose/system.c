@@ -67,7 +67,7 @@ static void describe_gpus(Inquiry *inquiry, json_object *gpus, json_object *driv
     if (inquiry_machine(inquiry)->module_version)
         VEC_PUSH(inquiry->arena, names, "nvidia");
     FOR_EACH (card, inquiry_gpus(inquiry)->cards) {
-        if (card.lent)
+        if (card.passthrough)
             continue;
         json_object *element = json_append_object(gpus);
         json_set_string(element, "address", card.address);

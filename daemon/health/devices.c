@@ -262,7 +262,7 @@ void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const
         any_bound |= bound;
         if (bound && card_render_node(checkup->host, card))
             VEC_PUSH(checkup->arena, nodes, card_render_node(checkup->host, card));
-        else if (!bound && card->vendor == vendor && !card->lent)
+        else if (!bound && card->vendor == vendor && !card->passthrough)
             unbound = card;
     }
     if (unbound && !any_bound)

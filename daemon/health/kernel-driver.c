@@ -223,12 +223,12 @@ static bool (*const unloaded_rules[])(Unloaded *) = {
     is_not_built,    is_forbidden,     is_unsigned, cannot_drive_card, lost_card_to_other_driver,
     would_not_match, was_not_asked_for};
 
-static void report_no_card(Checkup *checkup, const Card *lent) {
+static void report_no_card(Checkup *checkup, const Card *passthrough) {
     Finding *finding = findings_add(checkup->arena, &checkup->findings, head(CAUSE_NO_GPU, NVIDIA_LIBRARY),
-                                    "This machine has no NVIDIA GPU%s.", lent ? " of its own" : "");
-    if (lent)
+                                    "This machine has no NVIDIA GPU%s.", passthrough ? " of its own" : "");
+    if (passthrough)
         finding_add_evidence(checkup->arena, finding, "The one at %s is set aside for a virtual machine.",
-                             lent->address);
+                             passthrough->address);
     finding_add_hint(checkup->arena, finding, false,
                      "Run this on a machine with an NVIDIA GPU (on a cluster, in a job that asks for one), "
                      "or use a build of the program for the CPU.");
@@ -278,11 +278,11 @@ void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, bool another_work
     const char *banner = host_read_kernel_text(checkup->host, "/proc/driver/nvidia/version");
     ModuleInfo loaded = {checkup->machine->module_version, banner && strstr(banner, "Open Kernel Module")};
     FOR_EACH (card, cards) {
-        if (!card.driver && !card.lent && has_driven_twin(cards, &card)) {
+        if (!card.driver && !card.passthrough && has_driven_twin(cards, &card)) {
             report_dropped_card(checkup, &card);
             continue;
         }
-        if (card.vendor != PCI_VENDOR_NVIDIA || card.lent || streq_ptr(card.driver, "nvidia") ||
+        if (card.vendor != PCI_VENDOR_NVIDIA || card.passthrough || streq_ptr(card.driver, "nvidia") ||
             report_unsupported(checkup, &card, loaded, severity) ||
             report_other_driver(checkup, &card, MIN(severity, SEVERITY_WARNING)))
             continue;
@@ -310,27 +310,27 @@ bool check_nvidia_module(Checkup *checkup) {
 
     Cards cards = pci_cards(checkup->host);
     const Card *own = NULL;
-    const Card *lent = NULL;
+    const Card *passthrough = NULL;
     for (size_t i = 0; i < cards.n; i++) {
         const Card *card = &cards.items[i];
         if (card->vendor == PCI_VENDOR_NVIDIA && streq_ptr(card->driver, "nvidia"))
             return true;
         /* The newest card is the one that the driver was installed for. */
-        if (card->vendor == PCI_VENDOR_NVIDIA && card->lent)
-            lent = card;
+        if (card->vendor == PCI_VENDOR_NVIDIA && card->passthrough)
+            passthrough = card;
         else if (card->vendor == PCI_VENDOR_NVIDIA && (!own || card->device > own->device))
             own = card;
     }
 
     /* A sandbox such as gVisor shows the driver, and neither its GPUs nor a bus. */
-    if (!own && !lent && machine->module_version && !host_directory(checkup->host, NVIDIA_GPUS))
+    if (!own && !passthrough && machine->module_version && !host_directory(checkup->host, NVIDIA_GPUS))
         return true;
     if (own && machine->module_version)
         check_unbound_nvidia_cards(checkup, cards, false);
     else if (own)
         explain_unloaded(checkup, own);
     else
-        report_no_card(checkup, lent);
+        report_no_card(checkup, passthrough);
     return false;
 }
 

@@ -16,7 +16,7 @@ static const char *attribute(Host *host, const char *device, const char *name) {
     return text ? text : "";
 }
 
-static bool is_lent(Host *host, const char *device, const char *driver) {
+static bool is_passthrough(Host *host, const char *device, const char *driver) {
     if (driver)
         return matches_any(driver, STRINGS("vfio*", "*-vfio-*", "*_vfio_*", "pci-stub", "pciback"));
     const char *override =
@@ -46,7 +46,7 @@ Cards pci_cards(Host *host) {
         const Node *driver = host_entry(host, path_join(arena, device, "driver"));
         card.device = (unsigned)strtoul(attribute(host, device, "device"), NULL, 16);
         card.driver = driver && driver->target ? path_basename(driver->target) : NULL;
-        card.lent = is_lent(host, device, card.driver);
+        card.passthrough = is_passthrough(host, device, card.driver);
         VEC_PUSH(arena, cards, card);
     }
     return cards;

@@ -12,7 +12,7 @@ typedef struct Card {
     unsigned vendor;
     unsigned device;
     const char *driver; /* NULL if none is bound */
-    bool lent;          /* to a virtual machine, so it is none of this host's business */
+    bool passthrough;   /* given to a virtual machine, so none of this host's business */
 } Card;
 
 typedef VEC(Card) Cards;
