@@ -309,3 +309,12 @@ bool same_file(const Node *a, const Node *b) {
 void **node_memo(const Node *node) {
     return &node->store->memo;
 }
+
+void *host_memo(const Host *host, const void *key, size_t size) {
+    Disk *disk = host->disk;
+    FOR_EACH (memo, disk->memos)
+        if (memo.key == key)
+            return memo.value;
+    VEC_PUSH(disk->arena, disk->memos, (Memo){key, arena_alloc(disk->arena, 1, size)});
+    return VEC_LAST(disk->memos).value;
+}

@@ -172,3 +172,6 @@ bool host_has_capabilities(Host *host, const Node *node);
 
 /* A slot in which a higher layer keeps what it has parsed from this file's content. */
 void **node_memo(const Node *node);
+/* What a higher layer remembers for the whole question, across all what-if layers: `size` bytes, zeroed at
+ * first. The key is the address of one of that layer's own constants. */
+void *host_memo(const Host *host, const void *key, size_t size);

@@ -21,6 +21,11 @@ typedef struct Stored {
     const char *kernel_text; /* as last read; no time stamp tells when such a file changes */
 } Stored;
 
+typedef struct Memo {
+    const void *key;
+    void *value;
+} Memo;
+
 /* The real tree, which a host and its what-if layers share. */
 typedef struct Disk {
     Arena *arena;
@@ -35,6 +40,7 @@ typedef struct Disk {
     Nodes seen;    /* every entry of the real tree that we asked about */
     bool mounts_read;
     Mounts mounts;
+    VEC(Memo) memos;
 } Disk;
 
 struct Host {

@@ -99,6 +99,10 @@ bool what_if_add_mode(Host *host, const char *path, mode_t bits) {
     return changed;
 }
 
+Nodes what_if_edits(const Host *host) {
+    return (Nodes){host->edits.items, host->edits.n, host->edits.n};
+}
+
 Strings what_if_edited_names(const Host *host) {
     Strings names = {0};
     FOR_EACH (edit, host->edits)

@@ -16,6 +16,8 @@ bool what_if_copy(Host *host, const char *from, const char *to, uid_t owner);
 bool what_if_add_mode(Host *host, const char *path, mode_t bits);
 void what_if_remove(Host *host, const Node *node);
 
+/* The entries that were made, changed or removed, oldest first. A removed one has an error. */
+Nodes what_if_edits(const Host *host);
 /* The names of the entries that were made, changed or removed. */
 Strings what_if_edited_names(const Host *host);
 
