@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "answer/clearance.h"
+#include "answer/acknowledgement.h"
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -29,10 +29,11 @@ static const char *present_moment(Arena *arena) {
 }
 
 /* Returns what went wrong, or NULL. */
-static const char *write_clearance(Arena *arena, const char *name) {
+static const char *write_acknowledgement(Arena *arena, const char *name) {
     struct stat status;
     umask(022); /* the service's user has to read it */
-    if ((mkdir(CLEARANCE_DIRECTORY, 0755) < 0 && errno != EEXIST) || stat(CLEARANCE_DIRECTORY, &status) < 0)
+    if ((mkdir(ACKNOWLEDGEMENT_DIRECTORY, 0755) < 0 && errno != EEXIST) ||
+        stat(ACKNOWLEDGEMENT_DIRECTORY, &status) < 0)
         return strerror(errno);
     if (status.st_uid != 0 || (status.st_mode & 0777) != 0755)
         return "it must belong to root and have the mode 755";
@@ -40,14 +41,14 @@ static const char *write_clearance(Arena *arena, const char *name) {
     const char *moment = present_moment(arena);
     if (!moment)
         return arena_printf(arena, BOOT_ID_PATH ": %s", strerror(errno));
-    int r =
-        publish_file(arena, path_join(arena, CLEARANCE_DIRECTORY, name), arena_printf(arena, "%s\n", moment));
+    int r = publish_file(arena, path_join(arena, ACKNOWLEDGEMENT_DIRECTORY, name),
+                         arena_printf(arena, "%s\n", moment));
     return r < 0 ? strerror(-r) : NULL;
 }
 
 static void confirm(const Arguments *arguments, const char *device) {
     _cleanup_(json_putp) json_object *reply = json_object_new_object();
-    json_set_string(reply, "cleared", device ?: CLEARANCE_OF_ALL);
+    json_set_string(reply, "cleared", device ?: ACKNOWLEDGEMENT_OF_ALL);
     if (arguments->json)
         puts(json_format(reply));
     else
@@ -68,9 +69,9 @@ int clear_faults(const Arguments *arguments) {
         return EXIT_NO_ANSWER;
     }
 
-    const char *problem = write_clearance(&arena, device ?: CLEARANCE_OF_ALL);
+    const char *problem = write_acknowledgement(&arena, device ?: ACKNOWLEDGEMENT_OF_ALL);
     if (problem) {
-        log_error("cannot write to " CLEARANCE_DIRECTORY ": %s", problem);
+        log_error("cannot write to " ACKNOWLEDGEMENT_DIRECTORY ": %s", problem);
         return EXIT_NO_ANSWER;
     }
     confirm(arguments, device);

@@ -7,7 +7,7 @@ enum {
     EVIDENCE_MAX = 8,
 };
 
-static bool is_loss(const GpuFault *fault) {
+static bool is_loss(const GpuEvent *fault) {
     return gpu_event_meaning(&fault->event).recovery == RECOVERY_FIND_CARD;
 }
 
@@ -15,12 +15,12 @@ static bool is_sxid(const KernelEvent *event) {
     return event->kind == KERNEL_SXID_FATAL || event->kind == KERNEL_SXID_NONFATAL;
 }
 
-static bool asks_for_recovery(const GpuFault *fault) {
+static bool asks_for_recovery(const GpuEvent *fault) {
     return fault->event.kind == KERNEL_XID && leading_number(fault->event.code) == XID_RECOVERY_ACTION;
 }
 
 /* Xid 154 follows another fault, and adds nothing if that one is as bad and has the same cure. */
-static bool explains_request(const GpuFault *fault, const GpuFault *request) {
+static bool explains_request(const GpuEvent *fault, const GpuEvent *request) {
     GpuEventMeaning cause = gpu_event_meaning(&fault->event);
     GpuEventMeaning effect = gpu_event_meaning(&request->event);
     return !asks_for_recovery(fault) && cause.severity <= effect.severity &&
@@ -28,9 +28,9 @@ static bool explains_request(const GpuFault *fault, const GpuFault *request) {
 }
 
 /* The fault in whose finding this one is told. A card that leaves the bus fails in many ways at once. */
-static const GpuFault *root_of(GpuFaults faults, const GpuFault *fault) {
-    const GpuFault *root = fault;
-    for (const GpuFault *other = faults.items; other < faults.items + faults.n; other++) {
+static const GpuEvent *root_of(GpuEvents faults, const GpuEvent *fault) {
+    const GpuEvent *root = fault;
+    for (const GpuEvent *other = faults.items; other < faults.items + faults.n; other++) {
         if (!streq(other->event.device.text, fault->event.device.text))
             continue;
         if (is_loss(other))
@@ -49,7 +49,7 @@ static const char *what_happened(Arena *arena, const KernelEvent *event) {
                : text;
 }
 
-static const char *evidence_of(Arena *arena, const GpuFault *fault) {
+static const char *evidence_of(Arena *arena, const GpuEvent *fault) {
     const char *what = what_happened(arena, &fault->event);
     const char *first = time_format(arena, fault->first, true);
     if (fault->count > 1)
@@ -80,8 +80,8 @@ static void add_hints(Arena *arena, const KernelEvent *event, Finding *finding) 
                  arena_printf(arena, "gpulibctl clear%s%s", *device ? " " : "", device));
 }
 
-static Finding finding_of(Arena *arena, GpuFaults faults, const GpuFault *const *roots,
-                          const GpuFault *fault) {
+static Finding finding_of(Arena *arena, GpuEvents faults, const GpuEvent *const *roots,
+                          const GpuEvent *fault) {
     const KernelEvent *event = &fault->event;
     const char *thing = arena_printf(arena, "%s %s", event->vendor, is_sxid(event) ? "NVSwitch" : "GPU");
     const char *subject = *event->device.text ? arena_strdup(arena, event->device.text) : thing;
@@ -100,14 +100,14 @@ static Finding finding_of(Arena *arena, GpuFaults faults, const GpuFault *const 
     return finding;
 }
 
-void describe_gpu_faults(Arena *arena, GpuFaults faults, const char *vendor, Answer *answer) {
-    VEC(const GpuFault *) roots = {0};
+void describe_gpu_faults(Arena *arena, GpuEvents faults, const char *vendor, Answer *answer) {
+    VEC(const GpuEvent *) roots = {0};
     for (size_t i = 0; i < faults.n; i++)
         VEC_PUSH(arena, roots, root_of(faults, &faults.items[i]));
 
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
         for (size_t i = 0; i < faults.n; i++) {
-            const GpuFault *fault = &faults.items[i];
+            const GpuEvent *fault = &faults.items[i];
             if (gpu_event_meaning(&fault->event).severity == severity &&
                 (!vendor || streq(vendor, fault->event.vendor)) && roots.items[i] == fault)
                 VEC_PUSH(arena, answer->findings, finding_of(arena, faults, roots.items, fault));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "answer/answer.h"
-#include "health/gpu-faults.h"
+#include "health/gpu-event-tally.h"
 
 /* Appends errors, then warnings, then notes. `vendor` may be NULL for all. A summary holds neither a time nor
  * a count, so it stays the same for as long as its finding lasts. */
-void describe_gpu_faults(Arena *arena, GpuFaults faults, const char *vendor, Answer *answer);
+void describe_gpu_faults(Arena *arena, GpuEvents faults, const char *vendor, Answer *answer);

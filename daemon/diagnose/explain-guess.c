@@ -106,11 +106,11 @@ static void make_it_about_the_text(Explainer *explainer, Finding *finding) {
 }
 
 Findings guess_gpu_faults(Explainer *explainer) {
-    GpuFaults faults = {0};
+    GpuEvents faults = {0};
     Answer answer = {0};
     FOR_EACH (symptom, explainer->symptoms) {
         if (is_logged_gpu_fault(&symptom)) {
-            VEC_PUSH(explainer->arena, faults, (GpuFault){symptom.event, .count = 1});
+            VEC_PUSH(explainer->arena, faults, (GpuEvent){symptom.event, .count = 1});
             explainer->answer.gpu_vendor = symptom.event.vendor;
         }
     }

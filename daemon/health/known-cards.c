@@ -61,7 +61,7 @@ static bool is_replaced(const KnownCard *card, KnownCards here, const bool *take
     return false;
 }
 
-KnownCards known_cards_update(Host *host, KnownCards before, Clearances clearances, int64_t now) {
+KnownCards known_cards_update(Host *host, KnownCards before, Acknowledgements acknowledgements, int64_t now) {
     Arena *arena = host_arena(host);
     KnownCards cards = {0};
     /* A container sees the bus of whichever host it runs on. */
@@ -70,7 +70,8 @@ KnownCards known_cards_update(Host *host, KnownCards before, Clearances clearanc
     if (!read_bus(host, &cards))
         return before;
     for (size_t i = 0; i < cards.n; i++)
-        cards.items[i].clearance = clearances_mark(arena, clearances, cards.items[i].address);
+        cards.items[i].acknowledgement =
+            acknowledgements_mark(arena, acknowledgements, cards.items[i].address);
 
     /* Addresses shift when any device is added, so a card of the same model at a new one is the same card. */
     bool *taken = arena_alloc(arena, cards.n + 1, sizeof(bool));
@@ -80,20 +81,21 @@ KnownCards known_cards_update(Host *host, KnownCards before, Clearances clearanc
         if (is_replaced(&card, here, taken))
             continue;
         card.missed = card.missed ? card.missed : now;
-        if (streq(card.clearance, clearances_mark(arena, clearances, card.address)))
+        if (streq(card.acknowledgement, acknowledgements_mark(arena, acknowledgements, card.address)))
             VEC_PUSH(arena, cards, card);
     }
     return cards;
 }
 
-void known_cards_add_faults(Arena *arena, KnownCards cards, GpuFaults *faults) {
+void known_cards_add_faults(Arena *arena, KnownCards cards, GpuEvents *faults) {
     FOR_EACH (card, cards) {
-        GpuFault fault = {{KERNEL_VANISHED, card.vendor}, 1, card.missed, card.missed};
+        GpuEvent fault = {{KERNEL_VANISHED, card.vendor}, 1, card.missed, card.missed};
         if (card.missed && pci_address_parse(card.address, &fault.event.device))
             VEC_PUSH(arena, *faults, fault);
     }
 }
 
+/* The stored history holds these keys, so they never change. */
 const char *known_cards_format(Arena *arena, KnownCards cards) {
     _cleanup_(json_putp) json_object *array = json_object_new_array();
     FOR_EACH (card, cards) {
@@ -101,7 +103,7 @@ const char *known_cards_format(Arena *arena, KnownCards cards) {
         json_set_string(element, "address", card.address);
         json_set_string(element, "vendor", card.vendor);
         json_set_string(element, "model", card.model);
-        json_set_string(element, "clearance", card.clearance);
+        json_set_string(element, "clearance", card.acknowledgement);
         json_set_integer(element, "missed", card.missed);
     }
     return arena_strdup(arena, json_format(array));
@@ -116,7 +118,7 @@ KnownCards known_cards_parse(Arena *arena, const char *text) {
                           json_member_bytes(arena, element.value, "model"),
                           json_member_bytes(arena, element.value, "clearance"),
                           json_member_integer(element.value, "missed")};
-        if (card.address && card.vendor && card.model && card.clearance)
+        if (card.address && card.vendor && card.model && card.acknowledgement)
             VEC_PUSH(arena, cards, card);
     }
     return cards;

@@ -85,20 +85,20 @@ static Event finding_change(Arena *arena, const Fact *old, const Fact *new) {
                : event_about(EVENT_FINDING_ENDED, old, arena_printf(arena, "No longer so: %s", old->detail));
 }
 
-static Event (*const describers[SCOPE_KIND_COUNT])(Arena *, const Fact *, const Fact *) = {
-    [SCOPE_DIRECTORY] = file_change,
-    [SCOPE_MANIFESTS] = file_change,
-    [SCOPE_NAME] = name_change,
-    [SCOPE_FINDINGS] = finding_change,
+static Event (*const describers[SCAN_KIND_COUNT])(Arena *, const Fact *, const Fact *) = {
+    [SCAN_DIRECTORY] = file_change,
+    [SCAN_MANIFESTS] = file_change,
+    [SCAN_NAME] = name_change,
+    [SCAN_FINDINGS] = finding_change,
 };
 
 /* The stored facts come from a file that anything may have happened to. */
-static const Fact *if_whole(ScopeKind kind, const Fact *fact) {
-    bool needs_summary = kind == SCOPE_FINDINGS || (kind == SCOPE_NAME && fact->code);
+static const Fact *if_whole(ScanKind kind, const Fact *fact) {
+    bool needs_summary = kind == SCAN_FINDINGS || (kind == SCAN_NAME && fact->code);
     return fact->path && (fact->detail || !needs_summary) ? fact : NULL;
 }
 
-void describe_changes(Arena *arena, ScopeKind kind, Facts before, Facts after, Events *events) {
+void describe_changes(Arena *arena, ScanKind kind, Facts before, Facts after, Events *events) {
     for (size_t i = 0, j = 0; describers[kind] && (i < before.n || j < after.n);) {
         int order = i == before.n ? 1 : -1;
         if (i < before.n && j < after.n)

@@ -6,7 +6,7 @@
 #include "monitor/scan.h"
 
 /* Appends an event for each difference. Both lists are in the order of their keys. */
-void describe_changes(Arena *arena, ScopeKind kind, Facts before, Facts after, Events *events);
+void describe_changes(Arena *arena, ScanKind kind, Facts before, Facts after, Events *events);
 
 /* The finding that a failing name amounts to. Its key is NULL if that would be a false alarm, or is silenced.
  */

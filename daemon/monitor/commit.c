@@ -11,7 +11,7 @@ enum {
 };
 
 /* A scan cannot know that the name has loaded before; and one that could not tell changes nothing. */
-static void carry_memory(Arena *arena, Scope *name) {
+static void carry_memory(Arena *arena, ScanUnit *name) {
     Facts before = facts_parse(arena, name->known);
     Facts after = facts_parse(arena, name->fresh);
     if (before.n > 0 && after.n > 0)
@@ -21,15 +21,15 @@ static void carry_memory(Arena *arena, Scope *name) {
 
 static void derive_findings(Monitor *monitor, Arena *arena) {
     Facts findings = {0};
-    FOR_EACH (scope, monitor->scopes.all) {
-        if (scope->kind != SCOPE_NAME && scope->kind != SCOPE_HEALTH)
+    FOR_EACH (unit, monitor->units.all) {
+        if (unit->kind != SCAN_NAME && unit->kind != SCAN_HEALTH)
             continue;
-        if (scope->kind == SCOPE_NAME && scope->fresh)
-            carry_memory(arena, scope);
+        if (unit->kind == SCAN_NAME && unit->fresh)
+            carry_memory(arena, unit);
         /* A library that was removed whole is no fault. */
-        if (!scope->wanted || !facts_hold_a_fault(scope_facts(scope)))
+        if (!unit->wanted || !facts_hold_a_fault(scan_unit_facts(unit)))
             continue;
-        Facts facts = facts_parse(arena, scope_facts(scope));
+        Facts facts = facts_parse(arena, scan_unit_facts(unit));
         FOR_EACH (fact, facts) {
             Fact finding = finding_for(arena, &fact, monitor->configuration);
             if (finding.key)
@@ -38,58 +38,58 @@ static void derive_findings(Monitor *monitor, Arena *arena) {
     }
     monitor_add_gpu_findings(monitor, arena, &findings);
 
-    Scope *scope = scopes_find(&monitor->scopes, SCOPE_FINDINGS, "");
+    ScanUnit *unit = scan_units_find(&monitor->units, SCAN_FINDINGS, "");
     const char *text = facts_format(arena, findings);
-    if (!streq_ptr(scope->known, text))
-        xstrreplace(&scope->fresh, text);
+    if (!streq_ptr(unit->known, text))
+        xstrreplace(&unit->fresh, text);
 }
 
 /* A name whose files have left the loader's directories stays while it loads, as it may from a stale cache.
  */
-static bool is_finished(Arena *arena, const Scope *scope) {
-    if (scope->wanted || scope->dirty || scope->due || scope->needs_child)
+static bool is_finished(Arena *arena, const ScanUnit *unit) {
+    if (unit->wanted || unit->dirty || unit->due || unit->needs_child)
         return false;
-    Facts facts = facts_parse(arena, scope->kind == SCOPE_NAME ? scope->known : NULL);
+    Facts facts = facts_parse(arena, unit->kind == SCAN_NAME ? unit->known : NULL);
     return facts.n == 0 || facts.items[0].code;
 }
 
-static void settle_scope(const Monitor *monitor, Arena *arena, Scope *scope, Events *events) {
-    if (scope->fresh && !streq_ptr(scope->known, scope->fresh)) {
-        bool is_news = scope->known || !monitor->first_run || scope->kind == SCOPE_FINDINGS;
+static void settle_unit(const Monitor *monitor, Arena *arena, ScanUnit *unit, Events *events) {
+    if (unit->fresh && !streq_ptr(unit->known, unit->fresh)) {
+        bool is_news = unit->known || !monitor->first_run || unit->kind == SCAN_FINDINGS;
         if (is_news)
-            describe_changes(arena, scope->kind, facts_parse(arena, scope->known),
-                             facts_parse(arena, scope->fresh), events);
-        xstrreplace(&scope->known, scope->fresh);
-        scope->unsaved = true;
+            describe_changes(arena, unit->kind, facts_parse(arena, unit->known),
+                             facts_parse(arena, unit->fresh), events);
+        xstrreplace(&unit->known, unit->fresh);
+        unit->unsaved = true;
     }
-    xstrreplace(&scope->fresh, NULL);
-    if (scope->known && is_finished(arena, scope)) {
-        xstrreplace(&scope->known, NULL);
-        scope->unsaved = true;
+    xstrreplace(&unit->fresh, NULL);
+    if (unit->known && is_finished(arena, unit)) {
+        xstrreplace(&unit->known, NULL);
+        unit->unsaved = true;
     }
 }
 
 static void write_unsaved(Monitor *monitor, Events events, bool even_if_nothing_is_new) {
     _cleanup_(arena_done) Arena arena = {0};
     States states = {0};
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->unsaved)
-            VEC_PUSH(&arena, states, (State){scope_kind_name(scope->kind), scope->key, scope->known});
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->unsaved)
+            VEC_PUSH(&arena, states, (State){scan_kind_name(unit->kind), unit->key, unit->known});
 
     if ((events.n > 0 || states.n > 0 || even_if_nothing_is_new) &&
         history_commit(monitor->history, events, states, monitor->checked))
-        FOR_EACH (scope, monitor->scopes.all)
-            scope->unsaved = false;
+        FOR_EACH (unit, monitor->units.all)
+            unit->unsaved = false;
 }
 
 static void write_down(Monitor *monitor, Events events, bool even_if_nothing_is_new) {
     write_unsaved(monitor, events, even_if_nothing_is_new);
     if (history_take_reset(monitor->history)) {
-        FOR_EACH (scope, monitor->scopes.all)
-            scope->unsaved = true;
+        FOR_EACH (unit, monitor->units.all)
+            unit->unsaved = true;
         write_unsaved(monitor, (Events){0}, true);
     }
-    scopes_prune(&monitor->scopes);
+    scan_units_prune(&monitor->units);
 }
 
 void monitor_save(Monitor *monitor, bool at_exit) {
@@ -98,8 +98,8 @@ void monitor_save(Monitor *monitor, bool at_exit) {
 }
 
 static bool awaits_first_child(const Monitor *monitor) {
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->mount && !scope->known && scope->wanted)
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->mount && !unit->known && unit->wanted)
             return true;
     return false;
 }
@@ -108,8 +108,8 @@ Events monitor_commit(Monitor *monitor, Arena *arena) {
     int64_t now = time(NULL);
     Events events = {0};
     derive_findings(monitor, arena);
-    FOR_EACH (scope, monitor->scopes.all)
-        settle_scope(monitor, arena, scope, &events);
+    FOR_EACH (unit, monitor->units.all)
+        settle_unit(monitor, arena, unit, &events);
     for (size_t i = 0; i < events.n; i++) {
         events.items[i].time = monitor->noticed ? monitor->noticed : now;
         events.items[i].since = monitor->noticed ? monitor->noticed_since : now;
@@ -129,5 +129,5 @@ Events monitor_commit(Monitor *monitor, Arena *arena) {
 }
 
 Facts monitor_findings(const Monitor *monitor, Arena *arena) {
-    return facts_parse(arena, scopes_find(&monitor->scopes, SCOPE_FINDINGS, "")->known);
+    return facts_parse(arena, scan_units_find(&monitor->units, SCAN_FINDINGS, "")->known);
 }

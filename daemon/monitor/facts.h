@@ -13,7 +13,7 @@ typedef enum FactFlag {
 } FactFlag;
 
 typedef struct Fact {
-    const char *key; /* unique within its scope */
+    const char *key; /* unique within its unit */
     unsigned flags;
     /* These may be NULL. */
     const char *name;

@@ -17,8 +17,8 @@ static void notice(Monitor *monitor, int64_t since) {
         monitor->noticed_since = MIN(monitor->noticed_since, since);
 }
 
-static bool soil(Monitor *monitor, Scope *scope, int64_t since) {
-    scope->dirty = true;
+static bool mark_dirty(Monitor *monitor, ScanUnit *unit, int64_t since) {
+    unit->dirty = true;
     notice(monitor, since);
     return true;
 }
@@ -27,9 +27,9 @@ static void restore_state(Monitor *monitor) {
     _cleanup_(arena_done) Arena arena = {0};
     States states = history_states(monitor->history, &arena);
     FOR_EACH (state, states) {
-        ScopeKind kind = scope_kind_by_name(state.kind);
-        if (kind != SCOPE_KIND_COUNT)
-            scopes_ensure(&monitor->scopes, kind, state.key)->known = xstrdup(state.facts);
+        ScanKind kind = scan_kind_by_name(state.kind);
+        if (kind != SCAN_KIND_COUNT)
+            scan_units_ensure(&monitor->units, kind, state.key)->known = xstrdup(state.facts);
     }
     monitor->first_run = states.n == 0;
     monitor->checked = monitor->remote_checked = history_checked(monitor->history);
@@ -38,22 +38,22 @@ static void restore_state(Monitor *monitor) {
 void monitor_init(Monitor *monitor, const Configuration *configuration, const char *state_directory) {
     *monitor = (Monitor){.configuration = configuration, .layout_changed = true};
     mount_table_init(&monitor->mounts);
-    watcher_init(&monitor->watcher);
+    watches_init(&monitor->watches);
     monitor->history = history_open(state_directory, configuration->history_bytes);
     restore_state(monitor);
 
-    soil(monitor, scopes_ensure(&monitor->scopes, SCOPE_LAYOUT, ""), monitor->checked);
-    scopes_ensure(&monitor->scopes, SCOPE_HEALTH, "");
-    scopes_ensure(&monitor->scopes, SCOPE_FINDINGS, "");
+    mark_dirty(monitor, scan_units_ensure(&monitor->units, SCAN_LAYOUT, ""), monitor->checked);
+    scan_units_ensure(&monitor->units, SCAN_HEALTH, "");
+    scan_units_ensure(&monitor->units, SCAN_FINDINGS, "");
     FOR_STRINGS (directory, manifest_places)
-        scopes_ensure(&monitor->scopes, SCOPE_MANIFESTS, directory);
+        scan_units_ensure(&monitor->units, SCAN_MANIFESTS, directory);
 }
 
 void monitor_done(Monitor *monitor) {
     history_close(monitor->history);
-    scopes_done(&monitor->scopes);
-    gpu_memory_done(&monitor->gpus);
-    watcher_done(&monitor->watcher);
+    scan_units_done(&monitor->units);
+    gpu_state_done(&monitor->gpus);
+    watches_done(&monitor->watches);
     mount_table_done(&monitor->mounts);
 }
 
@@ -63,18 +63,18 @@ typedef struct Reading {
     bool overflowed;
 } Reading;
 
-static bool concerns(const Monitor *monitor, const Scope *scope, const Change *change, const char *path) {
-    if (footprint_has_entry(scope->footprint, path))
+static bool concerns(const Monitor *monitor, const ScanUnit *unit, const Change *change, const char *path) {
+    if (footprint_has_entry(unit->footprint, path))
         return true;
-    if (!footprint_has_listing(scope->footprint, change->directory))
+    if (!footprint_has_listing(unit->footprint, change->directory))
         return false;
-    if (scope->kind == SCOPE_DIRECTORY)
+    if (unit->kind == SCAN_DIRECTORY)
         return family_of(change->name);
 
     /* One more library in a directory that is indexed already leaves the layout as it is. */
     bool is_library = !change->is_directory && is_library_name(change->name);
-    return scope->kind != SCOPE_LAYOUT || !is_library ||
-           !scopes_find(&monitor->scopes, SCOPE_DIRECTORY, change->directory);
+    return unit->kind != SCAN_LAYOUT || !is_library ||
+           !scan_units_find(&monitor->units, SCAN_DIRECTORY, change->directory);
 }
 
 static void on_change(void *context, const Change *change) {
@@ -86,24 +86,24 @@ static void on_change(void *context, const Change *change) {
 
     _cleanup_(arena_done) Arena arena = {0};
     const char *path = *change->name ? path_join(&arena, change->directory, change->name) : change->directory;
-    FOR_EACH (scope, reading->monitor->scopes.all)
-        if (scope->footprint && concerns(reading->monitor, scope, change, path))
-            reading->relevant |= soil(reading->monitor, scope, 0);
+    FOR_EACH (unit, reading->monitor->units.all)
+        if (unit->footprint && concerns(reading->monitor, unit, change, path))
+            reading->relevant |= mark_dirty(reading->monitor, unit, 0);
 }
 
 static bool verify_all(Monitor *monitor, int64_t since) {
     bool found = false;
     mount_table_refresh(&monitor->mounts);
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->footprint && !scope->dirty && !scope->due &&
-            !footprint_holds(scope->footprint, &monitor->mounts))
-            found |= soil(monitor, scope, since);
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->footprint && !unit->dirty && !unit->due &&
+            !footprint_holds(unit->footprint, &monitor->mounts))
+            found |= mark_dirty(monitor, unit, since);
     return found;
 }
 
 bool monitor_read_notifications(Monitor *monitor) {
     Reading reading = {.monitor = monitor};
-    watcher_read(&monitor->watcher, on_change, &reading);
+    watches_read(&monitor->watches, on_change, &reading);
     if (reading.overflowed)
         reading.relevant |= verify_all(monitor, 0);
     return reading.relevant;
@@ -125,17 +125,17 @@ bool monitor_follow_mounts(Monitor *monitor) {
         return false;
 
     monitor->mounts_followed = monitor->mounts.generation;
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->footprint && !footprint_mounts_hold(scope->footprint, &monitor->mounts))
-            found |= soil(monitor, scope, 0);
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->footprint && !footprint_mounts_hold(unit->footprint, &monitor->mounts))
+            found |= mark_dirty(monitor, unit, 0);
     return found;
 }
 
 void monitor_reconfigure(Monitor *monitor) {
     history_set_size(monitor->history, monitor->configuration->history_bytes);
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->kind == SCOPE_LAYOUT || scope->kind == SCOPE_NAME)
-            soil(monitor, scope, 0);
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->kind == SCAN_LAYOUT || unit->kind == SCAN_NAME)
+            mark_dirty(monitor, unit, 0);
 }
 
 Host *monitor_new_host(Monitor *monitor, Arena *arena) {
@@ -153,23 +153,23 @@ const char *monitor_package_manager_at_work(Monitor *monitor) {
 }
 
 bool monitor_has_unscanned(const Monitor *monitor) {
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->dirty || scope->due)
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->dirty || unit->due)
             return true;
     return false;
 }
 
 bool monitor_is_dirty(const Monitor *monitor) {
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->fresh)
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->fresh)
             return true;
     return monitor_has_unscanned(monitor);
 }
 
 void monitor_begin_round(Monitor *monitor) {
-    FOR_EACH (scope, monitor->scopes.all) {
-        scope->due |= scope->dirty;
-        scope->dirty = false;
+    FOR_EACH (unit, monitor->units.all) {
+        unit->due |= unit->dirty;
+        unit->dirty = false;
     }
 }
 
@@ -183,145 +183,145 @@ static bool have_same_names(const char *one, const char *other) {
     return same;
 }
 
-static void take_facts(Monitor *monitor, Scope *scope, const char *facts) {
-    if (streq_ptr(scope_facts(scope), facts))
+static void take_facts(Monitor *monitor, ScanUnit *unit, const char *facts) {
+    if (streq_ptr(scan_unit_facts(unit), facts))
         return;
-    monitor->layout_changed |= scope->kind <= SCOPE_REMOTE_LAYOUT;
-    if (scope->kind == SCOPE_DIRECTORY && !monitor->directories_changed)
-        monitor->directories_changed = !have_same_names(scope_facts(scope), facts);
-    xstrreplace(&scope->fresh, facts);
+    monitor->layout_changed |= unit->kind <= SCAN_REMOTE_LAYOUT;
+    if (unit->kind == SCAN_DIRECTORY && !monitor->directories_changed)
+        monitor->directories_changed = !have_same_names(scan_unit_facts(unit), facts);
+    xstrreplace(&unit->fresh, facts);
 }
 
-static void watch(Monitor *monitor, const Scope *scope) {
+static void watch(Monitor *monitor, const ScanUnit *unit) {
     _cleanup_(arena_done) Arena arena = {0};
-    Strings directories = footprint_directories(&arena, scope->footprint);
+    Strings directories = footprint_directories(&arena, unit->footprint);
     FOR_EACH (directory, directories)
-        watcher_add(&monitor->watcher, directory);
+        watches_add(&monitor->watches, directory);
 }
 
 /* The layout is scanned twice where it leads onto a remote mount, so that one which hangs hides nothing
  * local. */
-static void hand_to_child(Monitor *monitor, Scope *scope, const char *mount) {
-    if (scope->kind == SCOPE_LAYOUT) {
-        scope = mount ? scopes_ensure(&monitor->scopes, SCOPE_REMOTE_LAYOUT, "")
-                      : scopes_find(&monitor->scopes, SCOPE_REMOTE_LAYOUT, "");
-        if (!scope)
+static void hand_to_child(Monitor *monitor, ScanUnit *unit, const char *mount) {
+    if (unit->kind == SCAN_LAYOUT) {
+        unit = mount ? scan_units_ensure(&monitor->units, SCAN_REMOTE_LAYOUT, "")
+                     : scan_units_find(&monitor->units, SCAN_REMOTE_LAYOUT, "");
+        if (!unit)
             return;
-        scope->due = false;
-        scope->wanted = mount;
+        unit->due = false;
+        unit->wanted = mount;
         if (!mount)
-            take_facts(monitor, scope, NO_FACTS);
+            take_facts(monitor, unit, NO_FACTS);
     }
-    xstrreplace(&scope->mount, mount);
-    scope->needs_child = mount;
+    xstrreplace(&unit->mount, mount);
+    unit->needs_child = mount;
 }
 
-static void scan_scope(Monitor *monitor, Scope *scope) {
+static void rescan(Monitor *monitor, ScanUnit *unit) {
     _cleanup_(arena_done) Arena arena = {0};
     _cleanup_(host_closep) Host *host = monitor_new_host(monitor, &arena);
-    scope->due = false;
+    unit->due = false;
     if (!host) {
-        scope->dirty = true;
+        unit->dirty = true;
         return;
     }
 
-    Facts facts = scan(host, scope->kind, scope->key, monitor->configuration->extra_directories);
+    Facts facts = scan(host, unit->kind, unit->key, monitor->configuration->extra_directories);
     monitor->n_scans++;
-    if (!host_avoided_mount(host) || scope->kind == SCOPE_LAYOUT)
-        take_facts(monitor, scope, facts_format(&arena, facts));
-    hand_to_child(monitor, scope, host_avoided_mount(host));
+    if (!host_avoided_mount(host) || unit->kind == SCAN_LAYOUT)
+        take_facts(monitor, unit, facts_format(&arena, facts));
+    hand_to_child(monitor, unit, host_avoided_mount(host));
 
-    footprint_free(scope->footprint);
-    scope->footprint = footprint_take(host);
-    watch(monitor, scope);
+    footprint_free(unit->footprint);
+    unit->footprint = footprint_take(host);
+    watch(monitor, unit);
     monitor->watches_changed = true;
     /* It may have changed between the scan and the start of a watch. */
-    if (!footprint_holds(scope->footprint, &monitor->mounts))
-        scope->dirty = true;
+    if (!footprint_holds(unit->footprint, &monitor->mounts))
+        unit->dirty = true;
 }
 
-static Scope *first_due(const Monitor *monitor, ScopeKind last_kind) {
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->due && scope->kind <= last_kind)
-            return scope;
+static ScanUnit *first_due(const Monitor *monitor, ScanKind last_kind) {
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->due && unit->kind <= last_kind)
+            return unit;
     return NULL;
 }
 
 bool monitor_step(Monitor *monitor) {
-    Scope *scope = first_due(monitor, SCOPE_LAYOUT);
-    if (!scope && monitor->layout_changed) {
-        scopes_follow_layout(&monitor->scopes);
+    ScanUnit *unit = first_due(monitor, SCAN_LAYOUT);
+    if (!unit && monitor->layout_changed) {
+        scan_units_follow_layout(&monitor->units);
         monitor->layout_changed = false;
         monitor->directories_changed = true;
     }
-    if (!scope && !(scope = first_due(monitor, SCOPE_MANIFESTS)) && monitor->directories_changed) {
-        scopes_follow_directories(&monitor->scopes);
+    if (!unit && !(unit = first_due(monitor, SCAN_MANIFESTS)) && monitor->directories_changed) {
+        scan_units_follow_directories(&monitor->units);
         monitor->directories_changed = false;
     }
-    if (!scope)
-        scope = first_due(monitor, SCOPE_NAME);
-    if (scope)
-        scan_scope(monitor, scope);
-    return scope;
+    if (!unit)
+        unit = first_due(monitor, SCAN_NAME);
+    if (unit)
+        rescan(monitor, unit);
+    return unit;
 }
 
 void monitor_tidy(Monitor *monitor) {
-    /* The paths of a dirty scope may lead onto a mount that hangs. */
-    if (!(monitor->watches_changed || monitor->watcher.shortage) || monitor_is_dirty(monitor))
+    /* The paths of a dirty unit may lead onto a mount that hangs. */
+    if (!(monitor->watches_changed || monitor->watches.shortage) || monitor_is_dirty(monitor))
         return;
-    watcher_begin_sweep(&monitor->watcher);
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->footprint)
-            watch(monitor, scope);
-    watcher_end_sweep(&monitor->watcher);
+    watches_begin_sweep(&monitor->watches);
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->footprint)
+            watch(monitor, unit);
+    watches_end_sweep(&monitor->watches);
     monitor->watches_changed = false;
 }
 
 void monitor_begin_remote_pass(Monitor *monitor) {
-    FOR_EACH (scope, monitor->scopes.all)
-        scope->needs_child |= scope->mount != NULL;
+    FOR_EACH (unit, monitor->units.all)
+        unit->needs_child |= unit->mount != NULL;
 }
 
-const Scope *monitor_take_remote(Monitor *monitor) {
-    FOR_EACH (scope, monitor->scopes.all) {
-        if (scope->needs_child) {
-            scope->needs_child = false;
-            return scope;
+const ScanUnit *monitor_take_remote(Monitor *monitor) {
+    FOR_EACH (unit, monitor->units.all) {
+        if (unit->needs_child) {
+            unit->needs_child = false;
+            return unit;
         }
     }
     return NULL;
 }
 
-void monitor_put_remote(Monitor *monitor, ScopeKind kind, const char *key, const char *facts) {
-    Scope *scope = scopes_find(&monitor->scopes, kind, key);
-    if (!scope || !scope->mount)
+void monitor_put_remote(Monitor *monitor, ScanKind kind, const char *key, const char *facts) {
+    ScanUnit *unit = scan_units_find(&monitor->units, kind, key);
+    if (!unit || !unit->mount)
         return;
-    take_facts(monitor, scope, facts);
-    if (scope->fresh)
+    take_facts(monitor, unit, facts);
+    if (unit->fresh)
         notice(monitor, monitor->remote_checked);
 }
 
 void monitor_skip_mount(Monitor *monitor, const char *mount) {
-    FOR_EACH (scope, monitor->scopes.all)
-        if (streq_ptr(scope->mount, mount))
-            scope->needs_child = false;
+    FOR_EACH (unit, monitor->units.all)
+        if (streq_ptr(unit->mount, mount))
+            unit->needs_child = false;
 }
 
 void monitor_end_remote_pass(Monitor *monitor) {
     monitor->remote_checked = time(NULL);
 }
 
-size_t monitor_count(const Monitor *monitor, ScopeKind kind) {
+size_t monitor_count(const Monitor *monitor, ScanKind kind) {
     size_t count = 0;
-    FOR_EACH (scope, monitor->scopes.all)
-        count += scope->kind == kind && scope->wanted;
+    FOR_EACH (unit, monitor->units.all)
+        count += unit->kind == kind && unit->wanted;
     return count;
 }
 
 Strings monitor_remote_mounts(const Monitor *monitor, Arena *arena) {
     Strings mounts = {0};
-    FOR_EACH (scope, monitor->scopes.all)
-        if (scope->mount)
-            strings_add(arena, &mounts, scope->mount);
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->mount)
+            strings_add(arena, &mounts, unit->mount);
     return mounts;
 }

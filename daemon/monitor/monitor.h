@@ -1,6 +1,6 @@
 /* The live index and its memory. It knows no event loop: the service tells it when to do what.
  *
- * inotify marks scopes as dirty. Once things are quiet, a round scans those, one in each step so that
+ * inotify marks units as dirty. Once things are quiet, a round scans those, one in each step so that
  * questions get in between, and its commit turns the differences into events. No answer about the present
  * rests on this: each question looks at the disk itself, so a late or lost notification can delay only the
  * history. */
@@ -8,19 +8,19 @@
 
 #include "formats/configuration.h"
 #include "index/history.h"
-#include "index/watcher.h"
-#include "monitor/gpu-memory.h"
-#include "monitor/scopes.h"
+#include "index/watches.h"
+#include "monitor/gpu-state.h"
+#include "monitor/scan-units.h"
 
 typedef struct Monitor {
     const Configuration *configuration;
     MountTable mounts;
-    Watcher watcher;
+    Watches watches;
     History *history;
-    Scopes scopes;
-    GpuMemory gpus;
+    ScanUnits units;
+    GpuState gpus;
 
-    bool layout_changed; /* so the scopes that depend on it are to be worked out again */
+    bool layout_changed; /* so the units that depend on it are to be worked out again */
     bool directories_changed;
     bool watches_changed;
     bool first_run;  /* what is found is not news */
@@ -51,7 +51,7 @@ bool monitor_has_unscanned(const Monitor *monitor);
 /* That, or something scanned and not yet committed. */
 bool monitor_is_dirty(const Monitor *monitor);
 void monitor_begin_round(Monitor *monitor);
-/* Scans one scope. False when the round has none left. */
+/* Scans one unit. False when the round has none left. */
 bool monitor_step(Monitor *monitor);
 /* Ends the round. The events are in the history when they are returned, unless the disk refuses them. */
 Events monitor_commit(Monitor *monitor, Arena *arena);
@@ -61,17 +61,17 @@ void monitor_tidy(Monitor *monitor);
 /* Writes what the disk has refused so far, and now and then the time of the last check. */
 void monitor_save(Monitor *monitor, bool at_exit);
 
-/* Scopes on remote mounts are scanned by a child. */
+/* Scan units on remote mounts are scanned by a child. */
 void monitor_begin_remote_pass(Monitor *monitor);
 /* One that waits for a child and is then no longer waiting, or NULL. */
-const Scope *monitor_take_remote(Monitor *monitor);
-void monitor_put_remote(Monitor *monitor, ScopeKind kind, const char *key, const char *facts);
-/* Spares the other scopes on a mount that does not answer. */
+const ScanUnit *monitor_take_remote(Monitor *monitor);
+void monitor_put_remote(Monitor *monitor, ScanKind kind, const char *key, const char *facts);
+/* Spares the other units on a mount that does not answer. */
 void monitor_skip_mount(Monitor *monitor, const char *mount);
 void monitor_end_remote_pass(Monitor *monitor);
 
 /* The host as the service sees it, or NULL. */
 Host *monitor_new_host(Monitor *monitor, Arena *arena);
 Facts monitor_findings(const Monitor *monitor, Arena *arena);
-size_t monitor_count(const Monitor *monitor, ScopeKind kind);
+size_t monitor_count(const Monitor *monitor, ScanKind kind);
 Strings monitor_remote_mounts(const Monitor *monitor, Arena *arena);

@@ -149,24 +149,24 @@ static Facts scan_health(Inquiry *inquiry, const char *key) {
 static const struct {
     const char *name;
     Scanner *scan;
-} kinds[SCOPE_KIND_COUNT] = {
-    [SCOPE_LAYOUT] = {"layout", scan_layout},
-    [SCOPE_REMOTE_LAYOUT] = {"remote-layout", scan_layout},
-    [SCOPE_DIRECTORY] = {"directory", scan_directory},
-    [SCOPE_MANIFESTS] = {"manifests", scan_manifests},
-    [SCOPE_HEALTH] = {"health", scan_health},
-    [SCOPE_NAME] = {"name", scan_name},
-    [SCOPE_FINDINGS] = {"findings", NULL},
-    [SCOPE_CARDS] = {"cards", NULL},
+} kinds[SCAN_KIND_COUNT] = {
+    [SCAN_LAYOUT] = {"layout", scan_layout},
+    [SCAN_REMOTE_LAYOUT] = {"remote-layout", scan_layout},
+    [SCAN_DIRECTORY] = {"directory", scan_directory},
+    [SCAN_MANIFESTS] = {"manifests", scan_manifests},
+    [SCAN_HEALTH] = {"health", scan_health},
+    [SCAN_NAME] = {"name", scan_name},
+    [SCAN_FINDINGS] = {"findings", NULL},
+    [SCAN_CARDS] = {"cards", NULL},
 };
 
-const char *scope_kind_name(ScopeKind kind) {
+const char *scan_kind_name(ScanKind kind) {
     return kinds[kind].name;
 }
 
-ScopeKind scope_kind_by_name(const char *name) {
-    ScopeKind kind = 0;
-    while (kind < SCOPE_KIND_COUNT && !streq(kinds[kind].name, name))
+ScanKind scan_kind_by_name(const char *name) {
+    ScanKind kind = 0;
+    while (kind < SCAN_KIND_COUNT && !streq(kinds[kind].name, name))
         kind++;
     return kind;
 }
@@ -175,7 +175,7 @@ HostOptions scan_options(void) {
     return (HostOptions){.root = "/", .caller = NOBODY, .caller_group = NOBODY, .public_only = true};
 }
 
-Facts scan(Host *host, ScopeKind kind, const char *key, Strings extra_directories) {
+Facts scan(Host *host, ScanKind kind, const char *key, Strings extra_directories) {
     Inquiry inquiry =
         inquiry_begin(host, (Question){.extra_directories = extra_directories, .unattended = true});
     return kinds[kind].scan ? kinds[kind].scan(&inquiry, key) : (Facts){0};

@@ -55,7 +55,7 @@ static Inquiry begin(Call *call, Host *host, Context *context) {
         host_refuse(host, "the caller's mount namespace");
     refuse_long_list(&inquiry, "LD_LIBRARY_PATH", ":;", SEARCHED_DIRECTORIES_MAX);
     refuse_long_list(&inquiry, "LD_PRELOAD", " :", PRELOADS_MAX);
-    inquiry_refuse_named_paths(&inquiry, service ? service->live.monitor.scopes.spellings : (Strings){0});
+    inquiry_refuse_named_paths(&inquiry, service ? service->live.monitor.units.spellings : (Strings){0});
     return inquiry;
 }
 

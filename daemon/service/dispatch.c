@@ -106,7 +106,7 @@ const char *dispatch(Call *call, const char *request) {
     if (service) {
         MountTable *mounts = &service->live.monitor.mounts;
         mount_table_refresh(mounts);
-        gpu_watch_catch_up(&service->gpus);
+        live_gpus_catch_up(&service->gpus);
         const char *known = replies_find(&service->replies, &call->peer->credentials, request, mounts);
         if (known)
             return known;

@@ -8,13 +8,13 @@
 #define KERNEL_LOG "kernel log"
 
 static json_object *faults_of(Arena *arena, Service *service) {
-    gpu_watch_survey(&service->gpus);
+    live_gpus_survey(&service->gpus);
     UncheckedList unchecked = {0};
-    if (gpu_watch_gap(&service->gpus))
-        unchecked_add(arena, &unchecked, KERNEL_LOG, gpu_watch_gap(&service->gpus));
+    if (live_gpus_gap(&service->gpus))
+        unchecked_add(arena, &unchecked, KERNEL_LOG, live_gpus_gap(&service->gpus));
 
     json_object *parameters = json_object_new_object();
-    gpu_faults_to_json(monitor_gpu_faults(&service->live.monitor, arena), parameters);
+    gpu_events_to_json(monitor_gpu_events(&service->live.monitor, arena), parameters);
     unchecked_to_json(unchecked, parameters);
     json_set_boolean(parameters, "caught_up", service->live.monitor.gpus.log_is_read);
     return parameters;
@@ -49,5 +49,5 @@ void add_gpu_faults(const Call *call, Answer *answer, const char *vendor) {
     FOR_JSON (entry, json_member(parameters, "unchecked"))
         unchecked_add(arena, &answer->unchecked, KERNEL_LOG,
                       json_member_bytes(arena, entry.value, "reason") ?: "");
-    describe_gpu_faults(arena, gpu_faults_from_json(arena, parameters), vendor, answer);
+    describe_gpu_faults(arena, gpu_events_from_json(arena, parameters), vendor, answer);
 }

@@ -150,7 +150,7 @@ void live_index_start(LiveIndex *live, uv_loop_t *loop, const Configuration *con
     uv_idle_init(loop, &live->steps);
     live->quiet.data = live->check.data = live->steps.data = live;
 
-    start_poll(live, &live->notifications, live->monitor.watcher.fd, UV_READABLE, on_notifications);
+    start_poll(live, &live->notifications, live->monitor.watches.fd, UV_READABLE, on_notifications);
     /* The table is always readable; a change shows as priority data alone. */
     start_poll(live, &live->mount_changes, live->mounts_fd, UV_PRIORITIZED, on_mount_change);
     scan_for_first_time(live);

@@ -16,7 +16,7 @@ void add_logged_faults(const Call *call, Answer *answer, const char *vendor);
 json_object *method_explain(Call *call);
 json_object *method_explain_stream(Call *call);
 
-/* About the past, which only the service knows: memory.c */
+/* About the past, which only the service knows: history.c */
 json_object *method_history(Call *call);
 json_object *method_watch(Call *call);
 /* Adds what the history knows to the answer's errors, or says that it could not be asked. */

@@ -20,7 +20,7 @@ int metrics_survey_main(Arena *arena, const Options *options) {
     _cleanup_(json_putp) json_object *reply = method_doctor(&(Call){arena, options, NULL, &self, parameters});
     return json_member(reply, "error")
                ? EXIT_FAILURE
-               : errand_deliver(metrics_of_reply(arena, json_member(reply, "parameters")));
+               : subprocess_deliver(metrics_of_reply(arena, json_member(reply, "parameters")));
 }
 
 static const char *path_of(const MetricsFile *file) {
@@ -74,7 +74,7 @@ static void start_survey(MetricsFile *file) {
 
     const char *words[] = {"--survey", "--socket", file->options->socket, "--config",
                            file->options->configuration_file};
-    const char *failure = errand_start(&file->errand, (Strings){words, ARRAY_SIZE(words)});
+    const char *failure = subprocess_start(&file->subprocess, (Strings){words, ARRAY_SIZE(words)});
     if (failure)
         report_failure(file, failure);
 }
@@ -83,7 +83,7 @@ void metrics_file_update(MetricsFile *file) {
     const Monitor *monitor = &file->live->monitor;
     if (!path_of(file))
         set_problem(file, NULL);
-    if (!path_of(file) || file->errand.current || file->live->waiting_for)
+    if (!path_of(file) || file->subprocess.current || file->live->waiting_for)
         return;
 
     int64_t age = time(NULL) - file->surveyed;
@@ -96,11 +96,11 @@ void metrics_file_update(MetricsFile *file) {
 
 void metrics_file_init(MetricsFile *file, uv_loop_t *loop, const Options *options, LiveIndex *live) {
     *file = (MetricsFile){options, live};
-    errand_init(&file->errand, loop, on_surveyed, file);
+    subprocess_init(&file->subprocess, loop, on_surveyed, file);
 }
 
 void metrics_file_close(MetricsFile *file) {
-    errand_close(&file->errand);
+    subprocess_close(&file->subprocess);
     free(file->text);
     free(file->problem);
 }

@@ -3,14 +3,14 @@
  */
 #pragma once
 
-#include "service/errand.h"
 #include "service/live-index.h"
 #include "service/options.h"
+#include "service/subprocess.h"
 
 typedef struct MetricsFile {
     const Options *options;
     LiveIndex *live;
-    Errand errand;
+    Subprocess subprocess;
     char *text;         /* of the last survey; NULL if one is due */
     int64_t surveyed;   /* when the last one began */
     uint64_t n_commits; /* of the monitor, at that time */

@@ -3,13 +3,13 @@
 int remote_scan_main(Arena *arena, Strings operands) {
     HostOptions options = scan_options();
     options.enter_remote = true;
-    ScopeKind kind = scope_kind_by_name(operands.items[0]);
+    ScanKind kind = scan_kind_by_name(operands.items[0]);
     _cleanup_(host_closep) Host *host = NULL;
-    if (kind == SCOPE_KIND_COUNT || host_new(arena, &options, &host) < 0)
+    if (kind == SCAN_KIND_COUNT || host_new(arena, &options, &host) < 0)
         return EXIT_FAILURE;
 
     Strings extra_directories = {.items = operands.items + 2, .n = operands.n - 2};
-    return errand_deliver(facts_format(arena, scan(host, kind, operands.items[1], extra_directories)));
+    return subprocess_deliver(facts_format(arena, scan(host, kind, operands.items[1], extra_directories)));
 }
 
 static void give_up_mount(RemoteScanner *scanner, const char *failure) {
@@ -29,27 +29,28 @@ static void on_scanned(void *context, const char *facts, const char *failure) {
     remote_scanner_run(scanner);
 }
 
-static void start_scan(RemoteScanner *scanner, const Scope *scope) {
+static void start_scan(RemoteScanner *scanner, const ScanUnit *unit) {
     scanner->in_pass = true;
-    scanner->kind = scope->kind;
-    xstrreplace(&scanner->key, scope->key);
-    xstrreplace(&scanner->mount, scope->mount);
+    scanner->kind = unit->kind;
+    xstrreplace(&scanner->key, unit->key);
+    xstrreplace(&scanner->mount, unit->mount);
 
     _cleanup_(arena_done) Arena arena = {0};
     Strings arguments = {0};
-    FOR_STRINGS (word, STRINGS("--scan", "--", scope_kind_name(scope->kind), scope->key))
+    FOR_STRINGS (word, STRINGS("--scan", "--", scan_kind_name(unit->kind), unit->key))
         VEC_PUSH(&arena, arguments, word);
     FOR_EACH (directory, scanner->monitor->configuration->extra_directories)
         VEC_PUSH(&arena, arguments, directory);
-    const char *failure = errand_start(&scanner->errand, arguments);
+    const char *failure = subprocess_start(&scanner->subprocess, arguments);
     if (failure)
         give_up_mount(scanner, failure);
 }
 
 void remote_scanner_run(RemoteScanner *scanner) {
-    for (const Scope *scope; !scanner->errand.current && (scope = monitor_take_remote(scanner->monitor));)
-        start_scan(scanner, scope);
-    if (scanner->errand.current || !scanner->in_pass)
+    for (const ScanUnit *unit;
+         !scanner->subprocess.current && (unit = monitor_take_remote(scanner->monitor));)
+        start_scan(scanner, unit);
+    if (scanner->subprocess.current || !scanner->in_pass)
         return;
 
     scanner->in_pass = false;
@@ -61,11 +62,11 @@ void remote_scanner_run(RemoteScanner *scanner) {
 void remote_scanner_init(RemoteScanner *scanner, uv_loop_t *loop, Monitor *monitor,
                          void (*on_pass_ended)(void *), void *context) {
     *scanner = (RemoteScanner){.monitor = monitor, .on_pass_ended = on_pass_ended, .context = context};
-    errand_init(&scanner->errand, loop, on_scanned, scanner);
+    subprocess_init(&scanner->subprocess, loop, on_scanned, scanner);
 }
 
 void remote_scanner_close(RemoteScanner *scanner) {
-    errand_close(&scanner->errand);
+    subprocess_close(&scanner->subprocess);
     free(scanner->key);
     free(scanner->mount);
     free(scanner->problem);

@@ -1,16 +1,16 @@
-/* Scopes on network and FUSE mounts. inotify is blind there and any call may hang, so each is scanned on the
- * timer by a child with a deadline, one at a time. */
+/* Scan units on network and FUSE mounts. inotify is blind there and any call may hang, so each is scanned on
+ * the timer by a child with a deadline, one at a time. */
 #pragma once
 
 #include "monitor/monitor.h"
-#include "service/errand.h"
+#include "service/subprocess.h"
 
 typedef struct RemoteScanner {
-    Errand errand;
+    Subprocess subprocess;
     Monitor *monitor;
     void (*on_pass_ended)(void *context);
     void *context;
-    ScopeKind kind; /* these three are of the scope that is being scanned */
+    ScanKind kind; /* these three are of the unit that is being scanned */
     char *key;
     char *mount;
     char *problem;      /* of the pass that is running */
@@ -21,9 +21,9 @@ typedef struct RemoteScanner {
 void remote_scanner_init(RemoteScanner *scanner, uv_loop_t *loop, Monitor *monitor,
                          void (*on_pass_ended)(void *), void *context);
 void remote_scanner_close(RemoteScanner *scanner);
-/* Works through the scopes that wait for a child, unless it is doing so already. */
+/* Works through the units that wait for a child, unless it is doing so already. */
 void remote_scanner_run(RemoteScanner *scanner);
 
-/* The child's side: operands are the scope's kind, its key, and the extra directories. Returns the exit
+/* The child's side: operands are the unit's kind, its key, and the extra directories. Returns the exit
  * status. */
 int remote_scan_main(Arena *arena, Strings operands);

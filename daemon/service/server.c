@@ -196,7 +196,7 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     *buffer = uv_buf_init(shared, sizeof(shared));
 }
 
-/* As opposed to having closed its sending half only, which a watcher may do. */
+/* As opposed to having closed its sending half only, which a subscriber may do. */
 static bool has_hung_up(Connection *connection) {
     struct pollfd peer = {.fd = -1};
     return uv_fileno((uv_handle_t *)&connection->pipe, &peer.fd) < 0 || poll(&peer, 1, 0) > 0;
@@ -303,7 +303,7 @@ void server_broadcast(Server *server, json_object *parameters) {
     const char *text = json_format(message);
     for (Connection *connection = TAILQ_FIRST(&server->connections), *next; connection; connection = next) {
         next = TAILQ_NEXT(connection, link);
-        /* Events cannot wait for a watcher that does not read. The history has what it misses. */
+        /* Events cannot wait for a subscriber that does not read. The history has what it misses. */
         if (connection->subscribed && !connection->ending &&
             connection->unsent + strlen(text) > CONNECTION_BYTES_MAX && connection->unsent > 0)
             drop(connection);

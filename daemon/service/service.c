@@ -26,13 +26,13 @@ void service_give_back_memory(Service *service) {
 
 Strings service_problems(Service *service, Arena *arena) {
     const Monitor *monitor = &service->live.monitor;
-    int shortage = monitor->watcher.shortage;
+    int shortage = monitor->watches.shortage;
     const char *const problems[] = {
         shortage ? arena_printf(arena,
                                 "out of inotify %s (raise fs.inotify.max_user_%s), so changes are found by "
                                 "rescanning every %jd s",
-                                monitor->watcher.fd < 0 ? "instances" : "watches",
-                                monitor->watcher.fd < 0 ? "instances" : "watches",
+                                monitor->watches.fd < 0 ? "instances" : "watches",
+                                monitor->watches.fd < 0 ? "instances" : "watches",
                                 (intmax_t)service->configuration.check_seconds)
                  : NULL,
         history_problem(monitor->history),
@@ -52,7 +52,7 @@ static void publish_status(Service *service) {
     _cleanup_(arena_done) Arena arena = {0};
     size_t n_findings = monitor_findings(&service->live.monitor, &arena).n;
     systemd_notify("STATUS=Watching %zu directories; %zu finding%s%s",
-                   monitor_count(&service->live.monitor, SCOPE_DIRECTORY), n_findings,
+                   monitor_count(&service->live.monitor, SCAN_DIRECTORY), n_findings,
                    n_findings == 1 ? "" : "s",
                    service_problems(service, &arena).n > 0 ? "; degraded, see gpulibctl status" : "");
 }
@@ -103,7 +103,7 @@ static void reload(Service *service) {
         service->configuration = configuration;
         replies_clear(&service->replies);
         live_index_reconfigure(&service->live);
-        gpu_watch_reconfigure(&service->gpus);
+        live_gpus_reconfigure(&service->gpus);
     }
     publish_status(service);
     systemd_notify("READY=1");
@@ -167,7 +167,7 @@ static void start(Service *service, uv_loop_t *loop) {
     metrics_file_init(&service->metrics, loop, service->options, &service->live);
     live_index_start(&service->live, loop, &service->configuration, service->options->state_directory,
                      on_commit, service);
-    gpu_watch_start(&service->gpus, loop, &service->live, &service->replies, service->options->boot_id);
+    live_gpus_start(&service->gpus, loop, &service->live, &service->replies, service->options->boot_id);
 }
 
 static int serve(Service *service, int fd) {
@@ -196,12 +196,12 @@ static void stop(Service *service, uv_loop_t *loop) {
         uv_close((uv_handle_t *)handle, NULL);
     server_close(&service->server);
     metrics_file_close(&service->metrics);
-    gpu_watch_close(&service->gpus);
+    live_gpus_close(&service->gpus);
     live_index_close(&service->live);
     uv_run(loop, UV_RUN_DEFAULT);
     uv_loop_close(loop);
 
-    gpu_watch_done(&service->gpus);
+    live_gpus_done(&service->gpus);
     live_index_done(&service->live);
     replies_clear(&service->replies);
     arena_done(&service->configuration_arena);

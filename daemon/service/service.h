@@ -1,7 +1,7 @@
 /* The system service: the socket, the live index, and the signals and messages of a long-running daemon. */
 #pragma once
 
-#include "service/gpu-watch.h"
+#include "service/live-gpus.h"
 #include "service/live-index.h"
 #include "service/metrics-file.h"
 #include "service/options.h"
@@ -18,7 +18,7 @@ typedef struct Service {
 
     Server server;
     LiveIndex live;
-    GpuWatch gpus;
+    LiveGpus gpus;
     MetricsFile metrics;
     Replies replies;
     uv_pipe_t listener;

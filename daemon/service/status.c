@@ -21,10 +21,10 @@ static void describe_service(Arena *arena, Service *service, json_object *object
     json_set_integer(object, "started", service->started);
     json_set_boolean(object, "settled", live_index_is_settled(&service->live));
     json_set_string(object, "waiting_for", service->live.waiting_for);
-    json_set_string(object, "watching", monitor->watcher.shortage ? "timer" : "inotify");
-    json_set_integer(object, "directories", (int64_t)monitor_count(monitor, SCOPE_DIRECTORY));
-    json_set_integer(object, "names", (int64_t)monitor_count(monitor, SCOPE_NAME));
-    json_set_integer(object, "watches", (int64_t)monitor->watcher.watches.n);
+    json_set_string(object, "watching", monitor->watches.shortage ? "timer" : "inotify");
+    json_set_integer(object, "directories", (int64_t)monitor_count(monitor, SCAN_DIRECTORY));
+    json_set_integer(object, "names", (int64_t)monitor_count(monitor, SCAN_NAME));
+    json_set_integer(object, "watches", (int64_t)monitor->watches.all.n);
     json_set_integer(object, "scans", (int64_t)monitor->n_scans);
     json_set_strings(object, "remote_mounts", monitor_remote_mounts(monitor, arena));
     json_set_integer(object, "check_interval", service->configuration.check_seconds);

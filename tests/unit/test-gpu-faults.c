@@ -1,4 +1,4 @@
-#include "health/gpu-faults.h"
+#include "health/gpu-event-tally.h"
 
 #include "diagnose/describe-faults.h"
 #include "support.h"
@@ -12,37 +12,38 @@ static KernelEvent parse(const char *record) {
 
 /* By way of JSON, as a private instance gets them. */
 static Answer answer_for(const char *vendor, const char *const *records) {
-    FaultTally *tally = arena_alloc(arena, 1, sizeof(FaultTally));
+    GpuEventTally *tally = arena_alloc(arena, 1, sizeof(GpuEventTally));
     FOR_STRINGS (record, records)
-        fault_tally_add(tally, parse(record), 1, 1);
+        gpu_event_tally_add(tally, parse(record), 1, 1);
     _cleanup_(json_putp) json_object *reply = json_object_new_object();
-    gpu_faults_to_json((GpuFaults){tally->items, tally->n}, reply);
+    gpu_events_to_json((GpuEvents){tally->items, tally->n}, reply);
     Answer answer = {0};
-    describe_gpu_faults(arena, gpu_faults_from_json(arena, reply), vendor, &answer);
+    describe_gpu_faults(arena, gpu_events_from_json(arena, reply), vendor, &answer);
     return answer;
 }
 
 static void a_full_tally_keeps_the_worst(void **state) {
     (void)state;
-    FaultTally *tally = arena_alloc(arena, 1, sizeof(FaultTally));
-    for (unsigned domain = 1; domain <= 2 * GPU_FAULTS_MAX; domain++)
-        fault_tally_add(tally, parse(arena_printf(arena, "NVRM: Xid (PCI:%04x:01:00): 48, x", domain)), 1, 1);
-    fault_tally_add(tally, parse(XID "79, x"), 2, 2);
-    fault_tally_add(tally, parse(XID "13, x"), 3, 3);
-    assert_int_equal(tally->n, GPU_FAULTS_MAX);
+    GpuEventTally *tally = arena_alloc(arena, 1, sizeof(GpuEventTally));
+    for (unsigned domain = 1; domain <= 2 * GPU_EVENTS_MAX; domain++)
+        gpu_event_tally_add(tally, parse(arena_printf(arena, "NVRM: Xid (PCI:%04x:01:00): 48, x", domain)), 1,
+                            1);
+    gpu_event_tally_add(tally, parse(XID "79, x"), 2, 2);
+    gpu_event_tally_add(tally, parse(XID "13, x"), 3, 3);
+    assert_int_equal(tally->n, GPU_EVENTS_MAX);
     assert_text(tally->items[tally->n - 1].event.code, "79");
 }
 
 static void a_fault_at_probe_outlives_its_own_load_only(void **state) {
     (void)state;
-    FaultTally *tally = arena_alloc(arena, 1, sizeof(FaultTally));
-    fault_tally_add(tally, parse(XID "48, x"), 1, 1);
-    fault_tally_add(tally, parse("NVRM: This PCI I/O region assigned to your NVIDIA device is invalid:"), 1,
-                    2);
-    fault_tally_add(tally, parse(LOADING), 1, 3);
+    GpuEventTally *tally = arena_alloc(arena, 1, sizeof(GpuEventTally));
+    gpu_event_tally_add(tally, parse(XID "48, x"), 1, 1);
+    gpu_event_tally_add(tally, parse("NVRM: This PCI I/O region assigned to your NVIDIA device is invalid:"),
+                        1, 2);
+    gpu_event_tally_add(tally, parse(LOADING), 1, 3);
     assert_int_equal(tally->n, 1);
     assert_int_equal(tally->items[0].event.kind, KERNEL_NO_ADDRESS_SPACE);
-    fault_tally_add(tally, parse(LOADING), 1, 4);
+    gpu_event_tally_add(tally, parse(LOADING), 1, 4);
     assert_int_equal(tally->n, 0);
 }
 

@@ -1,13 +1,13 @@
 /* The methods that ask what the service remembers. A private instance passes the question on. */
 #include "answer/finding.h"
 #include "catalog/families.h"
-#include "monitor/recall.h"
+#include "monitor/last-loaded.h"
 #include "service/methods.h"
 #include "service/service.h"
 
 enum {
     EVENTS_DEFAULT = 200,
-    EVENTS_RECALLED = 100,
+    EVENTS_FOR_EVIDENCE = 100,
 };
 
 static json_object *history_of(const Call *call, EventFilter filter) {
@@ -70,13 +70,13 @@ void add_history(const Call *call, Answer *answer) {
         if (finding->severity != SEVERITY_ERROR || finding->search.n == 0 || !family_of(finding->library))
             continue;
         _cleanup_(json_putp) json_object *history =
-            find_history(call, (EventFilter){finding->library, .limit = EVENTS_RECALLED});
+            find_history(call, (EventFilter){finding->library, .limit = EVENTS_FOR_EVIDENCE});
         if (!history) {
             unchecked_add(call->arena, &answer->unchecked, "when it last loaded",
                           "only the gpulibd service remembers that");
             return;
         }
-        recall(call->arena, finding, events_from_json(call->arena, history));
+        add_last_loaded(call->arena, finding, events_from_json(call->arena, history));
     }
 }
 

@@ -1,4 +1,4 @@
-#include "service/errand.h"
+#include "service/subprocess.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -10,22 +10,22 @@ enum {
     OUTPUT_BYTES_MAX = 8 << 20,
 };
 
-struct ErrandChild {
+struct Child {
     uv_process_t process;
     uv_pipe_t output;
     int n_open_handles;
-    Errand *errand;
+    Subprocess *subprocess;
     Inbox inbox;
 };
 
 /* The NUL tells a whole result from that of a child which died. */
-int errand_deliver(const char *output) {
+int subprocess_deliver(const char *output) {
     return fwrite(output, strlen(output) + 1, 1, stdout) == 1 && fflush(stdout) == 0 ? EXIT_SUCCESS
                                                                                      : EXIT_FAILURE;
 }
 
 static void on_handle_closed(uv_handle_t *handle) {
-    ErrandChild *child = handle->data;
+    Child *child = handle->data;
     if (--child->n_open_handles > 0)
         return;
     inbox_done(&child->inbox);
@@ -40,24 +40,24 @@ static void close_handle(uv_handle_t *handle) {
 static void on_exit_of_child(uv_process_t *process, int64_t status, int signal_number) {
     (void)status;
     (void)signal_number;
-    ErrandChild *child = process->data;
-    child->errand->n_unreaped--;
+    Child *child = process->data;
+    child->subprocess->n_unreaped--;
     close_handle((uv_handle_t *)process);
 }
 
-static void end_current(Errand *errand, bool by_force) {
-    ErrandChild *child = errand->current;
-    errand->current = NULL;
-    uv_timer_stop(&errand->deadline);
+static void end_current(Subprocess *subprocess, bool by_force) {
+    Child *child = subprocess->current;
+    subprocess->current = NULL;
+    uv_timer_stop(&subprocess->deadline);
     close_handle((uv_handle_t *)&child->output);
     if (by_force && !uv_is_closing((uv_handle_t *)&child->process))
         uv_process_kill(&child->process, SIGKILL);
 }
 
 static void on_deadline(uv_timer_t *timer) {
-    Errand *errand = timer->data;
-    end_current(errand, true);
-    errand->on_done(errand->context, NULL, "ran out of time");
+    Subprocess *subprocess = timer->data;
+    end_current(subprocess, true);
+    subprocess->on_done(subprocess->context, NULL, "ran out of time");
 }
 
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
@@ -68,19 +68,19 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 }
 
 static void on_output(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
-    ErrandChild *child = stream->data;
-    Errand *errand = child->errand;
+    Child *child = stream->data;
+    Subprocess *subprocess = child->subprocess;
     if (size > 0)
         inbox_append(&child->inbox, buffer->base, (size_t)size);
 
     const char *output = (const char *)inbox_take(&child->inbox).data;
     if (output || size < 0 || inbox_pending(&child->inbox) > OUTPUT_BYTES_MAX) {
-        end_current(errand, !output);
-        errand->on_done(errand->context, output, output ? NULL : "gave no result");
+        end_current(subprocess, !output);
+        subprocess->on_done(subprocess->context, output, output ? NULL : "gave no result");
     }
 }
 
-static int spawn(ErrandChild *child, Strings arguments) {
+static int spawn(Child *child, Strings arguments) {
     _cleanup_(arena_done) Arena arena = {0};
     char **words = arena_alloc(&arena, arguments.n + 2, sizeof(char *));
     words[0] = arena_strdup(&arena, "gpulibd");
@@ -101,42 +101,42 @@ static int spawn(ErrandChild *child, Strings arguments) {
     return uv_spawn(child->output.loop, &child->process, &options);
 }
 
-const char *errand_start(Errand *errand, Strings arguments) {
-    if (errand->n_unreaped >= UNREAPED_MAX)
+const char *subprocess_start(Subprocess *subprocess, Strings arguments) {
+    if (subprocess->n_unreaped >= UNREAPED_MAX)
         return "was not started, since earlier ones are stuck in the kernel";
 
-    ErrandChild *child = errand->current = xcalloc(1, sizeof(ErrandChild));
-    *child = (ErrandChild){.n_open_handles = 2, .errand = errand};
-    uv_pipe_init(errand->deadline.loop, &child->output, 0);
+    Child *child = subprocess->current = xcalloc(1, sizeof(Child));
+    *child = (Child){.n_open_handles = 2, .subprocess = subprocess};
+    uv_pipe_init(subprocess->deadline.loop, &child->output, 0);
     int r = spawn(child, arguments);
     child->process.data = child->output.data = child;
     if (r < 0) {
         close_handle((uv_handle_t *)&child->process);
-        end_current(errand, false);
+        end_current(subprocess, false);
         return "could not be started";
     }
     /* One that is stuck must not keep the service from ending. */
     uv_unref((uv_handle_t *)&child->process);
-    errand->n_unreaped++;
+    subprocess->n_unreaped++;
     uv_read_start((uv_stream_t *)&child->output, on_allocate, on_output);
-    uv_timer_start(&errand->deadline, on_deadline, UINT64_C(1000) * QUESTION_SECONDS_MAX, 0);
+    uv_timer_start(&subprocess->deadline, on_deadline, UINT64_C(1000) * QUESTION_SECONDS_MAX, 0);
     return NULL;
 }
 
-void errand_init(Errand *errand, uv_loop_t *loop, ErrandDone *on_done, void *context) {
-    *errand = (Errand){.on_done = on_done, .context = context};
-    uv_timer_init(loop, &errand->deadline);
-    errand->deadline.data = errand;
+void subprocess_init(Subprocess *subprocess, uv_loop_t *loop, SubprocessDone *on_done, void *context) {
+    *subprocess = (Subprocess){.on_done = on_done, .context = context};
+    uv_timer_init(loop, &subprocess->deadline);
+    subprocess->deadline.data = subprocess;
 }
 
-static void close_if_child(uv_handle_t *handle, void *errand) {
-    if (handle->type == UV_PROCESS && ((ErrandChild *)handle->data)->errand == errand)
+static void close_if_child(uv_handle_t *handle, void *subprocess) {
+    if (handle->type == UV_PROCESS && ((Child *)handle->data)->subprocess == subprocess)
         close_handle(handle);
 }
 
-void errand_close(Errand *errand) {
-    if (errand->current)
-        end_current(errand, true);
-    uv_walk(errand->deadline.loop, close_if_child, errand);
-    uv_close((uv_handle_t *)&errand->deadline, NULL);
+void subprocess_close(Subprocess *subprocess) {
+    if (subprocess->current)
+        end_current(subprocess, true);
+    uv_walk(subprocess->deadline.loop, close_if_child, subprocess);
+    uv_close((uv_handle_t *)&subprocess->deadline, NULL);
 }

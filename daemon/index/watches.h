@@ -10,12 +10,12 @@ typedef struct Watch {
     bool wanted;
 } Watch;
 
-typedef struct Watcher {
+typedef struct Watches {
     int fd; /* -1 if inotify is not to be had */
     Arena arena;
-    VEC(Watch) watches; /* sorted by descriptor; one directory can have several paths */
-    int shortage;       /* the errno that kept a directory from being watched, or 0 */
-} Watcher;
+    VEC(Watch) all; /* sorted by descriptor; one directory can have several paths */
+    int shortage;   /* the errno that kept a directory from being watched, or 0 */
+} Watches;
 
 typedef struct Change {
     const char *directory; /* NULL: events were lost, so anything may have changed */
@@ -25,14 +25,14 @@ typedef struct Change {
 
 typedef void ChangeHandler(void *context, const Change *change);
 
-void watcher_init(Watcher *watcher);
-void watcher_done(Watcher *watcher);
+void watches_init(Watches *watches);
+void watches_done(Watches *watches);
 
 /* Watches whatever directory has this path now. */
-void watcher_add(Watcher *watcher, const char *path);
+void watches_add(Watches *watches, const char *path);
 /* Between these two, add every directory that is still wanted. The other watches then end. */
-void watcher_begin_sweep(Watcher *watcher);
-void watcher_end_sweep(Watcher *watcher);
+void watches_begin_sweep(Watches *watches);
+void watches_end_sweep(Watches *watches);
 
 /* Hands over the events that are waiting. */
-void watcher_read(Watcher *watcher, ChangeHandler *handler, void *context);
+void watches_read(Watches *watches, ChangeHandler *handler, void *context);

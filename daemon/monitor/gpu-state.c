@@ -1,4 +1,4 @@
-#include "monitor/gpu-memory.h"
+#include "monitor/gpu-state.h"
 
 #include <time.h>
 
@@ -7,9 +7,9 @@
 #include "monitor/monitor.h"
 #include "monitor/policy.h"
 
-void gpu_memory_done(GpuMemory *memory) {
-    free(memory->boot_id);
-    arena_done(&memory->clearances_arena);
+void gpu_state_done(GpuState *gpus) {
+    free(gpus->boot_id);
+    arena_done(&gpus->acknowledgements_arena);
 }
 
 void monitor_learn_boot_id(Monitor *monitor, const char *given) {
@@ -20,42 +20,43 @@ void monitor_learn_boot_id(Monitor *monitor, const char *given) {
 }
 
 static KnownCards known_cards(const Monitor *monitor, Arena *arena) {
-    return known_cards_parse(arena, scope_facts(scopes_find(&monitor->scopes, SCOPE_CARDS, "")));
+    return known_cards_parse(arena, scan_unit_facts(scan_units_find(&monitor->units, SCAN_CARDS, "")));
 }
 
 void monitor_survey_gpus(Monitor *monitor) {
-    GpuMemory *memory = &monitor->gpus;
+    GpuState *gpus = &monitor->gpus;
     _cleanup_(arena_done) Arena arena = {0};
     _cleanup_(host_closep) Host *host = monitor_new_host(monitor, &arena);
     if (!host)
         return;
 
-    arena_done(&memory->clearances_arena);
-    memory->clearances = clearances_read(host, &memory->clearances_arena, memory->boot_id);
-    fault_tally_clear(&memory->tally, memory->clearances);
+    arena_done(&gpus->acknowledgements_arena);
+    gpus->acknowledgements = acknowledgements_read(host, &gpus->acknowledgements_arena, gpus->boot_id);
+    gpu_event_tally_acknowledge(&gpus->tally, gpus->acknowledgements);
 
-    KnownCards cards = known_cards_update(host, known_cards(monitor, &arena), memory->clearances, time(NULL));
+    KnownCards cards =
+        known_cards_update(host, known_cards(monitor, &arena), gpus->acknowledgements, time(NULL));
     const char *text = known_cards_format(&arena, cards);
-    Scope *scope = scopes_ensure(&monitor->scopes, SCOPE_CARDS, "");
-    if (!streq(scope_facts(scope) ?: NO_FACTS, text)) {
-        xstrreplace(&scope->fresh, text);
-        memory->n_card_changes++;
+    ScanUnit *unit = scan_units_ensure(&monitor->units, SCAN_CARDS, "");
+    if (!streq(scan_unit_facts(unit) ?: NO_FACTS, text)) {
+        xstrreplace(&unit->fresh, text);
+        gpus->n_card_changes++;
     }
 }
 
 void monitor_put_kernel_record(Monitor *monitor, Span message, int64_t time, uint64_t microseconds) {
     KernelEvent event = kernel_event_parse(message);
-    if (!clearances_cover(monitor->gpus.clearances, event.device.text, microseconds))
-        fault_tally_add(&monitor->gpus.tally, event, time, microseconds);
+    if (!acknowledgements_cover(monitor->gpus.acknowledgements, event.device.text, microseconds))
+        gpu_event_tally_add(&monitor->gpus.tally, event, time, microseconds);
 }
 
-GpuFaults monitor_gpu_faults(const Monitor *monitor, Arena *arena) {
-    const GpuMemory *memory = &monitor->gpus;
-    GpuFaults faults = {0};
-    for (size_t i = 0; memory->log_is_read && i < memory->tally.n; i++)
-        VEC_PUSH(arena, faults, memory->tally.items[i]);
-    known_cards_add_faults(arena, known_cards(monitor, arena), &faults);
-    return faults;
+GpuEvents monitor_gpu_events(const Monitor *monitor, Arena *arena) {
+    const GpuState *gpus = &monitor->gpus;
+    GpuEvents events = {0};
+    for (size_t i = 0; gpus->log_is_read && i < gpus->tally.n; i++)
+        VEC_PUSH(arena, events, gpus->tally.items[i]);
+    known_cards_add_faults(arena, known_cards(monitor, arena), &events);
+    return events;
 }
 
 static void add_open_findings(const Monitor *monitor, Arena *arena, Facts *findings) {
@@ -73,7 +74,7 @@ void monitor_add_gpu_findings(const Monitor *monitor, Arena *arena, Facts *findi
     }
 
     Answer answer = {0};
-    describe_gpu_faults(arena, monitor_gpu_faults(monitor, arena), NULL, &answer);
+    describe_gpu_faults(arena, monitor_gpu_events(monitor, arena), NULL, &answer);
     FOR_EACH (finding, answer.findings) {
         const char *code = cause_code(finding.cause);
         if (finding.severity != SEVERITY_NOTE &&
@@ -90,6 +91,6 @@ bool monitor_has_gpu_news(const Monitor *monitor) {
     Facts after = {0};
     add_open_findings(monitor, &arena, &before);
     monitor_add_gpu_findings(monitor, &arena, &after);
-    const Scope *cards = scopes_find(&monitor->scopes, SCOPE_CARDS, "");
+    const ScanUnit *cards = scan_units_find(&monitor->units, SCAN_CARDS, "");
     return (cards && cards->fresh) || !streq(facts_format(&arena, before), facts_format(&arena, after));
 }

@@ -2,22 +2,22 @@
  * start, and the cards that it has seen, which are part of the stored state. */
 #pragma once
 
-#include "health/gpu-faults.h"
+#include "health/gpu-event-tally.h"
 #include "monitor/facts.h"
 
 typedef struct Monitor Monitor;
 
 /* A zeroed one is empty. */
-typedef struct GpuMemory {
+typedef struct GpuState {
     char *boot_id; /* NULL if it is not known */
-    FaultTally tally;
-    Arena clearances_arena;
-    Clearances clearances;
+    GpuEventTally tally;
+    Arena acknowledgements_arena;
+    Acknowledgements acknowledgements;
     bool log_is_read; /* to its end, once. Until then, a fault may be history, or yet to be come upon */
     uint64_t n_card_changes;
-} GpuMemory;
+} GpuState;
 
-void gpu_memory_done(GpuMemory *memory);
+void gpu_state_done(GpuState *gpus);
 
 /* From the kernel, unless it is given. */
 void monitor_learn_boot_id(Monitor *monitor, const char *given);
@@ -25,7 +25,7 @@ void monitor_learn_boot_id(Monitor *monitor, const char *given);
 void monitor_survey_gpus(Monitor *monitor);
 void monitor_put_kernel_record(Monitor *monitor, Span message, int64_t time, uint64_t microseconds);
 
-GpuFaults monitor_gpu_faults(const Monitor *monitor, Arena *arena);
+GpuEvents monitor_gpu_events(const Monitor *monitor, Arena *arena);
 /* Appends those that are to be raised. */
 void monitor_add_gpu_findings(const Monitor *monitor, Arena *arena, Facts *findings);
 /* Whether a commit would record anything about the GPUs. */

@@ -1,4 +1,4 @@
-#include "monitor/recall.h"
+#include "monitor/last-loaded.h"
 
 #include "base/times.h"
 
@@ -16,7 +16,7 @@ static const Event *last_turn_of(Events events, const char *name) {
     return NULL;
 }
 
-void recall(Arena *arena, Finding *finding, Events events) {
+void add_last_loaded(Arena *arena, Finding *finding, Events events) {
     const Event *stop = last_turn_of(events, finding->library);
     /* The history knows a plain program's view. A fault of the caller's own making has another cause. */
     if (!stop || !streq(stop->kind, EVENT_STOPPED_LOADING) ||

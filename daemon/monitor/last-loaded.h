@@ -5,4 +5,4 @@
 #include "answer/event.h"
 
 /* `events` are the latest about the finding's library, oldest first. */
-void recall(Arena *arena, Finding *finding, Events events);
+void add_last_loaded(Arena *arena, Finding *finding, Events events);

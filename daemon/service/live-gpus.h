@@ -8,11 +8,11 @@
 #include "service/log-reader.h"
 #include "service/replies.h"
 
-typedef struct GpuWatch {
+typedef struct LiveGpus {
     LiveIndex *live;
     Replies *replies;
     LogReader reader;
-    Watcher watcher;
+    Watches watches;
 
     uv_poll_t notifications;
     uv_poll_t kmsg;
@@ -22,19 +22,18 @@ typedef struct GpuWatch {
     uint64_t last_read; /* loop time */
     bool survey_due;
     uint64_t state_published;
-} GpuWatch;
+} LiveGpus;
 
 /* `boot_id` is NULL for the one in /proc. */
-void gpu_watch_start(GpuWatch *watch, uv_loop_t *loop, LiveIndex *live, Replies *replies,
-                     const char *boot_id);
-void gpu_watch_reconfigure(GpuWatch *watch);
-void gpu_watch_close(GpuWatch *watch);
+void live_gpus_start(LiveGpus *gpus, uv_loop_t *loop, LiveIndex *live, Replies *replies, const char *boot_id);
+void live_gpus_reconfigure(LiveGpus *gpus);
+void live_gpus_close(LiveGpus *gpus);
 /* Follows the loop's last run. */
-void gpu_watch_done(GpuWatch *watch);
+void live_gpus_done(LiveGpus *gpus);
 
 /* Does now what has been put off, since somebody asks. It may clear the replies. */
-void gpu_watch_catch_up(GpuWatch *watch);
+void live_gpus_catch_up(LiveGpus *gpus);
 /* The same, and looks at the bus, which sends no notifications. */
-void gpu_watch_survey(GpuWatch *watch);
+void live_gpus_survey(LiveGpus *gpus);
 /* Why the faults may be incomplete, or NULL. */
-const char *gpu_watch_gap(const GpuWatch *watch);
+const char *live_gpus_gap(const LiveGpus *gpus);

@@ -1,11 +1,11 @@
-/* The set of scopes: which ones there should be, given what the earlier ones have found. */
+/* The set of units: which ones there should be, given what the earlier ones have found. */
 #pragma once
 
 #include "host/footprint.h"
 #include "monitor/scan.h"
 
-typedef struct Scope {
-    ScopeKind kind;
+typedef struct ScanUnit {
+    ScanKind kind;
     char *key;
     char *known;          /* its facts as the history has them; NULL if it is new */
     char *fresh;          /* as scanned since, or NULL */
@@ -16,23 +16,23 @@ typedef struct Scope {
     bool due;   /* to be scanned in this round */
     bool needs_child;
     bool unsaved;
-} Scope;
+} ScanUnit;
 
-typedef struct Scopes {
+typedef struct ScanUnits {
     Arena arena;
-    VEC(Scope *) all; /* sorted by kind, then by key */
+    VEC(ScanUnit *) all; /* sorted by kind, then by key */
     Arena spellings_arena;
     Strings spellings; /* of the indexed directories */
-} Scopes;
+} ScanUnits;
 
-void scopes_done(Scopes *scopes);
-Scope *scopes_find(const Scopes *scopes, ScopeKind kind, const char *key);
+void scan_units_done(ScanUnits *units);
+ScanUnit *scan_units_find(const ScanUnits *units, ScanKind kind, const char *key);
 /* A new one is due. */
-Scope *scopes_ensure(Scopes *scopes, ScopeKind kind, const char *key);
+ScanUnit *scan_units_ensure(ScanUnits *units, ScanKind kind, const char *key);
 /* Frees those that are neither wanted nor hold anything that the history still has to hear. */
-void scopes_prune(Scopes *scopes);
+void scan_units_prune(ScanUnits *units);
 
 /* The newest facts, committed or not. */
-const char *scope_facts(const Scope *scope);
-void scopes_follow_layout(Scopes *scopes);
-void scopes_follow_directories(Scopes *scopes);
+const char *scan_unit_facts(const ScanUnit *unit);
+void scan_units_follow_layout(ScanUnits *units);
+void scan_units_follow_directories(ScanUnits *units);

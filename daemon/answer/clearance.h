@@ -1,9 +1,0 @@
-/* An administrator's acknowledgement of GPU faults. Every method is read-only, so it reaches the service as a
- * file that only root can write: named after a PCI address or CLEARANCE_OF_ALL, and holding the boot's id and
- * then the microseconds of CLOCK_MONOTONIC, since the time of day can be set back. */
-#pragma once
-
-/* Not below the state directory, which belongs to the service's user. */
-#define CLEARANCE_DIRECTORY "/var/lib/gpulib-cleared"
-#define CLEARANCE_OF_ALL "all"
-#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
