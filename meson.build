@@ -111,7 +111,8 @@ gpulibctl = executable(
 executable(
   'gpulib-probe',
   probe_sources,
-  link_with: common,
+  # Without core's libraries: the probe must need none that the caller's environment could break.
+  link_with: [core, common],
   include_directories: daemon_includes,
   dependencies: [json_c_headers, json_c_archive, dependency('dl')],
   link_args: host_libc_link_args,

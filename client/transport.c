@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "answer/gpu-vendors.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/process-info.h"
@@ -114,12 +115,16 @@ json_object *ask_private_instance(Arena *arena, json_object *request, int stream
     return reply;
 }
 
+static bool cgroup_denies(const char *node) {
+    return access(node, R_OK | W_OK) < 0 && errno == EPERM;
+}
+
 /* The service can see a device's mode, but not our device cgroup. */
 static bool is_denied_a_gpu(void) {
-    FOR_STRINGS (node, STRINGS("/dev/nvidiactl", "/dev/nvidia0", "/dev/kfd", "/dev/dri/renderD128"))
-        if (access(node, R_OK | W_OK) < 0 && errno == EPERM)
+    FOR_ROWS (vendor, gpu_vendors)
+        if (vendor->shared_node && cgroup_denies(vendor->shared_node))
             return true;
-    return false;
+    return cgroup_denies("/dev/nvidia0") || cgroup_denies("/dev/dri/renderD128");
 }
 
 json_object *ask(Arena *arena, json_object *request) {

@@ -13,6 +13,7 @@ common = static_library(
     'answer/error-codes.c',
     'answer/event.c',
     'answer/finding.c',
+    'answer/gpu-vendors.c',
     'answer/metrics.c',
     'answer/symptom.c',
     'base/arena.c',

@@ -1,5 +1,6 @@
 #include "answer/metrics.h"
 
+#include "answer/gpu-vendors.h"
 #include "base/escape.h"
 #include "config.h"
 
@@ -82,8 +83,8 @@ static Samples complete(Arena *arena, json_object *reply) {
 static Samples gpus(Arena *arena, json_object *reply) {
     Samples samples = {0};
     /* So that the last card's going shows as a drop, and not as a series that ends. */
-    FOR_STRINGS (vendor, STRINGS("AMD", "Intel", "NVIDIA"))
-        count(arena, &samples, label(arena, "vendor", vendor), 0);
+    FOR_ROWS (vendor, gpu_vendors)
+        count(arena, &samples, label(arena, "vendor", vendor->name), 0);
     FOR_JSON (gpu, of_system(reply, "gpus"))
         count(arena, &samples, labels_of(arena, gpu.value, STRINGS("vendor")), 1);
     return samples;

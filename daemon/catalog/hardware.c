@@ -1,10 +1,5 @@
 #include "catalog/hardware.h"
 
-static const struct {
-    unsigned id;
-    const char *name;
-} vendors[] = {{PCI_VENDOR_NVIDIA, "NVIDIA"}, {PCI_VENDOR_AMD, "AMD"}, {PCI_VENDOR_INTEL, "Intel"}};
-
 static const Generation generations[] = {
     {0x0000, "Kepler or older", FLAVOUR_PROPRIETARY, 0, 470},
     {0x1340, "Maxwell, Pascal or Volta", FLAVOUR_PROPRIETARY, 0, 580},
@@ -54,13 +49,6 @@ static const struct {
     {0x2f00, 0x2f7f, 120}, /* GB205 */
     {0x3180, 0x31ff, 103}, /* GB110 */
 };
-
-const char *gpu_vendor_name(unsigned vendor) {
-    FOR_ROWS (row, vendors)
-        if (row->id == vendor)
-            return row->name;
-    return NULL;
-}
 
 const Generation *nvidia_generation(unsigned device) {
     const Generation *found = generations;

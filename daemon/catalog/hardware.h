@@ -1,16 +1,7 @@
-/* GPU vendors, and which of NVIDIA's drivers and toolkits serve which card. */
+/* Which of NVIDIA's drivers and toolkits serve which card. */
 #pragma once
 
-#include "base/macros.h"
-
-enum {
-    PCI_VENDOR_NVIDIA = 0x10de,
-    PCI_VENDOR_AMD = 0x1002,
-    PCI_VENDOR_INTEL = 0x8086,
-};
-
-/* NULL for a vendor whose display controllers do not compute, such as a server's console. */
-const char *gpu_vendor_name(unsigned vendor);
+#include "answer/gpu-vendors.h"
 
 typedef enum ModuleFlavour {
     FLAVOUR_EITHER,

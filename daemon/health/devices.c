@@ -10,32 +10,11 @@
 #define CONTROL_NODE "/dev/nvidiactl"
 #define UVM_NODE "/dev/nvidia-uvm"
 
-static const struct {
-    unsigned vendor;
-    const char *const *drivers; /* the first is the one to load */
-    const char *shared_node;
-    const char *const *variables;
-    const char *container_option;
-} makers[] = {
-    {PCI_VENDOR_NVIDIA, STRINGS("nvidia"), NULL, STRINGS("CUDA_VISIBLE_DEVICES"), "--gpus all"},
-    {PCI_VENDOR_AMD, STRINGS("amdgpu"), "/dev/kfd", STRINGS("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"),
-     "--device /dev/kfd --device /dev/dri"},
-    {PCI_VENDOR_INTEL, STRINGS("i915", "xe"), NULL, NULL, "--device /dev/dri"},
-};
-
 typedef struct Inspection {
     Checkup *checkup;
-    typeof(&makers[0]) maker;
+    const GpuVendor *vendor;
     const char *library;
 } Inspection;
-
-static Inspection inspection_of(Checkup *checkup, unsigned vendor, const char *library) {
-    Inspection inspection = {checkup, makers, library};
-    FOR_ROWS (maker, makers)
-        if (maker->vendor == vendor)
-            inspection.maker = maker;
-    return inspection;
-}
 
 static Finding head(const Inspection *inspection, Cause cause, const char *subject) {
     return (Finding){
@@ -118,7 +97,7 @@ static Finding *report_missing(const Inspection *inspection, const char *path) {
                                     "This container was started without %s.", path);
     finding_add_hint(checkup->arena, finding, false,
                      "Create the container again with `docker run %s` or the like%s.",
-                     inspection->maker->container_option,
+                     inspection->vendor->container_option,
                      streq(path, UVM_NODE) ? ", after `nvidia-modprobe -u -c0` on the host" : "");
     return NULL;
 }
@@ -230,7 +209,7 @@ size_t count_usable_nvidia_gpus(Checkup *checkup) {
 }
 
 void check_nvidia_devices(Checkup *checkup, bool needs_uvm) {
-    Inspection inspection = inspection_of(checkup, PCI_VENDOR_NVIDIA, NVIDIA_LIBRARY);
+    Inspection inspection = {checkup, gpu_vendor(PCI_VENDOR_NVIDIA), NVIDIA_LIBRARY};
     Host *host = checkup->host;
     const Node *uvm = needs_uvm ? host_resolve(host, UVM_NODE).node : NULL;
     Strings gpus = nvidia_gpu_nodes(checkup);
@@ -251,14 +230,14 @@ void check_nvidia_devices(Checkup *checkup, bool needs_uvm) {
 }
 
 void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const char *library) {
-    Inspection inspection = inspection_of(checkup, vendor, library);
+    Inspection inspection = {checkup, gpu_vendor(vendor), library};
     const Card *unbound = NULL;
     Strings nodes = {0};
     bool any_bound = false;
     for (size_t i = 0; i < cards.n; i++) {
         const Card *card = &cards.items[i];
-        bool bound =
-            card->vendor == vendor && card->driver && matches_any(card->driver, inspection.maker->drivers);
+        bool bound = card->vendor == vendor && card->driver &&
+                     matches_any(card->driver, inspection.vendor->kernel_drivers);
         any_bound |= bound;
         if (bound && card_render_node(checkup->host, card))
             VEC_PUSH(checkup->arena, nodes, card_render_node(checkup->host, card));
@@ -266,7 +245,7 @@ void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const
             unbound = card;
     }
     if (unbound && !any_bound)
-        check_unbound_card(checkup, unbound, inspection.maker->drivers[0], library);
+        check_unbound_card(checkup, unbound, inspection.vendor->kernel_drivers[0], library);
     if (!unbound && !any_bound && host_directory(checkup->host, PCI_DEVICES)) {
         Finding *finding =
             findings_add(checkup->arena, &checkup->findings, head(&inspection, CAUSE_NO_GPU, library),
@@ -278,7 +257,7 @@ void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const
     if (!any_bound)
         return;
 
-    const char *shared = inspection.maker->shared_node;
+    const char *shared = inspection.vendor->shared_node;
     const char *missing = nodes.n > 0 ? nodes.items[0] : NULL;
     FOR_EACH (node, nodes)
         missing = host_exists(checkup->host, node) ? NULL : missing;
@@ -290,7 +269,7 @@ void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const
         finding_add_hint(
             checkup->arena, finding, true,
             "Read the kernel log: %s should have made it as it started, and says there why it did not.",
-            inspection.maker->drivers[0]);
+            inspection.vendor->kernel_drivers[0]);
     if (!missing && (!shared || check_access(&inspection, just(checkup->arena, shared))))
         check_access(&inspection, nodes);
 }
@@ -305,9 +284,8 @@ static bool hides_all(const char *value, size_t n_gpus) {
 }
 
 void check_visible_devices(Checkup *checkup, Environment environment, unsigned vendor, size_t n_gpus) {
-    Inspection inspection = inspection_of(
-        checkup, vendor, vendor == PCI_VENDOR_NVIDIA ? NVIDIA_LIBRARY : "libhsa-runtime64.so.1");
-    FOR_STRINGS (variable, inspection.maker->variables) {
+    Inspection inspection = {checkup, gpu_vendor(vendor), gpu_vendor(vendor)->hiding_library};
+    FOR_STRINGS (variable, inspection.vendor->hiding_variables) {
         const char *value = environment_get(environment, variable);
         /* What an empty value does under ROCm is not known for sure. */
         if (!value || n_gpus == 0 || !hides_all(value, n_gpus) || (!*value && vendor != PCI_VENDOR_NVIDIA))

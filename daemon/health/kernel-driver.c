@@ -308,7 +308,7 @@ bool check_nvidia_module(Checkup *checkup) {
         return false;
     }
 
-    Cards cards = pci_cards(checkup->host);
+    Cards cards = pci_read_bus(checkup->host).cards;
     const Card *own = NULL;
     const Card *passthrough = NULL;
     for (size_t i = 0; i < cards.n; i++) {

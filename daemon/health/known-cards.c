@@ -1,40 +1,6 @@
 #include "health/known-cards.h"
 
-#include "base/path.h"
 #include "health/machine.h"
-
-static const char *attribute(Host *host, const char *device, const char *name) {
-    const char *text = host_read_kernel_constant(host, path_join(host_arena(host), device, name));
-    return text ? text_trim(host_arena(host), text, BLANKS) : NULL;
-}
-
-/* False if the device cannot be read. Virtual functions come and go at an administrator's word. */
-static bool add_if_gpu(Host *host, const char *device, KnownCards *cards) {
-    const char *class = attribute(host, device, "class");
-    if (!class || !matches_any(class, STRINGS("0x03*", "0x1200*")) ||
-        host_entry(host, path_join(host_arena(host), device, "physfn")))
-        return class;
-
-    const char *id = attribute(host, device, "vendor");
-    unsigned vendor = id ? (unsigned)strtoul(id, NULL, 16) : 0;
-    if (pci_is_gpu(vendor, class))
-        VEC_PUSH(host_arena(host), *cards,
-                 (KnownCard){path_basename(device), gpu_vendor_name(vendor),
-                             attribute(host, device, "device") ?: ""});
-    return id;
-}
-
-/* False unless the whole bus was seen: a card that could not be looked at is not lost. */
-static bool read_bus(Host *host, KnownCards *ret) {
-    const Node *bus = host_directory(host, PCI_DEVICES);
-    if (!bus || !host_can_list(host, bus))
-        return false;
-    Entries entries = host_list(host, bus);
-    FOR_EACH (entry, entries)
-        if (!add_if_gpu(host, path_join(host_arena(host), PCI_DEVICES, entry.name), ret))
-            return false;
-    return true;
-}
 
 /* Pairs each known card with at most one that is here, and returns those left over. */
 static KnownCards unmatched(Arena *arena, KnownCards known, KnownCards here, bool *taken, bool in_place) {
@@ -67,11 +33,17 @@ KnownCards known_cards_update(Host *host, KnownCards before, Acknowledgements ac
     /* A container sees the bus of whichever host it runs on. */
     if (machine_read(host).container)
         return cards;
-    if (!read_bus(host, &cards))
+    /* A card that could not be looked at is not lost. */
+    PciBus bus = pci_read_bus(host);
+    if (!bus.complete)
         return before;
-    for (size_t i = 0; i < cards.n; i++)
-        cards.items[i].acknowledgement =
-            acknowledgements_mark(arena, acknowledgements, cards.items[i].address);
+    /* Virtual functions come and go at an administrator's word. */
+    FOR_EACH (card, bus.cards)
+        if (!card.virtual_function)
+            VEC_PUSH(arena, cards,
+                     (KnownCard){card.address, gpu_vendor_name(card.vendor),
+                                 arena_printf(arena, "0x%04x", card.device),
+                                 acknowledgements_mark(arena, acknowledgements, card.address)});
 
     /* Addresses shift when any device is added, so a card of the same model at a new one is the same card. */
     bool *taken = arena_alloc(arena, cards.n + 1, sizeof(bool));

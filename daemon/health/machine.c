@@ -49,7 +49,7 @@ Gpus machine_gpus(Host *host, const Machine *machine) {
     if (machine->module_version || machine->tegra || host_exists(host, "/dev/nvidiactl"))
         gpus.nvidia = PRESENCE_PRESENT;
 
-    gpus.cards = pci_cards(host);
+    gpus.cards = pci_read_bus(host).cards;
     FOR_EACH (card, gpus.cards) {
         if (card.vendor == PCI_VENDOR_NVIDIA)
             gpus.nvidia = PRESENCE_PRESENT;

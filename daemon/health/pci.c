@@ -11,45 +11,59 @@ enum {
 #define DISPLAY_CLASS "0x03"
 #define ACCELERATOR_CLASS "0x1200"
 
+static const char *const passthrough_drivers[] = {"vfio*",    "*-vfio-*", "*_vfio_*",
+                                                  "pci-stub", "pciback",  NULL};
+
 static const char *attribute(Host *host, const char *device, const char *name) {
-    const char *text = host_read_kernel_constant(host, path_join(host_arena(host), device, name));
-    return text ? text : "";
+    return host_read_kernel_constant(host, path_join(host_arena(host), device, name));
 }
 
-static bool is_passthrough(Host *host, const char *device, const char *driver) {
-    if (driver)
-        return matches_any(driver, STRINGS("vfio*", "*-vfio-*", "*_vfio_*", "pci-stub", "pciback"));
+static unsigned hex_id(const char *text) {
+    return text ? (unsigned)strtoul(text, NULL, 16) : 0;
+}
+
+/* A card without a driver may be waiting for its virtual machine to start. */
+static bool is_passthrough(Host *host, const char *device, const Card *card) {
+    if (card->driver)
+        return matches_any(card->driver, passthrough_drivers);
     const char *override =
         host_read_kernel_text(host, path_join(host_arena(host), device, "driver_override"));
-    return (override && *override != '\n' && !starts_with(override, "(null)")) ||
-           host_entry(host, path_join(host_arena(host), device, "physfn"));
+    return (override && *override != '\n' && !starts_with(override, "(null)")) || card->virtual_function;
 }
 
-/* Intel's accelerators are no GPUs. */
-bool pci_is_gpu(unsigned vendor, const char *class) {
-    return gpu_vendor_name(vendor) && (starts_with(class, DISPLAY_CLASS) ||
-                                       (vendor != PCI_VENDOR_INTEL && starts_with(class, ACCELERATOR_CLASS)));
-}
-
-Cards pci_cards(Host *host) {
+/* Returns whether the device could be identified. */
+static bool add_if_gpu(Host *host, const char *address, Cards *cards) {
     Arena *arena = host_arena(host);
-    Cards cards = {0};
-    Strings devices = host_glob(host, PCI_DEVICES "/*");
-    FOR_EACH (device, devices) {
-        const char *class = attribute(host, device, "class");
-        if (!starts_with(class, DISPLAY_CLASS) && !starts_with(class, ACCELERATOR_CLASS))
-            continue;
-        Card card = {path_basename(device), (unsigned)strtoul(attribute(host, device, "vendor"), NULL, 16)};
-        if (!pci_is_gpu(card.vendor, class))
-            continue;
+    const char *device = path_join(arena, PCI_DEVICES, address);
+    const char *class = attribute(host, device, "class");
+    if (!class || (!starts_with(class, DISPLAY_CLASS) && !starts_with(class, ACCELERATOR_CLASS)))
+        return class;
+    const char *vendor_id = attribute(host, device, "vendor");
+    const GpuVendor *vendor = gpu_vendor(hex_id(vendor_id));
+    if (!vendor || (starts_with(class, ACCELERATOR_CLASS) && !vendor->accelerators_are_gpus))
+        return vendor_id;
 
-        const Node *driver = host_entry(host, path_join(arena, device, "driver"));
-        card.device = (unsigned)strtoul(attribute(host, device, "device"), NULL, 16);
-        card.driver = driver && driver->target ? path_basename(driver->target) : NULL;
-        card.passthrough = is_passthrough(host, device, card.driver);
-        VEC_PUSH(arena, cards, card);
-    }
-    return cards;
+    const char *device_id = attribute(host, device, "device");
+    const Node *driver = host_entry(host, path_join(arena, device, "driver"));
+    Card card = {
+        .address = address,
+        .vendor = vendor->id,
+        .device = hex_id(device_id),
+        .driver = driver && driver->target ? path_basename(driver->target) : NULL,
+        .virtual_function = host_entry(host, path_join(arena, device, "physfn")),
+    };
+    card.passthrough = is_passthrough(host, device, &card);
+    VEC_PUSH(arena, *cards, card);
+    return device_id;
+}
+
+PciBus pci_read_bus(Host *host) {
+    const Node *directory = host_directory(host, PCI_DEVICES);
+    PciBus bus = {.complete = directory && host_can_list(host, directory)};
+    Entries entries = host_list(host, directory);
+    FOR_EACH (entry, entries)
+        bus.complete &= add_if_gpu(host, entry.name, &bus.cards);
+    return bus;
 }
 
 /* A vendor's line starts in the first column, and its devices follow, each after a tab. */
@@ -78,10 +92,11 @@ const char *card_name(Host *host, const Card *card) {
     return arena_printf(arena, "%s GPU %04x:%04x", gpu_vendor_name(card->vendor), card->vendor, card->device);
 }
 
+/* "suspended" or "suspending" */
 bool card_is_asleep(Host *host, const Card *card) {
     const char *status = host_read_kernel_text(
         host, arena_printf(host_arena(host), PCI_DEVICES "/%s/power/runtime_status", card->address));
-    return status && starts_with(status, "suspended");
+    return status && starts_with(status, "suspend");
 }
 
 const char *card_render_node(Host *host, const Card *card) {

@@ -13,13 +13,17 @@ typedef struct Card {
     unsigned device;
     const char *driver; /* NULL if none is bound */
     bool passthrough;   /* given to a virtual machine, so none of this host's business */
+    bool virtual_function;
 } Card;
 
 typedef VEC(Card) Cards;
 
-/* `class` is the text of that attribute. */
-bool pci_is_gpu(unsigned vendor, const char *class);
-Cards pci_cards(Host *host);
+typedef struct PciBus {
+    Cards cards;
+    bool complete; /* every device could be identified, so a card that is not listed is not there */
+} PciBus;
+
+PciBus pci_read_bus(Host *host);
 /* The model from the system's pci.ids, or else the ids. */
 const char *card_name(Host *host, const Card *card);
 bool card_is_asleep(Host *host, const Card *card);

@@ -1,5 +1,4 @@
-/* The little that the probe reads itself. It does without a Host: it only ever looks at the system
- * that it runs on, and must need no library that the caller's environment could break. */
+/* OpenCL's manifests, read as its loader reads them: by the kernel's own walk of a path. */
 #pragma once
 
 #include "base/text.h"

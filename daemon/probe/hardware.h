@@ -1,19 +1,21 @@
-/* Whose GPUs are here, and whether they sleep. Only what sysfs has stored is read, so none is woken. */
+/* Whose GPUs are here, and whether they sleep. None is woken. */
 #pragma once
 
-#include "base/text.h"
+#include "answer/gpu-vendors.h"
 
-/* Sets of these are bit masks. */
+/* One bit for each row of gpu_vendors. */
+typedef unsigned VendorSet;
+
 enum {
-    MAKER_NVIDIA = 1 << 0,
-    MAKER_AMD = 1 << 1,
-    MAKER_INTEL = 1 << 2,
-    MAKER_ANY = MAKER_NVIDIA | MAKER_AMD | MAKER_INTEL,
+    ALL_VENDORS = (1 << GPU_VENDOR_COUNT) - 1,
 };
 
+/* Empty for an id that is no GPU vendor's. */
+VendorSet vendor_set_of(unsigned id);
+
 typedef struct Hardware {
-    unsigned present; /* not counting a GPU that is passed through to a virtual machine */
-    unsigned asleep;  /* at least one of the maker's GPUs is */
+    VendorSet present; /* not counting a GPU that is passed through to a virtual machine */
+    VendorSet asleep;  /* at least one of the vendor's GPUs is */
 } Hardware;
 
-Hardware hardware_read(Arena *arena);
+Hardware hardware_read(void);

@@ -4,27 +4,16 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "catalog/icd-vendors.h"
 #include "probe/files.h"
-#include "probe/hardware.h"
 
 #define VENDORS_DIRECTORY "/etc/OpenCL/vendors"
 
-/* Any other, Mesa's among them, may touch any GPU. */
-static const struct {
-    const char *const *patterns;
-    unsigned makers;
-} known_libraries[] = {
-    {STRINGS("libnvidia-opencl.so*"), MAKER_NVIDIA},
-    {STRINGS("libamdocl*"), MAKER_AMD},
-    {STRINGS("libigdrcl*"), MAKER_INTEL},
-    {STRINGS("libpocl.so*", "libintelocl.so*"), 0},
-};
-
+/* One that is not tied to a vendor or to the CPU, such as Mesa's, may touch any GPU. */
 static Icd icd_of(const char *manifest, const char *library) {
-    FOR_ROWS (row, known_libraries)
-        if (matches_any(path_basename(library), row->patterns))
-            return (Icd){manifest, library, row->makers};
-    return (Icd){manifest, library, MAKER_ANY};
+    const IcdVendor *known = icd_vendor_of(API_OPENCL, library, NULL);
+    bool is_tied = known && known->hardware != FOR_OTHER_HARDWARE;
+    return (Icd){manifest, library, is_tied ? vendor_set_of(known->hardware) : ALL_VENDORS};
 }
 
 static const char *vendors_directory(Arena *arena, const char *loader) {

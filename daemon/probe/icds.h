@@ -1,12 +1,13 @@
 /* The OpenCL vendors that are registered, and a way to show the loader one of them alone. */
 #pragma once
 
+#include "probe/hardware.h"
 #include "probe/opencl.h"
 
 typedef struct Icd {
     const char *manifest; /* NULL if OCL_ICD_FILENAMES names it */
     const char *library;
-    unsigned makers; /* whose GPUs it may touch */
+    VendorSet gpu_vendors; /* whose GPUs it may touch */
 } Icd;
 
 typedef VEC(Icd) Icds;

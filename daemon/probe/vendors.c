@@ -10,13 +10,13 @@ static const Api opencl = {"OpenCL", OPENCL_LIBRARY, opencl_error};
 typedef struct Round {
     Report *report;
     const char *nvidia_expected; /* as Vendor.expected */
-    unsigned not_to_wake;        /* makers */
+    VendorSet not_to_wake;
     bool left_one_asleep;
 } Round;
 
 /* A vendor wakes all of its GPUs when it starts, so one sleeper is enough. */
-static bool leaves_asleep(Round *round, const Vendor *vendor, unsigned makers) {
-    if (!(round->not_to_wake & makers))
+static bool leaves_asleep(Round *round, const Vendor *vendor, VendorSet touched) {
+    if (!(round->not_to_wake & touched))
         return false;
     unchecked_add(round->report->arena, &round->report->answer.unchecked, vendor->label,
                   "it would wake a sleeping GPU");
@@ -27,7 +27,7 @@ static bool leaves_asleep(Round *round, const Vendor *vendor, unsigned makers) {
 static void try_cuda(Round *round) {
     Report *report = round->report;
     Vendor vendor = {&cuda, cuda.name, .expected = round->nvidia_expected};
-    if (leaves_asleep(round, &vendor, MAKER_NVIDIA))
+    if (leaves_asleep(round, &vendor, vendor_set_of(PCI_VENDOR_NVIDIA)))
         return;
     Trial trial = trial_run(report->arena, cuda_trial, NULL, report->seconds);
     report_trial(report, &vendor, &trial);
@@ -37,8 +37,9 @@ static void try_cuda(Round *round) {
 static void try_icd(Round *round, const Icd *icd) {
     Report *report = round->report;
     Vendor vendor = {&opencl, arena_printf(report->arena, "OpenCL vendor %s", icd->manifest ?: icd->library),
-                     icd->manifest, icd->makers == MAKER_NVIDIA ? round->nvidia_expected : NULL};
-    if (leaves_asleep(round, &vendor, icd->makers))
+                     icd->manifest,
+                     icd->gpu_vendors == vendor_set_of(PCI_VENDOR_NVIDIA) ? round->nvidia_expected : NULL};
+    if (leaves_asleep(round, &vendor, icd->gpu_vendors))
         return;
     Trial trial = icd_try_alone(report->arena, icd, report->seconds);
     report_trial(report, &vendor, &trial);
@@ -77,7 +78,7 @@ static void try_opencl(Round *round) {
     Icds icds = icds_find(report->arena, trial.log->library);
     if (icds.n > 0) {
         try_icds(round, icds);
-    } else if (!leaves_asleep(round, &vendor, MAKER_ANY)) {
+    } else if (!leaves_asleep(round, &vendor, ALL_VENDORS)) {
         /* The library may be a vendor's own, or know of vendors that we do not. */
         trial = try_loader(report, OPENCL_COMPUTE);
         report_trial(report, &vendor, &trial);
@@ -89,9 +90,10 @@ static bool hides_every_device(const char *visible) {
 }
 
 void try_vendors(Report *report, bool leave_asleep) {
-    Hardware hardware = hardware_read(report->arena);
+    Hardware hardware = hardware_read();
     Round round = {report, .not_to_wake = leave_asleep ? hardware.asleep : 0};
-    if ((hardware.present & MAKER_NVIDIA) && !hides_every_device(getenv("CUDA_VISIBLE_DEVICES")))
+    if ((hardware.present & vendor_set_of(PCI_VENDOR_NVIDIA)) &&
+        !hides_every_device(getenv("CUDA_VISIBLE_DEVICES")))
         round.nvidia_expected = "This machine has an NVIDIA GPU.";
     try_cuda(&round);
     try_opencl(&round);

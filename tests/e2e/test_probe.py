@@ -5,10 +5,12 @@ import pytest
 from harness import standins, vendors
 from harness.expect import cause
 from harness.image import LIBDIR
+from harness.kernel import add_card
 from harness.shell import Answer
 from harness.standins import MODULE, NEWER
 
 AMD = 0x1002
+INTEL = 0x8086
 CARD = "/sys/bus/pci/devices/0000:01:00.0"
 
 
@@ -50,7 +52,7 @@ def test_nothing_installed(host):
     assert "no libcuda.so.1" in result.out and "no libOpenCL.so.1" in result.out
 
 
-@pytest.mark.parametrize("excuse", ["other-vendor", "passed-through", "hidden"])
+@pytest.mark.parametrize("excuse", ["other-vendor", "vfio-pci", "nvgrace_gpu_vfio_pci", "hidden"])
 def test_no_device_fails_only_where_one_is_expected(host, excuse):
     driver(host)
     variables = {"FAKE_CUDA": "cuInit 100"}
@@ -61,8 +63,8 @@ def test_no_device_fails_only_where_one_is_expected(host, excuse):
         host.unload_module()
     if excuse == "other-vendor":
         host.set_gpu(AMD)
-    elif excuse == "passed-through":
-        host.link(f"{CARD}/driver", "../../drivers/vfio-pci")
+    elif "vfio" in excuse:
+        host.link(f"{CARD}/driver", f"../../drivers/{excuse}")
     else:
         variables["CUDA_VISIBLE_DEVICES"] = ""
     answer = Answer(host.shell(**variables).run("gpulib-probe"))
@@ -81,17 +83,34 @@ def test_sleeping_gpu_is_left_asleep(host):
     assert answer["unchecked"][0] == {"what": "CUDA", "reason": "it would wake a sleeping GPU"}
 
 
-def test_only_icds_that_could_wake_it_are_left_out(host):
+def register_icds(host, *names):
     calls = ("GetPlatformIDs GetDeviceIDs GetDeviceInfo CreateContext CreateCommandQueue BuildProgram "
              "CreateProgramWithSource GetProgramBuildInfo CreateKernel CreateBuffer SetKernelArg "
              "EnqueueNDRangeKernel EnqueueReadBuffer").split()
     host.library(f"{LIBDIR}/libOpenCL.so.1", "".join(f"int cl{c}(void) {{ return -1001; }}" for c in calls))
-    for name in ("amdocl64", "nvidia-opencl", "pocl", "unheard-of"):
+    for name in names:
         host.write(f"/etc/OpenCL/vendors/{name}.icd", f"lib{name}.so\n")
-    host.write(f"{CARD}/power/runtime_status", "suspended\n")
+
+
+def left_asleep(host):
     answer = Answer(host.user.run("gpulib-probe", "--leave-asleep"))
-    assert [entry["what"].split("/")[-1] for entry in answer["unchecked"] if "wake" in entry["reason"]] == [
-        "CUDA", "nvidia-opencl.icd", "unheard-of.icd"]
+    return [entry["what"].split("/")[-1] for entry in answer["unchecked"] if "wake" in entry["reason"]]
+
+
+def test_sleeping_npu_does_not_keep_intels_gpu_from_being_tried(host):
+    npu = add_card(host, "0000:00:0b.0", INTEL, 0x7d1d, "intel_vpu", pci_class=0x120000)
+    host.write(f"{npu}/power/runtime_status", "suspended\n")
+    register_icds(host, "igdrcl")
+    assert left_asleep(host) == []
+    gpu = add_card(host, "0000:00:02.0", INTEL, 0x7d55, "i915")
+    host.write(f"{gpu}/power/runtime_status", "suspended\n")
+    assert left_asleep(host) == ["igdrcl.icd"]
+
+
+def test_only_icds_that_could_wake_it_are_left_out(host):
+    register_icds(host, "amdocl64", "nvidia-opencl", "pocl", "unheard-of")
+    host.write(f"{CARD}/power/runtime_status", "suspended\n")
+    assert left_asleep(host) == ["CUDA", "nvidia-opencl.icd", "unheard-of.icd"]
     assert Answer(host.user.run("gpulib-probe")).cause["subject"] == "/etc/OpenCL/vendors/nvidia-opencl.icd"
 
 
