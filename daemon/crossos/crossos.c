@@ -13,20 +13,20 @@ enum {
 
 typedef struct Case {
     Inquiry *inquiry;
-    ForeignDisk *disk;
+    CrossDisk *disk;
     const char *name;
     const char *program;
     const Binary *first; /* the program, or else the file asked about; NULL if there is neither */
     UncheckedList unchecked;
 } Case;
 
-const char *foreign_title(Host *host, const char *path) {
-    ForeignDisk disk = {.host = host, .arena = host_arena(host)};
-    const Binary *binary = foreign_open(&disk, path).binary;
+const char *crossos_title(Host *host, const char *path) {
+    CrossDisk disk = {.host = host, .arena = host_arena(host)};
+    const Binary *binary = cross_open(&disk, path).binary;
     if (!binary || !binary->platform)
         return NULL;
     const char *title = binary_title(disk.arena, binary);
-    return arena_printf(disk.arena, "%s (%s)", title, strstr(title, "Windows") ? "PE" : "Mach-O");
+    return arena_printf(disk.arena, "%s (%s)", title, binary->platform == PLATFORM_WINDOWS ? "PE" : "Mach-O");
 }
 
 /* Inside --root, C:\Windows is /Windows. */
@@ -50,7 +50,7 @@ static Platform platform_in_question(Case *c) {
         return PLATFORM_NONE;
     /* A bare name after --for is sought on PATH, unless it is one that only those systems use. */
     if (has_slash(path) || (c->program && platform_by_name(path)))
-        c->first = foreign_open(c->disk, path).binary;
+        c->first = cross_open(c->disk, path).binary;
     if (c->first && c->first->platform)
         return c->first->platform;
     c->first = NULL;
@@ -61,7 +61,7 @@ static bool begin(Inquiry *inquiry, Case *c) {
     const Question *question = &inquiry->question;
     *c = (Case){
         .inquiry = inquiry,
-        .disk = ARENA_NEW(inquiry->arena, ForeignDisk, .host = inquiry->host, .arena = inquiry->arena,
+        .disk = ARENA_NEW(inquiry->arena, CrossDisk, .host = inquiry->host, .arena = inquiry->arena,
                           .whole = question->root != NULL, .environment = question->environment),
         .name = without_drive(inquiry, question->name),
         .program = question->program ? without_drive(inquiry, question->program) : NULL,
@@ -80,8 +80,8 @@ static const char *asked_processor(const Case *c) {
 
 static bool check_program(const Case *c) {
     Arena *arena = c->inquiry->arena;
-    ForeignProcess process = {.disk = c->disk, .processor = asked_processor(c)};
-    ForeignStep step = foreign_judge(&process, foreign_open(c->disk, c->program));
+    CrossProcess process = {.disk = c->disk, .processor = asked_processor(c)};
+    CrossStep step = cross_judge(&process, cross_open(c->disk, c->program));
     if (step.slice && step.slice->kind == SLICE_PROGRAM)
         return true;
 
@@ -94,27 +94,27 @@ static bool check_program(const Case *c) {
     return false;
 }
 
-static Verdict verdict_of(const ForeignProcess *process) {
+static Verdict verdict_of(const CrossProcess *process) {
     Verdict verdict = VERDICT_LOADS;
     FOR_EACH (lookup, process->lookups) {
         if (lookup->kind != IMPORT_NEEDED)
             continue;
-        if (foreign_has_failed(lookup))
+        if (cross_has_failed(lookup))
             return VERDICT_FAILS;
-        if (!lookup->module && (!lookup->unseen || lookup->undecided || lookup == process->root))
+        if (!lookup->object && (!lookup->unseen || lookup->undecided || lookup == process->root))
             verdict = VERDICT_UNKNOWN;
     }
     return verdict;
 }
 
 /* Which slice of a fat file runs depends on the Mac. Without --arch, the one that fares best is shown. */
-static const ForeignProcess *run_each_slice(Case *c) {
+static const CrossProcess *run_each_slice(Case *c) {
     Arena *arena = c->inquiry->arena;
-    VEC(const ForeignProcess *) runs = {0};
+    VEC(const CrossProcess *) runs = {0};
     for (size_t i = 0; i < c->first->slices.n; i++)
-        VEC_PUSH(arena, runs, foreign_run(c->disk, c->first->slices.items[i].processor, c->program, c->name));
+        VEC_PUSH(arena, runs, cross_run(c->disk, c->first->slices.items[i].processor, c->program, c->name));
 
-    const ForeignProcess *best = runs.items[0];
+    const CrossProcess *best = runs.items[0];
     FOR_EACH (run, runs)
         if (verdict_of(run) > verdict_of(best))
             best = run;
@@ -126,28 +126,28 @@ static const ForeignProcess *run_each_slice(Case *c) {
 }
 
 /* NULL if the inquiry has met an obstacle. */
-static const ForeignProcess *run(Case *c) {
+static const CrossProcess *run(Case *c) {
     if (c->program && !check_program(c))
         return NULL;
-    const ForeignProcess *process = !asked_processor(c) && c->first && c->first->slices.n > 1
-                                        ? run_each_slice(c)
-                                        : foreign_run(c->disk, asked_processor(c), c->program, c->name);
+    const CrossProcess *process = !asked_processor(c) && c->first && c->first->slices.n > 1
+                                      ? run_each_slice(c)
+                                      : cross_run(c->disk, asked_processor(c), c->program, c->name);
     if (c->disk->too_large)
         c->inquiry->obstacle = OBSTACLE_TOO_MANY_OBJECTS;
     return c->disk->too_large ? NULL : process;
 }
 
-static const char *why_unseen(Arena *arena, const ForeignLookup *lookup) {
-    if (lookup->module || foreign_has_failed(lookup))
+static const char *why_unseen(Arena *arena, const CrossLookup *lookup) {
+    if (lookup->object || cross_has_failed(lookup))
         return NULL;
-    const ForeignStep *blocker = foreign_blocker(lookup);
+    const CrossStep *blocker = cross_blocker(lookup);
     if (blocker && blocker->outcome == OUTCOME_UNKNOWN)
         return arena_printf(arena, "%s %s", blocker->file.path, blocker->reason);
     return lookup->unseen;
 }
 
 /* One entry for each reason. */
-static void list_unseen(Case *c, const ForeignProcess *process) {
+static void list_unseen(Case *c, const CrossProcess *process) {
     Arena *arena = c->inquiry->arena;
     UncheckedList unseen = {0};
     Strings reasons = {0};
@@ -167,53 +167,53 @@ static void list_unseen(Case *c, const ForeignProcess *process) {
     }
 }
 
-static void list_limits(Case *c, const ForeignProcess *process, Verdict verdict) {
+static void list_limits(Case *c, const CrossProcess *process, Verdict verdict) {
     Arena *arena = c->inquiry->arena;
     bool windows = c->disk->platform == PLATFORM_WINDOWS;
     if (!windows && verdict == VERDICT_LOADS)
         unchecked_add(arena, &c->unchecked, "symbols and code signatures", "gpulib reads neither for macOS");
-    FOR_EACH (module, process->modules)
-        if (process->program && streq(VEC_LAST(module->found_by->steps).source, SOURCE_BESIDE_DLL))
+    FOR_EACH (object, process->objects)
+        if (process->program && streq(VEC_LAST(object->found_by->steps).source, SOURCE_BESIDE_DLL))
             unchecked_add(arena, &c->unchecked, "whether the program looks beside the DLL",
                           "Python does; Java and a plain LoadLibrary need that folder on PATH");
 }
 
-static void list_dependencies(const ForeignProcess *process, Answer *answer) {
+static void list_dependencies(const CrossProcess *process, Answer *answer) {
     Arena *arena = process->disk->arena;
     Strings failed = {0};
     bool after_root = false;
     FOR_EACH (lookup, process->lookups) {
-        const Module *module = lookup->module;
-        if (after_root && (module ? module->found_by == lookup
-                                  : failed.n < PROCESS_OBJECTS_MAX && foreign_has_failed(lookup) &&
+        const CrossObject *object = lookup->object;
+        if (after_root && (object ? object->found_by == lookup
+                                  : failed.n < PROCESS_OBJECTS_MAX && cross_has_failed(lookup) &&
                                         strings_add(arena, &failed, lookup->name))) {
             Dependencies *list =
                 lookup->kind == IMPORT_DELAYED ? &answer->opened_later : &answer->dependencies;
             VEC_PUSH(arena, *list,
-                     (Dependency){lookup->name, module ? module->file.path : NULL,
+                     (Dependency){lookup->name, object ? object->file.path : NULL,
                                   lookup->requester->file.path,
-                                  module ? VEC_LAST(lookup->steps).source : NULL});
+                                  object ? VEC_LAST(lookup->steps).source : NULL});
         }
         after_root |= lookup == process->root;
     }
 }
 
-static const ForeignFile *file_of(const ForeignLookup *lookup) {
-    const ForeignStep *blocker = foreign_blocker(lookup);
-    if (lookup->module)
-        return &lookup->module->file;
+static const CrossFile *file_of(const CrossLookup *lookup) {
+    const CrossStep *blocker = cross_blocker(lookup);
+    if (lookup->object)
+        return &lookup->object->file;
     return blocker && blocker->file.resolution.node ? &blocker->file : NULL;
 }
 
-static Answer answer_for(Case *c, const ForeignProcess *process) {
+static Answer answer_for(Case *c, const CrossProcess *process) {
     Arena *arena = c->inquiry->arena;
-    const ForeignFile *file = file_of(process->root);
+    const CrossFile *file = file_of(process->root);
     Answer answer = {
         .query = c->inquiry->question.name,
         .verdict = verdict_of(process),
         .path = file ? file->path : NULL,
         .real_path = file ? file->resolution.node->path : NULL,
-        .search = describe_foreign_search(arena, process->root),
+        .search = cross_describe_search(arena, process->root),
     };
     list_dependencies(process, &answer);
     if (answer.verdict == VERDICT_LOADS)
@@ -225,28 +225,28 @@ static Answer answer_for(Case *c, const ForeignProcess *process) {
     list_unseen(c, process);
     list_limits(c, process, answer.verdict);
     answer.unchecked = c->unchecked;
-    add_foreign_findings(process, &answer);
+    cross_add_findings(process, &answer);
     return answer;
 }
 
-bool why_foreign(Inquiry *inquiry, Answer *ret) {
+bool crossos_why(Inquiry *inquiry, Answer *ret) {
     Case c;
     if (!begin(inquiry, &c))
         return false;
-    const ForeignProcess *process = run(&c);
+    const CrossProcess *process = run(&c);
     *ret = process ? answer_for(&c, process)
                    : (Answer){.query = inquiry->question.name, .verdict = VERDICT_UNKNOWN};
     return true;
 }
 
-bool resolve_foreign(Inquiry *inquiry, Resolved *ret) {
+bool crossos_resolve(Inquiry *inquiry, Resolved *ret) {
     Case c;
     if (!begin(inquiry, &c))
         return false;
-    const ForeignProcess *process = run(&c);
-    const Module *module = process ? process->root->module : NULL;
+    const CrossProcess *process = run(&c);
+    const CrossObject *object = process ? process->root->object : NULL;
     const char *unseen = process ? why_unseen(inquiry->arena, process->root) : NULL;
-    *ret = module ? (Resolved){module->file.path, module->file.resolution.node->path, {0}} : (Resolved){0};
+    *ret = object ? (Resolved){object->file.path, object->file.resolution.node->path, {0}} : (Resolved){0};
     if (unseen)
         unchecked_add(inquiry->arena, &ret->unchecked, c.name, unseen);
     return true;

@@ -1,159 +1,439 @@
 #include "crossos/findings.h"
 
+#include <dirent.h>
+#include <strings.h>
+
+#include "answer/finding.h"
+#include "base/escape.h"
 #include "base/path.h"
-#include "crossos/advice.h"
 #include "crossos/libraries.h"
 
 enum {
-    FAULTS_DIAGNOSED_MAX = 32,
+    FAILURES_DIAGNOSED_MAX = 32,
     PROCEDURES_SHOWN_MAX = 3,
+    DEPTH_MAX = 8,
+    NEARBY_DEPTH_MAX = 4,
+    /* For each tree, so that a huge one does not starve the next. */
+    DIRECTORIES_MAX = 3000,
+    ENTRIES_MAX = 50000,
+    COPIES_OPENED_MAX = 32,
 };
 
-bool foreign_has_failed(const ForeignLookup *lookup) {
-    if (lookup->module)
-        return lookup->missing_procedures.n > 0;
-    const ForeignStep *blocker = foreign_blocker(lookup);
-    return !lookup->unseen && !(blocker && blocker->outcome == OUTCOME_UNKNOWN);
+typedef struct Copies {
+    const CrossFile *good;
+    const CrossFile *other_version;
+    const CrossFile *other_processor;
+} Copies;
+
+typedef struct Failure {
+    const CrossProcess *process;
+    Arena *arena;
+    const CrossLookup *lookup;
+    const CrossStep *blocker; /* NULL if no path led to anything */
+    Copies copies;
+    Finding finding;
+} Failure;
+
+/* The system's own trees, rubbish, and this host's kernel. */
+static const char *const shunned[] = {"/System", "/private",  "/Volumes", "/[Ww][Ii][Nn][Dd][Oo][Ww][Ss]",
+                                      "/proc",   "/sys",      "/dev",     "*/$R[Ee][Cc]*",
+                                      "*/.git",  "*/.Trash*", NULL};
+
+typedef struct Survey {
+    Strings paths;         /* of all that is named like a library, the nearest first */
+    const char *cut_short; /* the first tree that was too large to be seen whole, or NULL */
+} Survey;
+
+typedef struct Visit {
+    const Node *directory;
+    unsigned depth_left;
+} Visit;
+
+typedef VEC(Visit) Visits;
+
+static void visit(const CrossDisk *disk, Visit at, Entries entries, Visits *queue, Strings *found) {
+    FOR_EACH (entry, entries) {
+        const char *path = path_join(disk->arena, at.directory->path, entry.name);
+        const Node *node = entry.type == DT_DIR || entry.type == DT_UNKNOWN
+                               ? host_child(disk->host, at.directory, entry.name)
+                               : NULL;
+        if (node && S_ISDIR(node->mode)) {
+            if (at.depth_left > 0 && !matches_any(path, shunned))
+                VEC_PUSH(disk->arena, *queue, (Visit){node, at.depth_left - 1});
+        } else if (platform_by_name(path) == disk->platform || ends_with(path, ".so")) {
+            VEC_PUSH(disk->arena, *found, path);
+        }
+    }
 }
 
-SearchEntries describe_foreign_search(Arena *arena, const ForeignLookup *lookup) {
+/* Breadth first, and never through a link. */
+static void walk(const CrossDisk *disk, const Node *top, unsigned depth, Survey *found) {
+    Visits queue = {0};
+    size_t entries_left = ENTRIES_MAX;
+    if (top)
+        VEC_PUSH(disk->arena, queue, (Visit){top, depth});
+    for (size_t i = 0; i < MIN(queue.n, DIRECTORIES_MAX) && entries_left > 0; i++) {
+        Entries entries = host_list(disk->host, queue.items[i].directory);
+        entries.n = MIN(entries.n, entries_left);
+        entries_left -= entries.n;
+        visit(disk, queue.items[i], entries, &queue, &found->paths);
+    }
+    if (top && !found->cut_short && (queue.n > DIRECTORIES_MAX || entries_left == 0))
+        found->cut_short = top->path;
+}
+
+static void walk_near(const CrossDisk *disk, const CrossObject *object, Survey *found) {
+    const Node *directory = object ? object->file.resolution.node->parent : NULL;
+    if (!directory)
+        return;
+    walk(disk, directory, NEARBY_DEPTH_MAX, found);
+    /* As for bin and lib; but /home and its like are no part of one program. */
+    if (directory->parent && has_slash(directory->parent->path + 1))
+        walk(disk, directory->parent, NEARBY_DEPTH_MAX, found);
+}
+
+static Survey survey_disk(const CrossProcess *process) {
+    const CrossDisk *disk = process->disk;
+    Survey found = {0};
+    walk_near(disk, process->root->object, &found);
+    if (process->program != process->root->object)
+        walk_near(disk, process->program, &found);
+    FOR_STRINGS (place, disk->whole ? platform_places(disk->platform) : NULL)
+        walk(disk, host_directory(disk->host, cross_spelling(disk->host, place)), DEPTH_MAX, &found);
+    return found;
+}
+
+/* What is left of libcudart.8.0.dylib or cudart64_110.dll without the version and the ending. */
+static size_t stem_length(const char *name) {
+    const char *ending = strrchr(name, '.');
+    size_t length = ending ? (size_t)(ending - name) : strlen(name);
+    while (length > 0 && strchr(DIGITS "._-", name[length - 1]))
+        length--;
+    return length;
+}
+
+static bool is_sibling(const char *a, const char *b) {
+    size_t length = stem_length(a);
+    return length > 0 && length == stem_length(b) && strncasecmp(a, b, length) == 0;
+}
+
+static const CrossFile **slot_for(Copies *copies, const CrossStep *step, const char *leaf) {
+    bool exact = strcasecmp(path_basename(step->file.path), leaf) == 0;
+    if (step->outcome != OUTCOME_FOUND)
+        return exact && step->outcome == OUTCOME_WRONG_ARCHITECTURE ? &copies->other_processor : NULL;
+    const char *install_name = step->slice->install_name;
+    return exact || (install_name && streq(path_basename(install_name), leaf)) ? &copies->good
+                                                                               : &copies->other_version;
+}
+
+static Copies find_copies(const CrossProcess *process, Survey survey, const char *name) {
+    const char *leaf = path_basename(name);
+    Copies copies = {0};
+    size_t n_opened = 0;
+    /* The very name first, so that it is not crowded out. */
+    for (int pass = 0; pass < 2; pass++) {
+        FOR_EACH (path, survey.paths) {
+            const char *other = path_basename(path);
+            if (copies.good || n_opened == COPIES_OPENED_MAX)
+                return copies;
+            if (pass == 0 ? strcasecmp(other, leaf) != 0 : !is_sibling(other, leaf))
+                continue;
+            n_opened++;
+            CrossStep step = cross_judge(process, cross_open(process->disk, path));
+            const CrossFile **slot = slot_for(&copies, &step, leaf);
+            if (slot && !*slot)
+                *slot = arena_copy(process->disk->arena, &step.file, sizeof(step.file));
+        }
+    }
+    return copies;
+}
+
+_printf_(2, 3) static Hint *say(Failure *failure, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *summary = arena_vprintf(failure->arena, format, arguments);
+    va_end(arguments);
+    Hint *hint = finding_add_hint(failure->arena, &failure->finding, false, "%s", summary);
+    hint->in_target = true;
+    return hint;
+}
+
+static const char *relative_path(Arena *arena, const char *from, const char *to) {
+    const char *up = "";
+    for (; !streq(from, "/") && !path_below(to, from); from = path_dirname(arena, from))
+        up = path_join(arena, up, "..");
+    const char *down = streq(from, "/") ? to + 1 : path_below(to, from);
+    return *down ? path_join(arena, up, down) : up;
+}
+
+/* Files that were copied here lie elsewhere on the Mac, so only their places among each other hold. */
+static const char *as_seen_by(const Failure *failure, const CrossObject *object, const char *path) {
+    if (failure->process->disk->whole)
+        return path;
+    const char *relative =
+        relative_path(failure->arena, cross_object_directory(failure->arena, object), path);
+    return *relative ? path_join(failure->arena, "@loader_path", relative) : "@loader_path";
+}
+
+static bool needs_signature(const CrossObject *object) {
+    FOR_EACH (slice, object->file.binary->slices)
+        if (slice.is_signed || streq(slice.processor, "arm64"))
+            return true;
+    return false;
+}
+
+static const char *operand(Arena *arena, const char *path) {
+    return shell_quote(arena, path[0] == '-' ? path_join(arena, ".", path) : path);
+}
+
+static void edit(Failure *failure, const CrossObject *object, const char *purpose, const char *options) {
+    const char *file = operand(failure->arena, object->file.path);
+    Hint *hint = say(failure, "On the Mac, %s. %s", purpose,
+                     needs_signature(object)
+                         ? "That breaks the file's signature, which arm64 insists on, so sign it again."
+                         : "It holds however the program is started.");
+    hint_add_command(failure->arena, hint, "install_name_tool %s %s", options, file);
+    if (needs_signature(object))
+        hint_add_command(failure->arena, hint, "codesign --force --sign - %s", file);
+}
+
+/* The directory that @rpath has to stand for, or NULL if none leads to the copy. */
+static const char *run_path_for(const Failure *failure) {
+    const char *copy = failure->copies.good->path;
+    const char *tail = starts_with(failure->lookup->name, "@rpath");
+    if (is_empty(tail) || tail[0] != '/' || !ends_with(copy, tail) || streq(copy, tail))
+        return NULL;
+    return arena_strndup(failure->arena, copy, strlen(copy) - strlen(tail));
+}
+
+/* A run path serves all that is loaded below its holder, so it goes on the file that was asked about. */
+static const CrossObject *top_of_chain(const Failure *failure) {
+    const CrossObject *object = failure->lookup->requester;
+    while (object != failure->process->root->object && object->found_by->requester)
+        object = object->found_by->requester;
+    return object;
+}
+
+static void lead_dyld_to_copy(Failure *failure) {
+    Arena *arena = failure->arena;
+    const CrossObject *requester = failure->lookup->requester;
+    const char *directory = run_path_for(failure);
+    if (directory) {
+        const CrossObject *top = top_of_chain(failure);
+        edit(failure, top, arena_printf(arena, "give %s a run path", path_basename(top->file.path)),
+             arena_printf(arena, "-add_rpath %s", shell_quote(arena, as_seen_by(failure, top, directory))));
+    } else {
+        edit(failure, requester,
+             arena_printf(arena, "make %s ask for that copy", path_basename(requester->file.path)),
+             arena_printf(arena, "-change %s %s", shell_quote(arena, failure->lookup->name),
+                          shell_quote(arena, as_seen_by(failure, requester, failure->copies.good->path))));
+    }
+}
+
+static void lead_windows_to_copy(Failure *failure) {
+    const CrossDisk *disk = failure->process->disk;
+    const char *directory = path_dirname(failure->arena, failure->copies.good->path);
+    if (disk->whole)
+        directory =
+            arena_printf(failure->arena, "C:%s",
+                         strings_join(failure->arena, text_split(failure->arena, directory, "/"), "\\"));
+    say(failure,
+        "On Windows, add %s to PATH and start the program anew, or copy the DLLs from there into the "
+        "program's folder. Python 3.8 and later ignore PATH: call os.add_dll_directory() first.",
+        directory);
+}
+
+static void use_copy(Failure *failure) {
+    const CrossFile *copy = failure->copies.good;
+    if (failure->process->disk->platform == PLATFORM_WINDOWS && !failure->blocker &&
+        !has_slash(failure->lookup->name))
+        lead_windows_to_copy(failure);
+    else if (failure->process->disk->platform == PLATFORM_WINDOWS && failure->blocker)
+        say(failure, "Move %s aside, and put %s in its place.", failure->blocker->file.path, copy->path);
+    else if (failure->lookup == failure->process->root || !failure->lookup->requester)
+        say(failure, "Open %s instead, by its whole path.", copy->path);
+    else if (copy->resolution.exposed)
+        say(failure, "Any user could have put %s there. If you trust it, move it beside %s and ask again.",
+            copy->path, failure->lookup->requester->file.path);
+    else
+        lead_dyld_to_copy(failure);
+}
+
+static void match_architecture(Failure *failure) {
+    const CrossFile *file = &failure->blocker->file;
+    const CrossObject *program = failure->process->program;
+    const char *other = file->binary->slices.items[0].processor;
+    say(failure, "Use the %s build of %s.", failure->process->processor, path_basename(file->path));
+    if (program && failure->lookup == failure->process->root)
+        say(failure, "Run the %s build of %s.", other, path_basename(program->file.path));
+}
+
+static void install(Failure *failure) {
+    const char *name = path_basename(failure->lookup->name);
+    const KnownLibrary *known = known_library(failure->process->disk->platform, name);
+    bool windows = failure->process->disk->platform == PLATFORM_WINDOWS;
+    const char *verb = failure->blocker ? "Reinstall" : "Install";
+    say(failure, "%s %s, which comes with %s.%s", verb, name,
+        known ? known->source : "the software that it is part of",
+        windows ? " Do not fetch it from a DLL download site." : "");
+    if (failure->finding.cause == CAUSE_WRONG_VERSION && failure->lookup->requester)
+        say(failure, "Use a build of %s for the version that is there. Renaming a library does not work.",
+            path_basename(failure->lookup->requester->file.path));
+}
+
+static void add_hints(Failure *failure) {
+    const CrossLookup *lookup = failure->lookup;
+    if (failure->copies.good)
+        use_copy(failure);
+    else if (lookup->object)
+        say(failure, "Use the release of %s that %s was built with; this one is probably older.",
+            lookup->name, path_basename(lookup->requester->file.path));
+    else if (failure->blocker && failure->blocker->outcome == OUTCOME_WRONG_ARCHITECTURE)
+        match_architecture(failure);
+    else
+        install(failure);
+}
+
+SearchEntries cross_describe_search(Arena *arena, const CrossLookup *lookup) {
     SearchEntries entries = {0};
     FOR_EACH (step, lookup->steps)
         VEC_PUSH(arena, entries, (SearchEntry){step.source, step.file.path, outcome_name(step.outcome)});
     return entries;
 }
 
-_printf_(4, 5) static void conclude(ForeignFault *fault, Cause cause, const char *subject, const char *format,
+_printf_(4, 5) static void conclude(Failure *failure, Cause cause, const char *subject, const char *format,
                                     ...) {
     va_list arguments;
     va_start(arguments, format);
-    fault->finding.cause = cause;
-    fault->finding.subject = subject;
-    fault->finding.summary = arena_vprintf(fault->arena, format, arguments);
+    failure->finding.cause = cause;
+    failure->finding.subject = subject;
+    failure->finding.summary = arena_vprintf(failure->arena, format, arguments);
     va_end(arguments);
 }
 
-static bool is_macos(const ForeignFault *fault) {
-    return fault->process->disk->platform == PLATFORM_MACOS;
+static bool is_macos(const Failure *failure) {
+    return failure->process->disk->platform == PLATFORM_MACOS;
 }
 
-static void missing_procedure(ForeignFault *fault) {
-    const ForeignLookup *lookup = fault->lookup;
-    const char *path = lookup->module->file.path;
-    conclude(fault, CAUSE_UNDEFINED_SYMBOL, path, "%s lacks %s, which %s imports from it.", path,
-             strings_summarize(fault->arena, lookup->missing_procedures, PROCEDURES_SHOWN_MAX),
+static void missing_procedure(Failure *failure) {
+    const CrossLookup *lookup = failure->lookup;
+    const char *path = lookup->object->file.path;
+    conclude(failure, CAUSE_UNDEFINED_SYMBOL, path, "%s lacks %s, which %s imports from it.", path,
+             strings_summarize(failure->arena, lookup->missing_procedures, PROCEDURES_SHOWN_MAX),
              path_basename(lookup->requester->file.path));
-    finding_add_evidence(fault->arena, &fault->finding,
+    finding_add_evidence(failure->arena, &failure->finding,
                          "Windows says \"The specified procedure could not be found\" (error 127).");
 }
 
-static void wrong_architecture(ForeignFault *fault, const ForeignFile *file) {
-    const ForeignProcess *process = fault->process;
-    const Module *first = process->modules.n > 0 ? process->modules.items[0] : NULL;
-    conclude(fault, CAUSE_WRONG_ARCHITECTURE, file->path, "%s is built for %s, but %s %s.", file->path,
-             binary_processors(fault->arena, file->binary),
-             first ? arena_printf(fault->arena, "%s runs as", path_basename(first->file.path))
+static void wrong_architecture(Failure *failure, const CrossFile *file) {
+    const CrossProcess *process = failure->process;
+    const CrossObject *first = process->objects.n > 0 ? process->objects.items[0] : NULL;
+    conclude(failure, CAUSE_WRONG_ARCHITECTURE, file->path, "%s is built for %s, but %s %s.", file->path,
+             binary_processors(failure->arena, file->binary),
+             first ? arena_printf(failure->arena, "%s runs as", path_basename(first->file.path))
                    : "the program is",
              process->processor);
-    if (!is_macos(fault))
-        finding_add_evidence(fault->arena, &fault->finding,
+    if (!is_macos(failure))
+        finding_add_evidence(failure->arena, &failure->finding,
                              "A process loads only DLLs of its own kind: 32-bit (i386) and 64-bit ones do "
                              "not mix. Windows says \"not a valid Win32 application\" (error 193).");
 }
 
-static void blocked(ForeignFault *fault) {
-    const ForeignFile *file = &fault->blocker->file;
+static void blocked(Failure *failure) {
+    const CrossFile *file = &failure->blocker->file;
     const Node *link = file->resolution.culprit;
-    if (fault->blocker->outcome == OUTCOME_WRONG_ARCHITECTURE)
-        wrong_architecture(fault, file);
-    else if (fault->blocker->outcome == OUTCOME_DANGLING)
-        conclude(fault, CAUSE_DANGLING_SYMLINK, link->path, "%s points at %s, which is gone.", link->path,
+    if (failure->blocker->outcome == OUTCOME_WRONG_ARCHITECTURE)
+        wrong_architecture(failure, file);
+    else if (failure->blocker->outcome == OUTCOME_DANGLING)
+        conclude(failure, CAUSE_DANGLING_SYMLINK, link->path, "%s points at %s, which is gone.", link->path,
                  link->target);
-    else if (fault->blocker->outcome == OUTCOME_LOOP)
-        conclude(fault, CAUSE_SYMLINK_LOOP, file->path, "%s leads into a circle of links.", file->path);
+    else if (failure->blocker->outcome == OUTCOME_LOOP)
+        conclude(failure, CAUSE_SYMLINK_LOOP, file->path, "%s leads into a circle of links.", file->path);
     else
-        conclude(fault, CAUSE_INVALID_FILE, file->path, "%s %s.", file->path, fault->blocker->reason);
-    if (fault->copies.good)
-        finding_add_evidence(fault->arena, &fault->finding, "%s is a good copy.", fault->copies.good->path);
+        conclude(failure, CAUSE_INVALID_FILE, file->path, "%s %s.", file->path, failure->blocker->reason);
+    if (failure->copies.good)
+        finding_add_evidence(failure->arena, &failure->finding, "%s is a good copy.",
+                             failure->copies.good->path);
 }
 
-static void write_run_paths(ForeignFault *fault) {
-    const Module *requester = fault->lookup->requester;
-    if (!requester || !path_below(fault->lookup->name, "@rpath"))
+static void write_run_paths(Failure *failure) {
+    const CrossObject *requester = failure->lookup->requester;
+    if (!requester || !path_below(failure->lookup->name, "@rpath"))
         return;
     Strings paths = {0};
-    for (const Module *module = requester; module; module = module->found_by->requester)
-        FOR_EACH (path, module->slice->run_paths)
-            VEC_PUSH(fault->arena, paths, path);
+    for (const CrossObject *object = requester; object; object = object->found_by->requester)
+        FOR_EACH (path, object->slice->run_paths)
+            VEC_PUSH(failure->arena, paths, path);
 
     if (paths.n == 0)
-        finding_add_evidence(fault->arena, &fault->finding,
+        finding_add_evidence(failure->arena, &failure->finding,
                              "@rpath stands for the run paths (LC_RPATH) of %s and of what loads it, and "
                              "there are none.",
                              path_basename(requester->file.path));
     else
-        finding_add_evidence(fault->arena, &fault->finding, "@rpath stands for %s.",
-                             strings_summarize(fault->arena, paths, 8));
+        finding_add_evidence(failure->arena, &failure->finding, "@rpath stands for %s.",
+                             strings_summarize(failure->arena, paths, 8));
 }
 
-static void absent(ForeignFault *fault, const ForeignLibrary *known) {
-    const char *name = fault->lookup->name;
-    const ForeignCopies *copies = &fault->copies;
+static void absent(Failure *failure, const KnownLibrary *known) {
+    const char *name = failure->lookup->name;
+    const Copies *copies = &failure->copies;
     bool by_installer = known && known->supplier == SUPPLIER_INSTALLER;
 
-    if (copies->good && !(fault->lookup == fault->process->root && has_slash(name) && name[0] != '@')) {
-        const char *directory = path_dirname(fault->arena, copies->good->path);
-        conclude(fault, CAUSE_NOT_ON_SEARCH_PATH, directory, "%s is in %s, where %s does not look.", name,
-                 directory, is_macos(fault) ? "dyld" : "Windows");
+    if (copies->good && !(failure->lookup == failure->process->root && has_slash(name) && name[0] != '@')) {
+        const char *directory = path_dirname(failure->arena, copies->good->path);
+        conclude(failure, CAUSE_NOT_ON_SEARCH_PATH, directory, "%s is in %s, where %s does not look.", name,
+                 directory, is_macos(failure) ? "dyld" : "Windows");
     } else if (copies->other_version && !copies->good && !by_installer) {
-        conclude(fault, CAUSE_WRONG_VERSION, name, "%s is not installed; there is only %s.", name,
+        conclude(failure, CAUSE_WRONG_VERSION, name, "%s is not installed; there is only %s.", name,
                  copies->other_version->path);
     } else {
-        conclude(fault, CAUSE_NOT_INSTALLED, name,
-                 fault->process->disk->whole ? "%s is not installed." : "%s is not among these files.", name);
+        conclude(failure, CAUSE_NOT_INSTALLED, name,
+                 failure->process->disk->whole ? "%s is not installed." : "%s is not among these files.",
+                 name);
     }
-    write_run_paths(fault);
+    write_run_paths(failure);
     if (copies->other_processor && !copies->good)
-        finding_add_evidence(fault->arena, &fault->finding, "%s is built for %s, and so of no use.",
+        finding_add_evidence(failure->arena, &failure->finding, "%s is built for %s, and so of no use.",
                              copies->other_processor->path,
-                             binary_processors(fault->arena, copies->other_processor->binary));
+                             binary_processors(failure->arena, copies->other_processor->binary));
     if (known && !copies->good)
-        finding_add_evidence(fault->arena, &fault->finding, "It comes with %s.", known->source);
+        finding_add_evidence(failure->arena, &failure->finding, "It comes with %s.", known->source);
 }
 
-static Finding describe_fault(const ForeignProcess *process, const ForeignLookup *lookup, Strings survey) {
+static Finding describe_failure(const CrossProcess *process, const CrossLookup *lookup, Survey survey) {
     Arena *arena = process->disk->arena;
-    ForeignFault fault = {.process = process, .arena = arena, .lookup = lookup};
-    fault.finding = (Finding){.severity = lookup->kind == IMPORT_NEEDED ? SEVERITY_ERROR : SEVERITY_NOTE,
-                              .library = lookup->name,
-                              .search = describe_foreign_search(arena, lookup)};
-    if (!lookup->module) {
-        fault.blocker = foreign_blocker(lookup);
-        fault.copies = foreign_copies(process, survey, lookup->name);
+    Failure failure = {.process = process, .arena = arena, .lookup = lookup};
+    failure.finding = (Finding){.severity = lookup->kind == IMPORT_NEEDED ? SEVERITY_ERROR : SEVERITY_NOTE,
+                                .library = lookup->name,
+                                .search = cross_describe_search(arena, lookup)};
+    if (!lookup->object) {
+        failure.blocker = cross_blocker(lookup);
+        failure.copies = find_copies(process, survey, lookup->name);
     }
 
-    if (lookup->module)
-        missing_procedure(&fault);
-    else if (fault.blocker)
-        blocked(&fault);
+    if (lookup->object)
+        missing_procedure(&failure);
+    else if (failure.blocker)
+        blocked(&failure);
     else
-        absent(&fault, foreign_library(process->disk->platform, path_basename(lookup->name)));
+        absent(&failure, known_library(process->disk->platform, path_basename(lookup->name)));
     if (lookup->kind != IMPORT_NEEDED)
-        fault.finding.summary =
-            arena_printf(arena, "%s %s", fault.finding.summary,
+        failure.finding.summary =
+            arena_printf(arena, "%s %s", failure.finding.summary,
                          lookup->kind == IMPORT_WEAK ? "It is linked weakly, so loading goes on without it."
                                                      : "It is loaded only by the first call into it.");
-    for (const Module *module = lookup->requester; module; module = module->found_by->requester)
-        VEC_PUSH(arena, fault.finding.needed_by, module->file.path);
-    add_foreign_advice(&fault);
-    return fault.finding;
+    for (const CrossObject *object = lookup->requester; object; object = object->found_by->requester)
+        VEC_PUSH(arena, failure.finding.needed_by, object->file.path);
+    add_hints(&failure);
+    return failure.finding;
 }
 
 /* Libraries that are installed, and therefore missed, together. */
 static bool come_together(Platform platform, const Finding *a, const Finding *b) {
-    const ForeignLibrary *known = foreign_library(platform, path_basename(a->library));
+    const KnownLibrary *known = known_library(platform, path_basename(a->library));
     return (a->cause == CAUSE_NOT_INSTALLED || a->cause == CAUSE_WRONG_VERSION) && known &&
-           known == foreign_library(platform, path_basename(b->library));
+           known == known_library(platform, path_basename(b->library));
 }
 
 static bool has_command(const Hint *hint, const char *command) {
@@ -173,7 +453,7 @@ static void merge(Arena *arena, Finding *first, const Finding *other) {
             VEC_INSERT(arena, first->hints.items[0].actions, 0, actions.items[i]);
 }
 
-static void add_finding(const ForeignDisk *disk, Findings *findings, Finding finding) {
+static void add_finding(const CrossDisk *disk, Findings *findings, Finding finding) {
     for (size_t i = 0; i < findings->n; i++) {
         Finding *first = &findings->items[i];
         if (first->cause == finding.cause && first->severity == finding.severity &&
@@ -186,16 +466,16 @@ static void add_finding(const ForeignDisk *disk, Findings *findings, Finding fin
 }
 
 /* Those that stop the load come first. */
-static ForeignLookups failed_lookups(const ForeignProcess *process) {
-    ForeignLookups failed = {0};
+static CrossLookups failed_lookups(const CrossProcess *process) {
+    CrossLookups failed = {0};
     for (ImportKind kind = IMPORT_NEEDED; kind <= IMPORT_DELAYED; kind++)
         FOR_EACH (lookup, process->lookups)
-            if (lookup->kind == kind && foreign_has_failed(lookup))
+            if (lookup->kind == kind && cross_has_failed(lookup))
                 VEC_PUSH(process->disk->arena, failed, lookup);
     return failed;
 }
 
-static void note_unseen_paths(const ForeignProcess *process, const Finding *finding, Answer *answer) {
+static void note_unseen_paths(const CrossProcess *process, const Finding *finding, Answer *answer) {
     Arena *arena = process->disk->arena;
     if (finding->severity != SEVERITY_ERROR || finding->search.n + finding->needed_by.n == 0 ||
         (finding->cause != CAUSE_NOT_ON_SEARCH_PATH && finding->cause != CAUSE_NOT_INSTALLED &&
@@ -208,19 +488,23 @@ static void note_unseen_paths(const ForeignProcess *process, const Finding *find
         unchecked_add(arena, &answer->unchecked, "the program's own run paths", "name it with --for");
 }
 
-void add_foreign_findings(const ForeignProcess *process, Answer *answer) {
+void cross_add_findings(const CrossProcess *process, Answer *answer) {
     Arena *arena = process->disk->arena;
-    ForeignLookups failed = failed_lookups(process);
-    Strings survey = failed.n > 0 ? foreign_survey(process) : (Strings){0};
-    if (failed.n > FAULTS_DIAGNOSED_MAX)
+    CrossLookups failed = failed_lookups(process);
+    Survey survey = failed.n > 0 ? survey_disk(process) : (Survey){0};
+    if (failed.n > FAILURES_DIAGNOSED_MAX)
         unchecked_add(arena, &answer->unchecked,
-                      arena_printf(arena, "%zu more imports", failed.n - FAULTS_DIAGNOSED_MAX),
+                      arena_printf(arena, "%zu more imports", failed.n - FAILURES_DIAGNOSED_MAX),
                       "these fail too; mend the faults above and ask again");
-    failed.n = MIN(failed.n, FAULTS_DIAGNOSED_MAX);
+    failed.n = MIN(failed.n, FAILURES_DIAGNOSED_MAX);
 
     FOR_EACH (lookup, failed) {
-        Finding finding = describe_fault(process, lookup, survey);
+        Finding finding = describe_failure(process, lookup, survey);
         note_unseen_paths(process, &finding, answer);
+        if (survey.cut_short &&
+            (finding.cause == CAUSE_NOT_INSTALLED || finding.cause == CAUSE_WRONG_VERSION))
+            unchecked_add(arena, &answer->unchecked, survey.cut_short,
+                          "it has more entries than gpulib searches for a copy");
         add_finding(process->disk, &answer->findings, finding);
     }
 }

@@ -1,10 +1,11 @@
-/* From the failed searches of a macOS or Windows process to findings. */
+/* From the failed searches of a macOS or Windows process to findings and hints.
+ *
+ * No hint is verified, since neither loader can be asked here. Commands are POSIX shell lines, so the hints
+ * for Windows are words alone. */
 #pragma once
 
 #include "answer/answer.h"
 #include "crossos/loader.h"
 
-/* False where the library may well be there, out of our sight. */
-bool foreign_has_failed(const ForeignLookup *lookup);
-SearchEntries describe_foreign_search(Arena *arena, const ForeignLookup *lookup);
-void add_foreign_findings(const ForeignProcess *process, Answer *answer);
+SearchEntries cross_describe_search(Arena *arena, const CrossLookup *lookup);
+void cross_add_findings(const CrossProcess *process, Answer *answer);

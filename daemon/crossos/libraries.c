@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 /* The first row that matches counts. */
-static const ForeignLibrary libraries[] = {
+static const KnownLibrary libraries[] = {
     {PLATFORM_WINDOWS, SUPPLIER_SYSTEM, "Windows",
      STRINGS("api-ms-*", "ext-ms-*", "advapi32.dll", "authz.dll", "avicap32.dll", "avrt.dll", "bcrypt*.dll",
              "cabinet.dll", "cfgmgr32.dll", "combase.dll", "comctl32.dll", "comdlg32.dll", "credui.dll",
@@ -67,7 +67,7 @@ static bool matches_in_any_case(const char *name, const char *const *patterns) {
     return false;
 }
 
-const ForeignLibrary *foreign_library(Platform platform, const char *file_name) {
+const KnownLibrary *known_library(Platform platform, const char *file_name) {
     FOR_ROWS (row, libraries)
         if (row->platform == platform && matches_in_any_case(file_name, row->names))
             return row;
@@ -75,7 +75,7 @@ const ForeignLibrary *foreign_library(Platform platform, const char *file_name) 
 }
 
 bool is_supplied_by(Platform platform, const char *file_name, Supplier supplier) {
-    const ForeignLibrary *library = foreign_library(platform, file_name);
+    const KnownLibrary *library = known_library(platform, file_name);
     return library && library->supplier == supplier;
 }
 
@@ -86,7 +86,7 @@ Platform platform_by_name(const char *path) {
                                                                                            : PLATFORM_NONE;
 }
 
-const char *const *foreign_places(Platform platform) {
+const char *const *platform_places(Platform platform) {
     static const char *const macos[] = {"/usr/local",    "/Developer", "/opt", "/Library/Frameworks",
                                         "/Applications", "/Users",     "/",    NULL};
     static const char *const windows[] = {"/Program Files/NVIDIA GPU Computing Toolkit",

@@ -11,17 +11,17 @@ typedef enum Supplier {
     SUPPLIER_KIT,
 } Supplier;
 
-typedef struct ForeignLibrary {
+typedef struct KnownLibrary {
     Platform platform;
     Supplier supplier;
     const char *source; /* completes "It comes with ..." */
     const char *const *names;
-} ForeignLibrary;
+} KnownLibrary;
 
 /* NULL for a library that we know nothing about. */
-const ForeignLibrary *foreign_library(Platform platform, const char *file_name);
+const KnownLibrary *known_library(Platform platform, const char *file_name);
 bool is_supplied_by(Platform platform, const char *file_name, Supplier supplier);
 /* The platform that uses this path's ending, or PLATFORM_NONE. */
 Platform platform_by_name(const char *path);
 /* The trees in which a stray copy is sought, the likeliest first. */
-const char *const *foreign_places(Platform platform);
+const char *const *platform_places(Platform platform);

@@ -107,7 +107,7 @@ static void advise_search_path(Adviser *adviser) {
 
 static void advise_reinstall(Adviser *adviser) {
     const Library *file = blocked_file(adviser);
-    if (!adviser->repaired && foreign_title(adviser->host, file->path)) {
+    if (!adviser->repaired && crossos_title(adviser->host, file->path)) {
         say(adviser, "Get the Linux build of %s in the place of this one.", adviser->diagnosis->name);
         return;
     }

@@ -305,7 +305,7 @@ static void write_content(Writer *writer, const ElfFile *elf) {
                        (uintmax_t)elf->size, (uintmax_t)elf->size_promised);
     if (elf->defect != ELF_NOT_ELF)
         return;
-    const char *title = foreign_title(writer->host, blocked(writer)->path);
+    const char *title = crossos_title(writer->host, blocked(writer)->path);
     if (title) {
         write_evidence(writer, "It is %s.", title);
         return;

@@ -82,7 +82,7 @@ static void list_checks(const Attempt *attempt, Answer *answer) {
 
 Answer why(Inquiry *inquiry) {
     Answer foreign;
-    if (why_foreign(inquiry, &foreign))
+    if (crossos_why(inquiry, &foreign))
         return foreign;
 
     take_extensions_view(inquiry);
@@ -115,7 +115,7 @@ Answer why(Inquiry *inquiry) {
 
 Resolved resolve(Inquiry *inquiry) {
     Resolved foreign;
-    if (resolve_foreign(inquiry, &foreign))
+    if (crossos_resolve(inquiry, &foreign))
         return foreign;
 
     inquiry->question.path_only = true;

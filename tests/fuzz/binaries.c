@@ -98,7 +98,7 @@ static void touch_slice(const Slice *slice) {
         promise(slice_exports(slice, name));
 }
 
-void fuzz_foreign_binary(Arena *arena, Input input) {
+void fuzz_crossos_binary(Arena *arena, Input input) {
     const Binary *binary = binary_parse(arena, input.fd);
     touch(binary_title(arena, binary));
     if (binary->platform == PLATFORM_NONE || binary->defect)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from e2e import explain_samples
 from harness import icds, kernel_log
-from harness.foreign import ForeignCompiler
+from harness.crossos import CrossCompiler
 from harness.image import LIBDIR
 from harness.service import INTERFACE, request
 
@@ -28,7 +28,7 @@ def linked_elf(build, _):
 
 
 def linked_mach_o(_, scratch):
-    compiler = ForeignCompiler(scratch)
+    compiler = CrossCompiler(scratch)
     library = compiler.mach_o("@rpath/libbase.dylib")
     program = compiler.mach_o(needs=[library], run_paths=["@loader_path/../lib"])
     fat = compiler.fat(library, compiler.mach_o("@rpath/libbase.dylib", processor="arm64"))
@@ -36,7 +36,7 @@ def linked_mach_o(_, scratch):
 
 
 def linked_pe(_, scratch):
-    compiler = ForeignCompiler(scratch)
+    compiler = CrossCompiler(scratch)
     for processor in ("x86_64", "i386"):
         base = compiler.pe("base.dll", processor=processor)
         yield base.read_bytes()

@@ -4,7 +4,7 @@ import re
 
 from harness import standins
 from harness.docs import shell_lines
-from harness.foreign import ForeignCompiler
+from harness.crossos import CrossCompiler
 from harness.image import ROOT
 from harness.wheels import Venv
 
@@ -15,7 +15,7 @@ TRIED_ELSEWHERE = re.compile(r"(\w+=\S+ )*(\./try|tests/|\.ci/|scripts/|meson |d
 FAILURE = "libcudnn.so.9: cannot open shared object file: No such file or directory"
 
 
-def furnish(system, foreign):
+def furnish(system, compiler):
     standins.driver(system)
     system.library(f"{HOME}/plugin.so")
     for path in ("/opt/app/bin/render", f"{HOME}/trainer"):
@@ -29,15 +29,15 @@ def furnish(system, foreign):
     system.link(f"{HOME}/rootfs", "/")
     system.mkdir("/var/lib/prometheus/node-exporter")
 
-    system.write("/mnt/mac/Users/ann/add.mexmaci64", foreign.mach_o("add.mexmaci64"))
+    system.write("/mnt/mac/Users/ann/add.mexmaci64", compiler.mach_o("add.mexmaci64"))
     for path in ("/mnt/c/work/add.dll", "/mnt/c/jdk/bin/java.exe", f"{HOME}/win/add.dll",
                  f"{HOME}/win/java.exe"):
-        system.write(path, foreign.pe(path))
+        system.write(path, compiler.pe(path))
     system.root.check("systemd-run", "--unit=ollama", "sleep", "infinity")
 
 
 def test_each_is_understood_and_answered(system, tmp_path):
-    furnish(system, ForeignCompiler(tmp_path))
+    furnish(system, CrossCompiler(tmp_path))
     shell = system.shell(ROOT, HOME)
     lines = [(page, line) for page, line in shell_lines() if not TRIED_ELSEWHERE.match(line)]
     assert len(lines) > 30

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
+from harness.crossos import CrossCompiler, llvm_tool
 from harness.expect import expect_fault
-from harness.foreign import ForeignCompiler, llvm_tool
 from harness.image import LIBDIR
 
 DISK = "/mnt/disk"
@@ -23,7 +23,7 @@ TOOLKIT = "/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v11.8/bin"
 def make(tmp_path_factory):
     if not all(map(llvm_tool, ["ld64.lld", "lld-link", "llvm-lipo", "llvm-install-name-tool"])):
         pytest.skip("needs clang, lld and llvm")
-    return ForeignCompiler(tmp_path_factory.mktemp("foreign"))
+    return CrossCompiler(tmp_path_factory.mktemp("crossos"))
 
 
 class Disk:
@@ -270,3 +270,16 @@ def test_linux_program_asked_to_open_a_dll(host, make):
     answer = expect_fault(host.user, "/opt/app/add.dll", "invalid-file", says="invalid ELF header",
                           repairs=(), program="/opt/app/lab")
     assert "Windows" in answer.explanation
+
+
+def test_place_that_is_too_large_to_search_is_admitted(disk):
+    def is_admitted():
+        answer = disk.why("cudart64_110.dll")
+        assert answer.codes == ["not-installed"]
+        return "/Program Files" in [entry["what"] for entry in answer["unchecked"]]
+
+    disk.host.mkdir(f"{DISK}/Program Files")
+    assert not is_admitted()
+    for n in range(3001):
+        disk.host.file(f"{DISK}/Program Files/{n}").mkdir()
+    assert is_admitted()

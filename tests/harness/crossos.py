@@ -19,7 +19,7 @@ def llvm_tool(name):
     return shutil.which(subprocess.check_output(["clang", f"-print-prog-name={name}"], text=True).strip())
 
 
-class ForeignCompiler:
+class CrossCompiler:
     """Each method returns the Path of a new file, which a later one may name in `needs`."""
 
     def __init__(self, directory):
