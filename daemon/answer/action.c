@@ -3,9 +3,11 @@
 #include "base/escape.h"
 #include "base/path.h"
 
+/* Programs rely on `name`, so a command whose effect has no name of its own there stays a "run-command". */
 static const struct {
     const char *name;
     const char *value_key;
+    const char *effect;
 } kinds[] = {
     [ACTION_MAKE_DIRECTORY] = {"make-directory", NULL},
     [ACTION_MAKE_LINK] = {"make-link", "target"},
@@ -17,12 +19,57 @@ static const struct {
     [ACTION_RUN_LDCONFIG] = {"run-ldconfig", NULL},
     [ACTION_SET_VARIABLE] = {"set-variable", "value"},
     [ACTION_PREPEND_VARIABLE] = {"set-variable", "prepend"},
+    [ACTION_APPEND_VARIABLE] = {"set-variable", "append"},
     [ACTION_UNSET_VARIABLE] = {"unset-variable", NULL},
     [ACTION_LOAD_MODULE] = {"load-module", NULL},
     [ACTION_UNLOAD_MODULE] = {"unload-module", NULL},
     [ACTION_INSTALL_PACKAGE] = {"install-package", NULL},
-    [ACTION_RUN_COMMAND] = {"run-command", NULL},
+    [ACTION_REMOVE_PACKAGE] = {"run-command", NULL, "remove-package"},
+    [ACTION_LOAD_KERNEL_MODULE] = {"run-command", NULL, "load-kernel-module"},
+    [ACTION_RENEW_INITRAMFS] = {"run-command", NULL, "renew-initramfs"},
+    [ACTION_JOIN_GROUP] = {"run-command", "user", "join-group"},
+    [ACTION_RELOAD_UNITS] = {"run-command", NULL, "reload-units"},
+    [ACTION_RESTART_UNIT] = {"run-command", NULL, "restart-unit"},
+    [ACTION_RUN_COMMAND] = {"run-command", NULL, "other"},
+    [ACTION_INSPECT] = {"run-command", NULL, "none"},
 };
+
+Action action_running(Arena *arena, ActionKind kind, const char *const *words) {
+    Action action = {kind};
+    FOR_STRINGS (word, words)
+        VEC_PUSH(arena, action.words, word);
+    return action;
+}
+
+Action action_installing(Arena *arena, const char *command, Strings packages) {
+    Strings words = text_words(arena, command, " ");
+    return (Action){ACTION_INSTALL_PACKAGE, words.items[0], .words = words, .packages = packages};
+}
+
+bool action_changes_variable(const Action *action) {
+    return action->kind >= ACTION_SET_VARIABLE && action->kind <= ACTION_UNSET_VARIABLE;
+}
+
+bool action_equals(const Action *a, const Action *b) {
+    return a->kind == b->kind && streq_ptr(a->name, b->name) && streq_ptr(a->path, b->path) &&
+           streq_ptr(a->value, b->value) && strings_equal(a->words, b->words) &&
+           strings_equal(a->packages, b->packages) && streq_ptr(a->setting.name, b->setting.name) &&
+           streq_ptr(a->setting.value, b->setting.value);
+}
+
+bool actions_equal(Actions a, Actions b) {
+    for (size_t i = 0; a.n == b.n && i < a.n; i++)
+        if (!action_equals(&a.items[i], &b.items[i]))
+            return false;
+    return a.n == b.n;
+}
+
+static Strings argv_of(Arena *arena, const Action *action) {
+    Strings argv = VEC_CLONE(action->words);
+    FOR_EACH (package, action->packages)
+        VEC_PUSH(arena, argv, package);
+    return argv;
+}
 
 static const char *quote_path(Arena *arena, const char *path) {
     const char *in_home = path_below(path, HOME_PLACEHOLDER);
@@ -46,6 +93,24 @@ static const char *quote_lines(Arena *arena, const char *text) {
     return strings_join(arena, lines, " ");
 }
 
+static const char *program_line(Arena *arena, const Action *action) {
+    Strings quoted = {0};
+    if (action->setting.name)
+        VEC_PUSH(
+            arena, quoted,
+            arena_printf(arena, "%s=%s", action->setting.name, shell_quote(arena, action->setting.value)));
+    Strings argv = argv_of(arena, action);
+    FOR_EACH (word, argv)
+        VEC_PUSH(arena, quoted, (path_below(word, HOME_PLACEHOLDER) ? quote_path : shell_quote)(arena, word));
+    return strings_join(arena, quoted, " ");
+}
+
+static const char *writing_line(Arena *arena, const Action *action, const char *sudo) {
+    /* tee, since sudo does not reach a redirection. */
+    return arena_printf(arena, "printf '%%s\\n' %s | %stee %s", quote_lines(arena, action->value), sudo,
+                        quote_path(arena, action->path));
+}
+
 const char *action_command(Arena *arena, const Action *action) {
     const char *path = action->path ? quote_path(arena, action->path) : "";
     const char *name = action->name;
@@ -56,8 +121,7 @@ const char *action_command(Arena *arena, const Action *action) {
     case ACTION_MAKE_LINK:
         return arena_printf(arena, "ln -sfn %s %s", quote_path(arena, action->value), path);
     case ACTION_WRITE_FILE:
-        /* tee, since sudo does not reach a redirection. */
-        return arena_printf(arena, "printf '%%s\\n' %s | tee %s", quote_lines(arena, action->value), path);
+        return writing_line(arena, action, "");
     case ACTION_MOVE_FILE:
         return arena_printf(arena, "mv %s %s", path, quote_path(arena, action->value));
     case ACTION_COPY_FILE:
@@ -76,29 +140,68 @@ const char *action_command(Arena *arena, const Action *action) {
         /* An empty element would mean the current directory. */
         return arena_printf(arena, "export %s=%s\"${%s:+:$%s}\"", name, quote_list(arena, action->value),
                             name, name);
+    case ACTION_APPEND_VARIABLE:
+        return arena_printf(arena, "export %s=\"${%s:+$%s }\"%s", name, name, name,
+                            shell_quote(arena, action->value));
     case ACTION_UNSET_VARIABLE:
         return arena_printf(arena, "unset %s", name);
     case ACTION_LOAD_MODULE:
         return arena_printf(arena, "module load %s", shell_quote(arena, name));
     case ACTION_UNLOAD_MODULE:
         return arena_printf(arena, "module unload %s", shell_quote(arena, name));
-    case ACTION_INSTALL_PACKAGE:
-    case ACTION_RUN_COMMAND:
-        break;
+    default:
+        return program_line(arena, action);
     }
-    return action->value;
+}
+
+const char *action_sudo_command(Arena *arena, const Action *action) {
+    if (action->kind == ACTION_WRITE_FILE)
+        return writing_line(arena, action, "sudo ");
+    /* sudo cannot run what is built into the shell. */
+    bool is_builtin = action->kind >= ACTION_SET_VARIABLE && action->kind <= ACTION_UNLOAD_MODULE;
+    return arena_printf(arena, "%s%s", is_builtin ? "" : "sudo ", action_command(arena, action));
 }
 
 const char *show_home(Arena *arena, const char *text) {
     return text_replace(arena, text, HOME_PLACEHOLDER, "~");
 }
 
+static void packages_to_json(Arena *arena, const Action *action, json_object *object) {
+    json_set_string(object, "name", strings_join(arena, action->packages, " "));
+    json_set_strings(object, "packages", action->packages);
+    json_set_string(object, "tool", action->name);
+    if (action->path)
+        json_set_string(object, "prefix", show_home(arena, action->path));
+}
+
+static void program_to_json(Arena *arena, const Action *action, json_object *object) {
+    Strings argv = argv_of(arena, action);
+    Strings shown = {0};
+    FOR_EACH (word, argv)
+        VEC_PUSH(arena, shown, show_home(arena, word));
+    json_set_strings(object, "argv", shown);
+    if (action->setting.name)
+        json_set_string(json_set_object(object, "environment"), action->setting.name, action->setting.value);
+    if (kinds[action->kind].effect)
+        json_set_string(object, "effect", kinds[action->kind].effect);
+    if (action->kind == ACTION_INSPECT)
+        json_set_boolean(object, "looks_only", true);
+}
+
 void action_to_json(Arena *arena, const Action *action, json_object *object) {
     json_set_string(object, "kind", kinds[action->kind].name);
-    if (action->name)
+    if (action->kind == ACTION_INSTALL_PACKAGE || action->kind == ACTION_REMOVE_PACKAGE)
+        packages_to_json(arena, action, object);
+    else if (action->name)
         json_set_string(object, "name", action->name);
-    if (action->path && !action->name)
+    else if (action->path)
         json_set_string(object, "path", show_home(arena, action->path));
     if (kinds[action->kind].value_key)
         json_set_string(object, kinds[action->kind].value_key, show_home(arena, action->value));
+    if (action->kind == ACTION_LOAD_MODULE || action->kind == ACTION_UNLOAD_MODULE) {
+        json_set_string(object, "library_path_before", action->value);
+        json_set_string(object, "library_path_after", action->path);
+    }
+    if (action->words.n > 0)
+        program_to_json(arena, action, object);
 }

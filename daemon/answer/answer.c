@@ -58,7 +58,13 @@ static void hint_to_json(Arena *arena, const Hint *hint, json_object *object) {
         json_object_array_add(commands, json_object_new_string(action_command(arena, &action)));
         action_to_json(arena, &action, json_append_object(actions));
     }
+    json_object *sudo_commands = hint->needs_root ? json_set_array(object, "sudo_commands") : NULL;
+    FOR_EACH (action, hint->actions)
+        if (sudo_commands)
+            json_object_array_add(sudo_commands, json_object_new_string(action_sudo_command(arena, &action)));
     json_set_boolean(object, "needs_root", hint->needs_root);
+    if (hint->needs_reboot)
+        json_set_boolean(object, "needs_reboot", true);
     json_set_string(object, "run_in", hint->in_target ? "target" : "host");
     json_set_boolean(object, "verified", hint->verified);
 }

@@ -24,7 +24,8 @@ typedef struct Hint {
     Actions actions;
     bool needs_root;
     bool verified;
-    bool in_target; /* for the container, image or other machine that was examined */
+    bool needs_reboot; /* after the actions */
+    bool in_target;    /* for the container, image or other machine that was examined */
 } Hint;
 
 typedef VEC(Hint) Hints;

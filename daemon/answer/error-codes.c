@@ -1,5 +1,7 @@
 #include "answer/error-codes.h"
 
+#include "answer/finding.h"
+
 #define READ_THE_LOG "Look for an Xid in the kernel log, then reset the GPU or reboot."
 #define MATCH_THE_MODULE                                                                                     \
     "Reboot if the driver was just upgraded; otherwise take the other libcuda off the search path."
@@ -75,7 +77,7 @@ static const ErrorCode cuda_errors[] = {
     {719, ERROR_FAULT, "the kernel failed on the device", READ_THE_LOG},
     {802, ERROR_FAULT, "the system is not yet initialised",
      "Start the fabric manager, which a machine with NVSwitch needs in the driver's version.",
-     "systemctl enable --now nvidia-fabricmanager", .symptom = SYMPTOM_FABRIC_NOT_READY,
+     STRINGS("systemctl enable --now nvidia-fabricmanager"), .symptom = SYMPTOM_FABRIC_NOT_READY,
      .spellings =
          STRINGS("CUDA_ERROR_SYSTEM_NOT_READY", "cudaErrorSystemNotReady", "system not yet initialized")},
     {803, ERROR_FAULT, "libcuda and the kernel module differ in version", MATCH_THE_MODULE,
@@ -94,7 +96,7 @@ static const ErrorCode cuda_errors[] = {
     {809, ERROR_BUSY, "the MPS server has no room for another connection"},
     {999, ERROR_FAULT, "unknown error, as when nvidia_uvm is missing or did not survive a suspend",
      "End the programs that use CUDA, and load nvidia_uvm afresh. If that does not help, reboot.",
-     "sh -c 'modprobe -r nvidia_uvm; modprobe nvidia_uvm'", .symptom = SYMPTOM_INIT_FAILED,
+     STRINGS("modprobe -r nvidia_uvm", "modprobe nvidia_uvm"), .symptom = SYMPTOM_INIT_FAILED,
      .spellings = STRINGS("CUDA_ERROR_UNKNOWN", "cudaErrorUnknown", "UNKNOWN_CUDA_ERROR",
                           "CUDA unknown error", "CUDA error: unknown error", "cuInit: unknown error")},
 };
@@ -169,4 +171,9 @@ const ErrorCode *cuda_error(int code) {
 
 const ErrorCode *opencl_error(int code) {
     return error_by_code(&opencl_error_table, code);
+}
+
+void error_add_advice(Arena *arena, const ErrorCode *error, Finding *finding) {
+    Hint *hint = finding_add_hint(arena, finding, error->root_commands, "%s", error->advice);
+    hint_add_fixed_commands(arena, hint, error->root_commands);
 }

@@ -1,6 +1,7 @@
 /* What the error codes of CUDA, NVML and OpenCL mean, and what to do about each. */
 #pragma once
 
+#include "answer/answer.h"
 #include "answer/symptom.h"
 #include "base/macros.h"
 
@@ -15,10 +16,10 @@ typedef struct ErrorCode {
     int code;
     ErrorKind kind;
     const char *meaning;
-    const char *advice;           /* optional */
-    const char *root_command;     /* optional */
-    SymptomKind symptom;          /* none for what is a program's own fault */
-    const char *const *spellings; /* the names and messages by which logs show it */
+    const char *advice;               /* optional */
+    const char *const *root_commands; /* optional */
+    SymptomKind symptom;              /* none for what is a program's own fault */
+    const char *const *spellings;     /* the names and messages by which logs show it */
 } ErrorCode;
 
 typedef struct ErrorTable {
@@ -33,3 +34,6 @@ extern const ErrorTable cuda_error_table, nvml_error_table, opencl_error_table;
 const ErrorCode *error_by_code(const ErrorTable *table, int code);
 const ErrorCode *cuda_error(int code);
 const ErrorCode *opencl_error(int code);
+
+/* For an error that has advice. */
+void error_add_advice(Arena *arena, const ErrorCode *error, Finding *finding);

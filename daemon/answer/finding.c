@@ -1,5 +1,13 @@
 #include "answer/finding.h"
 
+Finding finding_new(Arena *arena, Finding head, const char *summary, ...) {
+    va_list arguments;
+    va_start(arguments, summary);
+    head.summary = arena_vprintf(arena, summary, arguments);
+    va_end(arguments);
+    return head;
+}
+
 Finding *findings_add(Arena *arena, Findings *findings, Finding head, const char *summary, ...) {
     va_list arguments;
     va_start(arguments, summary);
@@ -25,12 +33,31 @@ Hint *finding_add_hint(Arena *arena, Finding *finding, bool needs_root, const ch
     return &VEC_LAST(finding->hints);
 }
 
-void hint_add_command(Arena *arena, Hint *hint, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    VEC_PUSH(arena, hint->actions,
-             (Action){ACTION_RUN_COMMAND, .value = arena_vprintf(arena, format, arguments)});
-    va_end(arguments);
+void hint_add_command(Arena *arena, Hint *hint, const char *const *words) {
+    VEC_PUSH(arena, hint->actions, action_running(arena, ACTION_RUN_COMMAND, words));
+}
+
+void hint_add_inspection(Arena *arena, Hint *hint, const char *const *words) {
+    VEC_PUSH(arena, hint->actions, action_running(arena, ACTION_INSPECT, words));
+}
+
+void hint_add_fixed_commands(Arena *arena, Hint *hint, const char *const *lines) {
+    FOR_STRINGS (line, lines)
+        VEC_PUSH(arena, hint->actions, (Action){ACTION_RUN_COMMAND, .words = text_words(arena, line, " ")});
+}
+
+bool hint_has_action(const Hint *hint, ActionKind kind) {
+    FOR_EACH (action, hint->actions)
+        if (action.kind == kind)
+            return true;
+    return false;
+}
+
+bool hint_changes_variables(const Hint *hint) {
+    FOR_EACH (action, hint->actions)
+        if (action_changes_variable(&action))
+            return true;
+    return false;
 }
 
 void findings_sort(Arena *arena, Findings *findings) {

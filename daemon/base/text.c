@@ -109,6 +109,19 @@ const char *strings_summarize(Arena *arena, Strings strings, size_t shown_max) {
     return arena_printf(arena, "%s and %s", strings_join(arena, head, ", "), tail);
 }
 
+Strings strings_of_one(Arena *arena, const char *text) {
+    Strings one = {0};
+    VEC_PUSH(arena, one, text);
+    return one;
+}
+
+bool strings_equal(Strings a, Strings b) {
+    for (size_t i = 0; a.n == b.n && i < a.n; i++)
+        if (!streq(a.items[i], b.items[i]))
+            return false;
+    return a.n == b.n;
+}
+
 bool strings_contain(Strings strings, const char *text) {
     FOR_EACH (string, strings)
         if (streq(string, text))

@@ -46,6 +46,9 @@ Strings text_words(Arena *arena, const char *text, const char *separators);
 const char *strings_join(Arena *arena, Strings strings, const char *separator);
 /* "a, b, c and 4 more" */
 const char *strings_summarize(Arena *arena, Strings strings, size_t shown_max);
+/* A list of this one text. */
+Strings strings_of_one(Arena *arena, const char *text);
+bool strings_equal(Strings a, Strings b);
 bool strings_contain(Strings strings, const char *text);
 /* Appends the text unless it is there already, and says whether it did. */
 bool strings_add(Arena *arena, Strings *strings, const char *text);

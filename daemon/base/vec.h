@@ -49,6 +49,9 @@ static inline void *vec_reserve(Arena *arena, void *items, size_t n, size_t *cap
             qsort((vec).items, (vec).n, sizeof(typeof(*(vec).items)), compare);                              \
     } while (0)
 
+/* The same items, in a vector that can be pushed to without touching the original's spare room. */
+#define VEC_CLONE(vec) ((typeof(vec)){(vec).items, (vec).n, (vec).n})
+
 #define VEC_LAST(vec) ((vec).items[(vec).n - 1])
 
 /* Visits a copy of each item. `vec` is evaluated more than once, so name a variable. */

@@ -73,8 +73,12 @@ static const GpuBuild gpu_builds[] = {
     {"onnxruntime", "onnxruntime/", STRINGS("onnxruntime-*"), "onnxruntime-gpu", "onnxruntime=*=*cuda*",
      .replaces = true},
     {"paddlepaddle", "paddle/", STRINGS("paddlepaddle-gpu"), "paddlepaddle-gpu", .replaces = true},
-    {"llama-cpp-python", "llama_cpp/", NULL, "llama-cpp-python", "llama.cpp=*=*cuda*",
-     "CMAKE_ARGS=-DGGML_CUDA=on"},
+    {"llama-cpp-python",
+     "llama_cpp/",
+     NULL,
+     "llama-cpp-python",
+     "llama.cpp=*=*cuda*",
+     {"CMAKE_ARGS", "-DGGML_CUDA=on"}},
 };
 
 /* The newest first. Each row holds for its release and those up to the row above. */

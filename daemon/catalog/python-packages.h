@@ -1,6 +1,7 @@
 /* What the files of a Python package cannot show. A package that is not here is judged by what it links. */
 #pragma once
 
+#include "answer/environment.h"
 #include "base/text.h"
 
 /* Of the libraries that a package has for each CUDA release, as bitsandbytes does. */
@@ -44,8 +45,8 @@ typedef struct GpuBuild {
     const char *const *signs; /* with one of these packages, or a GPU library of its own, it can use a GPU */
     const char *requirement;  /* of its GPU build, in which %C stands for CUDA's major version */
     const char *conda_package;
-    const char *setting; /* for a package that has to be compiled */
-    bool replaces;       /* the GPU build has another name, and the same files */
+    Variable setting; /* for a package that has to be compiled */
+    bool replaces;    /* the GPU build has another name, and the same files */
 } GpuBuild;
 
 /* For a package that comes with and without GPU code, or NULL. */

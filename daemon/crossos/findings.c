@@ -183,18 +183,22 @@ static bool needs_signature(const CrossObject *object) {
 }
 
 static const char *operand(Arena *arena, const char *path) {
-    return shell_quote(arena, path[0] == '-' ? path_join(arena, ".", path) : path);
+    return path[0] == '-' ? path_join(arena, ".", path) : path;
 }
 
-static void edit(Failure *failure, const CrossObject *object, const char *purpose, const char *options) {
+static void edit(Failure *failure, const CrossObject *object, const char *purpose,
+                 const char *const *options) {
     const char *file = operand(failure->arena, object->file.path);
     Hint *hint = say(failure, "On the Mac, %s. %s", purpose,
                      needs_signature(object)
                          ? "That breaks the file's signature, which arm64 insists on, so sign it again."
                          : "It holds however the program is started.");
-    hint_add_command(failure->arena, hint, "install_name_tool %s %s", options, file);
+    Action action = action_running(failure->arena, ACTION_RUN_COMMAND, options);
+    VEC_INSERT(failure->arena, action.words, 0, "install_name_tool");
+    VEC_PUSH(failure->arena, action.words, file);
+    VEC_PUSH(failure->arena, hint->actions, action);
     if (needs_signature(object))
-        hint_add_command(failure->arena, hint, "codesign --force --sign - %s", file);
+        hint_add_command(failure->arena, hint, STRINGS("codesign", "--force", "--sign", "-", file));
 }
 
 /* The directory that @rpath has to stand for, or NULL if none leads to the copy. */
@@ -221,12 +225,12 @@ static void lead_dyld_to_copy(Failure *failure) {
     if (directory) {
         const CrossObject *top = top_of_chain(failure);
         edit(failure, top, arena_printf(arena, "give %s a run path", path_basename(top->file.path)),
-             arena_printf(arena, "-add_rpath %s", shell_quote(arena, as_seen_by(failure, top, directory))));
+             STRINGS("-add_rpath", as_seen_by(failure, top, directory)));
     } else {
         edit(failure, requester,
              arena_printf(arena, "make %s ask for that copy", path_basename(requester->file.path)),
-             arena_printf(arena, "-change %s %s", shell_quote(arena, failure->lookup->name),
-                          shell_quote(arena, as_seen_by(failure, requester, failure->copies.good->path))));
+             STRINGS("-change", failure->lookup->name,
+                     as_seen_by(failure, requester, failure->copies.good->path)));
     }
 }
 
@@ -436,9 +440,9 @@ static bool come_together(Platform platform, const Finding *a, const Finding *b)
            known == known_library(platform, path_basename(b->library));
 }
 
-static bool has_command(const Hint *hint, const char *command) {
+static bool has_command(const Hint *hint, const Action *wanted) {
     FOR_EACH (action, hint->actions)
-        if (streq_ptr(action.value, command))
+        if (action_equals(&action, wanted))
             return true;
     return false;
 }
@@ -449,7 +453,7 @@ static void merge(Arena *arena, Finding *first, const Finding *other) {
         finding_add_evidence(arena, first, "Likewise: %s", other->summary);
     Actions actions = other->hints.items[0].actions;
     for (size_t i = actions.n; i-- > 0;)
-        if (!has_command(first->hints.items, actions.items[i].value))
+        if (!has_command(first->hints.items, &actions.items[i]))
             VEC_INSERT(arena, first->hints.items[0].actions, 0, actions.items[i]);
 }
 

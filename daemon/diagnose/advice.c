@@ -22,11 +22,6 @@ typedef struct Adviser {
     bool repaired; /* a simulated repair was found */
 } Adviser;
 
-bool needs_install(Cause cause) {
-    return cause == CAUSE_NOT_INSTALLED || cause == CAUSE_WRONG_VERSION || cause == CAUSE_NO_GPU ||
-           cause == CAUSE_CONTAINER_WITHOUT_DRIVER;
-}
-
 _printf_(2, 3) static Hint *say(Adviser *adviser, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -67,7 +62,7 @@ static void advise_not_installed(Adviser *adviser) {
 
     if (meant) {
         Hint *hint = say(adviser, "Did you mean %s?", meant);
-        hint_add_command(adviser->arena, hint, "gpulibctl why %s", shell_quote(adviser->arena, meant));
+        hint_add_inspection(adviser->arena, hint, STRINGS("gpulibctl", "why", meant));
     } else if (!has_slash(diagnosis->fault.name)) {
         install(adviser);
     } else if (ends_with(diagnosis->fault.name, "\r")) {
@@ -142,10 +137,10 @@ static void advise_architecture(Adviser *adviser) {
         inquiry_can_run(diagnosis->attempt->inquiry, elf->architecture) &&
         !diagnosis->attempt->inquiry->question.program) {
         Hint *hint = say(adviser, "If it is meant for a program of its own architecture, ask about that.");
-        hint_add_command(
-            adviser->arena, hint, "gpulibctl why --arch %s %s", elf->architecture->name,
-            shell_quote(adviser->arena,
-                        host_absolute(adviser->host, diagnosis->attempt->inquiry->question.name)));
+        hint_add_inspection(
+            adviser->arena, hint,
+            STRINGS("gpulibctl", "why", "--arch", elf->architecture->name,
+                    host_absolute(adviser->host, diagnosis->attempt->inquiry->question.name)));
     }
 }
 
@@ -171,8 +166,7 @@ static void advise_noexec(Adviser *adviser) {
                          "at the next boot.",
                          mount->point);
         hint->needs_root = true;
-        hint_add_command(adviser->arena, hint, "mount -o remount,exec %s",
-                         shell_quote(adviser->arena, mount->point));
+        hint_add_command(adviser->arena, hint, STRINGS("mount", "-o", "remount,exec", mount->point));
     }
 }
 
@@ -185,8 +179,7 @@ static void advise_executable_stack(Adviser *adviser) {
     bool mine = file->node->uid == host_options(adviser->host)->caller && !file->resolution.root_only;
     hint->needs_root = file->resolution.root_only;
     if ((mine && !file->resolution.exposed) || hint->needs_root)
-        hint_add_command(adviser->arena, hint, "patchelf --clear-execstack %s",
-                         shell_quote(adviser->arena, file->node->path));
+        hint_add_command(adviser->arena, hint, STRINGS("patchelf", "--clear-execstack", file->node->path));
 }
 
 static void advise_static_tls(Adviser *adviser) {
@@ -386,7 +379,8 @@ static void keep_unsimulated_hints(Adviser *adviser, Hints hints) {
     /* An exact fix that cannot be simulated, such as a chmod, is still better than a way round. */
     size_t position = adviser->diagnosis->cause == CAUSE_PERMISSION_DENIED ? 0 : adviser->hints->n;
     FOR_EACH (hint, hints)
-        if (!can_be_simulated(hint.actions))
+        if (hint.needs_reboot || !can_be_simulated(hint.actions) ||
+            adviser->diagnosis->cause == CAUSE_NO_CODE_FOR_GPU)
             VEC_INSERT(adviser->arena, *adviser->hints, position++, hint);
 }
 

@@ -4,9 +4,6 @@
 #include "diagnose/diagnosis.h"
 #include "index/owners.h"
 
-/* Whether this cause means that no usable copy is on the host. */
-bool needs_install(Cause cause);
-
 /* Adds to the repairs that were found, so that there is at least one hint. `names` are all the libraries that
  * share this cause. */
 void add_advice(const Diagnosis *diagnosis, Strings names, Finding *finding);

@@ -131,26 +131,25 @@ static Strings survey_libraries(const Survey *survey) {
 static const struct {
     const char *name;
     Strings (*survey)(const Survey *);
-    const char *const *codes;
+    CauseArea causes;
     const char *const *libraries;
 } areas[] = {
-    {"hardware", survey_hardware, STRINGS("gpu-*", "no-gpu", "probe-failed")},
-    {"driver", survey_driver,
-     STRINGS("module-*", "driver-version-mismatch", "stale-initramfs", "conflicting-driver",
-             "unsupported-gpu", "fabric-*", "device-node-missing", "device-permission", "*container*")},
-    {"CUDA", survey_cuda, NULL, STRINGS("libcu*", "libnv[!i]*", "libnvidia-[!o]*", "libnpp*", "libnccl*")},
-    {"OpenCL", survey_opencl, NULL, STRINGS("*[Oo]pen[Cc][Ll]*", "libpocl*", "libamdocl*", "libigdrcl*")},
-    {"Vulkan", survey_vulkan, NULL, STRINGS("libvulkan*")},
-    {"ROCm", survey_rocm, NULL,
+    {"hardware", survey_hardware, AREA_HARDWARE},
+    {"driver", survey_driver, AREA_DRIVER},
+    {"CUDA", survey_cuda, AREA_OF_LIBRARY,
+     STRINGS("libcu*", "libnv[!i]*", "libnvidia-[!o]*", "libnpp*", "libnccl*")},
+    {"OpenCL", survey_opencl, AREA_OF_LIBRARY,
+     STRINGS("*[Oo]pen[Cc][Ll]*", "libpocl*", "libamdocl*", "libigdrcl*")},
+    {"Vulkan", survey_vulkan, AREA_OF_LIBRARY, STRINGS("libvulkan*")},
+    {"ROCm", survey_rocm, AREA_OF_LIBRARY,
      STRINGS("libamd*", "libhsa*", "libhip*", "libroc*", "libMIOpen*", "librccl*")},
-    {"Python", survey_python, STRINGS("cpu-only-build", "package-conflict", "framework-mismatch"),
-     STRINGS("python", "*-packages")},
-    {"libraries", survey_libraries, NULL, STRINGS("*")},
+    {"Python", survey_python, AREA_PYTHON, STRINGS("python", "*-packages")},
+    {"libraries", survey_libraries, AREA_OF_LIBRARY, STRINGS("*")},
 };
 
 static size_t area_of(const Finding *finding) {
     for (size_t i = 0; i < ARRAY_SIZE(areas); i++)
-        if (matches_any(cause_code(finding->cause), areas[i].codes))
+        if (areas[i].causes != AREA_OF_LIBRARY && areas[i].causes == cause_area(finding->cause))
             return i;
     size_t i = 0;
     while (!matches_any(finding->library ? finding->library : "", areas[i].libraries))
@@ -174,8 +173,9 @@ void describe_areas(Inquiry *inquiry, Answer *answer) {
         bool has_python = inquiry->python && (inquiry->python->is_chosen || inquiry->python_mattered);
         Area area = {areas[i].name, worst, areas[i].survey(&survey)};
         /* "None found" would be untrue of what was not looked at. */
-        bool is_unseen = inquiry->question.root && worst == SEVERITY_NOTE && area.details.n == 0 &&
-                         (areas[i].codes ? areas[i].survey != survey_python : !launch.glibc->file.elf);
+        bool is_unseen =
+            inquiry->question.root && worst == SEVERITY_NOTE && area.details.n == 0 &&
+            (areas[i].causes == AREA_OF_LIBRARY ? !launch.glibc->file.elf : areas[i].causes != AREA_PYTHON);
         if ((areas[i].survey != survey_python || has_python) && !is_unseen)
             VEC_PUSH(inquiry->arena, answer->areas, area);
     }

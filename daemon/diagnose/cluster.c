@@ -38,9 +38,12 @@ void advise_under_slurm(Inquiry *inquiry, Finding *finding) {
         arena, finding, false, "Ask again in a job that has a GPU. Your cluster may want --partition too.");
     const Question *question = &inquiry->question;
     bool is_why = question->name && inquiry->reads_gpu_code;
-    hint_add_command(arena, hint, "srun --gres=gpu:1 gpulibctl %s%s%s%s", is_why ? "why " : "doctor",
-                     is_why ? shell_quote(arena, question->name) : "", question->program ? " --for " : "",
-                     question->program ? shell_quote(arena, question->program) : "");
+    Action ask = action_running(arena, ACTION_INSPECT,
+                                STRINGS("srun", "--gres=gpu:1", "gpulibctl", is_why ? "why" : "doctor",
+                                        is_why ? question->name : NULL));
+    FOR_STRINGS (word, question->program ? STRINGS("--for", question->program) : NULL)
+        VEC_PUSH(arena, ask.words, word);
+    VEC_PUSH(arena, hint->actions, ask);
 }
 
 void advise_on_unread_modules(Inquiry *inquiry, Finding *finding, UncheckedList *unchecked) {
@@ -59,6 +62,6 @@ void advise_on_unread_modules(Inquiry *inquiry, Finding *finding, UncheckedList 
     unchecked_add(arena, unchecked, arena_printf(arena, "the modules %s", strings_summarize(arena, names, 4)),
                   "their directories cannot be told without running them");
     Hint hint = {"See first whether one of the cluster's modules has it."};
-    hint_add_command(arena, &hint, "module avail");
+    hint_add_inspection(arena, &hint, STRINGS("module", "avail"));
     VEC_INSERT(arena, finding->hints, 0, hint);
 }

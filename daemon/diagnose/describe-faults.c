@@ -1,5 +1,6 @@
 #include "diagnose/describe-faults.h"
 
+#include "answer/finding.h"
 #include "base/times.h"
 #include "catalog/gpu-events.h"
 
@@ -59,10 +60,10 @@ static const char *evidence_of(Arena *arena, const GpuEvent *fault) {
                         first, what);
 }
 
-static void add_hint(Arena *arena, Finding *finding, const char *summary, const char *command) {
+static void add_hint(Arena *arena, Finding *finding, const char *summary, const char *const *command) {
     Hint hint = {arena_printf(arena, "%s.", summary), .needs_root = finding->severity != SEVERITY_NOTE};
     if (command)
-        VEC_PUSH(arena, hint.actions, (Action){ACTION_RUN_COMMAND, .value = command});
+        hint_add_command(arena, &hint, command);
     VEC_PUSH(arena, finding->hints, hint);
 }
 
@@ -71,13 +72,13 @@ static void add_hints(Arena *arena, const KernelEvent *event, Finding *finding) 
     const char *device = event->device.text;
     bool can_reset = recovery == RECOVERY_RESET && event->kind == KERNEL_XID;
     add_hint(arena, finding, recovery_advice(recovery),
-             can_reset ? arena_printf(arena, "nvidia-smi --gpu-reset -i %s", device) : NULL);
+             can_reset ? STRINGS("nvidia-smi", "--gpu-reset", "-i", arena_strdup(arena, device)) : NULL);
     if (finding->severity != SEVERITY_NOTE)
         add_hint(arena, finding,
                  finding->cause == CAUSE_GPU_LOST
                      ? "If the card was removed on purpose, or works again, acknowledge this"
                      : "Once it is dealt with, acknowledge this",
-                 arena_printf(arena, "gpulibctl clear%s%s", *device ? " " : "", device));
+                 STRINGS("gpulibctl", "clear", *device ? arena_strdup(arena, device) : NULL));
 }
 
 static Finding finding_of(Arena *arena, GpuEvents faults, const GpuEvent *const *roots,

@@ -63,7 +63,7 @@ static bool is_of_interest(const Fault *fault, Interest interest) {
 static bool is_excused(Doctor *doctor, const Finding *finding) {
     bool has_no_use =
         has_role(finding->library, ROLE_NVIDIA_DRIVER) &&
-        (inquiry_machine(doctor->inquiry)->image ? needs_install(finding->cause)
+        (inquiry_machine(doctor->inquiry)->image ? cause_has(finding->cause, TRAIT_NEEDS_INSTALL)
                                                  : !has_card_of(doctor->inquiry, PCI_VENDOR_NVIDIA));
     bool no_vendor = finding->cause == CAUSE_NOT_INSTALLED && api_of_loader(finding->library) != API_COUNT;
     /* Images carry manifests for more than a container is given, and a host's spare GPU is seldom passed in.
@@ -100,7 +100,8 @@ static void weigh(Doctor *doctor, Finding *finding, Interest interest) {
     } else if (interest == STUB_ONLY || finding->cause == CAUSE_DRIVER_TOO_OLD ||
                is_about_a_spare_gpu(doctor, finding)) {
         finding->severity = MAX(finding->severity, SEVERITY_WARNING);
-    } else if (interest != ALL_FAULTS && !cause_is_broken_installation(finding->cause) && !lacks_driver) {
+    } else if (interest != ALL_FAULTS && !cause_has(finding->cause, TRAIT_BROKEN_INSTALLATION) &&
+               !lacks_driver) {
         finding->may_be_unused = finding->severity == SEVERITY_ERROR;
         finding->severity = SEVERITY_NOTE;
     }
@@ -253,9 +254,9 @@ static void note_spare_toolkits(Doctor *doctor, ListedLibraries libraries) {
             arena, &findings, (Finding){CAUSE_NOT_ON_SEARCH_PATH, SEVERITY_NOTE, library.name, directory},
             "%s is in %s, off the search path. That is fine for programs that bring their own path.",
             library.name, directory);
-        hint_add_command(
+        hint_add_inspection(
             arena, finding_add_hint(arena, finding, false, "If a program does miss it, ask for the repair."),
-            "gpulibctl why %s", shell_quote(arena, library.name));
+            STRINGS("gpulibctl", "why", library.name));
         doctor_add_finding(doctor, *finding);
     }
 }

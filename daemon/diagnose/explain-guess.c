@@ -48,10 +48,10 @@ static void add_advice_for(Arena *arena, Finding *finding, const Symptom *sympto
     bool knows_better = error && error->advice && symptom->kind != SYMPTOM_DRIVER_MISMATCH &&
                         symptom->kind != SYMPTOM_NO_CODE_FOR_GPU && symptom->kind != SYMPTOM_DRIVER_TOO_OLD &&
                         symptom->kind != SYMPTOM_BAD_DEVICE_NUMBER && symptom->platform == PLATFORM_LINUX;
-    Hint *hint = finding_add_hint(arena, finding, knows_better && error->root_command, "%s",
-                                  knows_better ? error->advice : symptom_meaning(symptom)->advice);
-    if (hint->needs_root)
-        hint_add_command(arena, hint, "%s", error->root_command);
+    if (knows_better)
+        error_add_advice(arena, error, finding);
+    else
+        finding_add_hint(arena, finding, false, "%s", symptom_meaning(symptom)->advice);
     if (symptom->platform == PLATFORM_LINUX && symptom_is_about_library(symptom->kind) &&
         !symptom_meaning(symptom)->harmless && symptom->kind != SYMPTOM_NOT_LINKABLE &&
         symptom->kind != SYMPTOM_NOT_A_LINK)

@@ -84,7 +84,7 @@ static void join_installation(Joiner *joiner, const Mendable *mendable, size_t r
 }
 
 static bool lacks_gpu_library(const Finding *finding) {
-    return needs_install(finding->cause) && finding->library && family_of(finding->library);
+    return cause_has(finding->cause, TRAIT_NEEDS_INSTALL) && finding->library && family_of(finding->library);
 }
 
 static Hint widened(Explainer *explainer, size_t position, size_t rank, bool for_all) {

@@ -117,10 +117,7 @@ static Hint variable_hint(Arena *arena, const char *directory, bool loads) {
 Action java_option(Arena *arena, const char *property, const char *value) {
     const char *option =
         arena_printf(arena, strpbrk(value, " '") ? "-D%s=\"%s\"" : "-D%s=%s", property, value);
-    return (Action){ACTION_RUN_COMMAND,
-                    .value =
-                        arena_printf(arena, "export _JAVA_OPTIONS=\"${_JAVA_OPTIONS:+$_JAVA_OPTIONS }\"%s",
-                                     shell_quote(arena, option))};
+    return (Action){ACTION_APPEND_VARIABLE, "_JAVA_OPTIONS", .value = option};
 }
 
 static Hint option_hint(Arena *arena, const char *directory, const char *searched) {

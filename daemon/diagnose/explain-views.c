@@ -44,7 +44,7 @@ void consider_other_environment(Explainer *explainer, const Symptom *symptom, Ex
                          "This is the likely cause from the text alone: sudo, services and programs started "
                          "from the desktop do not get this shell's variables.");
     FOR_EACH (hint, without->findings.items[0].hints)
-        if (hint.verified && !changes_variables(&hint) && !hint_has_action(&hint, ACTION_LOAD_MODULE))
+        if (hint.verified && !hint_changes_variables(&hint) && !hint_has_action(&hint, ACTION_LOAD_MODULE))
             VEC_PUSH(arena, finding->hints, hint);
     finding_add_hint(
         arena, finding, false,

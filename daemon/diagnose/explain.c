@@ -31,9 +31,9 @@ static bool is_same_fault(const Finding *known, const Finding *finding) {
     if (finding->from_text)
         return !logged && (known->severity == SEVERITY_NOTE) == (finding->severity == SEVERITY_NOTE) &&
                (known->from_text || come_together(known->library, finding->library));
-    return streq(known->subject, finding->subject) ||
-           (come_together(known->library, finding->library) &&
-            (needs_install(finding->cause) || has_role(finding->library, ROLE_NVIDIA_DRIVER)));
+    return streq(known->subject, finding->subject) || (come_together(known->library, finding->library) &&
+                                                       (cause_has(finding->cause, TRAIT_NEEDS_INSTALL) ||
+                                                        has_role(finding->library, ROLE_NVIDIA_DRIVER)));
 }
 
 /* Returns the position of the finding that now stands for it, which is past the end if there was no room. */

@@ -29,7 +29,8 @@ typedef VEC(Group) Groups;
 
 static bool shares_root_cause(const Group *group, const Diagnosis *diagnosis, const Finding *finding) {
     const Diagnosis *first = &group->diagnosis;
-    bool both_absent = needs_install(first->cause) && needs_install(diagnosis->cause);
+    bool both_absent =
+        cause_has(first->cause, TRAIT_NEEDS_INSTALL) && cause_has(diagnosis->cause, TRAIT_NEEDS_INSTALL);
     if ((first->cause != diagnosis->cause && !both_absent) ||
         (first->fault.stage == STAGE_PRELOAD) != (diagnosis->fault.stage == STAGE_PRELOAD))
         return false;
@@ -120,7 +121,7 @@ void add_findings(const Attempt *attempt, Faults faults, Answer *answer) {
     Groups groups = group_faults(attempt, faults, answer);
     FOR_EACH (group, groups) {
         add_hints(&group, is_worth_simulating(attempt, answer));
-        if (needs_install(group.diagnosis.cause) && group.fault->kind == FAULT_LOOKUP &&
+        if (cause_has(group.diagnosis.cause, TRAIT_NEEDS_INSTALL) && group.fault->kind == FAULT_LOOKUP &&
             group.fault->severity != SEVERITY_NOTE)
             note_closed_directories(&group.diagnosis, answer);
         advise_on_unread_modules(attempt->inquiry, &group.finding, &answer->unchecked);

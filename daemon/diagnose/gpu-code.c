@@ -197,8 +197,11 @@ static void advise_other_gpus(const Judge *judge, Finding *finding) {
         if (!is_left_out(judge, &judge->codes->gpus.items[i]))
             VEC_PUSH(judge->arena, numbers, arena_printf(judge->arena, "%zu", i));
     Hint *hint = finding_add_hint(judge->arena, finding, false, "Keep to the other GPUs in this shell.");
-    hint_add_command(judge->arena, hint, "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=%s",
-                     strings_join(judge->arena, numbers, ","));
+    VEC_PUSH(judge->arena, hint->actions,
+             (Action){ACTION_SET_VARIABLE, "CUDA_DEVICE_ORDER", .value = "PCI_BUS_ID"});
+    VEC_PUSH(judge->arena, hint->actions,
+             (Action){ACTION_SET_VARIABLE, "CUDA_VISIBLE_DEVICES",
+                      .value = strings_join(judge->arena, numbers, ",")});
 }
 
 /* Which cards a container was given, or a number stands for, cannot be told without asking the driver. */

@@ -1,4 +1,5 @@
 /* How to get a library: from the distribution, from conda or from a wheel. */
+#include "answer/finding.h"
 #include "base/escape.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
@@ -13,16 +14,11 @@ enum {
 
 #define PRIVATE_WHEELS HOME_PLACEHOLDER "/.local/lib/gpulib/wheels"
 
-static Action command(const char *line) {
-    return (Action){ACTION_RUN_COMMAND, .value = line};
-}
-
-static Action install(Arena *arena, const char *tool, Strings packages) {
-    Strings quoted = {0};
-    FOR_EACH (package, packages)
-        VEC_PUSH(arena, quoted, shell_quote(arena, package));
-    return (Action){ACTION_INSTALL_PACKAGE, .name = strings_join(arena, packages, " "),
-                    .value = arena_printf(arena, "%s %s", tool, strings_join(arena, quoted, " "))};
+static void add_search(Arena *arena, Hint *hint, const PackageManager *manager, const char *name) {
+    Action search = {ACTION_INSPECT, .words = text_words(arena, manager->search, " ")};
+    VEC_PUSH(arena, search.words, "--");
+    VEC_PUSH(arena, search.words, arena_printf(arena, "%s%s", manager->search_prefix ?: "", name));
+    VEC_PUSH(arena, hint->actions, search);
 }
 
 static bool wants_32_bits(const Attempt *attempt) {
@@ -91,21 +87,18 @@ static Hint system_hint(const Attempt *attempt, Strings names) {
             VEC_PUSH(arena, unknown, name);
     }
 
-    FOR_STRINGS (line, manager && wants_32_bits(attempt) ? manager->foreign_setup : NULL)
-        VEC_PUSH(arena, hint.actions, command(line));
+    if (manager && wants_32_bits(attempt))
+        hint_add_fixed_commands(arena, &hint, manager->foreign_setup);
     bool installed = false;
     FOR_EACH (package, packages)
         installed |= system_package_is_installed(attempt->world.host, package);
     if (packages.n > 0)
         VEC_PUSH(arena, hint.actions,
-                 install(arena, installed ? manager->reinstall : manager->install, packages));
-    FOR_STRINGS (line, manager && unknown.n > 0 ? manager->search_setup : NULL)
-        VEC_PUSH(arena, hint.actions, command(line));
-    for (size_t i = 0; manager && i < unknown.n; i++) {
-        const char *pattern = arena_printf(arena, "%s%s", manager->search_prefix ?: "", unknown.items[i]);
-        VEC_PUSH(arena, hint.actions,
-                 command(arena_printf(arena, "%s -- %s", manager->search, shell_quote(arena, pattern))));
-    }
+                 action_installing(arena, installed ? manager->reinstall : manager->install, packages));
+    if (manager && unknown.n > 0)
+        hint_add_fixed_commands(arena, &hint, manager->search_setup);
+    for (size_t i = 0; manager && i < unknown.n; i++)
+        add_search(arena, &hint, manager, unknown.items[i]);
 
     hint.summary =
         arena_printf(arena, "%s the %spackage that has %s.%s", unknown.n > 0 ? "Find and install" : "Install",
@@ -158,7 +151,7 @@ static Hint conda_hint(const Attempt *attempt, const Python *python, Strings nam
     }
     VEC_PUSH(arena, packages, NULL);
     Hint hint = {.summary = "Install it into the conda environment, whose own programs then find it."};
-    hint_add_conda(arena, &hint, python, packages.items);
+    hint_add_conda(arena, &hint, python, (Order){packages.items});
     return hint;
 }
 
@@ -189,11 +182,13 @@ static Hint wheel_hint(const Attempt *attempt, const Python *python, Strings nam
                                          finds_it ? "" : ", and use it in this shell")};
     if (python) {
         VEC_PUSH(arena, requirements, NULL);
-        hint_add_pip(arena, &hint, python, NULL, "install", requirements.items);
+        hint_add_pip(arena, &hint, python, (Order){requirements.items});
     } else {
-        VEC_PUSH(arena, hint.actions,
-                 install(arena, "python3 -m pip install --target \"$HOME\"/.local/lib/gpulib/wheels",
-                         requirements));
+        Action install =
+            action_installing(arena, "python3 -m pip install --target " PRIVATE_WHEELS, requirements);
+        install.name = "pip";
+        install.path = PRIVATE_WHEELS;
+        VEC_PUSH(arena, hint.actions, install);
     }
     if (!finds_it)
         VEC_PUSH(arena, hint.actions,
@@ -265,6 +260,23 @@ Actions install_actions(const Attempt *attempt, Strings names, bool as_root) {
     return (Actions){0};
 }
 
+static Action reinstallation(Host *host, const PackageManager *manager, Owner owner) {
+    Arena *arena = host_arena(host);
+    if (owner.installer == INSTALLER_SYSTEM)
+        return action_installing(arena, manager->reinstall, strings_of_one(arena, owner.package));
+    bool is_pips = owner.installer == INSTALLER_PIP;
+    const char *tool = is_pips ? "pip" : conda_tool_of(host, owner.top) ?: "conda";
+    Action action =
+        action_running(arena, ACTION_INSTALL_PACKAGE,
+                       is_pips ? STRINGS("python3", "-m", "pip", "install", "--force-reinstall", "--no-deps")
+                               : STRINGS(tool, "install", "--force-reinstall", "--prefix", owner.top));
+    action.name = tool;
+    action.path = is_pips ? NULL : owner.top;
+    action.packages = strings_of_one(
+        arena, is_pips ? arena_printf(arena, "%s==%s", owner.package, owner.version) : owner.package);
+    return action;
+}
+
 Hint reinstall_owner(const Inquiry *inquiry, Owner owner, const char *relation) {
     Arena *arena = inquiry->arena;
     Host *host = inquiry->host;
@@ -272,23 +284,11 @@ Hint reinstall_owner(const Inquiry *inquiry, Owner owner, const char *relation) 
     if (!owner.package || (owner.installer == INSTALLER_SYSTEM && !manager))
         return (Hint){0};
 
-    const char *const tools[] = {
-        [INSTALLER_SYSTEM] = manager ? manager->reinstall : NULL,
-        [INSTALLER_CONDA] = arena_printf(
-            arena, "%s install --force-reinstall --prefix %s",
-            (owner.installer == INSTALLER_CONDA ? conda_tool_of(host, owner.top) : NULL) ?: "conda",
-            shell_quote(arena, owner.top)),
-        [INSTALLER_PIP] = "python3 -m pip install --force-reinstall --no-deps",
-    };
-    Strings packages = {0};
-    VEC_PUSH(arena, packages,
-             owner.installer == INSTALLER_PIP ? arena_printf(arena, "%s==%s", owner.package, owner.version)
-                                              : owner.package);
     Hint hint = {.needs_root = owner.installer == INSTALLER_SYSTEM};
     hint.summary =
         arena_printf(arena, "Reinstall the package %s, which %s%s.", owner.package, relation,
                      owner.installer == INSTALLER_PIP ? ", with its Python environment active" : "");
-    VEC_PUSH(arena, hint.actions, install(arena, tools[owner.installer], packages));
+    VEC_PUSH(arena, hint.actions, reinstallation(host, manager, owner));
     return hint;
 }
 

@@ -35,7 +35,7 @@ static Hints hints_for_a_cell(Arena *arena, Hints hints) {
         arena, kept,
         (Hint){"Take back the notebook's change to LD_LIBRARY_PATH or LD_PRELOAD, with os.environ or %env."});
     FOR_EACH (hint, hints)
-        if (!changes_variables(&hint))
+        if (!hint_changes_variables(&hint))
             VEC_PUSH(arena, kept, hint);
     return kept;
 }

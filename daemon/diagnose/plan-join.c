@@ -13,32 +13,17 @@ static Action without_collision(Arena *arena, Actions earlier, Action action) {
     return action;
 }
 
-/* The command without its packages, or NULL if they are not its last words. */
-static const char *installer_of(Arena *arena, const Action *action) {
-    if (action->kind != ACTION_INSTALL_PACKAGE || !action->name)
-        return NULL;
-    Strings packages = text_words(arena, action->name, " ");
-    for (size_t i = 0; i < packages.n; i++)
-        packages.items[i] = shell_quote(arena, packages.items[i]);
-    const char *tail = arena_printf(arena, " %s", strings_join(arena, packages, " "));
-    return ends_with(action->value, tail)
-               ? arena_strndup(arena, action->value, strlen(action->value) - strlen(tail))
-               : NULL;
-}
-
 /* A second `pip install --target` would skip the directory that the first has made. */
 static bool extend_installation(Arena *arena, Actions earlier, const Action *action) {
-    const char *installer = installer_of(arena, action);
-    for (Action *first = earlier.items; installer && first < earlier.items + earlier.n; first++) {
-        if (!streq_ptr(installer_of(arena, first), installer))
+    for (size_t i = 0; action->kind == ACTION_INSTALL_PACKAGE && i < earlier.n; i++) {
+        Action *first = &earlier.items[i];
+        Action alike = *action;
+        alike.packages = VEC_CLONE(first->packages);
+        if (!action_equals(first, &alike))
             continue;
-        Strings packages = text_words(arena, action->name, " ");
-        FOR_EACH (package, packages) {
-            if (strings_contain(text_words(arena, first->name, " "), package))
-                continue;
-            first->name = arena_printf(arena, "%s %s", first->name, package);
-            first->value = arena_printf(arena, "%s %s", first->value, shell_quote(arena, package));
-        }
+        FOR_EACH (package, action->packages)
+            strings_add(arena, &alike.packages, package);
+        *first = alike;
         return true;
     }
     return false;

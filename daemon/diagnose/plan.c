@@ -5,33 +5,10 @@
 #include "host/what-if.h"
 #include "loader/ldconfig.h"
 
-static bool is_same_action(const Action *a, const Action *b) {
-    return a->kind == b->kind && streq_ptr(a->name, b->name) && streq_ptr(a->path, b->path) &&
-           streq_ptr(a->value, b->value);
-}
-
-bool is_variable_change(ActionKind kind) {
-    return kind == ACTION_SET_VARIABLE || kind == ACTION_PREPEND_VARIABLE || kind == ACTION_UNSET_VARIABLE;
-}
-
-bool changes_variables(const Hint *hint) {
-    FOR_EACH (action, hint->actions)
-        if (is_variable_change(action.kind))
-            return true;
-    return false;
-}
-
-bool hint_has_action(const Hint *hint, ActionKind kind) {
-    FOR_EACH (action, hint->actions)
-        if (action.kind == kind)
-            return true;
-    return false;
-}
-
 static bool fold_into(Arena *arena, Action *earlier, const Action *later) {
-    if (is_same_action(earlier, later))
+    if (action_equals(earlier, later))
         return true;
-    if (!is_variable_change(earlier->kind) || !is_variable_change(later->kind) ||
+    if (!action_changes_variable(earlier) || !action_changes_variable(later) ||
         !streq(earlier->name, later->name))
         return false;
     if (earlier->kind != ACTION_PREPEND_VARIABLE || later->kind != ACTION_PREPEND_VARIABLE)
@@ -46,7 +23,7 @@ void plan_add(Arena *arena, Plan *plan, Action action) {
         Action *earlier = &plan->actions.items[i];
         if (fold_into(arena, earlier, &action))
             return;
-        if (is_variable_change(earlier->kind) && streq_ptr(earlier->name, action.name))
+        if (action_changes_variable(earlier) && streq_ptr(earlier->name, action.name))
             break;
     }
 
@@ -75,13 +52,6 @@ const char *plan_summary(Arena *arena, const Plan *plan) {
     if (summary[0] >= 'a' && summary[0] <= 'z')
         summary[0] = (char)(summary[0] - 'a' + 'A');
     return summary;
-}
-
-const char *unused_path(Host *host, const char *before, const char *after) {
-    const char *path = arena_printf(host_arena(host), "%s%s", before, after);
-    for (unsigned n = 2; host_entry(host, path); n++)
-        path = arena_printf(host_arena(host), "%s-%u%s", before, n, after);
-    return path;
 }
 
 bool root_may_touch(Host *host, const Action *action) {
@@ -131,6 +101,8 @@ Environment change_variable(Arena *arena, Environment environment, const Action 
     const char *value = action->value;
     if (action->kind == ACTION_PREPEND_VARIABLE && !is_empty(old))
         value = arena_printf(arena, "%s:%s", value, old);
+    if (action->kind == ACTION_APPEND_VARIABLE && !is_empty(old))
+        value = arena_printf(arena, "%s %s", old, value);
     return environment_with(arena, environment, action->name, value);
 }
 
@@ -184,7 +156,7 @@ bool plan_simulate(Inquiry *inquiry, Actions actions, bool as_root, World *ret) 
     FOR_EACH (action, actions) {
         if (!can_be_written_down(&action) || (as_root && !root_may_touch(world.host, &action)))
             return false;
-        if (is_variable_change(action.kind))
+        if (action_changes_variable(&action))
             world.environment = change_variable(inquiry->arena, world.environment, &action);
         else if (action.kind == ACTION_LOAD_MODULE || action.kind == ACTION_UNLOAD_MODULE)
             world.environment = change_module(inquiry->arena, world.environment, &action);

@@ -1,7 +1,9 @@
 /* A list of actions with its description, and its effect on a copy of the world. */
 #pragma once
 
+#include "answer/finding.h"
 #include "diagnose/attempt.h"
+#include "host/what-if.h"
 
 typedef struct Plan {
     Actions actions;
@@ -17,17 +19,12 @@ Plan plan_join(Arena *arena, const Plan *first, const Plan *second);
 /* A sentence. */
 const char *plan_summary(Arena *arena, const Plan *plan);
 
-bool is_variable_change(ActionKind kind);
-bool changes_variables(const Hint *hint);
-bool hint_has_action(const Hint *hint, ActionKind kind);
 Environment change_variable(Arena *arena, Environment environment, const Action *action);
 /* Takes an element out of a list. The action has no name if the list lacks it. */
 Action without_element(Arena *arena, Environment environment, const char *variable, const char *separators,
                        const char *unwanted);
 /* Whether root can do this without coming to trust a path that somebody else can change. */
 bool root_may_touch(Host *host, const Action *action);
-/* `before` and `after` joined, with a number between them if that is taken. */
-const char *unused_path(Host *host, const char *before, const char *after);
 
 bool can_be_simulated(Actions actions);
 /* Applies the actions to a fresh layer on the real world. False if one of them would fail, or if root would

@@ -51,8 +51,7 @@ static Hint torch_wheel_hint(Inquiry *inquiry, const Package *torch) {
     if (cuda && same_release && streq(flavour + strlen("cu"), text_replace(arena, cuda, ".", "")))
         return (Hint){0};
 
-    Strings words = text_words(
-        arena, arena_printf(arena, "--force-reinstall --index-url %s", torch_index(arena, flavour)), " ");
+    Strings words = {0};
     FOR_STRINGS (name, STRINGS("torchaudio", "torchvision", "torch")) {
         const Package *package = package_named(inquiry_packages(inquiry), name);
         const char *release = torch_companion_version(arena, name, torch->version)
@@ -64,16 +63,19 @@ static Hint torch_wheel_hint(Inquiry *inquiry, const Package *torch) {
     VEC_PUSH(arena, words, NULL);
     Hint hint = {
         arena_printf(arena, "Install PyTorch's %s build, which suits this driver and GPU.", flavour)};
-    hint_add_pip(arena, &hint, inquiry->python, NULL, "install", words.items);
+    hint_add_pip(
+        arena, &hint, inquiry->python,
+        (Order){words.items, STRINGS("--force-reinstall", "--index-url", torch_index(arena, flavour))});
     return hint;
 }
 
 static Hint conda_build_hint(Inquiry *inquiry, const char *name, const char *conda_package) {
     Hint hint = {arena_printf(inquiry->arena, "Install the build of %s for CUDA %u.", name,
                               suitable_cuda_major(inquiry))};
-    hint_add_conda(inquiry->arena, &hint, inquiry->python,
-                   STRINGS(arena_printf(inquiry->arena, "cuda-version=%u", suitable_cuda_major(inquiry)),
-                           conda_package));
+    hint_add_conda(
+        inquiry->arena, &hint, inquiry->python,
+        (Order){STRINGS(arena_printf(inquiry->arena, "cuda-version=%u", suitable_cuda_major(inquiry)),
+                        conda_package)});
     return hint;
 }
 
@@ -86,10 +88,10 @@ static Hint other_cuda_hint(Inquiry *inquiry, const Package *package, unsigned m
 
     Hint hint = {arena_printf(arena, "Replace it by its build for CUDA %u.", major)};
     const char *plugin = text_replace(arena, package->name, "-pjrt", "-plugin");
-    hint_add_pip(arena, &hint, inquiry->python, NULL, "uninstall",
-                 STRINGS(package->name, streq(plugin, package->name) ? NULL : plugin));
-    hint_add_pip(arena, &hint, inquiry->python, NULL, "install",
-                 STRINGS(with_cuda_wheels(arena, package, major)));
+    hint_add_pip(
+        arena, &hint, inquiry->python,
+        (Order){STRINGS(package->name, streq(plugin, package->name) ? NULL : plugin), .removes = true});
+    hint_add_pip(arena, &hint, inquiry->python, (Order){STRINGS(with_cuda_wheels(arena, package, major))});
     return hint;
 }
 
@@ -134,8 +136,9 @@ Hint cuda_wheels_hint(Inquiry *inquiry, const Package *package, bool has_other_c
         return has_other_cuda ? other_cuda_hint(inquiry, package, suitable_cuda_major(inquiry)) : (Hint){0};
 
     Hint hint = {"Install the CUDA libraries that this release was built with, all at once."};
-    hint_add_pip(arena, &hint, inquiry->python, NULL, "install",
-                 STRINGS(arena_printf(arena, "%s==%s", requirement, public_version(arena, package))));
+    hint_add_pip(
+        arena, &hint, inquiry->python,
+        (Order){STRINGS(arena_printf(arena, "%s==%s", requirement, public_version(arena, package)))});
     return hint;
 }
 
@@ -144,14 +147,13 @@ Hint compiling_hint(Inquiry *inquiry, const Package *package, bool for_this_gpu)
     unsigned capability = for_this_gpu ? newest_capability(inquiry) : 0;
     Hint hint = {arena_printf(arena, "Compile %s in this environment, which needs the toolkit's nvcc.",
                               package->name)};
+    Order order = {STRINGS(package->name), STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir",
+                                                   "--no-build-isolation", "--no-binary", package->name)};
+    if (capability)
+        order.setting = (Variable){"TORCH_CUDA_ARCH_LIST",
+                                   arena_printf(arena, "%u.%u", capability / 10, capability % 10)};
     if (!is_distributions(package) && !is_condas(package) && !package->is_editable)
-        hint_add_pip(arena, &hint, inquiry->python,
-                     capability
-                         ? arena_printf(arena, "TORCH_CUDA_ARCH_LIST=%u.%u", capability / 10, capability % 10)
-                         : NULL,
-                     "install",
-                     STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation",
-                             "--no-binary", package->name, package->name));
+        hint_add_pip(arena, &hint, inquiry->python, order);
     return hint;
 }
 
@@ -184,13 +186,15 @@ static Hint gpu_build_hint(Inquiry *inquiry, const Package *package, const GpuBu
 
     const char *requirement = text_replace(arena, build->requirement, "%C",
                                            arena_printf(arena, "%u", suitable_cuda_major(inquiry)));
-    Hint hint = {build->setting ? "Build it again with CUDA, which needs the toolkit's nvcc."
-                                : "Install its GPU build."};
+    Hint hint = {build->setting.name ? "Build it again with CUDA, which needs the toolkit's nvcc."
+                                     : "Install its GPU build."};
     if (build->replaces)
-        hint_add_pip(arena, &hint, inquiry->python, NULL, "uninstall", STRINGS(package->name));
-    hint_add_pip(arena, &hint, inquiry->python, build->setting, "install",
-                 build->setting ? STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir", requirement)
-                                : STRINGS("--upgrade", requirement));
+        hint_add_pip(arena, &hint, inquiry->python, (Order){STRINGS(package->name), .removes = true});
+    hint_add_pip(arena, &hint, inquiry->python,
+                 (Order){STRINGS(requirement),
+                         build->setting.name ? STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir")
+                                             : STRINGS("--upgrade"),
+                         build->setting});
     return hint;
 }
 
@@ -264,7 +268,8 @@ void report_cpu_only_build(Inquiry *inquiry, const Package *package, Severity se
 static bool is_main_framework(Inquiry *inquiry, const Package *package) {
     Packages packages = inquiry_packages(inquiry);
     FOR_EACH (other, packages)
-        if (other != package && !streq(package->name, "torch") && !gpu_build_of(package->name)->setting &&
+        if (other != package && !streq(package->name, "torch") &&
+            !gpu_build_of(package->name)->setting.name &&
             (other->facts->libraries || package_has_gpu_code(inquiry->host, other)))
             return false;
     return true;

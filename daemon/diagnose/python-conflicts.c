@@ -92,7 +92,7 @@ static void report(Inquiry *inquiry, const Conflict *conflict, Severity severity
     Hint *hint = finding_add_hint(arena, finding, false,
                                   "Remove %s, which takes the shared files along, and install %s again.",
                                   conflict->unwanted->name, wanted->name);
-    hint_add_pip(arena, hint, inquiry->python, NULL, "uninstall", STRINGS(conflict->unwanted->name));
+    hint_add_pip(arena, hint, inquiry->python, (Order){STRINGS(conflict->unwanted->name), .removes = true});
     Actions again = reinstall_package(inquiry->host, inquiry->python, wanted).actions;
     FOR_EACH (action, again)
         VEC_PUSH(arena, hint->actions, action);

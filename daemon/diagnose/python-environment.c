@@ -61,7 +61,7 @@ void advise_on_owner(const Inquiry *inquiry, Finding *finding) {
     FOR_EACH (hint, finding->hints)
         FOR_EACH (action, hint.actions)
             changes_it |=
-                action.kind == ACTION_INSTALL_PACKAGE && strstr(action.value, inquiry->python->prefix);
+                action.kind == ACTION_INSTALL_PACKAGE && streq_ptr(action.path, inquiry->python->prefix);
     if (changes_it && inquiry->python->owner != OWNER_CALLER)
         finding_add_hint(
             inquiry->arena, finding, false,

@@ -31,11 +31,12 @@ void advise_matching_build(Inquiry *inquiry, Finding *finding) {
                                ?: cuda ? arena_printf(arena, "cu%s", text_replace(arena, cuda, ".", ""))
                                        : "cpu");
     if (is_condas(package))
-        hint_add_conda(arena, hint, inquiry->python, STRINGS("--force-reinstall", package->name));
+        hint_add_conda(arena, hint, inquiry->python,
+                       (Order){STRINGS(package->name), STRINGS("--force-reinstall")});
     else if (release)
-        hint_add_pip(arena, hint, inquiry->python, NULL, "install",
-                     STRINGS("--force-reinstall", "--no-deps", "--index-url", index,
-                             arena_printf(arena, "%s==%s", package->name, release)));
+        hint_add_pip(arena, hint, inquiry->python,
+                     (Order){STRINGS(arena_printf(arena, "%s==%s", package->name, release)),
+                             STRINGS("--force-reinstall", "--no-deps", "--index-url", index)});
     else
         take_commands(hint, compiling_hint(inquiry, package, false));
 
@@ -44,8 +45,8 @@ void advise_matching_build(Inquiry *inquiry, Finding *finding) {
         return;
     finding_add_evidence(arena, finding, "It asks for %s %s.", framework->name, pin);
     hint = finding_add_hint(arena, finding, false, "Install the %s that it was built for.", framework->name);
-    hint_add_pip(arena, hint, inquiry->python, NULL, "install",
-                 STRINGS(arena_printf(arena, "%s==%s", framework->name, pin)));
+    hint_add_pip(arena, hint, inquiry->python,
+                 (Order){STRINGS(arena_printf(arena, "%s==%s", framework->name, pin))});
 }
 
 static bool is_in_prelude(const Attempt *attempt, const Object *object) {
@@ -80,7 +81,9 @@ static const char *sign_of_mismatch(const Diagnosis *diagnosis) {
     if (matches_any(diagnosis->name, framework->facts->libraries) && diagnosis->good.n == 0)
         return arena_printf(inquiry->arena, "It needs %s, which this %s does not have.", diagnosis->name,
                             framework->name);
-    return needs_install(diagnosis->cause) ? other_cuda_than(inquiry, framework, diagnosis->name) : NULL;
+    return cause_has(diagnosis->cause, TRAIT_NEEDS_INSTALL)
+               ? other_cuda_than(inquiry, framework, diagnosis->name)
+               : NULL;
 }
 
 static void blame_framework(const Diagnosis *diagnosis, Severity severity, Findings *findings) {
@@ -181,7 +184,7 @@ static Hint pins_hint(Inquiry *inquiry, const char *name) {
     Hint hint = {arena_printf(arena, "Install the %s that %s requires.", wanted.n > 1 ? "wheels" : "wheel",
                               package->name)};
     VEC_PUSH(arena, wanted, NULL);
-    hint_add_pip(arena, &hint, inquiry->python, NULL, "install", wanted.items);
+    hint_add_pip(arena, &hint, inquiry->python, (Order){wanted.items});
     return hint;
 }
 
@@ -202,7 +205,7 @@ static Hint package_hint(const Diagnosis *diagnosis, Cause cause) {
     if (!hint.summary)
         hint = pins_hint(inquiry, diagnosis->name);
     if (!hint.summary && package && kind == FAULT_LOOKUP && family_of(diagnosis->name) &&
-        needs_install(cause))
+        cause_has(cause, TRAIT_NEEDS_INSTALL))
         hint = cuda_wheels_hint(inquiry, package, cause == CAUSE_WRONG_VERSION);
     return hint;
 }
@@ -242,7 +245,7 @@ static void advise_newer_conda_package(const Diagnosis *diagnosis, Finding *find
     Hint hint = {
         arena_printf(inquiry->arena, "Update conda's %s, which the file belongs to.", owner.package)};
     hint_add_conda(inquiry->arena, &hint, python,
-                   STRINGS(arena_printf(inquiry->arena, "%s>%s", owner.package, owner.version)));
+                   (Order){STRINGS(arena_printf(inquiry->arena, "%s>%s", owner.package, owner.version))});
     VEC_INSERT(inquiry->arena, finding->hints, has_checked_hint(finding) ? finding->hints.n : 0, hint);
 }
 

@@ -38,10 +38,10 @@ static void check_framework_is_there(Inquiry *inquiry, const Package *package, F
                      "%s is built on %s, which this environment does not have.", package->name, name);
     Hint *hint = finding_add_hint(inquiry->arena, finding, false, "Install it.");
     if (is_condas(package))
-        hint_add_conda(inquiry->arena, hint, inquiry->python, STRINGS(conda_name_of(name)));
+        hint_add_conda(inquiry->arena, hint, inquiry->python, (Order){STRINGS(conda_name_of(name))});
     else
-        hint_add_pip(inquiry->arena, hint, inquiry->python, NULL, "install",
-                     STRINGS(pin ? arena_printf(inquiry->arena, "%s==%s", name, pin) : name));
+        hint_add_pip(inquiry->arena, hint, inquiry->python,
+                     (Order){STRINGS(pin ? arena_printf(inquiry->arena, "%s==%s", name, pin) : name)});
 }
 
 static bool has_forward_compatibility(Inquiry *inquiry) {
@@ -83,8 +83,8 @@ static void check_has_variant(Inquiry *inquiry, const Package *package, Findings
                      "%s %s has no library for CUDA %s, which torch is built for, and falls back to the CPU.",
                      package->name, package->version, cuda);
     Hint *hint = finding_add_hint(inquiry->arena, finding, false, "Install a release that has one.");
-    hint_add_pip(inquiry->arena, hint, inquiry->python, NULL, "install",
-                 STRINGS("--upgrade", "--no-deps", package->name));
+    hint_add_pip(inquiry->arena, hint, inquiry->python,
+                 (Order){STRINGS(package->name), STRINGS("--upgrade", "--no-deps")});
 }
 
 static void check_same_release(Inquiry *inquiry, const Package *package, Findings *findings) {
@@ -100,10 +100,10 @@ static void check_same_release(Inquiry *inquiry, const Package *package, Finding
                      "%s is %s and %s is %s; they are made for each other's release.", package->name,
                      package->version, other->name, other->version);
     Hint *hint = finding_add_hint(arena, finding, false, "Install both of one release.");
-    hint_add_pip(arena, hint, inquiry->python, NULL, "install",
-                 STRINGS(arena_printf(arena, "%s==%s",
-                                      with_cuda_wheels(arena, package, cuda_major_in_name(package->name)),
-                                      public_version(arena, other))));
+    hint_add_pip(arena, hint, inquiry->python,
+                 (Order){STRINGS(arena_printf(
+                     arena, "%s==%s", with_cuda_wheels(arena, package, cuda_major_in_name(package->name)),
+                     public_version(arena, other)))});
 }
 
 void check_unloaded_faults(Inquiry *inquiry, const Package *package, Findings *findings) {

@@ -6,8 +6,8 @@
 /* The mark goes in front, since ldconfig takes any name that starts with "lib". */
 static Action move_aside(const Proposer *proposer, const Node *node) {
     const char *aside =
-        unused_path(proposer->host, path_join(proposer->arena, node->parent->path, "disabled"),
-                    arena_printf(proposer->arena, ".%s", node->name));
+        host_unused_path(proposer->host, path_join(proposer->arena, node->parent->path, "disabled"),
+                         arena_printf(proposer->arena, ".%s", node->name));
     return (Action){ACTION_MOVE_FILE, .path = node->path, .value = aside};
 }
 

@@ -29,7 +29,7 @@ static const char *conf_without(const Proposer *proposer, const char *file, cons
 /* `rest` is what the file should hold afterwards, or NULL if nothing is left. */
 static void rewrite_list(Proposer *proposer, const char *file, const char *rest, const char *dropped) {
     const Action actions[] = {
-        {ACTION_MOVE_FILE, .path = file, .value = unused_path(proposer->host, file, ".disabled")},
+        {ACTION_MOVE_FILE, .path = file, .value = host_unused_path(proposer->host, file, ".disabled")},
         {ACTION_WRITE_FILE, .path = file, .value = rest},
     };
     propose(proposer, actions, rest ? 2 : 1, "take %s out of %s", dropped, file);
@@ -82,7 +82,7 @@ static void register_with_musl(Proposer *proposer, const char *directory) {
     Strings directories = musl_system_directories(proposer->host, interpreter);
     VEC_PUSH(proposer->arena, directories, directory);
     const Action actions[] = {
-        {ACTION_MOVE_FILE, .path = file, .value = unused_path(proposer->host, file, ".disabled")},
+        {ACTION_MOVE_FILE, .path = file, .value = host_unused_path(proposer->host, file, ".disabled")},
         {ACTION_WRITE_FILE, .path = file, .value = strings_join(proposer->arena, directories, "\n")},
     };
     bool is_new = !host_entry(proposer->host, file);
@@ -101,7 +101,7 @@ void register_directory(Proposer *proposer) {
             register_with_musl(proposer, copy.directory);
         else
             propose(proposer,
-                    ACTIONS({ACTION_WRITE_FILE, .path = unused_path(proposer->host, name, ".conf"),
+                    ACTIONS({ACTION_WRITE_FILE, .path = host_unused_path(proposer->host, name, ".conf"),
                              .value = copy.directory}),
                     "add %s to the loader's directories", copy.directory);
     }

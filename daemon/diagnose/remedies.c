@@ -36,7 +36,7 @@ static const struct {
 static Plans plans_in_hints(Arena *arena, Hints hints, bool as_root) {
     Plans plans = {0};
     FOR_EACH (hint, hints) {
-        if (hint.needs_root != as_root || !can_be_simulated(hint.actions))
+        if (hint.needs_root != as_root || hint.needs_reboot || !can_be_simulated(hint.actions))
             continue;
         VEC_PUSH(arena, plans, (Plan){.actions = hint.actions});
         VEC_PUSH(arena, VEC_LAST(plans).descriptions, text_trim(arena, hint.summary, "."));

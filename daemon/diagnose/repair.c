@@ -129,7 +129,7 @@ static Result result_of(const Repairer *repairer, const Attempt *after, const Fa
         if (fault.severity != SEVERITY_ERROR)
             continue;
         if (fault.stage == STAGE_USE ? was_brought_by_change(repairer, after, &fault)
-                                     : !needs_install(diagnose(after, &fault).cause))
+                                     : !cause_has(diagnose(after, &fault).cause, TRAIT_NEEDS_INSTALL))
             return RESULT_USELESS;
         if (fault.stage == STAGE_LOAD)
             result = RESULT_NEEDS_INSTALL;

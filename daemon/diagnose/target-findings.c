@@ -285,8 +285,7 @@ static void withdraw_search_faults(Answer *answer) {
     bool fails = false;
     for (size_t i = 0; i < answer->findings.n; i++) {
         Finding *finding = &answer->findings.items[i];
-        if (matches_any(cause_code(finding->cause),
-                        STRINGS("not-installed", "not-on-search-path", "wrong-version", "missing-*-link")))
+        if (cause_has(finding->cause, TRAIT_SEARCH_MISS))
             finding->severity = SEVERITY_NOTE;
         fails |= finding->severity == SEVERITY_ERROR;
     }

@@ -22,9 +22,9 @@ static const char *env_command(Arena *arena, Environment variables,
 static void add_new_file(const Inquiry *inquiry, Hint *hint, const char *path, const char *text) {
     Arena *arena = inquiry->arena;
     if (host_entry(inquiry->host, path))
-        VEC_PUSH(
-            arena, hint->actions,
-            (Action){ACTION_MOVE_FILE, .path = path, .value = unused_path(inquiry->host, path, ".disabled")});
+        VEC_PUSH(arena, hint->actions,
+                 (Action){ACTION_MOVE_FILE, .path = path,
+                          .value = host_unused_path(inquiry->host, path, ".disabled")});
     else
         VEC_PUSH(arena, hint->actions, (Action){ACTION_MAKE_DIRECTORY, .path = path_dirname(arena, path)});
     VEC_PUSH(arena, hint->actions, (Action){ACTION_WRITE_FILE, .path = path, .value = text});
@@ -43,13 +43,13 @@ Hint as_kernelspec(const Inquiry *inquiry, const Hint *original, const char *hom
             arena_printf(arena, "Make a kernelspec that starts with this %s, and switch the notebook to it.",
                          variables),
             change.files};
-        Buffer options = {0};
+        Action install =
+            action_running(arena, ACTION_RUN_COMMAND,
+                           STRINGS(target->program, "-m", "ipykernel", "install", "--user", "--name", "gpu"));
         FOR_EACH (variable, change.variables)
-            buffer_add(
-                arena, &options,
-                arena_printf(arena, " --env %s %s", variable.name, shell_quote(arena, variable.value ?: "")));
-        hint_add_command(arena, &hint, "%s -m ipykernel install --user --name gpu%s",
-                         shell_quote(arena, target->program), buffer_text(&options));
+            FOR_STRINGS (word, STRINGS("--env", variable.name, variable.value ?: ""))
+                VEC_PUSH(arena, install.words, word);
+        VEC_PUSH(arena, hint.actions, install);
         return hint;
     }
 

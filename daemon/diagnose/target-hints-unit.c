@@ -5,14 +5,21 @@
 #include "diagnose/plan.h"
 #include "diagnose/target-hints-parts.h"
 
+static Action systemctl(const Inquiry *inquiry, ActionKind kind, const char *verb, const char *name) {
+    Action action =
+        action_running(inquiry->arena, kind,
+                       inquiry->question.target->unit->is_users ? STRINGS("systemctl", "--user", verb, name)
+                                                                : STRINGS("systemctl", verb, name));
+    action.name = name;
+    return action;
+}
+
 static void add_systemctl(const Inquiry *inquiry, Hint *hint) {
-    const Unit *unit = inquiry->question.target->unit;
-    const char *systemctl = unit->is_users ? "systemctl --user" : "systemctl";
     if (!host_exists(inquiry->host, "/run/systemd/system"))
         return;
-    hint_add_command(inquiry->arena, hint, "%s daemon-reload", systemctl);
-    hint_add_command(inquiry->arena, hint, "%s restart %s", systemctl,
-                     shell_quote(inquiry->arena, unit->name));
+    VEC_PUSH(inquiry->arena, hint->actions, systemctl(inquiry, ACTION_RELOAD_UNITS, "daemon-reload", NULL));
+    VEC_PUSH(inquiry->arena, hint->actions,
+             systemctl(inquiry, ACTION_RESTART_UNIT, "restart", inquiry->question.target->unit->name));
 }
 
 Hint restart_hint(const Inquiry *inquiry) {

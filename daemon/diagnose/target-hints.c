@@ -15,7 +15,7 @@ Change change_of(const Inquiry *inquiry, Actions actions, const char *home) {
     FOR_EACH (action, actions) {
         action.path = with_home(arena, action.path, home);
         action.value = with_home(arena, action.value, home);
-        if (is_variable_change(action.kind)) {
+        if (action_changes_variable(&action)) {
             environment = change_variable(arena, environment, &action);
             strings_add(arena, &names, action.name);
         } else {
@@ -46,7 +46,7 @@ static Hint adapt_to_target(const Inquiry *inquiry, Hint hint) {
     const char *home = environment_get(target->environment, "HOME");
     if (is_empty(home) || !path_is_absolute(home))
         home = HOME_PLACEHOLDER;
-    if (!changes_variables(&hint)) {
+    if (!hint_changes_variables(&hint)) {
         if (hint.actions.n > 0 && target->pid)
             hint.summary = arena_printf(inquiry->arena, "%s Then start %s again.", hint.summary,
                                         target->unit ? target->unit->name : "the program");
@@ -67,13 +67,13 @@ void adapt_hints(Inquiry *inquiry, Finding *finding) {
     Hints hints = {0};
     FOR_EACH (original, finding->hints) {
         Hint hint = target ? adapt_to_target(inquiry, original) : original;
-        bool is_drop_in = target && target->unit && changes_variables(&original);
+        bool is_drop_in = target && target->unit && hint_changes_variables(&original);
         bool goes_first =
-            target && (target->unit || target->is_notebook) && changes_variables(&original) &&
+            target && (target->unit || target->is_notebook) && hint_changes_variables(&original) &&
             original.verified &&
             (finding->cause == CAUSE_ENVIRONMENT_DIFFERS || finding->cause == CAUSE_NOT_ON_SEARCH_PATH);
         hint.in_target = host_options(inquiry->host)->foreign && !is_drop_in &&
-                         !cause_lies_outside_containers(finding->cause);
+                         !cause_has(finding->cause, TRAIT_OUTSIDE_CONTAINERS);
         if (hint.summary)
             VEC_INSERT(inquiry->arena, hints, goes_first ? 0 : hints.n, hint);
     }

@@ -81,10 +81,10 @@ static void report_text_file(Search *search, const Library *file) {
                          file->node->mode & ALLPERMS);
     finding_add_hint(arena, finding, false,
                      "Put its interpreter, such as sh or python3, before it in the command.");
-    if (file->node->uid == host_options(search->inquiry->host)->caller)
-        hint_add_command(
-            arena, finding_add_hint(arena, finding, false, "If it is a shell script, make it executable."),
-            "chmod +x %s", shell_quote(arena, file->node->path));
+    if (file->node->uid == host_options(search->inquiry->host)->caller) {
+        Hint *hint = finding_add_hint(arena, finding, false, "If it is a shell script, make it executable.");
+        VEC_PUSH(arena, hint->actions, (Action){ACTION_CHANGE_MODE, .path = file->node->path, .value = "+x"});
+    }
 }
 
 static void examine(Search *search, const TracedLaunch *launch) {

@@ -200,7 +200,7 @@ static bool could_do_without(const TracedRun *run, const Suspect *suspect, const
         return true;
     const char *culprit = finding->library ? finding->library : suspect->name;
     return gave_way(suspect, culprit) ||
-           (needs_install(finding->cause) &&
+           (cause_has(finding->cause, TRAIT_NEEDS_INSTALL) &&
             (is_optional_part(suspect->open) || found_another_way_in(suspect->process, culprit)));
 }
 
@@ -211,6 +211,6 @@ bool has_hurt(const TracedRun *run, const Suspect *suspect, const Answer *answer
         return true;
 
     bool is_a_file = suspect->open ? suspect->open->outcome == OPEN_DROPPED : !suspect->java_path;
-    bool is_absent = !is_a_file && needs_install(finding->cause);
+    bool is_absent = !is_a_file && cause_has(finding->cause, TRAIT_NEEDS_INSTALL);
     return is_telling(suspect) ? run->failed || !is_absent : was_last_straw(run, suspect) && !is_absent;
 }

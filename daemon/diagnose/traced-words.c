@@ -157,11 +157,7 @@ static bool has_same_repair(const Finding *a, const Finding *b) {
         return false;
     const Hint *first = a->hints.items;
     const Hint *second = b->hints.items;
-    bool same = first->actions.n == second->actions.n && streq(first->summary, second->summary);
-    for (size_t i = 0; same && i < first->actions.n; i++)
-        same = streq_ptr(first->actions.items[i].path, second->actions.items[i].path) &&
-               streq_ptr(first->actions.items[i].value, second->actions.items[i].value);
-    return same;
+    return streq(first->summary, second->summary) && actions_equal(first->actions, second->actions);
 }
 
 void merge_finding(Arena *arena, Findings *findings, Finding finding) {

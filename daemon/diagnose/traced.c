@@ -201,7 +201,7 @@ static void admit_disagreement(Judge *judge, const Suspect *suspect) {
 static unsigned promise_of(Arena *arena, const char *name, const Answer *answer) {
     const Finding *first = answer && answer->findings.n > 0 ? answer->findings.items : NULL;
     return 8 * (first && first->hints.n > 0 && first->hints.items[0].verified) +
-           4 * (first && !needs_install(first->cause)) + 2 * !has_slash(name) +
+           4 * (first && !cause_has(first->cause, TRAIT_NEEDS_INSTALL)) + 2 * !has_slash(name) +
            (library_suffix(arena, name) != NULL);
 }
 

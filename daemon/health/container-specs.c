@@ -52,7 +52,8 @@ static void check_container_spec(Checkup *checkup, const char *spec) {
     Hint *hint = finding_add_hint(arena, finding, true,
                                   "Generate it again. That is needed after every driver upgrade.");
     if (host_resolve(checkup->host, spec).root_only)
-        hint_add_command(arena, hint, "nvidia-ctk cdi generate --output=%s", shell_quote(arena, spec));
+        hint_add_command(arena, hint,
+                         STRINGS("nvidia-ctk", "cdi", "generate", arena_printf(arena, "--output=%s", spec)));
 }
 
 void check_container_specs(Checkup *checkup) {

@@ -42,9 +42,11 @@ static void report_mode(const Inspection *inspection, const Node *node) {
     } else {
         Hint *hint =
             finding_add_hint(arena, finding, true, "Join the group %s, and then log in again.", group);
+        Action join = action_running(arena, ACTION_JOIN_GROUP, STRINGS("usermod", "-aG", group, user));
+        join.name = group;
+        join.value = user;
         if (user)
-            hint_add_command(arena, hint, "usermod -aG %s %s", shell_quote(arena, group),
-                             shell_quote(arena, user));
+            VEC_PUSH(arena, hint->actions, join);
     }
 }
 
@@ -78,12 +80,6 @@ static bool check_access(const Inspection *inspection, Strings paths) {
     else if (denied)
         report_mode(inspection, denied);
     return !denied;
-}
-
-static Strings just(Arena *arena, const char *path) {
-    Strings one = {0};
-    VEC_PUSH(arena, one, path);
-    return one;
 }
 
 static Finding *report_missing(const Inspection *inspection, const char *path) {
@@ -125,7 +121,7 @@ static void report_missing_nvidia_node(const Inspection *inspection, const char 
         arena,
         finding_add_hint(arena, finding, true,
                          "Install the package nvidia-modprobe, which is setuid, and run it once."),
-        "nvidia-modprobe -u -c0");
+        STRINGS("nvidia-modprobe", "-u", "-c0"));
 }
 
 /* Its major number is chosen anew each time that the module is loaded. */
@@ -167,7 +163,7 @@ static void check_fabric_manager(const Inspection *inspection) {
     Hint *hint = finding_add_hint(checkup->arena, finding, true,
                                   "Install NVIDIA's fabric manager of exactly version %s, and then start it.",
                                   checkup->machine->module_version);
-    hint_add_command(checkup->arena, hint, "systemctl enable --now nvidia-fabricmanager");
+    hint_add_command(checkup->arena, hint, STRINGS("systemctl", "enable", "--now", "nvidia-fabricmanager"));
 }
 
 /* `docker -v` leaves a directory where a node was expected. */
@@ -190,10 +186,10 @@ static bool makes_nodes_at_first_use(Checkup *checkup) {
 
 static bool check_nvidia_access(const Inspection *inspection, Strings gpus, const Node *uvm, bool self_made) {
     Arena *arena = inspection->checkup->arena;
-    if (!check_access(inspection, just(arena, CONTROL_NODE)) || !check_access(inspection, gpus))
+    if (!check_access(inspection, strings_of_one(arena, CONTROL_NODE)) || !check_access(inspection, gpus))
         return false;
     return !uvm || ((self_made || check_uvm_number(inspection, uvm)) &&
-                    check_access(inspection, just(arena, UVM_NODE)));
+                    check_access(inspection, strings_of_one(arena, UVM_NODE)));
 }
 
 size_t count_usable_nvidia_gpus(Checkup *checkup) {
@@ -270,7 +266,7 @@ void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const
             checkup->arena, finding, true,
             "Read the kernel log: %s should have made it as it started, and says there why it did not.",
             inspection.vendor->kernel_drivers[0]);
-    if (!missing && (!shared || check_access(&inspection, just(checkup->arena, shared))))
+    if (!missing && (!shared || check_access(&inspection, strings_of_one(checkup->arena, shared))))
         check_access(&inspection, nodes);
 }
 

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "health/checkup.h"
 #include "health/modules.h"
+#include "host/what-if.h"
 
 #define NVIDIA_GPUS "/proc/driver/nvidia/gpus"
 
@@ -42,6 +43,7 @@ static bool report_other_driver(Checkup *checkup, const Card *card, Severity sev
 
     Hint *hint = finding_add_hint(arena, finding, true,
                                   "Keep %s from loading, rebuild the initramfs, and then reboot.", module);
+    hint->needs_reboot = true;
     if (!rule.file && !host_entry(checkup->host, conf))
         VEC_PUSH(
             arena, hint->actions,
@@ -68,13 +70,49 @@ static bool report_unsupported(Checkup *checkup, const Card *card, ModuleInfo mo
     if (generation->flavour == FLAVOUR_OPEN)
         finding_add_hint(arena, finding, true,
                          "Install NVIDIA's open kernel module, of branch %u or later, and then reboot.",
-                         generation->first_branch);
+                         generation->first_branch)
+            ->needs_reboot = true;
     else
         finding_add_hint(
             arena, finding, true,
             "Install NVIDIA's proprietary kernel module, of branch %u or earlier, and then reboot.",
-            generation->last_branch);
+            generation->last_branch)
+            ->needs_reboot = true;
     return true;
+}
+
+static void add_modprobe(Arena *arena, Hint *hint, const char *module) {
+    Action action = action_running(arena, ACTION_LOAD_KERNEL_MODULE, STRINGS("modprobe", module));
+    action.name = module;
+    VEC_PUSH(arena, hint->actions, action);
+}
+
+static void advise_reading_log(Arena *arena, Finding *finding, const char *remark) {
+    hint_add_inspection(arena,
+                        finding_add_hint(arena, finding, true, "The kernel log has the reason. %s", remark),
+                        STRINGS("dmesg"));
+}
+
+static bool is_rule_against(Arena *arena, const char *line, const char *module) {
+    Strings words = text_words(arena, line, BLANKS);
+    const char *part = words.n >= 2 ? starts_with(words.items[1], module) : NULL;
+    return part && matches_any(words.items[0], STRINGS("blacklist", "install", "alias")) &&
+           matches_any(part, STRINGS("", "[-_]drm", "[-_]modeset", "[-_]uvm"));
+}
+
+/* Makes comments of the rules against the module and its parts. modprobe reads only names that end in .conf.
+ */
+static void add_lifting(Checkup *checkup, Hint *hint, const char *file, const char *module) {
+    Arena *arena = checkup->arena;
+    Strings lines = text_words(arena, host_read_text(checkup->host, file) ?: "", "\n");
+    for (size_t i = 0; i < lines.n; i++)
+        if (is_rule_against(arena, lines.items[i], module))
+            lines.items[i] = arena_printf(arena, "#%s", lines.items[i]);
+    VEC_PUSH(
+        arena, hint->actions,
+        (Action){ACTION_MOVE_FILE, .path = file, .value = host_unused_path(checkup->host, file, ".before")});
+    VEC_PUSH(arena, hint->actions,
+             (Action){ACTION_WRITE_FILE, .path = file, .value = strings_join(arena, lines, "\n")});
 }
 
 static void report_rule(Checkup *checkup, ModuleRule rule, const char *module, const char *library) {
@@ -85,7 +123,8 @@ static void report_rule(Checkup *checkup, ModuleRule rule, const char *module, c
     finding_add_evidence(arena, finding, "It says: %s", rule.line);
     if (path_below(rule.file, "/proc")) {
         finding_add_hint(arena, finding, true,
-                         "Take that option out of the boot loader's settings, and then reboot.");
+                         "Take that option out of the boot loader's settings, and then reboot.")
+            ->needs_reboot = true;
         return;
     }
     Hint *hint = finding_add_hint(
@@ -93,20 +132,13 @@ static void report_rule(Checkup *checkup, ModuleRule rule, const char *module, c
         "Take the rules against %s out of %s, or switch the GPU on with the tool that wrote them "
         "(prime-select, envycontrol). Then load the module.",
         module, rule.file);
-    Strings quoted = {0};
-    FOR_EACH (file, rule.files) {
+    FOR_EACH (file, rule.files)
         if (!host_resolve(checkup->host, file).root_only)
             return;
-        VEC_PUSH(arena, quoted, shell_quote(arena, file));
-    }
-    hint_add_command(
-        arena, hint,
-        "sed -i.before -E "
-        "'s/^[[:space:]]*(blacklist|install|alias)[[:space:]]+%s([-_](drm|modeset|uvm))?([[:space:]]|$)/#&/' "
-        "%s",
-        streq(module, "nvidia_uvm") ? "nvidia" : module, strings_join(arena, quoted, " "));
+    FOR_EACH (file, rule.files)
+        add_lifting(checkup, hint, file, streq(module, "nvidia_uvm") ? "nvidia" : module);
     advise_new_initramfs(checkup, hint);
-    hint_add_command(arena, hint, "modprobe %s", module);
+    add_modprobe(arena, hint, module);
 }
 
 /* The rules for a module that is not loaded follow, in the order in which they are tried. */
@@ -125,8 +157,8 @@ static bool is_not_built(Unloaded *state) {
                              unlisted);
         Hint *hint =
             finding_add_hint(checkup->arena, finding, true, "Renew the list of modules, and load this one.");
-        hint_add_command(checkup->arena, hint, "depmod");
-        hint_add_command(checkup->arena, hint, "modprobe nvidia");
+        hint_add_command(checkup->arena, hint, STRINGS("depmod"));
+        add_modprobe(checkup->arena, hint, "nvidia");
         return true;
     }
     Strings others = kernels_with_nvidia_module(checkup->host);
@@ -136,7 +168,8 @@ static bool is_not_built(Unloaded *state) {
     if (others.n > 0 &&
         !host_directory(checkup->host, path_join(checkup->arena, MODULES_DIRECTORY, state->release)))
         finding_add_hint(checkup->arena, finding, true,
-                         "Reboot: an upgrade has removed the running kernel's modules.");
+                         "Reboot: an upgrade has removed the running kernel's modules.")
+            ->needs_reboot = true;
     else
         advise_building_module(checkup, finding, state->release);
     return true;
@@ -159,7 +192,7 @@ static void advise_enrolment(Checkup *checkup, Finding *finding) {
                          "signed module package.");
     FOR_STRINGS (key, STRINGS("/var/lib/dkms/mok.pub", "/var/lib/shim-signed/mok/MOK.der"))
         if (hint->actions.n == 0 && host_entry(checkup->host, key))
-            hint_add_command(checkup->arena, hint, "mokutil --import %s", key);
+            hint_add_command(checkup->arena, hint, STRINGS("mokutil", "--import", key));
 }
 
 static bool is_unsigned(Unloaded *state) {
@@ -206,10 +239,10 @@ static bool was_not_asked_for(Unloaded *state) {
                      on_demand ? " yet; nvidia-modprobe will try to load it at first use" : "");
     finding->severity = on_demand ? SEVERITY_NOTE : SEVERITY_ERROR;
     finding_add_evidence(checkup->arena, finding, "It is there for this kernel, as %s.", state->file);
-    hint_add_command(
+    add_modprobe(
         checkup->arena,
         finding_add_hint(checkup->arena, finding, true, "Load it. If that fails, dmesg has the reason."),
-        "modprobe nvidia");
+        "nvidia");
     if (demands_signatures(checkup->host)) {
         finding_add_evidence(checkup->arena, finding,
                              "The kernel loads only modules whose key it trusts. \"Key was rejected\" would "
@@ -265,11 +298,8 @@ static void report_dropped_card(Checkup *checkup, const Card *card) {
         findings_add(checkup->arena, &checkup->findings, head(CAUSE_GPU_FAULT, card->address),
                      "NVIDIA's module has not taken the GPU at %s, though it drives another of that model.",
                      card->address);
-    hint_add_command(checkup->arena,
-                     finding_add_hint(checkup->arena, finding, true,
-                                      "The kernel log has the reason. Cut the power and start again; if that "
-                                      "does not help, suspect the card or its slot."),
-                     "dmesg");
+    advise_reading_log(checkup->arena, finding,
+                       "Cut the power and start again; if that does not help, suspect the card or its slot.");
 }
 
 void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, bool another_works) {
@@ -290,11 +320,7 @@ void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, bool another_work
             checkup->arena, &checkup->findings, head(CAUSE_UNSUPPORTED_GPU, card.address),
             "NVIDIA's module %s is loaded, and has not taken the GPU at %s.", loaded.version, card.address);
         finding->severity = severity;
-        hint_add_command(
-            checkup->arena,
-            finding_add_hint(checkup->arena, finding, true,
-                             "The kernel log has the reason. Most often the card is newer than the driver."),
-            "dmesg");
+        advise_reading_log(checkup->arena, finding, "Most often the card is newer than the driver.");
     }
 }
 
@@ -371,12 +397,8 @@ void check_unbound_card(Checkup *checkup, const Card *card, const char *module, 
         card->driver ? "held by" : "not driven by", card->driver ? card->driver : module);
     finding->library = library;
     if (loaded || card->driver)
-        hint_add_command(arena,
-                         finding_add_hint(arena, finding, true,
-                                          "The kernel log has the reason. Most often firmware is missing, or "
-                                          "the kernel is older than the card."),
-                         "dmesg");
+        advise_reading_log(arena, finding,
+                           "Most often firmware is missing, or the kernel is older than the card.");
     else
-        hint_add_command(arena, finding_add_hint(arena, finding, true, "Load the module."), "modprobe %s",
-                         module);
+        add_modprobe(arena, finding_add_hint(arena, finding, true, "Load the module."), module);
 }

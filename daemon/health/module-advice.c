@@ -50,7 +50,7 @@ static bool quote_failed_build(Checkup *checkup, Finding *finding, const char *r
 void advise_building_module(Checkup *checkup, Finding *finding, const char *release) {
     Arena *arena = checkup->arena;
     const PackageManager *manager = manager_of(checkup);
-    const char *quoted = shell_quote(arena, release);
+
     bool has_headers =
         host_exists(checkup->host, arena_printf(arena, MODULES_DIRECTORY "/%s/build", release));
     bool uses_dkms = host_glob(checkup->host, "/var/lib/dkms/nvidia*").n > 0;
@@ -75,14 +75,19 @@ void advise_building_module(Checkup *checkup, Finding *finding, const char *rele
                                   has_headers ? "Build the module."
                                               : "Install the kernel's headers, and build the module.");
     if (!has_headers && manager && manager->headers_prefix)
-        hint_add_command(arena, hint, "%s %s%s", manager->install, manager->headers_prefix, quoted);
-    hint_add_command(arena, hint, "dkms autoinstall -k %s", quoted);
+        VEC_PUSH(arena, hint->actions,
+                 action_installing(
+                     arena, manager->install,
+                     strings_of_one(arena, arena_printf(arena, "%s%s", manager->headers_prefix, release))));
+    hint_add_command(arena, hint, STRINGS("dkms", "autoinstall", "-k", release));
 }
 
 void advise_new_initramfs(Checkup *checkup, Hint *hint) {
     const PackageManager *manager = manager_of(checkup);
     if (manager)
-        hint_add_command(checkup->arena, hint, "%s", manager->renew_initramfs);
+        VEC_PUSH(checkup->arena, hint->actions,
+                 (Action){ACTION_RENEW_INITRAMFS,
+                          .words = text_words(checkup->arena, manager->renew_initramfs, " ")});
 }
 
 static int64_t boot_time(void) {
@@ -122,11 +127,13 @@ void explain_version_mismatch(Checkup *checkup, Finding *finding, const char *li
         finding_add_evidence(
             arena, finding,
             "That file was there before this boot, so the old module must have come from the initramfs.");
-        advise_new_initramfs(
-            checkup, finding_add_hint(arena, finding, true, "Rebuild the initramfs, and then reboot."));
+        Hint *hint = finding_add_hint(arena, finding, true, "Rebuild the initramfs, and then reboot.");
+        hint->needs_reboot = true;
+        advise_new_initramfs(checkup, hint);
     } else if (streq_ptr(on_disk, library_version)) {
         finding_add_hint(arena, finding, true,
-                         "Reboot: the driver was upgraded, and the old module is still in memory.");
+                         "Reboot: the driver was upgraded, and the old module is still in memory.")
+            ->needs_reboot = true;
         advise_holding_driver(checkup, finding);
     } else if (on_disk) {
         finding_add_hint(arena, finding, true,
@@ -147,6 +154,6 @@ void explain_version_mismatch(Checkup *checkup, Finding *finding, const char *li
             "See which version the kernel module on the disk has. If it is %s like the library, reboot. "
             "If it is not, install the libraries and the module from one driver release.",
             library_version);
-        hint_add_command(arena, hint, "/sbin/modinfo -F version nvidia");
+        hint_add_inspection(arena, hint, STRINGS("/sbin/modinfo", "-F", "version", "nvidia"));
     }
 }

@@ -67,12 +67,12 @@ static void add_finding(Arena *arena, json_object *object, const char *when, Ans
         return;
 
     VEC_PUSH(arena, finding.evidence, arena_printf(arena, "The periodic probe found this at %s.", when));
-    hint_add_command(
+    hint_add_inspection(
         arena, finding_add_hint(arena, &finding, false, "Probe again, for the present state and its repair."),
-        "gpulibctl probe");
+        STRINGS("gpulibctl", "probe"));
     hint_add_command(arena,
                      finding_add_hint(arena, &finding, true, "After a repair, renew the stored result."),
-                     "systemctl start gpulib-probe.service");
+                     STRINGS("systemctl", "start", "gpulib-probe.service"));
     VEC_PUSH(arena, answer->findings, finding);
 }
 

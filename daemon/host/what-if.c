@@ -113,3 +113,10 @@ Strings what_if_edited_names(const Host *host) {
 bool what_if_is_copy(const Node *node) {
     return node->device == MADE_UP_DEVICE;
 }
+
+const char *host_unused_path(Host *host, const char *before, const char *after) {
+    const char *path = arena_printf(host_arena(host), "%s%s", before, after);
+    for (unsigned n = 2; host_entry(host, path); n++)
+        path = arena_printf(host_arena(host), "%s-%u%s", before, n, after);
+    return path;
+}

@@ -23,3 +23,6 @@ Strings what_if_edited_names(const Host *host);
 
 /* True for a copy, which is no longer bound by the mount of the file whose bytes it has. */
 bool what_if_is_copy(const Node *node);
+
+/* `before` and `after` joined, with a number between them if that is taken. */
+const char *host_unused_path(Host *host, const char *before, const char *after);

@@ -6,7 +6,7 @@
 Fact finding_for(Arena *arena, const Fact *name, const Configuration *configuration) {
     Cause cause = name->code && name->path ? cause_by_code(name->code) : CAUSE_COUNT;
     if (cause == CAUSE_COUNT ||
-        !(cause_is_broken_installation(cause) || (name->flags & (FACT_HAS_LOADED | FACT_ALARM))) ||
+        !(cause_has(cause, TRAIT_BROKEN_INSTALLATION) || (name->flags & (FACT_HAS_LOADED | FACT_ALARM))) ||
         configuration_silences(configuration, cause, name->path, name->name))
         return (Fact){0};
 

@@ -1,5 +1,6 @@
 #include "probe/report.h"
 
+#include "answer/finding.h"
 #include <sys/wait.h>
 #include <time.h>
 
@@ -59,34 +60,28 @@ static const char *describe(const Case *c) {
     }
 }
 
-static void add_hint(Arena *arena, Finding *finding, const char *summary, const char *command,
-                     bool needs_root) {
-    Hint hint = {.summary = summary, .needs_root = needs_root};
-    if (command)
-        VEC_PUSH(arena, hint.actions, (Action){ACTION_RUN_COMMAND, .value = command});
-    VEC_PUSH(arena, finding->hints, hint);
-}
-
 static void add_hints(const Case *c, Finding *finding) {
     Arena *arena = c->report->arena;
     const ErrorCode *error = error_of(c);
     if (error && error->advice)
-        add_hint(arena, finding, error->advice, error->root_command, error->root_command);
+        error_add_advice(arena, error, finding);
     else if (c->task->outcome == OUTCOME_WRONG_NUMBERS)
-        add_hint(arena, finding,
-                 "Do not trust this device's results. Undo any overclocking and reboot; if it stays, try "
-                 "another driver version, and then have the hardware tested.",
-                 NULL, false);
+        finding_add_hint(
+            arena, finding, false,
+            "Do not trust this device's results. Undo any overclocking and reboot; if it stays, try "
+            "another driver version, and then have the hardware tested.");
     else if (c->task->outcome == OUTCOME_UNFINISHED && c->task == &c->trial->log->start &&
              c->vendor->manifest)
-        add_hint(
-            arena, finding,
+        finding_add_hint(
+            arena, finding, true,
             "Upgrade or reinstall this vendor's driver. Until then, move its manifest aside: every OpenCL "
-            "program starts every vendor, and so meets this too.",
-            NULL, true);
+            "program starts every vendor, and so meets this too.");
     else
-        add_hint(arena, finding, "Look for the cause in the libraries, the kernel driver and its log.",
-                 "gpulibctl doctor", false);
+        hint_add_inspection(
+            arena,
+            finding_add_hint(arena, finding, false,
+                             "Look for the cause in the libraries, the kernel driver and its log."),
+            STRINGS("gpulibctl", "doctor"));
 }
 
 static Strings gather_evidence(const Case *c) {

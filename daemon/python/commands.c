@@ -1,46 +1,46 @@
 #include "python/commands.h"
 
-#include "base/escape.h"
 #include "base/path.h"
 
-static void add_line(Arena *arena, Hint *hint, const char *tool, const char *const *words) {
-    Buffer line = {0};
-    const char *last = NULL;
-    buffer_add(arena, &line, tool);
-    FOR_STRINGS (word, words) {
-        buffer_add(arena, &line, arena_printf(arena, " %s", shell_quote(arena, word)));
-        last = word;
-    }
-    bool installs = !strstr(tool, " uninstall");
-    VEC_PUSH(arena, hint->actions,
-             (Action){installs ? ACTION_INSTALL_PACKAGE : ACTION_RUN_COMMAND, installs ? last : NULL,
-                      .value = buffer_text(&line)});
+static void add_order(Arena *arena, Hint *hint, const Python *python, Action action, Order order) {
+    action.kind = order.removes ? ACTION_REMOVE_PACKAGE : ACTION_INSTALL_PACKAGE;
+    action.path = python->prefix;
+    action.setting = order.setting;
+    FOR_STRINGS (option, order.options)
+        VEC_PUSH(arena, action.words, option);
+    FOR_STRINGS (package, order.packages)
+        VEC_PUSH(arena, action.packages, package);
+    VEC_PUSH(arena, hint->actions, action);
 }
 
-void hint_add_pip(Arena *arena, Hint *hint, const Python *python, const char *setting, const char *verb,
-                  const char *const *words) {
-    const char *interpreter =
-        shell_quote(arena, python->interpreter ?: path_join(arena, python->prefix, "bin/python"));
-    hint->needs_root = python->owner == OWNER_ROOT;
-    const char *option = streq(verb, "uninstall") ? " -y" : "";
+void hint_add_pip(Arena *arena, Hint *hint, const Python *python, Order order) {
+    const char *interpreter = python->interpreter ?: path_join(arena, python->prefix, "bin/python");
+    const char *verb = order.removes ? "uninstall" : "install";
+    bool is_uv = python->kind == PYTHON_UV;
+    Action action = action_running(arena, ACTION_INSTALL_PACKAGE,
+                                   is_uv ? STRINGS("uv", "pip", verb, "--python", interpreter)
+                                         : STRINGS(interpreter, "-m", "pip", verb));
+    action.name = is_uv ? "uv" : "pip";
+    if (!is_uv && order.removes)
+        VEC_PUSH(arena, action.words, "-y");
     /* With --user, the system's own files stay as they are, whatever the next option is called. */
-    if (!*option && python->kind == PYTHON_SYSTEM && streq(python->prefix, "/usr"))
-        option = " --user";
-    if (python->is_managed)
-        option = arena_printf(arena, "%s --break-system-packages", option);
-    const char *tool = python->kind == PYTHON_UV
-                           ? arena_printf(arena, "uv pip %s --python %s", verb, interpreter)
-                           : arena_printf(arena, "%s -m pip %s%s", interpreter, verb, option);
-    add_line(arena, hint, setting ? arena_printf(arena, "%s %s", setting, tool) : tool, words);
+    if (!order.removes && python->kind == PYTHON_SYSTEM && streq(python->prefix, "/usr"))
+        VEC_PUSH(arena, action.words, "--user");
+    if (!is_uv && python->is_managed)
+        VEC_PUSH(arena, action.words, "--break-system-packages");
+    hint->needs_root = python->owner == OWNER_ROOT;
+    add_order(arena, hint, python, action, order);
 }
 
-void hint_add_conda(Arena *arena, Hint *hint, const Python *python, const char *const *words) {
+void hint_add_conda(Arena *arena, Hint *hint, const Python *python, Order order) {
     hint->needs_root = python->owner == OWNER_ROOT;
-    if (python->conda_tool)
-        add_line(arena, hint,
-                 arena_printf(arena, "%s install --prefix %s -c conda-forge", python->conda_tool,
-                              shell_quote(arena, python->prefix)),
-                 words);
+    if (!python->conda_tool)
+        return;
+    Action action = action_running(
+        arena, ACTION_INSTALL_PACKAGE,
+        STRINGS(python->conda_tool, "install", "--prefix", python->prefix, "-c", "conda-forge"));
+    action.name = python->conda_tool;
+    add_order(arena, hint, python, action, order);
 }
 
 const char *torch_index(Arena *arena, const char *flavour) {
@@ -81,13 +81,14 @@ Hint reinstall_package(Host *host, const Python *python, const Package *package)
     const char *requirement = arena_printf(arena, "%s==%s", package->name, package->version);
     Hint hint = {0};
     if (is_condas(package))
-        hint_add_conda(arena, &hint, python, STRINGS("--force-reinstall", conda_name_of(package->name)));
+        hint_add_conda(arena, &hint, python,
+                       (Order){STRINGS(conda_name_of(package->name)), STRINGS("--force-reinstall")});
     else if (flavour)
-        hint_add_pip(arena, &hint, python, NULL, "install",
-                     STRINGS("--force-reinstall", "--no-deps", "--index-url", torch_index(arena, flavour),
-                             requirement));
+        hint_add_pip(arena, &hint, python,
+                     (Order){STRINGS(requirement), STRINGS("--force-reinstall", "--no-deps", "--index-url",
+                                                           torch_index(arena, flavour))});
     else if (!strchr(package->version, '+') && !package->is_editable)
-        hint_add_pip(arena, &hint, python, NULL, "install",
-                     STRINGS("--force-reinstall", "--no-deps", requirement));
+        hint_add_pip(arena, &hint, python,
+                     (Order){STRINGS(requirement), STRINGS("--force-reinstall", "--no-deps")});
     return hint;
 }

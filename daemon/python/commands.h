@@ -4,10 +4,16 @@
 #include "answer/answer.h"
 #include "python/packages.h"
 
-/* `words` are quoted here. `setting` is a NAME=VALUE for the build, or NULL. */
-void hint_add_pip(Arena *arena, Hint *hint, const Python *python, const char *setting, const char *verb,
-                  const char *const *words);
-void hint_add_conda(Arena *arena, Hint *hint, const Python *python, const char *const *words);
+/* Both lists end with NULL. */
+typedef struct Order {
+    const char *const *packages;
+    const char *const *options; /* optional */
+    Variable setting;           /* for the build; optional */
+    bool removes;
+} Order;
+
+void hint_add_pip(Arena *arena, Hint *hint, const Python *python, Order order);
+void hint_add_conda(Arena *arena, Hint *hint, const Python *python, Order order);
 /* Installs the same release again, with the tool that installed it. The hint has no summary yet. */
 Hint reinstall_package(Host *host, const Python *python, const Package *package);
 /* PyTorch's own index for a build such as cu121. */

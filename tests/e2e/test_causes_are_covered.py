@@ -9,10 +9,9 @@ import pytest
 
 @pytest.fixture
 def codes(source):
-    table = (source / "daemon/answer/cause.c").read_text()
-    table = table[:table.index("};")]
-    found = set(re.findall(r'\[CAUSE_\w+\] = \{?\s*"([a-z-]+)"', table))
-    assert len(found) == table.count("] = ") - 1, "the table has rows that this test cannot read"
+    table = (source / "daemon/answer/causes.def").read_text()
+    found = set(re.findall(r'^CAUSE\(\w+, "([a-z-]+)"', table, re.MULTILINE))
+    assert len(found) == table.count("\nCAUSE("), "the table has rows that this test cannot read"
     return found
 
 

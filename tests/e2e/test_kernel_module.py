@@ -112,10 +112,10 @@ def test_rule_keeps_the_module_out(unloaded, rule):
     assert RULES in answer.explanation and rule in answer.explanation
 
     # The other commands would reach the real kernel.
-    edit, *others = answer.commands
+    move, write, *others = answer.commands
     assert others[-1] == "modprobe nvidia"
-    unloaded.add_tools("sed")
-    unloaded.root.paste([edit])
+    unloaded.root.paste([move, write])
+    assert unloaded.file(f"{RULES}.before").read_text() == f"blacklist nvidiafb\n{rule}\n"
     assert kernel.modprobe_would_load(unloaded)
     assert unloaded.file(RULES).read_text() == f"blacklist nvidiafb\n#{rule}\n"
     assert unloaded.user.why(CUDA).codes == ["module-not-loaded"]
