@@ -1,5 +1,4 @@
-# Includes run downwards in this order only:
-# service, monitor, diagnose, python, target, health, index, loader, catalog, formats, host, answer, base.
+# scripts/check-layers has the order of the folders.
 daemon_includes = include_directories('.')
 
 # What gpulibctl shares with the daemon.

@@ -1,9 +1,10 @@
-/* The end of a round: its differences become events, and its facts the state. */
+#include "monitor/commit.h"
+
 #include <time.h>
 
 #include "index/transactions.h"
 #include "monitor/changes.h"
-#include "monitor/monitor.h"
+#include "monitor/gpu-state.h"
 
 enum {
     /* How stale the file's record of the last check may grow. It bounds "since" after a crash. */
@@ -128,6 +129,3 @@ Events monitor_commit(Monitor *monitor, Arena *arena) {
     return events;
 }
 
-Facts monitor_findings(const Monitor *monitor, Arena *arena) {
-    return facts_parse(arena, scan_units_find(&monitor->units, SCAN_FINDINGS, "")->known);
-}

@@ -4,13 +4,7 @@
 
 #include "diagnose/describe-faults.h"
 #include "health/known-cards.h"
-#include "monitor/monitor.h"
 #include "monitor/policy.h"
-
-void gpu_state_done(GpuState *gpus) {
-    free(gpus->boot_id);
-    arena_done(&gpus->acknowledgements_arena);
-}
 
 void monitor_learn_boot_id(Monitor *monitor, const char *given) {
     _cleanup_(arena_done) Arena arena = {0};

@@ -1,23 +1,8 @@
-/* What the monitor remembers of the GPUs: the faults in this boot's kernel log, which are read again at each
- * start, and the cards that it has seen, which are part of the stored state. */
+/* The monitor's side of the GPUs: the events in this boot's kernel log, which are read again at each start,
+ * and the cards that it has seen, which are part of the stored state. */
 #pragma once
 
-#include "health/gpu-event-tally.h"
-#include "monitor/facts.h"
-
-typedef struct Monitor Monitor;
-
-/* A zeroed one is empty. */
-typedef struct GpuState {
-    char *boot_id; /* NULL if it is not known */
-    GpuEventTally tally;
-    Arena acknowledgements_arena;
-    Acknowledgements acknowledgements;
-    bool log_is_read; /* to its end, once. Until then, a fault may be history, or yet to be come upon */
-    uint64_t n_card_changes;
-} GpuState;
-
-void gpu_state_done(GpuState *gpus);
+#include "monitor/monitor.h"
 
 /* From the kernel, unless it is given. */
 void monitor_learn_boot_id(Monitor *monitor, const char *given);

@@ -52,7 +52,8 @@ void monitor_init(Monitor *monitor, const Configuration *configuration, const ch
 void monitor_done(Monitor *monitor) {
     history_close(monitor->history);
     scan_units_done(&monitor->units);
-    gpu_state_done(&monitor->gpus);
+    free(monitor->gpus.boot_id);
+    arena_done(&monitor->gpus.acknowledgements_arena);
     watches_done(&monitor->watches);
     mount_table_done(&monitor->mounts);
 }
@@ -309,6 +310,10 @@ void monitor_skip_mount(Monitor *monitor, const char *mount) {
 
 void monitor_end_remote_pass(Monitor *monitor) {
     monitor->remote_checked = time(NULL);
+}
+
+Facts monitor_findings(const Monitor *monitor, Arena *arena) {
+    return facts_parse(arena, scan_units_find(&monitor->units, SCAN_FINDINGS, "")->known);
 }
 
 size_t monitor_count(const Monitor *monitor, ScanKind kind) {

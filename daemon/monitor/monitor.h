@@ -7,10 +7,20 @@
 #pragma once
 
 #include "formats/configuration.h"
+#include "health/gpu-event-tally.h"
 #include "index/history.h"
 #include "index/watches.h"
-#include "monitor/gpu-state.h"
 #include "monitor/scan-units.h"
+
+/* Kept by gpu-state.h. */
+typedef struct GpuState {
+    char *boot_id; /* NULL if it is not known */
+    GpuEventTally tally;
+    Arena acknowledgements_arena;
+    Acknowledgements acknowledgements;
+    bool log_is_read; /* to its end, once. Until then the tally may lack events, or hold outdated ones */
+    uint64_t n_card_changes;
+} GpuState;
 
 typedef struct Monitor {
     const Configuration *configuration;
@@ -53,13 +63,8 @@ bool monitor_is_dirty(const Monitor *monitor);
 void monitor_begin_round(Monitor *monitor);
 /* Scans one unit. False when the round has none left. */
 bool monitor_step(Monitor *monitor);
-/* Ends the round. The events are in the history when they are returned, unless the disk refuses them. */
-Events monitor_commit(Monitor *monitor, Arena *arena);
 /* Ends the watches that are no longer needed, and retries those that were not to be had. */
 void monitor_tidy(Monitor *monitor);
-
-/* Writes what the disk has refused so far, and now and then the time of the last check. */
-void monitor_save(Monitor *monitor, bool at_exit);
 
 /* Scan units on remote mounts are scanned by a child. */
 void monitor_begin_remote_pass(Monitor *monitor);

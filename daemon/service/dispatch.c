@@ -1,9 +1,15 @@
 #include "service/dispatch.h"
 
+#include <malloc.h>
+
 #include "config.h"
 #include "interfaces.h"
 #include "service/methods.h"
 #include "service/service.h"
+
+enum {
+    TRIM_MILLISECONDS = 200,
+};
 
 static const struct {
     const char *name;
@@ -101,6 +107,17 @@ static json_object *handle(Call *call, const char *request) {
     return call->invalid ? call_invalid_parameter(call) : call_method(call, method);
 }
 
+static void on_trim(uv_timer_t *timer) {
+    (void)timer;
+    malloc_trim(0);
+}
+
+/* Not at once, since questions come in bursts and the next one would fault the same pages in again. */
+static void trim_heap_soon(Service *service) {
+    if (!uv_is_active((uv_handle_t *)&service->trim))
+        uv_timer_start(&service->trim, on_trim, TRIM_MILLISECONDS, 0);
+}
+
 const char *dispatch(Call *call, const char *request) {
     Service *service = call->service;
     if (service) {
@@ -110,7 +127,7 @@ const char *dispatch(Call *call, const char *request) {
         const char *known = replies_find(&service->replies, &call->peer->credentials, request, mounts);
         if (known)
             return known;
-        service_give_back_memory(service);
+        trim_heap_soon(service);
     }
 
     _cleanup_(json_putp) json_object *message = handle(call, request);

@@ -3,7 +3,7 @@
 #include "catalog/families.h"
 #include "monitor/last-loaded.h"
 #include "service/methods.h"
-#include "service/service.h"
+#include "service/status.h"
 
 enum {
     EVENTS_DEFAULT = 200,

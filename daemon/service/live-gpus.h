@@ -4,6 +4,7 @@
  * logged, nothing runs. */
 #pragma once
 
+#include "monitor/gpu-state.h"
 #include "service/live-index.h"
 #include "service/log-reader.h"
 #include "service/replies.h"

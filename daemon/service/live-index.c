@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "monitor/commit.h"
+
 /* In milliseconds. */
 enum {
     QUIET = 500,              /* without a change, before a round begins */

@@ -35,4 +35,3 @@ json_object *method_run(Call *call);
 
 /* status.c */
 json_object *method_status(Call *call);
-json_object *service_findings_to_json(Arena *arena, const struct Service *service);

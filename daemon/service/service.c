@@ -8,45 +8,8 @@
 #include "base/process-info.h"
 #include "base/varlink.h"
 #include "service/socket.h"
+#include "service/status.h"
 #include "service/systemd.h"
-
-enum {
-    TRIM_MILLISECONDS = 200,
-};
-
-static void on_trim(uv_timer_t *timer) {
-    (void)timer;
-    malloc_trim(0);
-}
-
-void service_give_back_memory(Service *service) {
-    if (!uv_is_active((uv_handle_t *)&service->trim))
-        uv_timer_start(&service->trim, on_trim, TRIM_MILLISECONDS, 0);
-}
-
-Strings service_problems(Service *service, Arena *arena) {
-    const Monitor *monitor = &service->live.monitor;
-    int shortage = monitor->watches.shortage;
-    const char *const problems[] = {
-        shortage ? arena_printf(arena,
-                                "out of inotify %s (raise fs.inotify.max_user_%s), so changes are found by "
-                                "rescanning every %jd s",
-                                monitor->watches.fd < 0 ? "instances" : "watches",
-                                monitor->watches.fd < 0 ? "instances" : "watches",
-                                (intmax_t)service->configuration.check_seconds)
-                 : NULL,
-        history_problem(monitor->history),
-        service->live.remote.last_problem,
-        service->configuration_problem,
-        service->metrics.problem,
-    };
-
-    Strings found = {0};
-    FOR_ROWS (problem, problems)
-        if (*problem)
-            VEC_PUSH(arena, found, *problem);
-    return found;
-}
 
 static void publish_status(Service *service) {
     _cleanup_(arena_done) Arena arena = {0};

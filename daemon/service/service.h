@@ -29,7 +29,3 @@ typedef struct Service {
 
 /* Listens on `inherited_fd`, or makes its own socket if that is -1. Returns the exit status. */
 int service_run(const Options *options, int inherited_fd);
-/* Call it after work that may have needed much memory. */
-void service_give_back_memory(Service *service);
-/* What keeps the service from doing all of its job, a sentence each. */
-Strings service_problems(Service *service, Arena *arena);

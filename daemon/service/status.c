@@ -1,7 +1,31 @@
-/* The method that describes the daemon itself. */
+#include "service/status.h"
+
 #include "config.h"
 #include "service/methods.h"
-#include "service/service.h"
+
+Strings service_problems(Service *service, Arena *arena) {
+    const Monitor *monitor = &service->live.monitor;
+    int shortage = monitor->watches.shortage;
+    const char *const problems[] = {
+        shortage ? arena_printf(arena,
+                                "out of inotify %s (raise fs.inotify.max_user_%s), so changes are found by "
+                                "rescanning every %jd s",
+                                monitor->watches.fd < 0 ? "instances" : "watches",
+                                monitor->watches.fd < 0 ? "instances" : "watches",
+                                (intmax_t)service->configuration.check_seconds)
+                 : NULL,
+        history_problem(monitor->history),
+        service->live.remote.last_problem,
+        service->configuration_problem,
+        service->metrics.problem,
+    };
+
+    Strings found = {0};
+    FOR_ROWS (problem, problems)
+        if (*problem)
+            VEC_PUSH(arena, found, *problem);
+    return found;
+}
 
 json_object *service_findings_to_json(Arena *arena, const Service *service) {
     json_object *array = json_object_new_array();
