@@ -16,7 +16,8 @@ name, and must be readable for everyone. Each line is _Key_=_Value_, or a commen
 that starts with # or ;. A comment may also follow a value, after a blank.
 A later value replaces an earlier one, and an empty one
 restores the default. Letter case in keys, blanks, quotes around a value, CRLF
-and a byte order mark make no difference.
+and a byte order mark make no difference. The file is UTF-8, or UTF-16 with a
+byte order mark.
 
 *gpulibd --check-config* reports bad lines. At its start the service passes over
 them. On a reload, one bad line keeps all the old settings in force.

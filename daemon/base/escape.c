@@ -1,32 +1,7 @@
 #include "base/escape.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
-
-typedef struct Character {
-    size_t length; /* 0: not UTF-8 */
-    uint32_t code;
-} Character;
-
-static Character character_at(const char *text) {
-    static const uint32_t smallest_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
-        return (Character){1, bytes[0]};
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return (Character){0};
-
-    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
-    uint32_t code = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return (Character){0};
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    if (code < smallest_of_length[length] || code > 0x10ffff || surrogate)
-        return (Character){0};
-    return (Character){length, code};
-}
 
 static bool is_printable(Character character) {
     /* C0, DEL and C1; then Unicode's direction marks, line separators and direction overrides. */
@@ -42,8 +17,9 @@ static bool is_printable(Character character) {
 }
 
 static bool is_all_printable(const char *text) {
+    _cleanup_(utf8_done) Utf8 utf8 = {0};
     for (Character character; *text; text += character.length) {
-        character = character_at(text);
+        character = utf8_read(&utf8, text);
         if (!is_printable(character))
             return false;
     }
@@ -57,9 +33,10 @@ static void add_hex(Arena *arena, Buffer *buffer, char byte) {
 }
 
 const char *wire_escape(Arena *arena, const char *bytes) {
+    _cleanup_(utf8_done) Utf8 utf8 = {0};
     Buffer escaped = {0};
     while (*bytes) {
-        size_t length = character_at(bytes).length;
+        size_t length = utf8_read(&utf8, bytes).length;
         if (length == 0)
             add_hex(arena, &escaped, *bytes);
         else if (*bytes == '\\')
@@ -91,9 +68,10 @@ const char *wire_unescape(Arena *arena, const char *text) {
 }
 
 const char *terminal_escape(Arena *arena, const char *text) {
+    _cleanup_(utf8_done) Utf8 utf8 = {0};
     Buffer escaped = {0};
     while (*text) {
-        Character character = character_at(text);
+        Character character = utf8_read(&utf8, text);
         if (is_printable(character)) {
             buffer_append(arena, &escaped, text, character.length);
             text += character.length;

@@ -103,8 +103,7 @@ static bool would_cause(const Explainer *explainer, const Finding *finding, cons
         (finding->cause == CAUSE_NO_GPU || finding->cause == CAUSE_CONTAINER_WITHOUT_DRIVER ||
          finding->cause == CAUSE_NOT_INSTALLED))
         return false;
-    return finding->severity != SEVERITY_NOTE &&
-           (!meaning->causes || matches_any(cause_code(finding->cause), meaning->causes));
+    return finding->severity != SEVERITY_NOTE && symptom_may_have_cause(meaning, finding->cause);
 }
 
 static Findings causes_in(Explainer *explainer, const Answer *answer, const Symptom *symptom) {

@@ -1,12 +1,11 @@
 #include "explain/plain-text.h"
 
 #include "base/text.h"
-#include "explain/log-prefix.h"
-#include "formats/utf16.h"
 
 enum {
     SEQUENCE_BYTES_MAX = 64, /* so this much waits in the block for what follows it */
     ESCAPE = 0x1b,
+    GROUP_BYTES_MAX = 100,
 };
 
 /* Code points that stand for plain ASCII, or for nothing. */
@@ -32,6 +31,87 @@ static const struct {
     {"^M", '\n'},   {"&quot;", '\''}, {"&#39;", '\''}, {"&#x27;", '\''}, {"&apos;", '\''},
     {"&gt;", '>'},  {"&lt;", '<'},    {"&nbsp;", ' '},
 };
+
+/* Each after_*() returns what follows its kind of log prefix, or NULL. */
+
+static const char *after_word(const char *text) {
+    const char *end = text + strcspn(text, " \n");
+    return *end == ' ' ? end + 1 : NULL;
+}
+
+static const char *after_one_of(const char *text, const char *const *words) {
+    FOR_STRINGS (word, words)
+        if (*text == *word && starts_with(text, word))
+            return text + strlen(word);
+    return NULL;
+}
+
+static const char *after_ornament(const char *text) {
+    size_t n = strspn(text, ">|#!-");
+    if (n > 0 && text[n] == ' ')
+        return text + n + 1;
+    return after_one_of(text, STRINGS("// ", "E "));
+}
+
+/* [ 12.345], [rank0]: or (Worker pid=7). Not a list of names, nor the name by which amdgpu speaks. */
+static const char *after_group(const char *text) {
+    if ((*text != '[' && *text != '(') || after_one_of(text, STRINGS("[drm", "['", "[/")))
+        return NULL;
+    const char *end = memchr(text, *text == '[' ? ']' : ')', strnlen(text, GROUP_BYTES_MAX));
+    if (!end || (*text == '(' && !memmem(text, (size_t)(end - text), "pid=", strlen("pid="))))
+        return NULL;
+    end += end[1] == ':' ? 2 : 1;
+    return end + (*end == ' ');
+}
+
+/* A date or a time, but not a version or a PCI address. */
+static const char *after_stamp(const char *text) {
+    size_t n = is_digit(*text) && !starts_with(text, "0000:") ? strspn(text, DIGITS ":.,/TZ+-") : 0;
+    size_t n_separators = 0;
+    for (size_t i = 0; i < n; i++)
+        n_separators += text[i] == ':' || text[i] == '-' || text[i] == '/';
+    return n_separators >= 2 && text[n] == ' ' ? text + n + 1 : NULL;
+}
+
+static const char *after_month_and_day(const char *text) {
+    bool has_month = *text >= 'A' && *text <= 'Z' && strnlen(text, 4) == 4 && text[3] == ' ';
+    const char *time = has_month && is_digit(text[4]) ? after_word(text + 4) : NULL;
+    return time ? after_stamp(time) : NULL;
+}
+
+/* "web-1 | ", as Docker Compose writes it. */
+static const char *after_service_name(const char *text) {
+    const char *rest = after_word(text);
+    return rest ? starts_with(rest, "| ") : NULL;
+}
+
+static const char *after_tag(const char *text) {
+    const char *rest = text ? after_word(text) : NULL;
+    return rest && (starts_with(text, "kernel: ") || (rest - text > 3 && starts_with(rest - 3, "]:"))) ? rest
+                                                                                                       : NULL;
+}
+
+/* These are too much like ordinary words to be taken for a prefix unless a time stands before them. */
+static const char *after_sender_or_level(const char *text) {
+    const char *const *levels = STRINGS("DEBUG ", "INFO ", "WARNING ", "WARN ", "ERROR ", "FATAL ",
+                                        "ERROR: ", "WARNING: ", "stderr F ", "stdout F ");
+    return after_one_of(text, levels) ?: after_tag(text) ?: after_tag(after_word(text));
+}
+
+/* What loggers and quoting put in front of each line would stand in the middle of a wrapped message. */
+static size_t log_prefix_length(const char *line) {
+    bool stamped = false;
+    for (const char *at = line;;) {
+        const char *rest = after_group(at) ?: after_stamp(at) ?: after_month_and_day(at);
+        stamped |= rest != NULL;
+        rest = rest ?: after_ornament(at) ?: stamped ? after_sender_or_level(at) : NULL;
+        if (!rest && at == line)
+            rest = after_service_name(at);
+        if (!rest)
+            return (size_t)(at - line);
+        at = rest;
+    }
+}
 
 static void pass_on(PlainText *text) {
     text->line[text->length] = '\0';
@@ -114,10 +194,10 @@ static const char *skip_terminal_control(const char *at) {
 }
 
 static const char *take_point(PlainText *text, unsigned point, const char *rest) {
-    char bytes[4];
+    char bytes[UTF8_BYTES_MAX];
     if (point == ESCAPE)
         return skip_terminal_control(rest);
-    put(text, point, bytes, utf8_encode(point, bytes));
+    put(text, point, bytes, utf8_write(&text->utf8, point, bytes));
     return rest;
 }
 
@@ -164,19 +244,13 @@ static const char *take_backslashes(PlainText *text, const char *at) {
     return at;
 }
 
+/* A byte that is no UTF-8 stays as it is, unless it is one of the look-alikes. */
 static const char *take_beyond_ascii(PlainText *text, const char *at) {
-    const unsigned char *bytes = (const unsigned char *)at;
-    size_t size = 1 + (bytes[0] >= 0xc2) + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    unsigned point = size > 1 ? bytes[0] & (0x7fU >> size) : bytes[0];
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) {
-            append(text, at, 1);
-            return at + 1;
-        }
-        point = point << 6 | (bytes[i] & 0x3f);
-    }
-    put(text, point, at, size);
-    return at + size;
+    Character character = utf8_read(&text->utf8, at);
+    if (character.length == 0)
+        character = (Character){1, (unsigned char)*at};
+    put(text, character.code, at, character.length);
+    return at + character.length;
 }
 
 static const char *take_special(PlainText *text, const char *at) {
@@ -212,7 +286,7 @@ static void take_block(PlainText *text, size_t n_kept) {
     memmove(text->block, at, text->n_block);
 }
 
-static void add_to_block(PlainText *text, Span bytes) {
+void plain_text_feed(PlainText *text, Span bytes) {
     while (bytes.size > 0) {
         size_t n = MIN(bytes.size, PLAIN_BLOCK_BYTES - text->n_block);
         memcpy(text->block + text->n_block, bytes.data, n);
@@ -223,39 +297,8 @@ static void add_to_block(PlainText *text, Span bytes) {
     }
 }
 
-/* By the byte order mark, or else by the NUL that an ASCII character comes with. */
-static Encoding encoding_of(const unsigned char *unit) {
-    if ((unit[0] == 0xff && unit[1] == 0xfe) || (unit[0] && !unit[1]))
-        return ENCODING_UTF16_LITTLE;
-    if ((unit[0] == 0xfe && unit[1] == 0xff) || (!unit[0] && unit[1]))
-        return ENCODING_UTF16_BIG;
-    return ENCODING_BYTES;
-}
-
-static void add_unit(PlainText *text) {
-    Span unit = {text->unit, sizeof(text->unit)};
-    char bytes[4];
-    if (text->encoding == ENCODING_UNDECIDED)
-        text->encoding = encoding_of(text->unit);
-    if (text->encoding != ENCODING_BYTES) {
-        unsigned point = (unsigned)span_integer(unit, 0, unit.size, text->encoding == ENCODING_UTF16_BIG);
-        unit = (Span){(const unsigned char *)bytes, utf8_encode(point, bytes)};
-    }
-    add_to_block(text, unit);
-    text->n_unit = 0;
-}
-
-void plain_text_feed(PlainText *text, Span bytes) {
-    size_t used = 0;
-    while (used < bytes.size && text->encoding != ENCODING_BYTES) {
-        text->unit[text->n_unit++] = bytes.data[used++];
-        if (text->n_unit == sizeof(text->unit))
-            add_unit(text);
-    }
-    add_to_block(text, span_from(bytes, used));
-}
-
 void plain_text_finish(PlainText *text) {
     take_block(text, 0);
     end_line(text);
+    utf8_done(&text->utf8);
 }

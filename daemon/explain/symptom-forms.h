@@ -1,7 +1,21 @@
-/* The forms in which programs say that a library or a GPU has failed them. */
+/* The forms in which programs say that a library or a GPU has failed them.
+ *
+ * In a pattern, letter case, blanks, line breaks and quotation marks do not count, so a message may be
+ * wrapped anywhere. Its fields are:
+ *
+ *     %l  the library that is blamed           %s  a symbol              %c  a CUDA error number
+ *     %n  the library that needs it            %v  a symbol's version    %m  an NVML error number
+ *     %q  the file of any kind that needs it   %w  any word              %o  an OpenCL error number
+ *     %p  the program                          %d  a number              %t  a reason not in ASCII
+ *     %e  a library's name, perhaps only as a stem ("cublas")            %*  a short stretch of anything
+ *     %a  a list of names for one library      %j  a JNI library's name  %r  a search path
+ *     %k  the name or the file of a GPU's kernel module                      %.  the end of a sentence
+ *
+ * A pattern is matched outwards from its anchor: the first run of words, or what follows a "^". Only %l, %n,
+ * %p, %w, %j and %k can stand before it. */
 #pragma once
 
-#include "explain/symptoms.h"
+#include "explain/symptom.h"
 
 typedef enum FormRole {
     FORM_PLAIN,
@@ -15,8 +29,8 @@ typedef enum FormRole {
 } FormRole;
 
 typedef struct Form {
-    SymptomKind kind;    /* none if the pattern's error number or the role decides */
-    const char *pattern; /* see symptom-pattern.h */
+    SymptomKind kind; /* none if the pattern's error number or the role decides */
+    const char *pattern;
     const char *api;
     const char *library; /* that it blames without naming it */
     Platform platform;

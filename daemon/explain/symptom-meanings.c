@@ -2,15 +2,19 @@
 
 #include "base/path.h"
 
+#define CAUSES(...) ((const Cause[]){__VA_ARGS__, CAUSE_COUNT})
 #define MACOS .platform = PLATFORM_MACOS
 #define WINDOWS .platform = PLATFORM_WINDOWS
 
 #define UNFOUND                                                                                              \
-    "not-*", "*-link", "*symlink*", "stale-cache", "wrong-*", "environment-*", "permission-denied",          \
-        "no-gpu", "container-without-driver"
+    CAUSE_NOT_INSTALLED, CAUSE_NOT_ON_SEARCH_PATH, CAUSE_STALE_CACHE, CAUSE_MISSING_SONAME_LINK,             \
+        CAUSE_MISSING_DEV_LINK, CAUSE_DANGLING_SYMLINK, CAUSE_SYMLINK_LOOP, CAUSE_WRONG_VERSION,             \
+        CAUSE_ENVIRONMENT_IGNORED, CAUSE_ENVIRONMENT_DIFFERS, CAUSE_WRONG_ARCHITECTURE,                      \
+        CAUSE_PERMISSION_DENIED, CAUSE_NO_GPU, CAUSE_CONTAINER_WITHOUT_DRIVER
 #define UNBOUND                                                                                              \
-    "undefined-symbol", "missing-symbol-version", "shadowed", "mixed-versions", "stub-library", "wrong-*",   \
-        "package-conflict", "framework-mismatch", "cpu-only-build"
+    CAUSE_WRONG_VERSION, CAUSE_WRONG_ARCHITECTURE, CAUSE_UNDEFINED_SYMBOL, CAUSE_MISSING_SYMBOL_VERSION,     \
+        CAUSE_STUB_LIBRARY, CAUSE_SHADOWED, CAUSE_MIXED_VERSIONS, CAUSE_CPU_ONLY_BUILD,                      \
+        CAUSE_PACKAGE_CONFLICT, CAUSE_FRAMEWORK_MISMATCH
 
 #define ADD_TO_RPATH                                                                                         \
     "Give the file that needs it the library's directory, with `install_name_tool -add_rpath DIRECTORY "     \
@@ -34,7 +38,7 @@ static const SymptomMeaning meanings[] = {
      ADD_TO_WINDOWS_PATH, WINDOWS},
     {SYMPTOM_NOT_FOUND, CAUSE_NOT_ON_SEARCH_PATH,
      "was not found: it is not installed, or lies outside the program's search path.",
-     "Install it, or add its directory to /etc/ld.so.conf.d and run ldconfig.", STRINGS(UNFOUND)},
+     "Install it, or add its directory to /etc/ld.so.conf.d and run ldconfig.", CAUSES(UNFOUND)},
     {SYMPTOM_LOAD_FAILED, CAUSE_NOT_ON_SEARCH_PATH,
      "did not load, most often because it or a library that it needs is not found.", ADD_TO_RPATH,
      .vague = true, MACOS},
@@ -51,36 +55,38 @@ static const SymptomMeaning meanings[] = {
     {SYMPTOM_DEPENDENCY_NOT_FOUND, CAUSE_NOT_ON_SEARCH_PATH,
      "needs a DLL that is not on PATH. Windows does not say which.", ADD_TO_WINDOWS_PATH},
     {SYMPTOM_ACCESS_DENIED, CAUSE_PERMISSION_DENIED, "may not be read by the user who ran the program.",
-     "Let that user read the file and enter every directory above it.", STRINGS("permission-denied")},
+     "Let that user read the file and enter every directory above it.", CAUSES(CAUSE_PERMISSION_DENIED)},
     {SYMPTOM_WRONG_ARCHITECTURE, CAUSE_WRONG_ARCHITECTURE,
      "is built for another processor or word size than the program that loads it.",
      "Use the library's build for the program's architecture: a 64-bit Java or Python needs 64-bit "
      "libraries, and a 32-bit one 32-bit libraries.",
-     STRINGS("wrong-architecture")},
+     CAUSES(CAUSE_WRONG_ARCHITECTURE)},
     {SYMPTOM_INVALID_FILE, CAUSE_INVALID_FILE, "is empty, cut short or no library.",
      "Install its package again. An empty driver library in an image is a placeholder, which only starting "
      "the container with the GPU fills.",
-     STRINGS("invalid-file", "container-without-driver", "wrong-*")},
+     CAUSES(CAUSE_WRONG_VERSION, CAUSE_WRONG_ARCHITECTURE, CAUSE_INVALID_FILE,
+            CAUSE_CONTAINER_WITHOUT_DRIVER)},
     {SYMPTOM_NOT_A_LINK, CAUSE_MISSING_SONAME_LINK,
      "is a copy where ldconfig expects a link, which is how Windows supplies its driver to WSL.",
      "This is normal, and needs no repair.", .harmless = true, .libraries = STRINGS("/usr/lib/wsl/*")},
     {SYMPTOM_NOT_A_LINK, CAUSE_MISSING_SONAME_LINK,
      "is a copy where ldconfig expects a link, so ldconfig will not keep it up to date.",
      "Move the copy aside and run ldconfig, if the file with the full version in its name is beside it.",
-     STRINGS("shadowed", "driver-version-mismatch")},
+     CAUSES(CAUSE_SHADOWED, CAUSE_DRIVER_VERSION_MISMATCH)},
     {SYMPTOM_MAP_FAILED, CAUSE_NOEXEC_MOUNT,
      "could not be mapped: its file system is mounted noexec, or the process is at its limit of address "
      "space.",
      "See `findmnt -T FILE` for noexec, and `ulimit -v` for the limit. If the program unpacks the library, "
      "point TMPDIR (java.io.tmpdir for Java) at another file system.",
-     STRINGS("noexec-mount")},
+     CAUSES(CAUSE_NOEXEC_MOUNT)},
     {SYMPTOM_EXECUTABLE_STACK, CAUSE_EXECUTABLE_STACK,
      "asks for an executable stack, which glibc refuses from 2.41 on.",
      "Update the library, or clear its flag with `patchelf --clear-execstack FILE`.",
-     STRINGS("executable-stack")},
+     CAUSES(CAUSE_EXECUTABLE_STACK)},
     {SYMPTOM_STATIC_TLS, CAUSE_STATIC_TLS_EXHAUSTED,
      "was opened too late to get the thread-local storage that it needs.",
-     "Name it in LD_PRELOAD for this program, or import its package first.", STRINGS("static-tls-exhausted")},
+     "Name it in LD_PRELOAD for this program, or import its package first.",
+     CAUSES(CAUSE_STATIC_TLS_EXHAUSTED)},
     {SYMPTOM_UNDEFINED_SYMBOL, CAUSE_UNDEFINED_SYMBOL,
      "needs a function that the DLL found for it lacks, so that one is of another version.",
      "Use the CUDA version that the library was built for, and check with `where NAME.dll` that no other "
@@ -90,63 +96,65 @@ static const SymptomMeaning meanings[] = {
      "is the package's CPU library, to which it fell back when it found no CUDA.",
      "Update the package, and see what `python -m bitsandbytes` misses. Do not copy its CUDA library over "
      "this one.",
-     STRINGS("cpu-only-build"), .libraries = STRINGS("libbitsandbytes_cpu.so")},
+     CAUSES(CAUSE_CPU_ONLY_BUILD), .libraries = STRINGS("libbitsandbytes_cpu.so")},
     {SYMPTOM_UNDEFINED_SYMBOL, CAUSE_FRAMEWORK_MISMATCH, "was built for another version of PyTorch.",
-     MATCH_PYTORCH, STRINGS(UNBOUND),
+     MATCH_PYTORCH, CAUSES(UNBOUND),
      .symbols =
          STRINGS("_Z*N2at[0-9]*", "_Z*NK2at[0-9]*", "_Z*3c10[0-9]*", "_Z*5torch[0-9]*", "_Z*6caffe2[0-9]*")},
     {SYMPTOM_UNDEFINED_SYMBOL, CAUSE_FRAMEWORK_MISMATCH, "was built for another version of TensorFlow.",
      "Install the extension's release for this TensorFlow, or build it again in this environment.",
-     STRINGS(UNBOUND), .symbols = STRINGS("_Z*10tensorflow[0-9]*", "_Z*3tsl[0-9]*")},
+     CAUSES(UNBOUND), .symbols = STRINGS("_Z*10tensorflow[0-9]*", "_Z*3tsl[0-9]*")},
     {SYMPTOM_UNDEFINED_SYMBOL, CAUSE_MIXED_VERSIONS,
      "comes from another release of cuDNN than the other parts in the process.",
      "Keep one cuDNN on the search path. A wheel brings its own, so take the toolkit's directory off "
      "LD_LIBRARY_PATH.",
-     STRINGS(UNBOUND), .libraries = STRINGS("libcudnn*")},
+     CAUSES(UNBOUND), .libraries = STRINGS("libcudnn*")},
     {SYMPTOM_UNDEFINED_SYMBOL, CAUSE_SHADOWED,
      "is older than the library that needs it; another toolkit's copy usually comes first.",
-     "A wheel brings its own copy, so take the toolkit's directory off LD_LIBRARY_PATH.", STRINGS(UNBOUND),
+     "A wheel brings its own copy, so take the toolkit's directory off LD_LIBRARY_PATH.", CAUSES(UNBOUND),
      .libraries = STRINGS("libnvJitLink.*", "libcublasLt.*", "libcudart.*")},
     {SYMPTOM_UNDEFINED_SYMBOL, CAUSE_UNDEFINED_SYMBOL,
      "needs a function that the NVIDIA driver there is too old to have.",
-     "Update the driver, or use a build of the program for an older one.", STRINGS(UNBOUND, "driver-too-old"),
-     .symbols = STRINGS("nvml[A-Z]*", "cu[A-Z]*")},
+     "Update the driver, or use a build of the program for an older one.",
+     CAUSES(UNBOUND, CAUSE_DRIVER_TOO_OLD), .symbols = STRINGS("nvml[A-Z]*", "cu[A-Z]*")},
     {SYMPTOM_UNDEFINED_SYMBOL, CAUSE_UNDEFINED_SYMBOL,
      "lacks a symbol: one library is of another version than expected, or was linked without one of its "
      "parts.",
      "Use the versions that were built together. If you built it, link it with -Wl,--no-undefined to see "
      "what is left out.",
-     STRINGS(UNBOUND)},
+     CAUSES(UNBOUND)},
     {SYMPTOM_VERSION_NOT_FOUND, CAUSE_MISSING_SYMBOL_VERSION,
      "is older than the one that its user was built against.",
      "Use a newer one, or a build for an older system. Conda, Julia and MATLAB bring a libstdc++ of their "
      "own, which may be the old one.",
-     STRINGS(UNBOUND)},
+     CAUSES(UNBOUND)},
     {SYMPTOM_SIGNATURE_INVALID, CAUSE_INVALID_FILE,
      "has a code signature that macOS does not accept in this process.",
      "Install it again, or sign your own build with `codesign --force --sign - FILE`."},
     {SYMPTOM_NOT_LINKABLE, CAUSE_MISSING_DEV_LINK, "is in none of the linker's directories.",
      "Install its development package, or give its directory with -L or in LIBRARY_PATH. The linker does not "
      "search LD_LIBRARY_PATH or ld.so.conf for it.",
-     STRINGS("missing-dev-link", "*symlink*", "not-installed", "wrong-*", "permission-denied")},
+     CAUSES(CAUSE_NOT_INSTALLED, CAUSE_MISSING_DEV_LINK, CAUSE_DANGLING_SYMLINK, CAUSE_SYMLINK_LOOP,
+            CAUSE_WRONG_VERSION, CAUSE_WRONG_ARCHITECTURE, CAUSE_PERMISSION_DENIED)},
     {SYMPTOM_OPTIONAL_PART, CAUSE_NOT_INSTALLED, "was not found, and the program goes on without it.",
      "The GPU works without it. Install it only if you use it.", .harmless = true},
 
     {SYMPTOM_STUB, CAUSE_STUB_LIBRARY,
      "The program loaded a stub, which is only for linking, in place of the driver's library.",
-     "Take the stubs directory off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d.", STRINGS("stub-library")},
+     "Take the stubs directory off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d.",
+     CAUSES(CAUSE_STUB_LIBRARY)},
     {SYMPTOM_DRIVER_MISMATCH, CAUSE_DRIVER_VERSION_MISMATCH,
      "The driver's libraries and its running kernel module differ in version.",
      "Compare /proc/driver/nvidia/version, `modinfo -F version nvidia` and the library's file name. A reboot "
      "helps only if the last two agree; "
      "otherwise take the other copy, such as a compat directory, off the search path.",
-     STRINGS("driver-version-mismatch", "shadowed", "stale-initramfs", "restart-needed")},
+     CAUSES(CAUSE_SHADOWED, CAUSE_RESTART_NEEDED, CAUSE_DRIVER_VERSION_MISMATCH, CAUSE_STALE_INITRAMFS)},
     {SYMPTOM_DRIVER_INSUFFICIENT, CAUSE_DRIVER_TOO_OLD,
      "The driver is too old for the program's CUDA runtime, or the program did not find libcuda.so.1 at all.",
      "Use a build of the program for the CUDA version that nvidia-smi shows, or update the driver."},
     {SYMPTOM_DRIVER_TOO_OLD, CAUSE_DRIVER_TOO_OLD, "The program was built for a newer driver.",
      "Update the driver, or use a build for the CUDA version that nvidia-smi shows.",
-     STRINGS("driver-too-old", "shadowed")},
+     CAUSES(CAUSE_SHADOWED, CAUSE_DRIVER_TOO_OLD)},
     {SYMPTOM_DRIVER_UNREACHABLE, CAUSE_MODULE_NOT_LOADED,
      "The GPU's kernel module was not loaded: it was not built for the kernel, was refused, or was never "
      "asked for.",
@@ -159,13 +167,14 @@ static const SymptomMeaning meanings[] = {
      "memory was used up.",
      "See with nvidia-smi whether memory is free. If it is, keep one CUDA on the search path: a wheel brings "
      "its own, so take the toolkit's directory off LD_LIBRARY_PATH.",
-     STRINGS("driver-*", "mixed-versions", "shadowed", "stub-library", "package-conflict", "no-code-for-gpu",
-             "gpu-*"),
+     CAUSES(CAUSE_STUB_LIBRARY, CAUSE_SHADOWED, CAUSE_MIXED_VERSIONS, CAUSE_DRIVER_VERSION_MISMATCH,
+            CAUSE_DRIVER_TOO_OLD, CAUSE_GPU_FAULT, CAUSE_GPU_LOST, CAUSE_PACKAGE_CONFLICT,
+            CAUSE_NO_CODE_FOR_GPU),
      .vague = true},
     {SYMPTOM_NO_SMI, CAUSE_NOT_INSTALLED, "nvidia-smi is not installed, or is not on PATH.",
      "It comes with the driver, often in a package of its own. WSL has it in /usr/lib/wsl/lib, and a Jetson "
      "may have none.",
-     STRINGS("not-installed", "no-gpu", "container-without-driver")},
+     CAUSES(CAUSE_NOT_INSTALLED, CAUSE_NO_GPU, CAUSE_CONTAINER_WITHOUT_DRIVER)},
     {SYMPTOM_NO_COMPILER, CAUSE_NOT_INSTALLED,
      "The program compiles code for the GPU, and did not find the CUDA toolkit's compiler.",
      "Install the toolkit, and set CUDA_HOME to the directory that holds its bin/nvcc. TensorFlow and JAX "
@@ -179,19 +188,22 @@ static const SymptomMeaning meanings[] = {
      "The program asked for a GPU by a number that it cannot see.",
      "Give it a lower number, or more GPUs. The ones that it sees are numbered from 0, whatever their "
      "numbers on the host.",
-     STRINGS("device-hidden", "gpu-lost")},
+     CAUSES(CAUSE_DEVICE_HIDDEN, CAUSE_GPU_LOST)},
     {SYMPTOM_DEVICE_DENIED, CAUSE_DEVICE_PERMISSION,
      "The program was not allowed to open the GPU's device nodes.",
      "Join the group that owns them, usually render or video, and log in again. A container needs them "
      "passed in.",
-     STRINGS("device-*", "container-without-driver", "gpu-*")},
+     CAUSES(CAUSE_CONTAINER_WITHOUT_DRIVER, CAUSE_DEVICE_NODE_MISSING, CAUSE_DEVICE_PERMISSION,
+            CAUSE_DEVICE_HIDDEN, CAUSE_GPU_FAULT, CAUSE_GPU_LOST)},
     {SYMPTOM_DEVICE_FAILED, CAUSE_PROBE_FAILED, "The driver refused to run the program's work.",
      "Run `gpulibctl probe`, which tries a small computation on each device.",
-     STRINGS("device-*", "driver-*", "gpu-*", "probe-failed", "shadowed")},
+     CAUSES(CAUSE_SHADOWED, CAUSE_DRIVER_VERSION_MISMATCH, CAUSE_DRIVER_TOO_OLD, CAUSE_DEVICE_NODE_MISSING,
+            CAUSE_DEVICE_PERMISSION, CAUSE_DEVICE_HIDDEN, CAUSE_GPU_FAULT, CAUSE_GPU_LOST,
+            CAUSE_PROBE_FAILED)},
     {SYMPTOM_FABRIC_NOT_READY, CAUSE_FABRIC_MANAGER_MISSING,
      "The machine has NVSwitches, and no fabric manager of the driver's version was running.",
      "Install the fabric manager in exactly the driver's version, and start nvidia-fabricmanager.",
-     STRINGS("fabric-manager-missing")},
+     CAUSES(CAUSE_FABRIC_MANAGER_MISSING)},
     {SYMPTOM_NO_PLATFORM, CAUSE_ICD_NOT_REGISTERED,
      "The loader found no vendor's driver: none is registered, or the one that is does not load or sees no "
      "GPU.",
@@ -200,63 +212,66 @@ static const SymptomMeaning meanings[] = {
      "The GPU's kernel module has not been built for the kernel.",
      "Install that kernel's headers and run `dkms autoinstall`. If that fails, its make.log says why; a new "
      "kernel often needs a newer driver.",
-     STRINGS("module-*")},
+     CAUSES(CAUSE_MODULE_NOT_LOADED, CAUSE_MODULE_NOT_BUILT, CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL,
+            CAUSE_MODULE_BLACKLISTED, CAUSE_MODULE_SIGNATURE_REJECTED)},
     {SYMPTOM_MODULE_REJECTED, CAUSE_MODULE_SIGNATURE_REJECTED,
      "The kernel demands signed modules, and does not trust this one's key.",
      "Install the distribution's signed module, or enrol the key that DKMS signs with (`mokutil --import`). "
      "Secure Boot can stay on.",
-     STRINGS("module-signature-rejected")},
+     CAUSES(CAUSE_MODULE_SIGNATURE_REJECTED)},
     {SYMPTOM_MODULE_SWITCHED_OFF, CAUSE_MODULE_BLACKLISTED,
      "An \"alias nvidia off\" in modprobe.d keeps the GPU's kernel module from loading.",
      "Switch the GPU on with the tool that wrote the line, as with `prime-select on-demand`, and reboot.",
-     STRINGS("module-blacklisted")},
+     CAUSES(CAUSE_MODULE_BLACKLISTED)},
     {SYMPTOM_CARD_TAKEN, CAUSE_CONFLICTING_DRIVER,
      "Another kernel driver held the card, or this one does not drive it.",
      "See with `lspci -k` which driver has it, blacklist that one, and rebuild the initramfs.",
-     STRINGS("conflicting-driver", "unsupported-gpu")},
+     CAUSES(CAUSE_CONFLICTING_DRIVER, CAUSE_UNSUPPORTED_GPU)},
     {SYMPTOM_CARD_UNSUPPORTED, CAUSE_UNSUPPORTED_GPU, "The kernel module does not drive this card.",
      "Install the driver's branch, and its open or proprietary module, as the message asks.",
-     STRINGS("unsupported-gpu")},
+     CAUSES(CAUSE_UNSUPPORTED_GPU)},
     {SYMPTOM_GPU_FAULT, CAUSE_GPU_FAULT, "A GPU reported a fault.",
      "Explain the kernel's whole log, as in `journalctl -k | gpulibctl explain`: the advice depends on the "
      "code.",
-     STRINGS("gpu-*")},
+     CAUSES(CAUSE_GPU_FAULT, CAUSE_GPU_LOST)},
     {SYMPTOM_GPU_LOST, CAUSE_GPU_LOST, "A GPU has left the bus.",
-     "Switch the machine off and on, and check the card's power, cooling and seating.", STRINGS("gpu-lost")},
+     "Switch the machine off and on, and check the card's power, cooling and seating.",
+     CAUSES(CAUSE_GPU_LOST)},
     {SYMPTOM_MOUNT_SOURCE_MISSING, CAUSE_STALE_CONTAINER_SPEC,
      "The container's device specification is missing, or names files that a driver upgrade has removed.",
      "Generate it again as root, with `nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`.",
-     STRINGS("stale-container-spec")},
+     CAUSES(CAUSE_STALE_CONTAINER_SPEC)},
     {SYMPTOM_NO_CONTAINER_TOOLKIT, CAUSE_CONTAINER_WITHOUT_DRIVER,
      "The container engine has nothing with which to pass the GPU in.",
      "On the host, install nvidia-container-toolkit, run `nvidia-ctk runtime configure`, and restart the "
      "engine.",
-     STRINGS("container-without-driver")},
+     CAUSES(CAUSE_CONTAINER_WITHOUT_DRIVER)},
     {SYMPTOM_NOT_PASSED_IN, CAUSE_CONTAINER_WITHOUT_DRIVER,
      "The container was created without the host's driver.",
      "Create it again with the GPU, as with `--gpus all`. Do not install a driver inside it.",
-     STRINGS("container-without-driver")},
+     CAUSES(CAUSE_CONTAINER_WITHOUT_DRIVER)},
 
     {SYMPTOM_CPU_ONLY, CAUSE_CPU_ONLY_BUILD, "The installed build of the package has no GPU support.",
-     "Replace it with the package's GPU build, in the same environment.", STRINGS("cpu-only-build")},
+     "Replace it with the package's GPU build, in the same environment.", CAUSES(CAUSE_CPU_ONLY_BUILD)},
     {SYMPTOM_NO_CODE_FOR_GPU, CAUSE_NO_CODE_FOR_GPU,
      "The library has no code for this GPU's architecture, which may be too new for it or too old.",
-     "Use a build that includes the architecture, or build the library for it.", STRINGS("no-code-for-gpu")},
+     "Use a build that includes the architecture, or build the library for it.",
+     CAUSES(CAUSE_NO_CODE_FOR_GPU)},
     {SYMPTOM_FRAMEWORK_MISMATCH, CAUSE_FRAMEWORK_MISMATCH,
      "An extension and PyTorch were built for different versions of PyTorch or CUDA.", MATCH_PYTORCH,
-     STRINGS("framework-mismatch")},
+     CAUSES(CAUSE_FRAMEWORK_MISMATCH)},
     {SYMPTOM_PACKAGE_CONFLICT, CAUSE_PACKAGE_CONFLICT,
      "Two builds of one package are installed over each other.",
-     "Remove both, then install the one that is needed.", STRINGS("package-conflict")},
+     "Remove both, then install the one that is needed.", CAUSES(CAUSE_PACKAGE_CONFLICT)},
     {SYMPTOM_CUDNN_MISMATCH, CAUSE_MIXED_VERSIONS,
      "The cuDNN that was loaded is not the release that the program, or the rest of cuDNN, expects.",
      "Keep one cuDNN on the search path. A wheel brings its own, so take the toolkit's directory off "
      "LD_LIBRARY_PATH.",
-     STRINGS("mixed-versions", "package-conflict")},
+     CAUSES(CAUSE_MIXED_VERSIONS, CAUSE_PACKAGE_CONFLICT)},
     {SYMPTOM_TOOLKIT_TOO_OLD, CAUSE_SHADOWED,
      "The CUDA libraries that the framework loaded are older than those that it was built for.",
      "Use the framework's own CUDA wheels, and take the toolkit's directory off LD_LIBRARY_PATH.",
-     STRINGS("shadowed", "mixed-versions")},
+     CAUSES(CAUSE_SHADOWED, CAUSE_MIXED_VERSIONS)},
 };
 
 static bool fits(const char *text, const char *const *patterns) {
@@ -270,4 +285,11 @@ const SymptomMeaning *symptom_meaning(const Symptom *symptom) {
             fits(symptom->library, row->libraries) && fits(symptom->symbol, row->symbols))
             return row;
     return NULL;
+}
+
+bool symptom_may_have_cause(const SymptomMeaning *meaning, Cause cause) {
+    for (const Cause *listed = meaning->causes; listed && *listed != CAUSE_COUNT; listed++)
+        if (*listed == cause)
+            return true;
+    return !meaning->causes;
 }

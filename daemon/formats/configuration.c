@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/encoding.h"
 #include "base/path.h"
 #include "base/times.h"
-#include "formats/utf16.h"
 
 enum {
     CHECK_SECONDS_DEFAULT = 60,
@@ -130,6 +130,9 @@ static const char *apply_line(Arena *arena, Configuration *configuration, const 
 
     const char *key = text_trim(arena, arena_strndup(arena, line, (size_t)(equals - line)), BLANKS);
     const char *value = bare_value(arena, equals + 1);
+    if (strstr(value, REPLACEMENT_CHARACTER))
+        return "the value has a character that cannot be decoded; save the file as UTF-8";
+
     Strings known = {0};
     FOR_ROWS (row, keys) {
         VEC_PUSH(arena, known, row->key);
@@ -143,16 +146,16 @@ static const char *apply_line(Arena *arena, Configuration *configuration, const 
 }
 
 void configuration_parse(Arena *arena, Configuration *configuration, const char *file, Span bytes) {
-    if (bytes.size > 0 && memchr(bytes.data, '\0', bytes.size) &&
-        !(bytes = utf16_decode(arena, bytes)).data) {
+    const char *text = text_decode(arena, bytes);
+    if (!text) {
         VEC_PUSH(arena, configuration->complaints,
-                 arena_printf(arena, "%s:1: this is no text; save it as UTF-8", file));
+                 arena_printf(
+                     arena,
+                     "%s:1: it holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8",
+                     file));
         return;
     }
-    if (span_starts_with(bytes, UTF8_MARK))
-        bytes = span_from(bytes, strlen(UTF8_MARK));
 
-    const char *text = arena_strndup(arena, (const char *)bytes.data, bytes.size);
     Strings lines = text_split(arena, text, strchr(text, '\n') ? "\n" : "\r");
     for (size_t i = 0; i < lines.n; i++) {
         const char *complaint = apply_line(arena, configuration, text_trim(arena, lines.items[i], BLANKS));

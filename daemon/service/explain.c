@@ -72,5 +72,10 @@ json_object *method_explain_stream(Call *call) {
     if (r < 0)
         return varlink_error(GPULIB_INTERFACE ".Failed", "reason",
                              arena_printf(call->arena, "cannot read the text: %s", strerror(-r)));
+    if (symptom_reader_met_nul(reader))
+        return varlink_error(
+            GPULIB_INTERFACE ".Failed", "reason",
+            "the text holds NUL bytes, as does UTF-16 without a byte order mark, or a log after a crash. "
+            "Save it as UTF-8, or pass it through tr -d '\\000'");
     return answer_question(call, NULL, answer_symptoms, &symptoms);
 }

@@ -127,7 +127,7 @@ FAULTS = [
      "not-found", "libnccl.so.2"),
     ("libnvcuvid.so.1: No such file or directory", "load-failed", "libnvcuvid.so.1"),
     ("libcufft.so.11: jaettua objektitiedostoa ei voi avata: Tiedostoa ei ole",
-     "load-failed", "libcufft.so.11"),
+     "not-found", "libcufft.so.11"),
     ("cuDNN error: CUDNN_STATUS_NOT_INITIALIZED", "no-handle", None),
     ("Found CUDA version 12000, but JAX was built against version 12030", "toolkit-too-old", None),
     ("error: libdevice not found at ./libdevice.10.bc", "no-compiler", None),

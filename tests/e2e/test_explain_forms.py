@@ -1,11 +1,13 @@
 """Every sample is recognised however it was pasted. These need no fake host."""
 
+import gettext
 import gzip
 import json
 import re
 import resource
 import subprocess
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -59,6 +61,16 @@ def test_harmless_text_shows_no_symptom(explain):
             assert (answer["symptoms"], answer["findings"]) == ([], []), carry(text)
 
 
+def test_each_of_glibcs_translations_is_recognised(explain):
+    catalogs = sorted(Path("/usr/share/locale").glob("*/LC_MESSAGES/libc.mo"))
+    if not catalogs:
+        pytest.skip("needs libc-l10n")
+    for catalog in catalogs:
+        with catalog.open("rb") as file:
+            words = gettext.GNUTranslations(file).gettext("cannot open shared object file")
+        assert blamed(explain(text=f"libnone.so.7: {words}: ...")) == [("not-found", "libnone.so.7")], catalog
+
+
 def test_words_file_and_standard_input_are_read_alike(explain, tmp_path):
     text = f"libnone.so.7: {NF}"
     (tmp_path / "log").write_text(text)
@@ -74,10 +86,12 @@ def test_several_files_are_all_read(explain, tmp_path):
 
 
 @pytest.mark.parametrize("words, says", [("log.gz", "zcat log.gz |"), ("log log.gz", "zcat log.gz |"),
-                                         (".", "directory"), ("log wide", "UTF-16")])
+                                         (".", "directory"), ("log wide", "UTF-16"),
+                                         ("unmarked", "NUL bytes"), ("log unmarked", "NUL bytes")])
 def test_what_cannot_be_read_is_not_called_clean(build, tmp_path, words, says):
     (tmp_path / "log").write_text("all is well")
     (tmp_path / "wide").write_text("all is well", "utf-16")
+    (tmp_path / "unmarked").write_text("all is well", "utf-16-le")
     (tmp_path / "log.gz").write_bytes(gzip.compress(b"all is well"))
     done = subprocess.run([build / "gpulibctl", "explain", *words.split()], cwd=tmp_path, capture_output=True,
                           text=True)

@@ -8,6 +8,7 @@ modules = [
   'costly-input',
   'cuda',
   'elf',
+  'encoding',
   'escape',
   'families',
   'fatbin',

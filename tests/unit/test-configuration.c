@@ -81,10 +81,13 @@ static void utf16_is_read_unless_it_is_damaged(void **state) {
     Span whole = {(const unsigned char *)line, sizeof(line) - sizeof(*line)};
     assert_strings(parsed(whole).complaints, "");
     assert_strings(parsed(whole).extra_directories, "/\u00fc\U0001f600");
-    assert_int_equal(parsed(BYTES("\0#\0\n")).complaints.n, 0);
+    assert_strings(parsed(BYTES("\0#\0\n")).complaints,
+                   "f:1: it holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8");
 
     Configuration cut = parsed(span_slice(whole, 0, whole.size - 3 * sizeof(*line)));
-    assert_strings(cut.complaints, "f:1: this is no text; save it as UTF-8");
+    assert_strings(cut.complaints,
+                   "f:1: the value has a character that cannot be decoded; save the file as UTF-8");
+    assert_strings(cut.extra_directories, "");
 }
 
 static void a_cut_spoils_one_line_at_most(void **state) {
