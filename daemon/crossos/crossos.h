@@ -2,7 +2,7 @@
  * this folder needs another of its headers. */
 #pragma once
 
-#include "diagnose/why.h"
+#include "ask/why.h"
 
 /* Each returns false, and leaves *ret alone, if the question is about Linux. */
 bool crossos_why(Inquiry *inquiry, Answer *ret);

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "diagnose/describe-faults.h"
+#include "health/event-findings.h"
 #include "health/known-cards.h"
 #include "monitor/policy.h"
 

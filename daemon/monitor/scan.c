@@ -1,9 +1,9 @@
 #include "monitor/scan.h"
 
+#include "ask/doctor.h"
 #include "base/path.h"
-#include "diagnose/describe.h"
-#include "diagnose/doctor.h"
-#include "diagnose/list.h"
+#include "cause/describe.h"
+#include "inquiry/list.h"
 
 enum {
     NOBODY = 65534,

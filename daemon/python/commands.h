@@ -2,7 +2,7 @@
 #pragma once
 
 #include "answer/answer.h"
-#include "python/packages.h"
+#include "index/python-packages.h"
 
 /* Both lists end with NULL. */
 typedef struct Order {

@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 
 #include "base/varlink.h"
-#include "diagnose/inquiry.h"
 #include "host/footprint.h"
+#include "inquiry/inquiry.h"
 #include "service/deadline.h"
 #include "service/options.h"
 

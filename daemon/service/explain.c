@@ -1,5 +1,5 @@
 /* Explain: of a text in the request, or of a stream that gpulibctl has handed to its private instance. */
-#include "diagnose/explain.h"
+#include "explain/explain.h"
 
 #include <errno.h>
 #include <poll.h>

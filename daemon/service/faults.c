@@ -1,7 +1,7 @@
 /* The faults that GPUs have reported. Only the service knows them; a private instance passes the question on.
  */
 #include "base/path.h"
-#include "diagnose/describe-faults.h"
+#include "health/event-findings.h"
 #include "service/methods.h"
 #include "service/service.h"
 

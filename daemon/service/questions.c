@@ -1,11 +1,11 @@
 /* The methods that ask about the host as it is now. Each looks at the disk itself, never at the live index.
  */
 #include "answer/finding.h"
-#include "diagnose/doctor.h"
-#include "diagnose/list.h"
-#include "diagnose/notebook.h"
-#include "diagnose/system.h"
-#include "diagnose/why.h"
+#include "ask/doctor.h"
+#include "ask/notebook.h"
+#include "ask/system.h"
+#include "ask/why.h"
+#include "inquiry/list.h"
 #include "monitor/policy.h"
 #include "service/asking.h"
 #include "service/methods.h"

@@ -1,9 +1,9 @@
 /* The private method behind `gpulibctl run`. The command has ended, and its trace is INHERITED_STREAM_FD. */
 #include <signal.h>
 
-#include "diagnose/traced.h"
 #include "service/asking.h"
 #include "service/methods.h"
+#include "trace/diagnose.h"
 
 enum {
     SHELL_SIGNAL_BASE = 128,

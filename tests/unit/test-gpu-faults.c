@@ -1,6 +1,6 @@
 #include "health/gpu-event-tally.h"
 
-#include "diagnose/describe-faults.h"
+#include "health/event-findings.h"
 #include "support.h"
 
 #define XID "NVRM: Xid (PCI:0000:01:00): "

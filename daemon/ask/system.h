@@ -1,0 +1,6 @@
+/* What kind of system this is, for somebody who cannot see it. */
+#pragma once
+
+#include "inquiry/inquiry.h"
+
+void describe_system(Inquiry *inquiry, json_object *object);

@@ -1,0 +1,370 @@
+#include "ask/target.h"
+
+#include "answer/finding.h"
+#include "ask/why.h"
+#include "attempt/use.h"
+#include "base/path.h"
+#include "catalog/families.h"
+#include "health/checkup.h"
+#include "host/accounts.h"
+#include "host/what-if.h"
+#include "loader/search.h"
+#include "repair/adapt.h"
+
+static Strings differing_variables(Arena *arena, Environment a, Environment b) {
+    Strings names = {0};
+    FOR_STRINGS (name, relevant_variables)
+        if (!matches_any(name, STRINGS("HOME", "PATH", "XDG_*_HOME", "MODULEPATH*", "SLURM_*")) &&
+            !streq_ptr(environment_get(a, name), environment_get(b, name)))
+            VEC_PUSH(arena, names, name);
+    return names;
+}
+
+static const char *shown_value(Arena *arena, Environment environment, const char *name) {
+    const char *value = environment_get(environment, name);
+    return value ? arena_printf(arena, "\"%s\"", value) : "not set";
+}
+
+/* In a process that is started anew. */
+static bool is_cured_by(const Diagnosis *diagnosis, Environment environment) {
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Attempt *attempt =
+        attempt_run(inquiry, (World){what_if_new(inquiry->host), environment}, ELF_SYMBOLS);
+    FOR_EACH (fault, attempt->faults)
+        if (fault.severity <= diagnosis->fault.severity &&
+            streq(path_basename(fault.name), path_basename(diagnosis->fault.name)))
+            return false;
+    return !attempt->undecided;
+}
+
+/* The caller's variables that make the difference: one alone, if one will do. */
+static Strings curing_variables(const Diagnosis *diagnosis) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    Environment theirs = inquiry->question.environment;
+    Environment ours = inquiry->question.callers_environment;
+    Strings names = differing_variables(inquiry->arena, theirs, ours);
+    if (names.n == 0 || !is_cured_by(diagnosis, ours))
+        return (Strings){0};
+    for (size_t i = 0; i < names.n; i++)
+        if (is_cured_by(diagnosis, environment_with(inquiry->arena, theirs, names.items[i],
+                                                    environment_get(ours, names.items[i]))))
+            return (Strings){.items = &names.items[i], .n = 1};
+    return names;
+}
+
+static void restate(Arena *arena, Finding *finding, Cause cause, const char *subject, const char *summary) {
+    VEC_INSERT(arena, finding->evidence, 0, finding->summary);
+    finding->cause = cause;
+    finding->subject = subject;
+    finding->summary = summary;
+}
+
+/* Where the target has a harmful value of its own, the first cause stands: that value is what has to change.
+ */
+static void blame_environment(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Question *question = &inquiry->question;
+    Arena *arena = inquiry->arena;
+    Strings names = curing_variables(diagnosis);
+    bool lacks_ours = false;
+    FOR_EACH (name, names) {
+        finding_add_evidence(arena, finding, "The difference is %s, which is %s there.", name,
+                             shown_value(arena, question->environment, name));
+        lacks_ours |= !is_empty(environment_get(question->callers_environment, name)) &&
+                      (!diagnosis->blocker || diagnosis->blocker->source != SOURCE_LD_LIBRARY_PATH);
+    }
+    if (lacks_ours)
+        restate(arena, finding, CAUSE_ENVIRONMENT_DIFFERS, names.items[0],
+                arena_printf(arena, "%s works with your %s, which %s %s.", diagnosis->name,
+                             strings_summarize(arena, names, names.n), question->target->title,
+                             question->target->pid ? "was started without" : "does not get"));
+}
+
+static bool blame_old_settings(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Target *target = inquiry->question.target;
+    if (!target->pid || !target->unit || !is_cured_by(diagnosis, target->unit->environment))
+        return false;
+    /* A start script may have made the difference, and would make it again. */
+    Strings names = differing_variables(inquiry->arena, target->environment, target->unit->environment);
+    if (names.n == 0 || target->unit->changed <= target->started)
+        return false;
+
+    restate(inquiry->arena, finding, CAUSE_RESTART_NEEDED, target->unit->name,
+            arena_printf(inquiry->arena, "%s has a new %s, and is still running with the old one.",
+                         target->unit->name, names.items[0]));
+    VEC_PUSH(inquiry->arena, finding->hints, restart_hint(inquiry));
+    return true;
+}
+
+static bool blame_sandbox(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Target *target = inquiry->question.target;
+    if (finding->cause != CAUSE_PERMISSION_DENIED ||
+        !strings_contain(target->identity.hidden, finding->subject))
+        return false;
+
+    bool is_home = matches_any(finding->subject, STRINGS("/home", "/root", "/run/user")) &&
+                   unit_value(target->unit, "ProtectHome");
+    finding->evidence = (Strings){0};
+    finding->summary = arena_printf(inquiry->arena, "%s hides %s from %s, and the search for %s leads there.",
+                                    is_home ? "ProtectHome=" : "InaccessiblePaths=", finding->subject,
+                                    target->unit->name, diagnosis->name);
+    finding_add_hint(inquiry->arena, finding, true,
+                     "Install the library in a place for software, such as /opt.");
+    if (is_home)
+        VEC_PUSH(inquiry->arena, finding->hints,
+                 drop_in_hint(inquiry, "ProtectHome=read-only", "Let it read home directories"));
+    return true;
+}
+
+/* A service never logs in, and a process keeps the groups that it started with. */
+static bool blame_missing_group(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Target *target = inquiry->question.target;
+    const Node *node =
+        finding->cause == CAUSE_DEVICE_PERMISSION ? host_resolve(inquiry->host, finding->subject).node : NULL;
+    if (!node || node->gid == 0 || (node->mode & (S_IRGRP | S_IWGRP)) != (S_IRGRP | S_IWGRP) ||
+        target->foreign)
+        return false;
+
+    if (target->unit && !target->unit->is_users) {
+        const char *line =
+            arena_printf(inquiry->arena, "SupplementaryGroups=%s", group_name(inquiry->host, node->gid));
+        VEC_PUSH(inquiry->arena, finding->hints, drop_in_hint(inquiry, line, "Give it the device's group"));
+    } else if (target->pid && target->identity.user == getuid() && group_member(node->gid)) {
+        finding_add_evidence(inquiry->arena, finding,
+                             "You are in that group now; the process started before that.");
+        finding_add_hint(inquiry->arena, finding, false,
+                         "Start the program again from this shell, or after a new login.");
+    }
+    return finding->hints.n > 0;
+}
+
+/* Where the caller would find the library with these variables, or NULL. */
+static const char *callers_copy(const Diagnosis *diagnosis, Environment environment) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    _cleanup_(host_closep) Host *own = NULL;
+    HostOptions options = {"/", .caller = getuid(), .caller_group = getgid(),
+                           .progress = host_options(inquiry->host)->progress};
+    if (!diagnosis->attempt->process || host_new(inquiry->arena, &options, &own) < 0)
+        return NULL;
+    Inquiry plain =
+        inquiry_begin(own, (Question){diagnosis->fault.name,
+                                      .architecture = diagnosis->attempt->process->launch.glibc->architecture,
+                                      .environment = environment});
+    return resolve(&plain).real_path;
+}
+
+/* A sandbox may share our root, and still cover a part of it. */
+static bool blame_mounts(const Diagnosis *diagnosis, Finding *finding) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Target *target = inquiry->question.target;
+    Arena *arena = inquiry->arena;
+    if (!target->pid || target->foreign || diagnosis->fault.kind != FAULT_LOOKUP || diagnosis->good.n > 0)
+        return false;
+    const char *path = callers_copy(diagnosis, target->environment)
+                           ?: callers_copy(diagnosis, inquiry->question.callers_environment);
+    Resolution there = path ? host_resolve(inquiry->host, path) : (Resolution){0};
+    if (there.error != ENOENT)
+        return false;
+
+    const Mount *mount = host_mount_of(inquiry->host, there.obstacle->parent->path);
+    finding->evidence = (Strings){0};
+    finding->subject = path;
+    finding->summary = arena_printf(
+        arena, "%s is there for you, but %s has mounts of its own, which hide it.", path, target->title);
+    if (mount)
+        finding_add_evidence(arena, finding, "It has a mount of type %s on %s.", mount->type, mount->point);
+    finding_add_hint(
+        arena, finding, false,
+        "Let its sandbox show %s%s, or start it outside. Installing the library again would not help.",
+        there.obstacle->path, target->unit ? " (BindReadOnlyPaths= in its unit)" : "");
+    return true;
+}
+
+bool blame_target(const Diagnosis *diagnosis, Finding *finding) {
+    const Target *target = diagnosis->attempt->inquiry->question.target;
+    if (!target || finding->severity == SEVERITY_NOTE)
+        return false;
+    if (diagnosis->fault.suspect && object_is_premapped(diagnosis->fault.suspect))
+        finding_add_evidence(diagnosis->attempt->inquiry->arena, finding,
+                             "The process has this very file loaded, though no search leads to it now.");
+    if (blame_sandbox(diagnosis, finding) || blame_missing_group(diagnosis, finding) ||
+        blame_old_settings(diagnosis, finding) || blame_mounts(diagnosis, finding))
+        return true;
+    if (!target->foreign && !target->environment_is_lost)
+        blame_environment(diagnosis, finding);
+    return false;
+}
+
+static bool bears_on(const Attempt *attempt, const char *stem) {
+    Arena *arena = attempt->inquiry->arena;
+    if (streq(library_stem(arena, path_basename(attempt->inquiry->question.name)), stem))
+        return true;
+    Objects objects = attempt->process ? attempt->process->objects : (Objects){0};
+    FOR_EACH (object, objects)
+        if (object->found_by && family_of(library_name(&object->library)) &&
+            streq(library_stem(arena, library_name(&object->library)), stem))
+            return true;
+    return false;
+}
+
+static void report_replaced(Inquiry *inquiry, const char *path, Findings *findings) {
+    Arena *arena = inquiry->arena;
+    const char *name = path_basename(path);
+    const char *held = has_role(name, ROLE_NVIDIA_DRIVER) ? driver_version_in_name(arena, name) : NULL;
+    const char *module = held ? inquiry_machine(inquiry)->module_version : NULL;
+    Severity severity = SEVERITY_WARNING;
+    if (module)
+        severity = streq(held, module) ? SEVERITY_NOTE : SEVERITY_ERROR;
+    /* A program that unpacks its libraries often removes them as soon as they are loaded. */
+    if (matches_any(path, STRINGS("/tmp/*", "/var/tmp/*", "/memfd:*", "/dev/shm/*")))
+        return;
+
+    for (size_t i = 0; i < findings->n; i++) {
+        if (findings->items[i].severity == severity) {
+            finding_add_evidence(arena, &findings->items[i], "So it is with %s.", path);
+            return;
+        }
+    }
+
+    Finding *finding = findings_add(arena, findings, (Finding){CAUSE_RESTART_NEEDED, severity, name, path},
+                                    "%s was replaced or removed, and %s still holds the old file.", path,
+                                    inquiry->question.target->title);
+    if (severity == SEVERITY_ERROR)
+        finding_add_evidence(arena, finding, "That is from driver %s, but the running kernel module is %s.",
+                             held, module);
+    else if (severity == SEVERITY_NOTE)
+        finding_add_evidence(arena, finding,
+                             "That file fits the running kernel module, so the process goes on working.");
+    else
+        finding_add_evidence(arena, finding, "Whatever it opens from now on comes from the new release.");
+    VEC_PUSH(arena, finding->hints, restart_hint(inquiry));
+}
+
+static bool is_needed_device(const Attempt *attempt, const char *device) {
+    bool is_render_node = matches_any(device, STRINGS("*/dri/*", "char-drm*"));
+    if (!attempt)
+        return is_render_node || strstr(device, "nvidia") || strstr(device, "kfd");
+    if (!streq(attempt->gpu_vendor, "NVIDIA"))
+        return streq(attempt->gpu_vendor, "AMD") ? strstr(device, "kfd") != NULL : is_render_node;
+    return strstr(device, loaded_driver(attempt->process) ? "nvidia-uvm" : "nvidia") ||
+           starts_with(device, "char-nvidia*");
+}
+
+static bool allows_gpus(Arena *arena, const Unit *unit, const Attempt *attempt) {
+    Strings allowed = settings_list(arena, unit->settings, "DeviceAllow");
+    FOR_EACH (device, allowed)
+        if (is_needed_device(attempt, device) || starts_with(device, "char-*"))
+            return true;
+    return allowed.n == 0 && streq(unit_value(unit, "DevicePolicy") ?: "auto", "auto");
+}
+
+static void check_device_sandbox(Inquiry *inquiry, const Attempt *attempt, Findings *findings) {
+    const char *library = attempt ? path_basename(inquiry->question.name) : NULL;
+    const Unit *unit = inquiry->question.target->unit;
+    bool hides = unit_is_on(unit, "PrivateDevices");
+    if ((!hides && allows_gpus(inquiry->arena, unit, attempt)) || inquiry_gpus(inquiry)->cards.n == 0)
+        return;
+
+    Finding *finding = findings_add(
+        inquiry->arena, findings,
+        (Finding){hides ? CAUSE_DEVICE_HIDDEN : CAUSE_DEVICE_PERMISSION, SEVERITY_ERROR, library, unit->name},
+        "%s keeps the GPU's devices from %s.",
+        hides ? "PrivateDevices=" : "DevicePolicy= or DeviceAllow=", unit->name);
+    const char *lines = "DeviceAllow=char-nvidia* rw\nDeviceAllow=char-drm rw\nDeviceAllow=char-kfd rw";
+    VEC_PUSH(inquiry->arena, finding->hints,
+             drop_in_hint(inquiry,
+                          hides ? arena_printf(inquiry->arena, "PrivateDevices=no\n%s", lines) : lines,
+                          "Let it use the GPUs, and no other device"));
+}
+
+/* A search path that we cannot see may well lead to the library. */
+static void withdraw_search_faults(Answer *answer) {
+    bool fails = false;
+    for (size_t i = 0; i < answer->findings.n; i++) {
+        Finding *finding = &answer->findings.items[i];
+        if (cause_has(finding->cause, TRAIT_SEARCH_MISS))
+            finding->severity = SEVERITY_NOTE;
+        fails |= finding->severity == SEVERITY_ERROR;
+    }
+    if (!fails && answer->verdict != VERDICT_LOADS)
+        answer->verdict = VERDICT_UNKNOWN;
+}
+
+void check_target(Inquiry *inquiry, const Attempt *attempt, Answer *answer) {
+    const Target *target = inquiry->question.target;
+    if (!target)
+        return;
+
+    if (target->environment_is_lost && !environment_get(target->environment, "LD_LIBRARY_PATH"))
+        withdraw_search_faults(answer);
+    Findings findings = {0};
+    FOR_EACH (path, target->replaced)
+        if (attempt ? bears_on(attempt, library_stem(inquiry->arena, path_basename(path)))
+                    : family_of(path_basename(path)) != NULL)
+            report_replaced(inquiry, path, &findings);
+    size_t n_replaced = findings.n;
+    if (target->unit && (!attempt || attempt->gpu_vendor))
+        check_device_sandbox(inquiry, attempt, &findings);
+
+    /* In a sandbox without devices, that they are missing is no second fault. */
+    bool has_no_devices = findings.n > n_replaced;
+    FOR_EACH (finding, answer->findings)
+        if (!has_no_devices || finding.cause != CAUSE_DEVICE_NODE_MISSING)
+            VEC_PUSH(inquiry->arena, findings, finding);
+    findings_sort(inquiry->arena, &findings);
+    answer->findings = findings;
+    if (findings.n > 0 && findings.items[0].severity == SEVERITY_ERROR)
+        answer->verdict = MIN(answer->verdict, VERDICT_UNUSABLE);
+}
+
+static void describe_root(Inquiry *inquiry, Answer *answer) {
+    Arena *arena = inquiry->arena;
+    const char *root = inquiry->question.root;
+    if (answer->query || inquiry_glibc(inquiry)->file.elf) {
+        VEC_PUSH(arena, answer->viewpoint,
+                 arena_printf(arena, "Inside %s (%s).", root, inquiry->native->name));
+        return;
+    }
+    VEC_PUSH(arena, answer->viewpoint, arena_printf(arena, "Inside %s, which holds no Linux loader.", root));
+    unchecked_add(
+        arena, &answer->unchecked, "its libraries",
+        "none can load without a loader; unpack an image, and name the directory that has its usr and etc");
+}
+
+void describe_target(Inquiry *inquiry, Answer *answer) {
+    const Question *question = &inquiry->question;
+    Arena *arena = inquiry->arena;
+    if (question->root) {
+        describe_root(inquiry, answer);
+        if (!answer->query || answer->gpu_vendor)
+            unchecked_add(arena, &answer->unchecked, "the kernel driver and the devices",
+                          "they are those of the host that runs it");
+    }
+    const Target *target = question->target;
+    if (!target)
+        return;
+
+    VEC_PUSH(arena, answer->viewpoint,
+             arena_printf(arena, "As %s%s, of user %u%s.", target->title,
+                          target->program ? arena_printf(arena, " (%s)", target->program) : "",
+                          target->identity.user, target->foreign ? ", inside its own root" : ""));
+    Strings names = differing_variables(arena, target->environment, question->callers_environment);
+    if (target->environment_is_lost) {
+        names.n = 0;
+        unchecked_add(
+            arena, &answer->unchecked, "its variables, such as LD_LIBRARY_PATH",
+            "it has written over them, as setproctitle() does; ask about its parent, or use `gpulibctl run`");
+    }
+    FOR_EACH (name, names)
+        VEC_PUSH(arena, answer->viewpoint,
+                 arena_printf(arena, "Its %s is %s; yours is %s.", name,
+                              shown_value(arena, target->environment, name),
+                              shown_value(arena, question->callers_environment, name)));
+    FOR_EACH (entry, target->unchecked)
+        unchecked_add(arena, &answer->unchecked, entry.what, entry.reason);
+    if (target->pid && !target->unit && answer->gpu_vendor)
+        unchecked_add(arena, &answer->unchecked, "its device cgroup", "that shows only from inside");
+}

@@ -1,0 +1,341 @@
+#include "attempt/copies.h"
+
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/families.h"
+#include "index/prefixes.h"
+#include "inquiry/python-view.h"
+#include "loader/binding.h"
+#include "loader/ldconfig.h"
+#include "loader/musl.h"
+#include "loader/search.h"
+
+enum {
+    COPIES_MAX = 256,
+};
+
+typedef struct Hunt {
+    const Attempt *attempt;
+    const Fault *fault;
+    Host *host;
+    Arena *arena;
+    const Glibc *glibc;
+    const char *name;
+    const char *stem_prefix; /* "libcuda.so" */
+    Strings visited;         /* real paths */
+    Copies copies;
+} Hunt;
+
+bool cures_binding(const Fault *fault, const ElfFile *elf) {
+    if (fault->kind == FAULT_SYMBOL) {
+        for (size_t i = 0; i < fault->symbols.n; i++)
+            if (!provides_symbol(elf, symbol_name(fault->symbols.items[i]), fault->versions.items[i]))
+                return false;
+        return true;
+    }
+    FOR_EACH (version, fault->versions)
+        if (!provides_version(elf, version))
+            return false;
+    return true;
+}
+
+static bool cures(const Hunt *hunt, const Library *library) {
+    const Fault *fault = hunt->fault;
+    if (fault->suspect && same_file(library->node, fault->suspect->library.node))
+        return false;
+
+    switch (fault->kind) {
+    case FAULT_SYMBOL:
+    case FAULT_VERSION: {
+        const ElfFile *elf = library_open(hunt->host, library->path, ELF_SYMBOLS).elf;
+        return elf && cures_binding(fault, elf);
+    }
+    case FAULT_EXECUTABLE_STACK:
+        return !library->elf->executable_stack;
+    case FAULT_MIXED_RELEASES: {
+        const char *wanted = file_version_of(hunt->arena, &fault->victim->library);
+        return library->node->parent == fault->victim->library.node->parent ||
+               (wanted && streq_ptr(wanted, file_version_of(hunt->arena, library)));
+    }
+    default:
+        return true;
+    }
+}
+
+/* A bare ".so" name is content with any major version. Any other wants its own. */
+static bool has_wanted_soname(const Hunt *hunt, const Copy *copy) {
+    const char *soname = library_name(&copy->candidate.library);
+    if (streq(soname, hunt->name) ||
+        (streq(hunt->name, hunt->stem_prefix) && starts_with(soname, hunt->name)))
+        return true;
+    const char *asked = library_suffix(hunt->arena, hunt->name);
+    const char *has = library_suffix(hunt->arena, soname);
+    return copy->exact && (!asked || !has || leading_number(asked) == leading_number(has) ||
+                           streq(copy->candidate.library.node->name, hunt->name));
+}
+
+static CopyKind classify(const Hunt *hunt, Copy *copy) {
+    const Library *library = &copy->candidate.library;
+    const char *libc = libc_built_for(library->elf);
+    if (copy->candidate.outcome == OUTCOME_FOUND && libc && streq(libc, "musl") && !hunt->glibc->musl)
+        copy->candidate.reason = "is built for musl";
+    if (copy->candidate.outcome != OUTCOME_FOUND || copy->candidate.reason)
+        return COPY_UNLOADABLE;
+
+    copy->fitness = fitness_of(hunt->host, inquiry_machine(hunt->attempt->inquiry), library);
+    if (copy->fitness == UNFIT_STUB || streq(library->node->parent->name, "stubs"))
+        return COPY_STUB;
+    if (!has_wanted_soname(hunt, copy))
+        return COPY_OTHER_MAJOR;
+    if (copy->fitness == UNFIT_VERSION ||
+        (copy->fitness == FIT_UNCHECKED && is_forward_compatibility_library(library)))
+        return COPY_OTHER_DRIVER;
+    if (!cures(hunt, library))
+        return COPY_LACKING;
+    return library->resolution.exposed ? COPY_EXPOSED : COPY_GOOD;
+}
+
+static Copy examine(const Hunt *hunt, Copy copy, const char *file) {
+    Library library = library_open(hunt->host, path_join(hunt->arena, copy.directory, file), ELF_HEADERS);
+    copy.candidate = candidate_judge(hunt->host, hunt->glibc, library);
+    copy.exact = streq(file, hunt->name);
+    copy.version = library.node ? library_suffix(hunt->arena, library.node->name) : NULL;
+    copy.order = hunt->copies.n;
+    return copy;
+}
+
+static void consider_stand_in(Hunt *hunt, Copy copy, const char *entry_point) {
+    const Library *library = &copy.candidate.library;
+    if (copy.candidate.outcome != OUTCOME_FOUND || library->resolution.exposed)
+        return;
+    const ElfFile *elf = library_open(hunt->host, library->path, ELF_SYMBOLS).elf;
+    copy.kind = COPY_STAND_IN;
+    if (elf && elf_exports(elf, entry_point))
+        VEC_PUSH(hunt->arena, hunt->copies, copy);
+}
+
+/* A soname need not tell its CUDA release, but the runtime beside it does. */
+static bool outruns_driver(const Hunt *hunt, const Node *directory) {
+    const char *driver = inquiry_machine(hunt->attempt->inquiry)->module_version;
+    unsigned major = driver ? cuda_newest_major_for(driver) : 0;
+    return major &&
+           host_child(hunt->host, directory, arena_printf(hunt->arena, "libcudart.so.%u", major))->error &&
+           !host_child(hunt->host, directory, arena_printf(hunt->arena, "libcudart.so.%u", major + 1))->error;
+}
+
+static void look_in(Hunt *hunt, const char *directory, Place place, const Step *step) {
+    Copy here = {.directory = host_absolute(hunt->host, directory), .place = place, .step = step};
+    const Node *node = host_directory(hunt->host, here.directory);
+    if (!node || !strings_add(hunt->arena, &hunt->visited, node->path))
+        return;
+    if (strstr(here.directory, "/.."))
+        here.directory = node->path;
+
+    const char *entry_point = NULL;
+    const char *const *stand_ins = stand_ins_for(hunt->name, &entry_point);
+    Entries entries = host_list(hunt->host, node);
+    /* A directory that may be entered and not listed still shows a file whose name we know. */
+    if (entries.n == 0 && !host_child(hunt->host, node, hunt->name)->error)
+        VEC_PUSH(hunt->arena, entries, (Entry){hunt->name, 0});
+    FOR_EACH (entry, entries) {
+        if (hunt->copies.n >= COPIES_MAX)
+            return;
+        if (streq(entry.name, hunt->name) || starts_with(entry.name, hunt->stem_prefix)) {
+            Copy copy = examine(hunt, here, entry.name);
+            copy.kind = classify(hunt, &copy);
+            copy.outruns_driver = outruns_driver(hunt, node);
+            VEC_PUSH(hunt->arena, hunt->copies, copy);
+        } else if (matches_any(entry.name, stand_ins)) {
+            consider_stand_in(hunt, examine(hunt, here, entry.name), entry_point);
+        }
+    }
+}
+
+static void look_beside(Hunt *hunt, const char *directory, const Step *step) {
+    Arena *arena = hunt->arena;
+
+    const char *parent = path_dirname(arena, directory);
+    const Node *node = host_resolve(hunt->host, directory).node;
+    look_in(hunt, node && !S_ISDIR(node->mode) ? parent : directory, PLACE_BESIDE, step);
+    FOR_STRINGS (name, STRINGS("lib64", "lib", "lib32")) {
+        look_in(hunt, path_join(arena, directory, name), PLACE_BESIDE, step);
+        look_in(hunt, path_join(arena, parent, name), PLACE_BESIDE, step);
+    }
+}
+
+static const char *as_shell_would_expand(const Hunt *hunt, const char *word) {
+    size_t length = strcspn(word, "/");
+    const char *name = text_trim(hunt->arena, arena_strndup(hunt->arena, word, length), "${}");
+    const char *value = word[0] == '$' || streq(name, "~") ? environment_get(hunt->attempt->world.environment,
+                                                                             word[0] == '~' ? "HOME" : name)
+                                                           : NULL;
+    return value ? arena_printf(hunt->arena, "%s%s", value, word + length) : word;
+}
+
+/* What someone who wrote this element of a search path may have meant. */
+static void look_where_meant(Hunt *hunt, const Step *step) {
+    look_beside(hunt, step->directory, step);
+    Strings words = text_words(hunt->arena, step->directory, BLANKS "\"',");
+    FOR_EACH (word, words)
+        if (strchr("/~$", word[0]))
+            look_beside(hunt, as_shell_would_expand(hunt, word), step);
+}
+
+/* Every step of the search, those after the one that ended it too. */
+static Steps whole_search(const Hunt *hunt, const Lookup *lookup) {
+    const Process *process = hunt->attempt->process;
+    if (!process || !lookup)
+        return (Steps){0};
+    /* A preloaded file has taken the place of what its user would have found. */
+    bool is_preloaded = false;
+    FOR_EACH (preload, process->preloads)
+        is_preloaded |= preload == lookup && hunt->fault->victim;
+    if (has_slash(lookup->name) && !(is_preloaded && hunt->fault->victim != process->program))
+        return (Steps){0};
+    return search(process, is_preloaded ? hunt->fault->victim : lookup->requester, hunt->name,
+                  SEARCH_EVERYWHERE);
+}
+
+static void look_along_search(Hunt *hunt, const Lookup *lookup) {
+    Steps steps = whole_search(hunt, lookup);
+    for (size_t i = 0; i < steps.n; i++) {
+        const Step *step = &steps.items[i];
+        if (step->directory && step->candidate.outcome != OUTCOME_IGNORED)
+            look_in(hunt, path_dirname(hunt->arena, step->candidate.library.path), PLACE_SEARCHED, step);
+    }
+
+    ConfiguredDirectories configured = ldconfig_directories(hunt->host, hunt->glibc);
+    FOR_EACH (directory, configured)
+        look_in(hunt, directory.path, PLACE_CONFIGURED, NULL);
+    for (size_t i = 0; i < steps.n; i++)
+        if (steps.items[i].directory)
+            look_in(hunt, steps.items[i].directory, PLACE_IGNORED, &steps.items[i]);
+    for (size_t i = 0; i < steps.n; i++)
+        if (steps.items[i].directory && steps.items[i].source != SOURCE_DEFAULT)
+            look_where_meant(hunt, &steps.items[i]);
+}
+
+static void look_near_objects(Hunt *hunt, const Lookup *lookup) {
+    if (lookup && has_slash(lookup->name))
+        look_in(hunt, path_dirname(hunt->arena, lookup->name), PLACE_SEARCHED, NULL);
+    for (const Object *object = hunt->fault->victim; object && object->library.node;
+         object = object->found_by ? object->found_by->requester : NULL) {
+        look_beside(hunt, object->library.node->parent->path, NULL);
+        /* Wheels lie side by side, whichever environment is active. */
+        const char *wheels = strstr(object->library.node->path, "-packages/");
+        if (!wheels)
+            continue;
+        size_t length = (size_t)(wheels - object->library.node->path) + strlen("-packages");
+        Strings directories =
+            wheel_directories(hunt->host, arena_strndup(hunt->arena, object->library.node->path, length));
+        FOR_EACH (directory, directories)
+            look_in(hunt, directory, PLACE_BESIDE, NULL);
+    }
+}
+
+/* A driver library belongs to the host, so no prefix of the caller's has a right one. */
+static void look_under_prefixes(Hunt *hunt) {
+    FOR_EACH (directory, hunt->attempt->inquiry->question.likely_directories)
+        if (path_is_absolute(directory))
+            look_in(hunt, directory, PLACE_PREFIX, NULL);
+    if (has_role(hunt->name, ROLE_NVIDIA_DRIVER))
+        return;
+    const Python *python = family_of(hunt->name) || framework_with_library(hunt->name)
+                               ? inquiry_python(hunt->attempt->inquiry)
+                               : hunt->attempt->inquiry->python;
+    Strings own = python
+                      ? python_directories(hunt->host, python->kind == PYTHON_CONDA ? python->prefix : NULL,
+                                           python->sites)
+                      : (Strings){0};
+    FOR_EACH (directory, own)
+        look_in(hunt, directory, PLACE_PREFIX, NULL);
+    Strings directories = prefix_directories(hunt->host, hunt->attempt->world.environment);
+    FOR_EACH (directory, directories)
+        look_in(hunt, directory, PLACE_PREFIX, NULL);
+    if (host_options(hunt->host)->directory)
+        host_refuse(hunt->host, "the current directory");
+    if (host_options(hunt->host)->directory && !host_refusal(hunt->host))
+        look_in(hunt, ".", PLACE_PREFIX, NULL);
+}
+
+/* A module that offers a driver library has a stub, or a copy that fits some other node. */
+static void look_in_modules(Hunt *hunt) {
+    EnvironmentModules modules = has_role(hunt->name, ROLE_NVIDIA_DRIVER)
+                                     ? (EnvironmentModules){0}
+                                     : inquiry_modules(hunt->attempt->inquiry);
+    FOR_EACH (module, modules) {
+        Strings directories = module_homes(hunt->arena, &module);
+        Strings own = module_directories(hunt->arena, &module);
+        FOR_EACH (directory, own)
+            VEC_INSERT(hunt->arena, directories, 0, directory);
+        FOR_EACH (directory, directories)
+            if (host_entry(hunt->host, path_join(hunt->arena, directory, hunt->name)))
+                look_in(hunt, directory, PLACE_MODULE, NULL);
+    }
+}
+
+static int copy_compare(const void *first, const void *second) {
+    const Copy *a = first;
+    const Copy *b = second;
+    bool by_version = a->place == PLACE_INDEX || streq(a->directory, b->directory);
+    const int criteria[] = {
+        (int)a->kind - (int)b->kind,
+        (int)a->fitness - (int)b->fitness,
+        a->place > PLACE_IGNORED && b->place > PLACE_IGNORED ? (int)a->outruns_driver - (int)b->outruns_driver
+                                                             : 0,
+        (int)a->place - (int)b->place,
+        (int)b->exact - (int)a->exact,
+        by_version ? version_compare(b->version ? b->version : "", a->version ? a->version : "") : 0,
+        (int)a->order - (int)b->order,
+    };
+    FOR_ROWS (order, criteria)
+        if (*order != 0)
+            return *order;
+    return 0;
+}
+
+Copies find_copies(const Attempt *attempt, const Fault *fault, const char *name, const Lookup *lookup) {
+    Inquiry *inquiry = attempt->inquiry;
+    Hunt hunt = {
+        .attempt = attempt,
+        .fault = fault,
+        .host = attempt->world.host,
+        .arena = inquiry->arena,
+        .glibc = attempt->process ? attempt->process->launch.glibc : inquiry_glibc(inquiry),
+        .name = name,
+        .stem_prefix = arena_printf(inquiry->arena, "%s.so", library_stem(inquiry->arena, name)),
+    };
+    if (!is_library_name(name))
+        hunt.stem_prefix = "/"; /* which starts no file name */
+
+    look_along_search(&hunt, lookup);
+    look_near_objects(&hunt, lookup);
+    look_under_prefixes(&hunt);
+    look_in_modules(&hunt);
+    Strings indexed = inquiry_index(inquiry)->directories;
+    FOR_EACH (directory, indexed)
+        look_in(&hunt, directory, PLACE_INDEX, NULL);
+    VEC_SORT(hunt.copies, copy_compare);
+    return hunt.copies;
+}
+
+Copies copies_of_kind(Arena *arena, Copies copies, CopyKind kind) {
+    Copies chosen = {0};
+    FOR_EACH (copy, copies) {
+        bool seen = false;
+        FOR_EACH (earlier, chosen)
+            seen |= same_file(earlier.candidate.library.node, copy.candidate.library.node) &&
+                    streq(earlier.directory, copy.directory);
+        if (copy.kind == kind && !seen)
+            VEC_PUSH(arena, chosen, copy);
+    }
+    return chosen;
+}
+
+const Node *successor_of(const Node *vanished, const Copy *copy) {
+    for (const Node *above = copy->candidate.library.node->parent; above != above->parent;
+         above = above->parent)
+        if (above->parent == vanished->parent)
+            return above;
+    return NULL;
+}

@@ -1,0 +1,144 @@
+#include "attempt/launch.h"
+
+#include <errno.h>
+
+#include "base/path.h"
+#include "catalog/families.h"
+#include "loader/program.h"
+
+static const Lookup *lookup_of_path(Arena *arena, Candidate candidate, const Library *needed_by) {
+    Lookup *lookup = ARENA_NEW(arena, Lookup, .name = candidate.library.path);
+    if (needed_by)
+        lookup->requester = ARENA_NEW(arena, Object, .library = *needed_by);
+    VEC_PUSH(arena, lookup->steps, (Step){.source = SOURCE_PATH, .candidate = candidate});
+    return lookup;
+}
+
+static Candidate judge_executable(Attempt *attempt, Library file) {
+    Host *host = attempt->world.host;
+    const ElfFile *elf = file.elf;
+    bool foreign =
+        elf && elf->machine && (!elf->architecture || !inquiry_can_run(attempt->inquiry, elf->architecture));
+
+    /* With an emulator, a foreign program does run if its loader is installed. */
+    if (foreign && !(elf->architecture && elf->interpreter && host_exists(host, elf->interpreter)))
+        return (Candidate){file, OUTCOME_WRONG_ARCHITECTURE, NULL};
+    if (file.error == EACCES && file.node && host_may_execute(host, file.node))
+        return (Candidate){file, OUTCOME_UNKNOWN, "may be run, but not read"};
+    if (!elf || (elf->defect && !is_script(&file))) {
+        const Architecture *architecture =
+            elf && elf->architecture ? elf->architecture : attempt->inquiry->native;
+        return candidate_judge(host, glibc_for(host, architecture), file);
+    }
+    if (file.noexec)
+        return (Candidate){file, OUTCOME_NOEXEC, "lies on a file system that is mounted noexec"};
+    return (Candidate){file, host_may_execute(host, file.node) ? OUTCOME_FOUND : OUTCOME_DENIED, NULL};
+}
+
+static bool is_runnable_file(Attempt *attempt, const Library *file) {
+    if (file->elf)
+        return is_script(file) || elf_is_program(file->elf);
+    return file->error == EACCES && file->node && !is_library_name(file->node->name) &&
+           host_may_execute(attempt->world.host, file->node);
+}
+
+static void choose_loader(Attempt *attempt, Start *start, const Glibc *glibc) {
+    Arena *arena = attempt->inquiry->arena;
+    const Library *program = start->launch.program.elf ? &start->launch.program : NULL;
+
+    if (!glibc->file.elf) {
+        start->refused =
+            lookup_of_path(arena, candidate_judge(attempt->world.host, glibc, glibc->file), program);
+    } else {
+        start->launch.glibc = glibc;
+    }
+}
+
+static void start_program(Attempt *attempt, Start *start, Library program) {
+    Host *host = attempt->world.host;
+    const ElfFile *elf = program.elf;
+    if (!elf->interpreter) {
+        attempt->undecided = !start->is_question;
+        attempt_add_unchecked(attempt, program.path,
+                              "it is linked statically, so what it opens later cannot be told");
+        return;
+    }
+
+    start->launch.program = program;
+    attempt->privilege = program_secure_reason(host, &program);
+    start->launch.secure = attempt->privilege;
+    choose_loader(attempt, start, glibc_at(host, elf->interpreter, elf->architecture));
+}
+
+static void start_question(Attempt *attempt, Start *start, Library file) {
+    Arena *arena = attempt->inquiry->arena;
+    Candidate candidate = judge_executable(attempt, file);
+    attempt->root = lookup_of_path(arena, candidate, NULL);
+    start->is_question = true;
+    if (candidate.outcome != OUTCOME_FOUND) {
+        start->refused = attempt->root;
+        return;
+    }
+
+    Library program =
+        program_open(attempt->world.host, file.path, attempt->world.environment, start->launch.depth);
+    candidate = is_script(&program) ? (Candidate){program, OUTCOME_INVALID, "names no usable interpreter"}
+                                    : judge_executable(attempt, program);
+    if (is_script(&file))
+        attempt_add_unchecked(
+            attempt, file.path,
+            arena_printf(arena, "it is a script, so only its interpreter %s was examined", program.path));
+    if (candidate.outcome == OUTCOME_FOUND)
+        start_program(attempt, start, program);
+    else
+        start->refused = lookup_of_path(arena, candidate, &file);
+}
+
+static const char *unsuitability(const Inquiry *inquiry, const Library *program) {
+    const Architecture *asked = inquiry->question.architecture;
+    if (program->node && S_ISDIR(program->node->mode))
+        return "A directory that holds no Python environment";
+    if (!program->elf)
+        return program->error == ENXIO ? "Not a regular file" : strerror(program->error);
+    if (program->elf->defect || !elf_is_program(program->elf) || !program->elf->architecture)
+        return "Not a program that gpulib can read";
+    if (asked && asked != program->elf->architecture)
+        return arena_printf(inquiry->arena, "Built for %s, not for %s", program->elf->architecture->name,
+                            asked->name);
+    return NULL;
+}
+
+static void start_named_program(Attempt *attempt, Start *start) {
+    Inquiry *inquiry = attempt->inquiry;
+    const char *path = inquiry->question.program;
+    if (!has_slash(path)) {
+        const char *found = program_on_path(attempt->world.host, path, attempt->world.environment);
+        path = found ? found : path;
+    }
+
+    Library program =
+        program_open(attempt->world.host, path, attempt->world.environment, start->launch.depth);
+    const char *reason = unsuitability(inquiry, &program);
+    if (reason) {
+        inquiry->obstacle = OBSTACLE_BAD_PROGRAM;
+        inquiry->obstacle_detail = arena_printf(inquiry->arena, "%s: %s", program.path, reason);
+        return;
+    }
+    start_program(attempt, start, program);
+}
+
+Start start_prepare(Attempt *attempt, ElfDepth depth) {
+    Inquiry *inquiry = attempt->inquiry;
+    const Question *question = &inquiry->question;
+    Start start = {.launch = {.environment = attempt->world.environment, .depth = depth}};
+
+    Library file =
+        has_slash(question->name) ? library_open(attempt->world.host, question->name, depth) : (Library){0};
+    if (question->program)
+        start_named_program(attempt, &start);
+    else if (is_runnable_file(attempt, &file))
+        start_question(attempt, &start, file);
+    else
+        choose_loader(attempt, &start, inquiry_glibc(inquiry));
+    return start;
+}

@@ -1,0 +1,258 @@
+#include "attempt/use.h"
+
+#include "attempt/gpu-code.h"
+#include "attempt/hardware.h"
+#include "attempt/icd.h"
+#include "base/path.h"
+#include "catalog/companions.h"
+#include "catalog/cuda.h"
+#include "catalog/families.h"
+#include "index/owners.h"
+
+typedef struct Use {
+    Attempt *attempt;
+    Arena *arena;
+    Objects objects; /* to be checked; grows as libraries open others */
+    size_t n_at_load;
+    Strings opened;
+    bool has_other_vendor; /* so one that goes wrong does not end all work */
+} Use;
+
+const Object *loaded_driver(const Process *process) {
+    FOR_EACH (object, process->objects)
+        if (object->library.elf && object_has_name(object, "libcuda.so.1"))
+            return object;
+    return NULL;
+}
+
+static void add_use_fault(Use *use, size_t position, FaultKind kind, Severity severity) {
+    Fault fault = fault_in(use->objects.items[position], kind, STAGE_USE, severity);
+    fault.opened_later = position >= use->n_at_load;
+    attempt_add_fault(use->attempt, fault);
+}
+
+bool is_other_major(Arena *arena, const Object *object) {
+    const char *soname = object->library.elf->soname;
+    const char *asked = library_suffix(arena, object_name(object));
+    const char *has = soname ? library_suffix(arena, soname) : NULL;
+    return asked && has && !has_slash(object_name(object)) && leading_number(asked) != leading_number(has) &&
+           !streq(object_name(object), object->library.node->name) &&
+           streq(library_stem(arena, soname), library_stem(arena, object_name(object)));
+}
+
+/* Returns whether the object is fit to open anything. */
+static bool check_fitness(Use *use, size_t position) {
+    Attempt *attempt = use->attempt;
+    const Object *object = use->objects.items[position];
+    const Machine *machine = inquiry_machine(attempt->inquiry);
+    Fitness fitness = fitness_of(attempt->world.host, machine, &object->library);
+
+    if (is_unfit(fitness))
+        add_use_fault(use, position, fitness == UNFIT_STUB ? FAULT_STUB : FAULT_DRIVER_VERSION,
+                      SEVERITY_ERROR);
+    else if (is_other_major(use->arena, object))
+        add_use_fault(use, position, FAULT_OTHER_MAJOR, SEVERITY_WARNING);
+
+    else if (fitness == FIT_FORWARD_COMPATIBLE)
+        attempt_add_unchecked(attempt, "forward compatibility",
+                              "it works on data-centre GPUs only; others give CUDA error 804");
+    return !is_unfit(fitness);
+}
+
+static bool finds_a_file(const Load *load) {
+    return load->root->object || lookup_last_step(load->root);
+}
+
+static Load open_companion(Process *process, Object *opener, const Companion *companion) {
+    FOR_EACH (name, companion->names) {
+        Load load = process_open(process, opener, name);
+        if (load.root->object)
+            return load;
+    }
+    return process_open(process, opener, companion->usual_name);
+}
+
+/* Without a GPU, a program that merely links CUDA may well be content with the CPU. */
+static Severity severity_of_absence(Use *use, const Object *opener, const Companion *companion) {
+    if (!has_role(companion->usual_name, ROLE_NVIDIA_DRIVER))
+        return companion->essential ? SEVERITY_ERROR : SEVERITY_WARNING;
+    bool asked_about_runtime = use->attempt->load.root && opener == use->attempt->load.root->object &&
+                               has_role(library_name(&opener->library), ROLE_CUDA_RUNTIME);
+    return asked_about_runtime || inquiry_gpus(use->attempt->inquiry)->nvidia != PRESENCE_ABSENT
+               ? SEVERITY_ERROR
+               : SEVERITY_NOTE;
+}
+
+static void add_objects(Use *use, const Load *load) {
+    FOR_EACH (object, load->closure) {
+        bool known = false;
+        FOR_EACH (other, use->objects)
+            known |= other == object;
+        if (!known)
+            VEC_PUSH(use->arena, use->objects, object);
+    }
+}
+
+static void follow_companion(Use *use, Object *opener, const Companion *companion) {
+    Attempt *attempt = use->attempt;
+    if (strings_contain(use->opened, companion->usual_name))
+        return;
+    Load load = open_companion(attempt->process, opener, companion);
+    /* A library that cannot open anything is not hurt by what is missing. */
+    if (!load.root->object && !imports_symbol(opener->library.elf, "dlopen"))
+        return;
+
+    if (!finds_a_file(&load) && inquiry_machine(attempt->inquiry)->image &&
+        has_role(companion->usual_name, ROLE_NVIDIA_DRIVER)) {
+        attempt_add_unchecked(attempt, companion->usual_name, "the host that runs this image supplies it");
+        return;
+    }
+
+    VEC_PUSH(use->arena, use->opened, companion->usual_name);
+    VEC_PUSH(use->arena, attempt->later_loads, load);
+    Severity severity = finds_a_file(&load) && companion->essential
+                            ? SEVERITY_ERROR
+                            : severity_of_absence(use, opener, companion);
+    attempt_add_failures(attempt, &load,
+                         (Fault){.stage = STAGE_USE, .severity = severity, .opened_later = true});
+    add_objects(use, &load);
+}
+
+/* A package's version has a build number after the three that a file's name has. */
+static bool is_same_release(Arena *arena, const char *a, const char *b) {
+    Strings first = text_words(arena, a, ".");
+    Strings second = text_words(arena, b, ".");
+    for (size_t i = 0; i < MIN(MIN(first.n, second.n), 3); i++)
+        if (!streq(first.items[i], second.items[i]))
+            return false;
+    return true;
+}
+
+/* Wheels name their files by soname alone. Then the package's version tells, or failing that, a different
+ * copy beside the main library. */
+static bool is_other_release(Use *use, const Object *main, const Object *part) {
+    Host *host = use->attempt->world.host;
+    const char *main_version = file_version_of(use->arena, &main->library);
+    const char *part_version = file_version_of(use->arena, &part->library);
+    if (main_version && part_version)
+        return !is_same_release(use->arena, main_version, part_version);
+
+    const Node *own = host_resolve_at(host, main->library.node->parent, library_name(&part->library)).node;
+    if (same_file(own, part->library.node) ||
+        (!own && part->library.node->parent == main->library.node->parent))
+        return false;
+    main_version = main_version ? main_version : owner_of(host, main->library.node).version;
+    part_version = part_version ? part_version : owner_of(host, part->library.node).version;
+    if (!is_empty(main_version) && !is_empty(part_version))
+        return !is_same_release(use->arena, main_version, part_version);
+    return own && own->size != part->library.node->size;
+}
+
+static void check_release(Use *use, const Object *main, const Companion *companion) {
+    for (size_t i = 0; i < use->objects.n; i++) {
+        const Object *part = use->objects.items[i];
+        if (part->library.elf && object_has_name(part, companion->usual_name) &&
+            is_other_release(use, main, part)) {
+            add_use_fault(use, i, FAULT_MIXED_RELEASES, SEVERITY_ERROR);
+            VEC_LAST(use->attempt->faults).victim = main;
+        }
+    }
+}
+
+static void follow_companions(Use *use, Object *opener) {
+    Companions companions = companions_of(use->arena, library_name(&opener->library),
+                                          file_version_of(use->arena, &opener->library));
+    FOR_EACH (companion, companions) {
+        follow_companion(use, opener, &companion);
+        if (companion.same_release)
+            check_release(use, opener, &companion);
+    }
+}
+
+static void check_driver_age(Use *use, const Object *driver) {
+    const char *version = NULL;
+    FOR_EACH (object, use->objects) {
+        const char *soname = object->library.elf ? library_name(&object->library) : "";
+        const char *oldest =
+            has_role(soname, ROLE_CUDA_TOOL) ? NULL : cuda_oldest_driver(cuda_majors_of(soname).oldest);
+        if (oldest && !version)
+            version = driver_version_of(use->attempt->world.host, &driver->library);
+        if (oldest && version && version_compare(version, oldest) < 0) {
+            Fault fault = fault_in(driver, FAULT_DRIVER_TOO_OLD, STAGE_USE, SEVERITY_ERROR);
+            fault.victim = object;
+            attempt_add_fault(use->attempt, fault);
+            return;
+        }
+    }
+}
+
+static bool has_fault(const Attempt *attempt, Stage stage, const Object *suspect) {
+    FOR_EACH (fault, attempt->faults)
+        if (fault.stage == stage && (!suspect || fault.suspect == suspect))
+            return true;
+    return false;
+}
+
+/* Libraries that merely link an API loader are legion, and most programs that have one never call it. */
+static void follow_vendors(Use *use, Object *loader, Api api) {
+    Attempt *attempt = use->attempt;
+    const Object *root = attempt->load.closure.items[0];
+    if (loader != root && (!loader->found_by || loader->found_by->requester != root))
+        return;
+
+    Vendors working = check_vendors(attempt, loader, api, loader == root);
+    FOR_EACH (vendor, working) {
+        VEC_PUSH(use->arena, attempt->later_loads, vendor.load);
+        add_objects(use, &vendor.load);
+    }
+    use->has_other_vendor |= working.n > 1;
+}
+
+static bool is_point_of_question(const Use *use, const Object *object) {
+    const Object *root = use->attempt->load.closure.items[0];
+    return object == root || (root->library.elf && has_role(library_name(&root->library), ROLE_CUDA_RUNTIME));
+}
+
+static void check_object(Use *use, size_t position) {
+    Attempt *attempt = use->attempt;
+    Object *object = use->objects.items[position];
+    const char *soname = object->found_by ? library_name(&object->library) : "";
+    if (!family_of(soname) || !check_fitness(use, position))
+        return;
+
+    follow_companions(use, object);
+    if (attempt->inquiry->question.loading_only)
+        return;
+    if (api_of_loader(soname) != API_COUNT)
+        follow_vendors(use, object, api_of_loader(soname));
+    check_hardware(attempt, object, is_point_of_question(use, object));
+}
+
+/* Switching one of two GPUs off is how a laptop saves power. */
+static void soften(Fault *fault) {
+    bool by_choice = fault->finding && fault->finding->cause == CAUSE_MODULE_BLACKLISTED;
+    fault->severity = MAX(fault->severity, by_choice ? SEVERITY_NOTE : SEVERITY_WARNING);
+}
+
+void check_use(Attempt *attempt) {
+    if (has_fault(attempt, STAGE_LOAD, NULL) || attempt->undecided)
+        return;
+
+    Use use = {.attempt = attempt, .arena = attempt->inquiry->arena, .n_at_load = attempt->load.closure.n};
+    FOR_EACH (object, attempt->load.closure)
+        VEC_PUSH(use.arena, use.objects, object);
+
+    for (size_t i = 0; i < use.objects.n; i++) {
+        size_t n_faults = attempt->faults.n;
+        bool dispensable = i >= use.n_at_load && use.has_other_vendor;
+        check_object(&use, i);
+        for (; dispensable && n_faults < attempt->faults.n; n_faults++)
+            soften(&attempt->faults.items[n_faults]);
+    }
+
+    if (attempt->inquiry->reads_gpu_code && use.n_at_load > 0)
+        check_gpu_code(attempt, attempt->load.closure.items[0]);
+    const Object *driver = loaded_driver(attempt->process);
+    if (driver && !has_fault(attempt, STAGE_USE, driver))
+        check_driver_age(&use, driver);
+}

@@ -1,0 +1,182 @@
+/* Words for a file that was found, and is the wrong one. */
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/families.h"
+#include "cause/writer.h"
+#include "index/owners.h"
+#include "loader/ldconfig.h"
+
+static const Library *suspect(const Writer *writer) {
+    return &writer->diagnosis->fault.suspect->library;
+}
+
+static const char *victim_name(const Writer *writer) {
+    return path_basename(object_name(writer->diagnosis->fault.victim));
+}
+
+static void write_why_it_wins(Writer *writer) {
+    const Diagnosis *diagnosis = writer->diagnosis;
+    if (diagnosis->blocker && diagnosis->blocker->source > SOURCE_LOADED)
+        write_evidence(writer, "The loader finds it first, through %s%s.",
+                       source_phrase(writer->arena, diagnosis->blocker),
+                       streq(suspect(writer)->path, suspect(writer)->node->path)
+                           ? ""
+                           : arena_printf(writer->arena, ", as %s", suspect(writer)->path));
+    const char *variable = environment_get(diagnosis->attempt->world.environment, "LD_PRELOAD");
+    FOR_EACH (preload, diagnosis->attempt->process->preloads)
+        if (preload == diagnosis->fault.lookup)
+            write_evidence(writer, "%s names it, and so it comes before every search.",
+                           variable && strstr(variable, preload->name) ? "LD_PRELOAD" : LD_SO_PRELOAD);
+    write_copies(writer, COPY_GOOD);
+}
+
+static void write_owner(Writer *writer) {
+    Owner owner = owner_of(writer->host, suspect(writer)->node);
+    if (owner.package)
+        write_evidence(writer, "It belongs to the package %s, whose next upgrade would undo a change to it.",
+                       owner.package);
+}
+
+static void write_deferral(Writer *writer) {
+    if (writer->diagnosis->fault.stage == STAGE_USE && !writer->diagnosis->fault.opened_later)
+        write_evidence(
+            writer, "The program starts, and dies with \"symbol lookup error\" if it ever makes that call.");
+}
+
+static const char *newest_version(const Writer *writer, const char *wanted) {
+    size_t family_length = strcspn(wanted, DIGITS);
+    const char *newest = NULL;
+    FOR_EACH (version, suspect(writer)->elf->symbols.versions)
+        if (version.name && !version.file && strncmp(version.name, wanted, family_length) == 0 &&
+            is_digit(version.name[family_length]) && (!newest || version_compare(version.name, newest) > 0))
+            newest = version.name;
+    return newest;
+}
+
+static void missing_version(Writer *writer) {
+    Strings versions = writer->diagnosis->fault.versions;
+    const char *path = suspect(writer)->node->path;
+    write_summary(writer, path, "%s lacks version %s, which %s needs.", path,
+                  strings_summarize(writer->arena, versions, ITEMS_SHOWN_MAX), victim_name(writer));
+    const char *newest = newest_version(writer, versions.items[0]);
+    if (newest)
+        write_evidence(writer, "The newest that it has is %s.", newest);
+    write_why_it_wins(writer);
+}
+
+static void write_release_of_symbol(Writer *writer, const char *symbol) {
+    const char *release = cuda_release_of_symbol(writer->arena, symbol);
+    if (release)
+        write_evidence(writer, "%s came with CUDA %s, so this copy is older than that.", symbol, release);
+}
+
+static void missing_symbol(Writer *writer) {
+    const Diagnosis *diagnosis = writer->diagnosis;
+    const char *symbols = strings_summarize(writer->arena, diagnosis->fault.symbols, ITEMS_SHOWN_MAX);
+    if (diagnosis->fault.suspect) {
+        write_summary(writer, suspect(writer)->node->path, "%s lacks %s, which %s needs.",
+                      suspect(writer)->node->path, symbols, victim_name(writer));
+        write_release_of_symbol(writer, diagnosis->fault.symbols.items[0]);
+        write_owner(writer);
+        write_why_it_wins(writer);
+    } else {
+        const char *path = object_path(diagnosis->fault.victim);
+        write_summary(writer, path, "%s uses %s, which none of the loaded libraries defines.", path, symbols);
+    }
+    if (diagnosis->supplier)
+        write_evidence(writer, "%s has what is missing, but nothing loads it.", diagnosis->supplier);
+    write_deferral(writer);
+}
+
+static void executable_stack(Writer *writer) {
+    const char *path = suspect(writer)->node->path;
+    write_summary(writer, path, "%s asks for an executable stack, which dlopen() refuses since glibc 2.41.",
+                  path);
+    write_evidence(writer, "This host has glibc 2.%u.",
+                   writer->diagnosis->attempt->process->launch.glibc->minor);
+    write_copies(writer, COPY_GOOD);
+}
+
+static void static_tls(Writer *writer) {
+    const char *path = suspect(writer)->node->path;
+    write_summary(writer, path, "%s needs more static thread-local storage than is kept for dlopen().", path);
+    write_evidence(writer, "It needs %ju bytes, and %s.", (uintmax_t)suspect(writer)->elf->tls_size,
+                   writer->diagnosis->attempt->process->launch.glibc->musl ? "musl keeps none"
+                                                                           : "about 1,700 are kept");
+}
+
+static void stub(Writer *writer) {
+    const char *path = suspect(writer)->node->path;
+    write_summary(writer, path, "%s is a stub for linking, not the real library.", path);
+    write_evidence(writer, "It loads, and then every call fails%s.",
+                   streq(library_name(suspect(writer)), "libcuda.so.1") ? " with CUDA error 34" : "");
+    write_owner(writer);
+    write_why_it_wins(writer);
+}
+
+static void driver_version(Writer *writer) {
+    const Machine *machine = inquiry_machine(writer->diagnosis->attempt->inquiry);
+    const char *path = suspect(writer)->node->path;
+    const char *version = driver_version_of(writer->host, suspect(writer));
+
+    if (machine->module_version) {
+        write_summary(writer, path, "%s is from driver %s, but the running kernel module is %s.", path,
+                      version, machine->module_version);
+        write_evidence(
+            writer,
+            "The two must be equal. CUDA reports error 803, and NVML \"Driver/library version mismatch\".");
+    } else {
+        write_summary(writer, path,
+                      "%s is from the Linux driver %s, but under WSL the driver must come from Windows.",
+                      path, version);
+    }
+    write_owner(writer);
+    write_why_it_wins(writer);
+}
+
+static void driver_too_old(Writer *writer) {
+    const char *version = driver_version_of(writer->host, suspect(writer));
+    const char *soname = library_name(&writer->diagnosis->fault.victim->library);
+    unsigned major = cuda_majors_of(soname).oldest;
+    write_summary(writer, suspect(writer)->node->path,
+                  "%s is from CUDA %u, which needs driver %s or later; this one is %s.", soname, major,
+                  cuda_oldest_driver(major), version);
+    write_evidence(writer, "CUDA reports error 35, \"driver version is insufficient\".");
+}
+
+static void mixed_releases(Writer *writer) {
+    const Library *main = &writer->diagnosis->fault.victim->library;
+    const char *path = suspect(writer)->node->path;
+    write_summary(writer, path, "%s is from another release than %s, which opens it.", path,
+                  main->node->path);
+    write_evidence(writer, "The parts of %s refuse to work with those of another release.",
+                   family_of(writer->diagnosis->name)->title);
+    write_why_it_wins(writer);
+}
+
+static void other_major(Writer *writer) {
+    write_summary(writer, suspect(writer)->path, "%s leads to %s, which has another interface.",
+                  suspect(writer)->path, library_name(suspect(writer)));
+    write_evidence(writer, "It loads, and calls may then crash or compute nonsense.");
+    write_copies(writer, COPY_GOOD);
+}
+
+static void (*const describers[])(Writer *) = {
+    [FAULT_VERSION] = missing_version,
+    [FAULT_SYMBOL] = missing_symbol,
+    [FAULT_EXECUTABLE_STACK] = executable_stack,
+    [FAULT_STATIC_TLS] = static_tls,
+    [FAULT_STUB] = stub,
+    [FAULT_DRIVER_VERSION] = driver_version,
+    [FAULT_DRIVER_TOO_OLD] = driver_too_old,
+    [FAULT_MIXED_RELEASES] = mixed_releases,
+    [FAULT_OTHER_MAJOR] = other_major,
+};
+
+void describe_loaded(Writer *writer) {
+    const Diagnosis *diagnosis = writer->diagnosis;
+    describers[diagnosis->fault.kind](writer);
+    if (diagnosis->cause == CAUSE_WRONG_VERSION && diagnosis->fault.kind != FAULT_OTHER_MAJOR)
+        write_evidence(writer, "It is really %s, under the name of another version.",
+                       library_name(suspect(writer)));
+}

@@ -1,9 +1,0 @@
-/* On a cluster, a GPU comes with a job and a library with a module. */
-#pragma once
-
-#include "diagnose/inquiry.h"
-
-/* Replaces advice that would be wrong on a login node or in a job. */
-void advise_under_slurm(Inquiry *inquiry, Finding *finding);
-/* "Not installed" is no sure thing while some modulefile could not be followed. */
-void advise_on_unread_modules(Inquiry *inquiry, Finding *finding, UncheckedList *unchecked);

@@ -1,6 +1,0 @@
-/* From an attempt's faults to findings with hints: one for each thing that has to change. */
-#pragma once
-
-#include "diagnose/attempt.h"
-
-void add_findings(const Attempt *attempt, Faults faults, Answer *answer);

@@ -1,9 +1,0 @@
-/* Finding a repair that works: each remedy is applied to a copy of the host, and the question is asked again.
- */
-#pragma once
-
-#include "diagnose/diagnosis.h"
-
-/* At most one hint for root and one for the caller, the better first. `fault` is the one that was diagnosed.
- */
-Hints find_repairs(const Diagnosis *diagnosis, const Fault *fault);

@@ -1,6 +1,0 @@
-/* What kind of system this is, for somebody who cannot see it. */
-#pragma once
-
-#include "diagnose/inquiry.h"
-
-void describe_system(Inquiry *inquiry, json_object *object);

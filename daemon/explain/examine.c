@@ -1,0 +1,337 @@
+/* Which questions a symptom raises, and which of their findings would cause it. */
+#include "ask/doctor.h"
+#include "ask/notebook.h"
+#include "ask/why.h"
+#include "base/path.h"
+#include "catalog/families.h"
+#include "explain/questions.h"
+#include "inquiry/list.h"
+#include "inquiry/python-view.h"
+#include "loader/program.h"
+
+enum {
+    QUESTIONS_MAX = 16,
+    /* Nothing interrupts the service's loop. */
+    SERVICE_QUESTIONS_MAX = 2,
+};
+
+static const struct {
+    SymptomKind kind;
+    Consideration *consider;
+} considerations[] = {
+    {SYMPTOM_NOT_FOUND, consider_other_environment},
+    {SYMPTOM_LOAD_FAILED, consider_other_environment},
+    {SYMPTOM_WRONG_ARCHITECTURE, consider_java_copies},
+    {SYMPTOM_NOT_A_LINK, consider_copy},
+    {SYMPTOM_NOT_LINKABLE, consider_linker},
+    {SYMPTOM_BAD_DEVICE_NUMBER, consider_numbering},
+    {SYMPTOM_FRAMEWORK_MISMATCH, consider_companion},
+};
+
+bool may_look_at(Explainer *explainer, const char *path) {
+    host_refuse(explainer->inquiry->host, path);
+    return !host_refusal(explainer->inquiry->host);
+}
+
+static bool is_same_question(const Question *a, const Question *b) {
+    return streq(a->name, b->name) && a->architecture == b->architecture &&
+           a->environment.items == b->environment.items && a->likely_directories.n == b->likely_directories.n;
+}
+
+/* An inquiry keeps the loader and the index of one architecture. */
+Inquiry *inquiry_about(Explainer *explainer, Question question) {
+    if (question.architecture != explainer->question.architecture) {
+        Inquiry foreign = inquiry_begin(explainer->inquiry->host, question);
+        return arena_copy(explainer->arena, &foreign, sizeof(foreign));
+    }
+    explainer->inquiry->question = question;
+    return explainer->inquiry;
+}
+
+static const Asked *answer_anew(Explainer *explainer, Question question, Answer (*answerer)(Inquiry *)) {
+    Inquiry *inquiry = inquiry_about(explainer, question);
+    Answer answer = ask_with_ancestor(inquiry, answerer);
+    const Asked *asked = ARENA_NEW(explainer->arena, Asked, question, inquiry->question, answer);
+    explainer->inquiry->question = explainer->question;
+    return asked;
+}
+
+const Answer *ask_why(Explainer *explainer, Question question) {
+    FOR_EACH (asked, explainer->asked)
+        if (is_same_question(&asked->question, &question))
+            return &asked->answer;
+    if (explainer->asked.n >= SERVICE_QUESTIONS_MAX)
+        host_refuse(explainer->inquiry->host, "a text that raises many questions");
+    if (explainer->asked.n >= QUESTIONS_MAX)
+        unchecked_add(explainer->arena, &explainer->answer.unchecked, "further libraries",
+                      "the text names too many; mend the faults above and ask again");
+    if (explainer->asked.n >= QUESTIONS_MAX || explainer->inquiry->obstacle ||
+        host_refusal(explainer->inquiry->host))
+        return NULL;
+
+    const Asked *asked = answer_anew(explainer, question, why);
+    VEC_PUSH(explainer->arena, explainer->asked, asked);
+    strings_add(explainer->arena, &explainer->answer.checked, question.name);
+    FOR_EACH (entry, asked->answer.unchecked)
+        unchecked_add(explainer->arena, &explainer->answer.unchecked, entry.what, entry.reason);
+    return &asked->answer;
+}
+
+const Asked *asked_for(const Explainer *explainer, const Answer *answer) {
+    FOR_EACH (asked, explainer->asked)
+        if (&asked->answer == answer)
+            return asked;
+    return NULL;
+}
+
+static const Answer *ask_doctor(Explainer *explainer) {
+    if (!explainer->doctors) {
+        Question question = explainer->question;
+        if (!explainer->inquiry->python)
+            question.program = NULL;
+        explainer->doctors = &answer_anew(explainer, question, doctor)->answer;
+        strings_add(explainer->arena, &explainer->answer.checked,
+                    "the GPU libraries and the driver, as doctor does");
+    }
+    return explainer->doctors;
+}
+
+static bool would_cause(const Explainer *explainer, const Finding *finding, const Symptom *symptom) {
+    const SymptomMeaning *meaning = symptom_meaning(symptom);
+    /* A text that has just shown a driver at work is not explained by this host's having none. */
+    if (meaning->vague && explainer->answer.findings.n > 0 && !symptom->library &&
+        (finding->cause == CAUSE_NO_GPU || finding->cause == CAUSE_CONTAINER_WITHOUT_DRIVER ||
+         finding->cause == CAUSE_NOT_INSTALLED))
+        return false;
+    return finding->severity != SEVERITY_NOTE && symptom_may_have_cause(meaning, finding->cause);
+}
+
+static Findings causes_in(Explainer *explainer, const Answer *answer, const Symptom *symptom) {
+    Findings findings = {0};
+    FOR_EACH (finding, answer->findings)
+        if (would_cause(explainer, &finding, symptom))
+            VEC_PUSH(explainer->arena, findings, finding);
+    return findings;
+}
+
+/* "wrong ELF class: ELFCLASS64" comes from a 32-bit program. */
+static Question question_for(const Explainer *explainer, const Symptom *symptom, const char *name) {
+    Question question = explainer->question;
+    const char *companion = explainer->inquiry->native->companion;
+    question.name = name;
+    if (symptom->program_bits == 32 && companion && !question.architecture && !question.program)
+        question.architecture = architecture_by_name(companion);
+    return question;
+}
+
+/* NULL unless the file is here. */
+static const char *find_file(Explainer *explainer, const char *name, bool is_program) {
+    Host *host = explainer->inquiry->host;
+    if (!name || (!has_slash(name) && !is_program) || !may_look_at(explainer, name))
+        return NULL;
+    if (!has_slash(name))
+        return program_on_path(host, name, explainer->question.environment);
+    return host_exists(host, name) ? name : NULL;
+}
+
+static const char *find_program(Explainer *explainer, const Symptom *symptom) {
+    return explainer->question.program ? NULL : find_file(explainer, symptom->program, true);
+}
+
+/* The text may give no more than "cuBLAS". NULL if there is no telling which name it meant. */
+static const char *complete_name(Explainer *explainer, const char *name) {
+    if (is_library_name(name) || has_slash(name))
+        return name;
+    ListedLibraries libraries =
+        list_libraries(explainer->inquiry, arena_printf(explainer->arena, "%s.so*", name));
+    const char *best = NULL;
+    FOR_EACH (library, libraries)
+        if (library.asked_for && (!best || library.wins))
+            best = library.name;
+    const Family *family = family_of(name);
+    if (!best && family && family->usual_name &&
+        streq(library_stem(explainer->arena, family->usual_name), name))
+        best = is_library_name(family->usual_name) ? family->usual_name
+                                                   : arena_printf(explainer->arena, "%s.so", name);
+    return best;
+}
+
+static const Dependency *find_dependency(const Answer *answer, const char *name) {
+    for (size_t i = 0; name && i < answer->dependencies.n; i++)
+        if (streq(answer->dependencies.items[i].name, path_basename(name)))
+            return &answer->dependencies.items[i];
+    return NULL;
+}
+
+/* The library's path, or NULL. */
+static const char *found_by_variable(const Answer *answer, const char *library) {
+    const Dependency *dependency = find_dependency(answer, library);
+    const char *source = answer->search.n > 0 ? VEC_LAST(answer->search).source : NULL;
+    if (!streq_ptr(dependency ? dependency->source : source, "LD_LIBRARY_PATH"))
+        return NULL;
+    return dependency ? dependency->path : answer->path;
+}
+
+static bool shows_it_was_found(const Symptom *symptom) {
+    return symptom->kind == SYMPTOM_UNDEFINED_SYMBOL || symptom->kind == SYMPTOM_VERSION_NOT_FOUND ||
+           symptom->kind == SYMPTOM_INVALID_FILE;
+}
+
+static Examination judge(Explainer *explainer, const Answer *answer, const Symptom *symptom) {
+    Arena *arena = explainer->arena;
+    if (!answer->path && shows_it_was_found(symptom))
+        return (Examination){.remark =
+                                 arena_printf(arena, "On this host, %s is not found at all.", answer->query)};
+
+    Examination examination = {causes_in(explainer, answer, symptom), .source = answer};
+    if (answer->verdict == VERDICT_LOADS) {
+        examination.by_variable = found_by_variable(answer, symptom->library);
+        examination.remark = arena_printf(arena, "On this host, %s loads.", answer->query);
+    } else if (answer->findings.n > 0) {
+        examination.remark =
+            arena_printf(arena, "This host has another fault, which would not give that message: %s",
+                         answer->findings.items[0].summary);
+    }
+    return examination;
+}
+
+/* The text does not say which file needed it, and that may be one of the project's own with its parts beside
+ * it. */
+static const Answer *ask_widely(Explainer *explainer, Question question) {
+    const Answer *answer = ask_why(explainer, question);
+    if (!answer || answer->findings.n == 0 || answer->findings.items[0].cause != CAUSE_NOT_INSTALLED ||
+        has_slash(question.name) || has_role(question.name, ROLE_NVIDIA_DRIVER) ||
+        !may_look_at(explainer, "the current directory"))
+        return answer;
+    question.likely_directories = directories_below_current(explainer, question.name);
+    return question.likely_directories.n > 0 ? ask_why(explainer, question) : answer;
+}
+
+/* A program or a library that is here is asked about first, since it may have a search path of its own. */
+static Examination examine_library(Explainer *explainer, const Symptom *symptom) {
+    const char *users[] = {find_program(explainer, symptom), find_file(explainer, symptom->needed_by, false)};
+    Examination examination = {0};
+    FOR_ROWS (user, users) {
+        const Answer *answer = *user ? ask_why(explainer, question_for(explainer, symptom, *user)) : NULL;
+        if (answer)
+            examination = judge(explainer, answer, symptom);
+        if (answer && (examination.findings.n > 0 || find_dependency(answer, symptom->library)))
+            return examination;
+    }
+
+    const char *name = symptom->library ? complete_name(explainer, symptom->library) : NULL;
+    if (name && has_slash(name) && !may_look_at(explainer, name))
+        return examination;
+    if (name && has_slash(name) && symptom->kind != SYMPTOM_NOT_FOUND &&
+        !host_entry(explainer->inquiry->host, name))
+        return examine_lost_file(explainer, symptom);
+    const Answer *answer = name ? ask_widely(explainer, question_for(explainer, symptom, name)) : NULL;
+    return answer ? judge(explainer, answer, symptom) : examination;
+}
+
+/* doctor() looks at every vendor, and at what has yet to go wrong. */
+static bool concerns(const Finding *finding, const Symptom *symptom) {
+    const Family *wanted = symptom->api ? family_of(symptom->api) : NULL;
+    const Family *found = finding->library ? family_of(finding->library) : NULL;
+    if (symptom_meaning(symptom)->causes)
+        return true;
+    if (finding->cause == CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL ||
+        finding->cause == CAUSE_STALE_CONTAINER_SPEC)
+        return false;
+    if (!wanted || finding->cause == CAUSE_DRIVER_TOO_OLD)
+        return !wanted || symptom->kind == SYMPTOM_DRIVER_INSUFFICIENT;
+    return found == wanted ||
+           (found && found->role == ROLE_NVIDIA_DRIVER && wanted->role == ROLE_NVIDIA_DRIVER &&
+            symptom->kind != SYMPTOM_DRIVER_INSUFFICIENT);
+}
+
+/* A module's trouble needs no library to be installed, so the message's own API may have nothing to say. */
+static Examination examine_driver(Explainer *explainer, const Symptom *symptom) {
+    const Answer *answer =
+        symptom->api ? ask_why(explainer, question_for(explainer, symptom, symptom->api)) : NULL;
+    Examination examination = answer ? judge(explainer, answer, symptom) : (Examination){0};
+    const Family *family = symptom->api ? family_of(symptom->api) : NULL;
+    if (answer && answer->gpu_vendor)
+        explainer->answer.gpu_vendor = answer->gpu_vendor;
+    else if (family && family->role != ROLE_API_LOADER)
+        explainer->answer.gpu_vendor = family->vendor;
+    if (explainer->inquiry->obstacle || host_refusal(explainer->inquiry->host))
+        return examination;
+
+    /* ROCm comes in wheels too, so its library may be at work where a plain program finds none. */
+    bool is_unsure =
+        examination.findings.n == 0 || (family && streq(family->vendor, "AMD") &&
+                                        examination.findings.items[0].cause == CAUSE_NOT_INSTALLED);
+    Findings direct =
+        is_unsure && (!answer || answer->verdict == VERDICT_FAILS)
+            ? causes_in(explainer, &(Answer){.findings = examine_devices(explainer, symptom)}, symptom)
+            : (Findings){0};
+    if (direct.n > 0)
+        return (Examination){direct};
+    if (examination.findings.n > 0)
+        return examination;
+
+    Findings findings = causes_in(explainer, ask_doctor(explainer), symptom);
+    FOR_EACH (finding, findings)
+        if (concerns(&finding, symptom))
+            VEC_PUSH(explainer->arena, examination.findings, finding);
+    examination.source = NULL;
+    examination.by_variable = NULL;
+    explainer->python_bears |= examination.findings.n > 0 && explainer->inquiry->python_severities;
+    return examination;
+}
+
+static bool is_about(const Finding *finding, const char *library) {
+    const char *name = library ? path_basename(library) : NULL;
+    FOR_EACH (path, finding->needed_by)
+        if (streq_ptr(path_basename(path), name))
+            return true;
+    return name && (streq_ptr(finding->library, name) || streq(path_basename(finding->subject), name));
+}
+
+/* A package has search paths of its own, so its view counts before a plain program's. */
+static Examination examine_packages(Explainer *explainer, const Symptom *symptom) {
+    Examination examination = {0};
+    Inquiry *inquiry = explainer->inquiry;
+    if (!symptom->site_packages || explainer->question.program ||
+        !may_look_at(explainer, symptom->site_packages))
+        return examination;
+    const Python *before = inquiry->python;
+    if (!take_python_around(inquiry, path_join(explainer->arena, symptom->site_packages, "."),
+                            "from the text"))
+        return examination;
+    if (inquiry->python != before)
+        explainer->doctors = NULL;
+
+    Findings findings = symptom_is_about_library(symptom->kind)
+                            ? causes_in(explainer, ask_doctor(explainer), symptom)
+                            : (Findings){0};
+    FOR_EACH (finding, findings)
+        if (is_about(&finding, symptom->library))
+            VEC_PUSH(explainer->arena, examination.findings, finding);
+    return examination;
+}
+
+static Examination ask_questions(Explainer *explainer, const Symptom *symptom) {
+    Examination of_packages = examine_packages(explainer, symptom);
+    if (of_packages.findings.n > 0)
+        return of_packages;
+    if (symptom->kind == SYMPTOM_NOT_ON_JAVA_PATH)
+        return examine_java_path(explainer, symptom);
+    if (symptom_is_about_library(symptom->kind) &&
+        (symptom->library || symptom->program || symptom->needed_by))
+        return examine_library(explainer, symptom);
+    return examine_driver(explainer, symptom);
+}
+
+Examination examine_host(Explainer *explainer, const Symptom *symptom) {
+    Examination examination = ask_questions(explainer, symptom);
+    explainer->python_bears |= symptom->site_packages || symptom_is_about_library(symptom->kind) ||
+                               symptom_is_about_package(symptom->kind);
+    if (explainer->inquiry->obstacle || host_refusal(explainer->inquiry->host))
+        return examination;
+    FOR_ROWS (row, considerations)
+        if (row->kind == symptom->kind)
+            row->consider(explainer, symptom, &examination);
+    return examination;
+}

@@ -1,0 +1,121 @@
+/* The likely cause of a symptom, from the text alone. */
+#include "answer/finding.h"
+#include "base/path.h"
+#include "catalog/gpu-events.h"
+#include "explain/questions.h"
+#include "health/event-findings.h"
+
+static const char *const platform_names[] = {[PLATFORM_MACOS] = "macOS", [PLATFORM_WINDOWS] = "Windows"};
+
+static void say_it_is_a_guess(Arena *arena, Finding *finding, const Symptom *symptom,
+                              const Examination *examination) {
+    const SymptomMeaning *meaning = symptom_meaning(symptom);
+    const char *remark = examination->remark;
+    if (examination->confirms)
+        finding_add_evidence(arena, finding, "%s", remark);
+    else if (meaning->harmless || meaning->unchecked)
+        finding_add_evidence(arena, finding, "This is from the text alone.");
+    else if (symptom->platform != PLATFORM_LINUX)
+        finding_add_evidence(arena, finding,
+                             "The message is from %s, so this is its likely cause from the text alone.",
+                             platform_names[symptom->platform]);
+    else
+        finding_add_evidence(arena, finding,
+                             "%s%sThis is the likely cause from the text alone: nothing that was checked "
+                             "here would give that message.",
+                             remark ?: "", remark ? " " : "");
+}
+
+static void add_details(Arena *arena, Finding *finding, const Symptom *symptom) {
+    if (symptom->error)
+        finding_add_evidence(arena, finding, "Error %d means: %s.", symptom->error->code,
+                             symptom->error->meaning);
+    if (symptom->symbol)
+        finding_add_evidence(arena, finding, "The symbol is %s.", symptom->symbol);
+    if (symptom->version)
+        finding_add_evidence(arena, finding, "The version that is needed is %s.", symptom->version);
+    if (symptom->event.kind != KERNEL_NONE)
+        finding_add_evidence(arena, finding, "The kernel said: %s", symptom->quote);
+    if (symptom->needed_by)
+        VEC_PUSH(arena, finding->needed_by, symptom->needed_by);
+    if (symptom->program && symptom->library)
+        VEC_PUSH(arena, finding->needed_by, symptom->program);
+}
+
+static void add_advice_for(Arena *arena, Finding *finding, const Symptom *symptom) {
+    const ErrorCode *error = symptom->error;
+    /* A mismatch has several causes, and the probe's advice is for one that it has just seen. */
+    bool knows_better = error && error->advice && symptom->kind != SYMPTOM_DRIVER_MISMATCH &&
+                        symptom->kind != SYMPTOM_NO_CODE_FOR_GPU && symptom->kind != SYMPTOM_DRIVER_TOO_OLD &&
+                        symptom->kind != SYMPTOM_BAD_DEVICE_NUMBER && symptom->platform == PLATFORM_LINUX;
+    if (knows_better)
+        error_add_advice(arena, error, finding);
+    else
+        finding_add_hint(arena, finding, false, "%s", symptom_meaning(symptom)->advice);
+    if (symptom->platform == PLATFORM_LINUX && symptom_is_about_library(symptom->kind) &&
+        !symptom_meaning(symptom)->harmless && symptom->kind != SYMPTOM_NOT_LINKABLE &&
+        symptom->kind != SYMPTOM_NOT_A_LINK)
+        finding_add_hint(arena, finding, false,
+                         "If it happened on this host, the program may see other files than this shell does. "
+                         "`gpulibctl run -- COMMAND` watches what it really loads.");
+}
+
+Finding guess_cause(Explainer *explainer, const Symptom *symptom, const Examination *examination) {
+    Arena *arena = explainer->arena;
+    const SymptomMeaning *meaning = symptom_meaning(symptom);
+    const char *blamed = symptom->library ?: symptom->program;
+    const char *name = blamed ? path_basename(blamed) : symptom->api ?: "";
+    Finding finding = {meaning->likely,
+                       meaning->harmless ? SEVERITY_NOTE : SEVERITY_WARNING,
+                       name,
+                       blamed ?: symptom_kind_name(symptom->kind),
+                       meaning->summary,
+                       .from_text = true};
+    if (symptom_is_about_library(symptom->kind))
+        finding.summary = arena_printf(arena, "%s %s", blamed ? name : "A library", meaning->summary);
+    add_details(arena, &finding, symptom);
+    say_it_is_a_guess(arena, &finding, symptom, examination);
+    finding.hints = examination->hints;
+    if (finding.hints.n == 0)
+        add_advice_for(arena, &finding, symptom);
+    return finding;
+}
+
+bool is_logged_gpu_fault(const Symptom *symptom) {
+    return (symptom->kind == SYMPTOM_GPU_FAULT || symptom->kind == SYMPTOM_GPU_LOST) &&
+           !symptom->superseded && symptom->event.kind != KERNEL_NONE &&
+           gpu_event_meaning(&symptom->event).text;
+}
+
+/* The text has no times, may be old or from elsewhere, and leaves nothing here to acknowledge. */
+static void make_it_about_the_text(Explainer *explainer, Finding *finding) {
+    finding->from_text = true;
+    finding->hints.n = 1;
+    finding->severity = MAX(finding->severity, SEVERITY_WARNING);
+    finding->evidence = (Strings){0};
+    FOR_EACH (symptom, explainer->symptoms) {
+        const KernelEvent *event = &symptom.event;
+        if (is_logged_gpu_fault(&symptom) &&
+            (!*event->device.text || streq(event->device.text, finding->subject)))
+            finding_add_evidence(explainer->arena, finding, "The text shows that %s%s%s%s.",
+                                 gpu_event_meaning(event).text, event->kind == KERNEL_XID ? " (Xid " : "",
+                                 event->kind == KERNEL_XID ? event->code : "",
+                                 event->kind == KERNEL_XID ? ")" : "");
+    }
+    finding_add_evidence(explainer->arena, finding, "This is from the text alone.");
+}
+
+Findings guess_gpu_faults(Explainer *explainer) {
+    GpuEvents faults = {0};
+    Answer answer = {0};
+    FOR_EACH (symptom, explainer->symptoms) {
+        if (is_logged_gpu_fault(&symptom)) {
+            VEC_PUSH(explainer->arena, faults, (GpuEvent){symptom.event, .count = 1});
+            explainer->answer.gpu_vendor = symptom.event.vendor;
+        }
+    }
+    describe_gpu_faults(explainer->arena, faults, NULL, &answer);
+    for (size_t i = 0; i < answer.findings.n; i++)
+        make_it_about_the_text(explainer, &answer.findings.items[i]);
+    return answer.findings;
+}

@@ -1,0 +1,117 @@
+#include "health/event-findings.h"
+
+#include "answer/finding.h"
+#include "base/times.h"
+#include "catalog/gpu-events.h"
+
+enum {
+    EVIDENCE_MAX = 8,
+};
+
+static bool is_loss(const GpuEvent *fault) {
+    return gpu_event_meaning(&fault->event).recovery == RECOVERY_FIND_CARD;
+}
+
+static bool is_sxid(const KernelEvent *event) {
+    return event->kind == KERNEL_SXID_FATAL || event->kind == KERNEL_SXID_NONFATAL;
+}
+
+static bool asks_for_recovery(const GpuEvent *fault) {
+    return fault->event.kind == KERNEL_XID && leading_number(fault->event.code) == XID_RECOVERY_ACTION;
+}
+
+/* Xid 154 follows another fault, and adds nothing if that one is as bad and has the same cure. */
+static bool explains_request(const GpuEvent *fault, const GpuEvent *request) {
+    GpuEventMeaning cause = gpu_event_meaning(&fault->event);
+    GpuEventMeaning effect = gpu_event_meaning(&request->event);
+    return !asks_for_recovery(fault) && cause.severity <= effect.severity &&
+           cause.recovery == effect.recovery;
+}
+
+/* The fault in whose finding this one is told. A card that leaves the bus fails in many ways at once. */
+static const GpuEvent *root_of(GpuEvents faults, const GpuEvent *fault) {
+    const GpuEvent *root = fault;
+    for (const GpuEvent *other = faults.items; other < faults.items + faults.n; other++) {
+        if (!streq(other->event.device.text, fault->event.device.text))
+            continue;
+        if (is_loss(other))
+            return other;
+        if (root == fault && asks_for_recovery(fault) && explains_request(other, fault))
+            root = other;
+    }
+    return root;
+}
+
+static const char *what_happened(Arena *arena, const KernelEvent *event) {
+    const char *text = gpu_event_meaning(event).text;
+    const char *label = event->kind == KERNEL_XID ? "Xid " : "";
+    return *event->code
+               ? arena_printf(arena, "%s (%s%s)", text, is_sxid(event) ? "SXid " : label, event->code)
+               : text;
+}
+
+static const char *evidence_of(Arena *arena, const GpuEvent *fault) {
+    const char *what = what_happened(arena, &fault->event);
+    const char *first = time_format(arena, fault->first, true);
+    if (fault->count > 1)
+        return arena_printf(arena, "Logged %jd times, from %s to %s: %s.", (intmax_t)fault->count, first,
+                            time_format(arena, fault->last, true), what);
+    return arena_printf(arena, "%s on %s: %s.", fault->event.kind == KERNEL_VANISHED ? "Noticed" : "Logged",
+                        first, what);
+}
+
+static void add_hint(Arena *arena, Finding *finding, const char *summary, const char *const *command) {
+    Hint hint = {arena_printf(arena, "%s.", summary), .needs_root = finding->severity != SEVERITY_NOTE};
+    if (command)
+        hint_add_command(arena, &hint, command);
+    VEC_PUSH(arena, finding->hints, hint);
+}
+
+static void add_hints(Arena *arena, const KernelEvent *event, Finding *finding) {
+    Recovery recovery = gpu_event_meaning(event).recovery;
+    const char *device = event->device.text;
+    bool can_reset = recovery == RECOVERY_RESET && event->kind == KERNEL_XID;
+    add_hint(arena, finding, recovery_advice(recovery),
+             can_reset ? STRINGS("nvidia-smi", "--gpu-reset", "-i", arena_strdup(arena, device)) : NULL);
+    if (finding->severity != SEVERITY_NOTE)
+        add_hint(arena, finding,
+                 finding->cause == CAUSE_GPU_LOST
+                     ? "If the card was removed on purpose, or works again, acknowledge this"
+                     : "Once it is dealt with, acknowledge this",
+                 STRINGS("gpulibctl", "clear", *device ? arena_strdup(arena, device) : NULL));
+}
+
+static Finding finding_of(Arena *arena, GpuEvents faults, const GpuEvent *const *roots,
+                          const GpuEvent *fault) {
+    const KernelEvent *event = &fault->event;
+    const char *thing = arena_printf(arena, "%s %s", event->vendor, is_sxid(event) ? "NVSwitch" : "GPU");
+    const char *subject = *event->device.text ? arena_strdup(arena, event->device.text) : thing;
+    const char *who = *event->device.text ? arena_printf(arena, "The %s at %s", thing, subject)
+                                          : arena_printf(arena, "An %s", thing);
+    Finding finding = {is_loss(fault) ? CAUSE_GPU_LOST : CAUSE_GPU_FAULT, gpu_event_meaning(event).severity,
+                       subject, subject};
+    finding.summary = is_loss(fault)
+                          ? arena_printf(arena, "%s has left the bus.", who)
+                          : arena_printf(arena, "%s reported that %s.", who, what_happened(arena, event));
+
+    for (size_t i = 0; i < faults.n; i++)
+        if (roots[i] == fault && (finding.evidence.n < EVIDENCE_MAX || is_loss(&faults.items[i])))
+            VEC_PUSH(arena, finding.evidence, evidence_of(arena, &faults.items[i]));
+    add_hints(arena, event, &finding);
+    return finding;
+}
+
+void describe_gpu_faults(Arena *arena, GpuEvents faults, const char *vendor, Answer *answer) {
+    VEC(const GpuEvent *) roots = {0};
+    for (size_t i = 0; i < faults.n; i++)
+        VEC_PUSH(arena, roots, root_of(faults, &faults.items[i]));
+
+    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
+        for (size_t i = 0; i < faults.n; i++) {
+            const GpuEvent *fault = &faults.items[i];
+            if (gpu_event_meaning(&fault->event).severity == severity &&
+                (!vendor || streq(vendor, fault->event.vendor)) && roots.items[i] == fault)
+                VEC_PUSH(arena, answer->findings, finding_of(arena, faults, roots.items, fault));
+        }
+    }
+}

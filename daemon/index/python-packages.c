@@ -1,0 +1,287 @@
+#include "index/python-packages.h"
+
+#include <limits.h>
+
+#include "base/json.h"
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/families.h"
+#include "loader/library.h"
+
+enum {
+    RECORD_BYTES_MAX = 32 << 20,
+    PACKAGES_MAX = 4096,
+};
+
+static void read_record(Host *host, Package *package) {
+    Arena *arena = host_arena(host);
+    _cleanup_(arena_done) Arena scratch = {0};
+    Span text = {0};
+    if (host_read_into(host, &scratch, path_join(arena, package->info, "RECORD"), RECORD_BYTES_MAX, &text) <
+        0)
+        return;
+    RecordedFiles files = record_parse(&scratch, (const char *)text.data);
+    FOR_EACH (file, files)
+        VEC_PUSH(arena, package->files,
+                 (RecordedFile){path_fold(arena, path_join(arena, package->site, file.path)), file.size});
+}
+
+/* A distribution's own packages have no list of files. */
+static void search_directories(Host *host, Package *package, const char *base) {
+    Arena *arena = host_arena(host);
+    const char *listed = host_read_text(host, path_join(arena, package->info, "top_level.txt"));
+    Strings tops = text_words(arena, listed ? listed : text_replace(arena, package->name, "-", "_"), BLANKS);
+    FOR_EACH (top, tops) {
+        FOR_STRINGS (pattern, strpbrk(top, "/*?[\\") ? NULL : STRINGS("%s/*.so", "%s/lib/*.so*", "%s.*so")) {
+            Strings paths = host_glob_in(host, base, text_replace(arena, pattern, "%s", top));
+            FOR_EACH (path, paths)
+                VEC_PUSH(arena, package->files, (RecordedFile){path});
+        }
+    }
+}
+
+/* `pip install -e` leaves the files in the project. */
+static void search_project(Host *host, Package *package) {
+    Arena *arena = host_arena(host);
+    const char *text = host_read_text(host, path_join(arena, package->info, "direct_url.json"));
+    _cleanup_(json_putp) json_object *origin =
+        text && strlen(text) < PATH_MAX ? json_parse(text, strlen(text)) : NULL;
+    const char *project = starts_with(json_member_text(origin, "url") ?: "", "file://");
+    package->is_editable = project && json_member_is_true(json_member(origin, "dir_info"), "editable");
+    FOR_STRINGS (below, package->is_editable ? STRINGS("", "/src", "/python") : NULL)
+        search_directories(host, package,
+                           arena_printf(arena, "%s%s", text_replace(arena, project, "%20", " "), below));
+}
+
+static Strings conda_records(Host *host, const Package *package, const char *name, const char *version) {
+    return host_glob_in(host, package->site,
+                        arena_printf(host_arena(host), "../../../conda-meta/%s-%s-*.json", name, version));
+}
+
+const char *conda_build_of(Host *host, const Package *package, const char *name) {
+    Strings records = conda_records(host, package, name, "[0-9]*");
+    return records.n > 0 ? text_replace(host_arena(host), strrchr(VEC_LAST(records), '-') + 1, ".json", "")
+                         : NULL;
+}
+
+/* An egg does not say who installed it. */
+static const char *installer_of(Host *host, const Package *package) {
+    Arena *arena = host_arena(host);
+    if (package->files.n == 0 && !gpu_build_of(package->name))
+        return "";
+    const char *text = host_read_text(host, path_join(arena, package->info, "INSTALLER"));
+    if (text)
+        return text_trim(arena, text, BLANKS);
+    const char *release = arena_strndup(arena, package->version, strcspn(package->version, "+"));
+    return conda_records(host, package, conda_name_of(package->name), release).n > 0 ? "conda" : "";
+}
+
+/* The directory is NAME-VERSION.dist-info, and the name in it has no dash. */
+static Package *read_package(Host *host, const char *site, const char *directory) {
+    Arena *arena = host_arena(host);
+    Strings parts = text_split(
+        arena, arena_strndup(arena, directory, (size_t)(strrchr(directory, '.') - directory)), "-");
+    Package *package = ARENA_NEW(arena, Package, package_normal_name(arena, parts.items[0]),
+                                 parts.n > 1 ? parts.items[1] : "", site, path_join(arena, site, directory));
+    package->facts = package_facts(package->name);
+    if (host_exists(host, path_join(arena, package->info, "RECORD")))
+        read_record(host, package);
+    else
+        search_directories(host, package, site);
+    if (package->files.n == 0)
+        search_project(host, package);
+    package->installer = installer_of(host, package);
+    return package;
+}
+
+/* An older release may have left its directory behind. */
+static int newest_first(const void *a, const void *b) {
+    return version_compare(*(const char *const *)b, *(const char *const *)a);
+}
+
+Packages packages_of(Host *host, const Python *python) {
+    VEC(Package *) found = {0};
+    FOR_EACH (site, python->sites) {
+        Entries entries = host_list(host, host_directory(host, site));
+        Strings names = {0};
+        FOR_EACH (entry, entries)
+            if (matches_any(entry.name, STRINGS("[!~]*.dist-info", "[!~]*.egg-info")))
+                VEC_PUSH(host_arena(host), names, entry.name);
+        VEC_SORT(names, newest_first);
+        FOR_EACH (name, names)
+            if (found.n < PACKAGES_MAX)
+                VEC_PUSH(host_arena(host), found, read_package(host, site, name));
+    }
+
+    Packages packages = {0};
+    for (size_t i = 0; i < found.n; i++) {
+        size_t first = 0;
+        while (!streq(found.items[first]->name, found.items[i]->name))
+            first++;
+        if (first == i)
+            VEC_INSERT(host_arena(host), packages, 0, found.items[i]);
+        else if (!found.items[first]->hidden && found.items[first]->site != found.items[i]->site)
+            found.items[first]->hidden = found.items[i];
+    }
+    return packages;
+}
+
+const Package *package_named(Packages packages, const char *name) {
+    FOR_EACH (package, packages)
+        if (streq(package->name, name))
+            return package;
+    return NULL;
+}
+
+const Package *package_with_file(Host *host, Packages packages, const char *path) {
+    const Node *node = host_resolve(host, path).node;
+    FOR_EACH (package, packages)
+        FOR_EACH (file, package->files)
+            if (streq(path_basename(file.path), path_basename(path)) &&
+                (node ? same_file(node, host_resolve(host, file.path).node) : streq(file.path, path)))
+                return package;
+    return NULL;
+}
+
+Requirements package_requirements(Host *host, const Package *package) {
+    return requirements_parse(
+        host_arena(host), host_read_text(host, path_join(host_arena(host), package->info, "METADATA")) ?: "");
+}
+
+static const ElfFile *headers_of(Host *host, const char *path) {
+    const ElfFile *elf = library_open(host, path, ELF_HEADERS).elf;
+    return elf && !elf->defect ? elf : NULL;
+}
+
+static const char *framework_linked_by(const ElfFile *elf) {
+    for (size_t i = 0; elf && i < elf->needs.n; i++)
+        if (framework_with_library(elf->needs.items[i].name))
+            return framework_with_library(elf->needs.items[i].name);
+    return NULL;
+}
+
+const char *framework_linked_by_file(Host *host, const char *path) {
+    return framework_linked_by(headers_of(host, path));
+}
+
+const char *package_pin_on(Host *host, const Package *package, const char *name) {
+    Requirements requirements = package ? package_requirements(host, package) : (Requirements){0};
+    FOR_EACH (requirement, requirements)
+        if (streq(requirement.name, name))
+            return requirement.pinned;
+    return NULL;
+}
+
+bool package_has_file_like(const Package *package, const char *const *names) {
+    FOR_EACH (file, package->files)
+        if (matches_any(path_basename(file.path), names))
+            return true;
+    return false;
+}
+
+/* One whose libraries cannot be found, as in a build tree, is as good as unknown. */
+static const Package *framework_named(Packages packages, const char *name) {
+    FOR_EACH (package, packages)
+        if (name && package->facts->libraries && !package->is_editable && package->files.n > 0 &&
+            package->facts == package_facts(name))
+            return package;
+    return NULL;
+}
+
+const Package *framework_of(Host *host, Packages packages, const Package *package, const char *library) {
+    if (package && package->facts->libraries)
+        return package;
+    const char *name = framework_linked_by(headers_of(host, library));
+    if (name || !package)
+        return framework_named(packages, name);
+
+    /* What requires PyTorch imports it before its own libraries. */
+    Requirements requirements = package_requirements(host, package);
+    FOR_EACH (requirement, requirements)
+        if (streq(requirement.name, "torch"))
+            return framework_named(packages, "torch");
+    return framework_named(packages, package->facts->framework);
+}
+
+/* Programs of every kind link a loader for drawing. auditwheel adds a hash to the names that it bundles. */
+static bool is_for_computing(const char *name) {
+    return (family_of(name) &&
+            !matches_any(name, STRINGS("lib*GL*", "libgbm*", "libdrm*", "libva*", "libvdpau*"))) ||
+           matches_any(name, STRINGS("libcudart-*", "libcudnn-*", "libcublas-*", "libtorch_cuda.so*",
+                                     "libtorch_hip.so*", "libtorch_xpu.so*"));
+}
+
+static bool has_gpu_code(Host *host, const char *path) {
+    const ElfFile *elf = headers_of(host, path);
+    for (size_t i = 0; elf && i < elf->needs.n; i++)
+        if (is_for_computing(elf->needs.items[i].name))
+            return true;
+    return is_for_computing(path_basename(path));
+}
+
+bool package_has_gpu_code(Host *host, const Package *package) {
+    FOR_EACH (file, package->files)
+        if (has_gpu_code(host, file.path) ||
+            matches_any(path_basename(file.path), STRINGS("libggml-cuda*", "libggml-hip*", "libggml-sycl*")))
+            return true;
+    return false;
+}
+
+static Strings listed_entries(Host *host, const Package *package) {
+    Arena *arena = host_arena(host);
+    Strings entries = {0};
+    FOR_STRINGS (pattern, package->facts->entries) {
+        Strings paths = host_glob_in(host, package->site, pattern);
+        FOR_EACH (file, package->files)
+            if (matches_any(path_below(file.path, package->site) ?: "", STRINGS(pattern)))
+                strings_add(arena, &paths, file.path);
+        FOR_EACH (path, paths)
+            strings_add(arena, &entries, path);
+    }
+    return entries;
+}
+
+/* A library that another of the package needs is loaded through that one, and may rely on its run path. */
+static void add_outermost(Host *host, const Package *package, const char *path, Strings *visited,
+                          Strings *entries) {
+    if (!strings_add(host_arena(host), visited, path))
+        return;
+    bool is_needed = false;
+    FOR_EACH (file, package->files) {
+        if (streq(file.path, path) || !elf_needs(headers_of(host, file.path), path_basename(path)))
+            continue;
+        is_needed = true;
+        add_outermost(host, package, file.path, visited, entries);
+    }
+    if (!is_needed && !matches_any(path, STRINGS("*.libs/*", "*/test/*", "*/tests/*", "*/stubs/*")) &&
+        !family_of(path_basename(path)))
+        VEC_PUSH(host_arena(host), *entries, path);
+}
+
+Strings package_entries(Host *host, const Package *package) {
+    Strings entries = listed_entries(host, package);
+    if (entries.n > 0 || is_library_wheel(package->name))
+        return entries;
+
+    Strings visited = {0};
+    FOR_EACH (file, package->files)
+        if (has_gpu_code(host, file.path) || framework_linked_by(headers_of(host, file.path)))
+            add_outermost(host, package, file.path, &visited, &entries);
+    return entries;
+}
+
+const char *package_cuda_release(Host *host, const Package *package) {
+    Arena *arena = host_arena(host);
+    if (streq(package->name, "torch"))
+        return assigned_value(
+            arena, host_read_text(host, path_join(arena, package->site, "torch/version.py")) ?: "", "cuda");
+    unsigned major = cuda_major_in_name(package->name);
+    FOR_EACH (file, package->files) {
+        const ElfFile *elf = headers_of(host, file.path);
+        for (size_t i = 0; elf && !major && i < elf->needs.n; i++) {
+            CudaMajors majors = cuda_majors_of(elf->needs.items[i].name);
+            major = majors.oldest == majors.newest ? majors.oldest : 0;
+        }
+    }
+    return major ? arena_printf(arena, "%u", major) : NULL;
+}

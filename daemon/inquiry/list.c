@@ -1,0 +1,194 @@
+#include "inquiry/list.h"
+
+#include <fnmatch.h>
+
+#include "base/path.h"
+#include "base/string-set.h"
+#include "index/owners.h"
+#include "index/prefixes.h"
+#include "loader/search.h"
+
+typedef struct Lister {
+    Inquiry *inquiry;
+    const char *pattern;
+    VEC(const Process *) processes; /* a plain one for each architecture met */
+    StringSet visited;              /* real paths, of directories and of files */
+    ListedLibraries libraries;
+    bool on_search_path; /* of the directories that are being added */
+    Nodes files;         /* one for each library */
+} Lister;
+
+static const char *const problems[] = {
+    [OUTCOME_DANGLING] = "dangling-symlink",
+    [OUTCOME_LOOP] = "symlink-loop",
+    [OUTCOME_DENIED] = "permission-denied",
+    [OUTCOME_UNFIT_FOR_PROCESSOR] = "wrong-architecture",
+    [OUTCOME_INVALID] = "invalid-file",
+    [OUTCOME_NOEXEC] = "noexec-mount",
+    [OUTCOME_UNKNOWN] = NULL,
+};
+
+static const Process *process_for(Lister *lister, const Architecture *architecture) {
+    FOR_EACH (process, lister->processes)
+        if (process->launch.glibc->architecture == architecture)
+            return process;
+
+    Inquiry *inquiry = lister->inquiry;
+    Launch launch = {.glibc = glibc_for(inquiry->host, architecture),
+                     .environment = inquiry->question.environment};
+    VEC_PUSH(inquiry->arena, lister->processes, process_start(inquiry->host, &launch));
+    return VEC_LAST(lister->processes);
+}
+
+static bool is_wanted(const Lister *lister, const char *name, const Family *family) {
+    const char *pattern = lister->pattern;
+    if (!pattern)
+        return true;
+    if (strpbrk(pattern, "*?["))
+        return fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+    return strcasestr(name, pattern) || strcasestr(family->title, pattern) ||
+           strcasecmp(family->vendor, pattern) == 0;
+}
+
+const char *file_problem(Host *host, const Glibc *glibc, const Library *library) {
+    return problems[candidate_judge(host, glibc, *library).outcome];
+}
+
+/* A broken file has no soname to tell us, and nobody asks for one by its full version. */
+bool could_be_asked_for(Arena *arena, const Architecture *native, const Library *library, const char *name) {
+    if (library->elf && library->elf->machine && library->elf->architecture != native)
+        return false;
+    const char *suffix = library_suffix(arena, name);
+    if (library->elf && library->elf->soname)
+        return true;
+    return suffix && text_words(arena, suffix, ".").n <= 2 && !driver_version_in_name(arena, name);
+}
+
+static const char *problem_of(Lister *lister, const Process *process, const Library *library) {
+    Host *host = lister->inquiry->host;
+    const char *problem = file_problem(host, process->launch.glibc, library);
+    Fitness fitness = problem ? FIT : fitness_of(host, inquiry_machine(lister->inquiry), library);
+    if (!is_unfit(fitness))
+        return problem;
+    return cause_code(fitness == UNFIT_STUB ? CAUSE_STUB_LIBRARY : CAUSE_DRIVER_VERSION_MISMATCH);
+}
+
+/* A damaged file has lost its soname, but the link of that name still leads to it. */
+static const char *name_in(Inquiry *inquiry, const char *directory, const Library *library) {
+    if (!library->node)
+        return path_basename(library->path);
+    if (library->elf && (library->elf->soname || !library->elf->defect))
+        return library_name(library);
+
+    const Node *parent = host_directory(inquiry->host, directory);
+    const char *stem = library_stem(inquiry->arena, library->path);
+    Entries entries = host_list(inquiry->host, parent);
+    FOR_EACH (entry, entries)
+        if (starts_with(entry.name, stem) &&
+            could_be_asked_for(inquiry->arena, inquiry->native, library, entry.name) &&
+            host_resolve_at(inquiry->host, parent, entry.name).node == library->node)
+            return entry.name;
+    return library_name(library);
+}
+
+static void add_library(Lister *lister, const char *directory, const char *file, const Family *family) {
+    Inquiry *inquiry = lister->inquiry;
+    Arena *arena = inquiry->arena;
+    Library library = library_open(inquiry->host, path_join(arena, directory, file), ELF_HEADERS);
+    const Node *node = library.node ? library.node : host_entry(inquiry->host, library.path);
+    const ElfFile *elf = library.elf;
+    const char *name = name_in(inquiry, directory, &library);
+    const Architecture *architecture =
+        elf && elf->architecture ? elf->architecture : inquiry_architecture(inquiry);
+    bool other_architecture =
+        inquiry->question.architecture && architecture != inquiry->question.architecture;
+    if (!node || other_architecture ||
+        !(is_wanted(lister, name, family) || is_wanted(lister, file, family)) ||
+        !string_set_add(arena, &lister->visited, node->path))
+        return;
+
+    const Process *process = process_for(lister, architecture);
+    const Library *winner = process->launch.glibc->file.elf ? search_winner(process, name) : NULL;
+    const char *by_soname = path_join(arena, directory, name);
+    ListedLibrary listed = {
+        .name = name,
+        .path = same_file(host_resolve(inquiry->host, by_soname).node, node) ? by_soname : library.path,
+        .real_path = library.node ? node->path : NULL,
+        .version = library.node ? library_suffix(arena, node->name) : NULL,
+        .architecture = elf && elf->machine ? elf_architecture_name(arena, elf) : NULL,
+        .family = family,
+        .problem = problem_of(lister, process, &library),
+        .on_search_path = lister->on_search_path,
+        .asked_for = could_be_asked_for(arena, inquiry->native, &library, name),
+        .wins = winner && winner->node == library.node,
+    };
+    if (listed.wins)
+        listed.path = winner->path;
+    VEC_PUSH(arena, lister->libraries, listed);
+    VEC_PUSH(arena, lister->files, node);
+}
+
+static void add_directory(Lister *lister, const char *directory) {
+    Host *host = lister->inquiry->host;
+    const Node *node = host_directory(host, directory);
+    if (!node || !string_set_add(lister->inquiry->arena, &lister->visited, node->path))
+        return;
+
+    Entries entries = host_list(host, node);
+    FOR_EACH (entry, entries)
+        if (is_gpu_library_file(lister->inquiry->arena, entry.name))
+            add_library(lister, host_absolute(host, directory), entry.name, family_of(entry.name));
+}
+
+static int listed_compare(const void *first, const void *second) {
+    const ListedLibrary *a = first;
+    const ListedLibrary *b = second;
+    int order = version_compare(a->name, b->name);
+    if (order == 0)
+        order = (int)b->wins - (int)a->wins;
+    return order != 0 ? order : version_compare(a->path, b->path);
+}
+
+static void add_host_directories(Lister *lister) {
+    SearchPath library_path = process_for(lister, inquiry_architecture(lister->inquiry))->library_path;
+    const Index *index = inquiry_index(lister->inquiry);
+    lister->on_search_path = true;
+    FOR_EACH (element, library_path)
+        add_directory(lister, element.directory);
+    for (size_t i = 0; i < index->directories.n; i++) {
+        lister->on_search_path = i < index->n_configured;
+        add_directory(lister, index->directories.items[i]);
+    }
+    lister->on_search_path = false;
+}
+
+struct Listing {
+    ListedLibraries libraries;
+};
+
+ListedLibraries list_host_libraries(Inquiry *inquiry) {
+    if (!inquiry->listing) {
+        Lister lister = {.inquiry = inquiry};
+        add_host_directories(&lister);
+        VEC_SORT(lister.libraries, listed_compare);
+        inquiry->listing = ARENA_NEW(inquiry->arena, struct Listing, lister.libraries);
+    }
+    return inquiry->listing->libraries;
+}
+
+ListedLibraries list_libraries(Inquiry *inquiry, const char *pattern) {
+    Lister lister = {.inquiry = inquiry, .pattern = pattern};
+    Strings prefixes = prefix_directories(inquiry->host, inquiry->question.environment);
+    if (host_refusal(inquiry->host))
+        return lister.libraries;
+
+    add_host_directories(&lister);
+    FOR_EACH (directory, prefixes)
+        add_directory(&lister, directory);
+
+    Owners owners = owners_of(inquiry->host, lister.files);
+    for (size_t i = 0; i < lister.libraries.n; i++)
+        lister.libraries.items[i].package = owners.items[i].package;
+    VEC_SORT(lister.libraries, listed_compare);
+    return lister.libraries;
+}

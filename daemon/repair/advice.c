@@ -1,0 +1,405 @@
+#include "repair/advice.h"
+
+#include "answer/finding.h"
+#include "base/escape.h"
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/families.h"
+
+#include "attempt/hardware.h"
+#include "crossos/crossos.h"
+#include "host/mounts.h"
+#include "repair/plan.h"
+#include "repair/suggest.h"
+
+typedef struct Adviser {
+    const Diagnosis *diagnosis;
+    Host *host;
+    Arena *arena;
+    Strings names;
+    Finding *finding;
+    Hints *hints;
+    bool repaired; /* a simulated repair was found */
+} Adviser;
+
+_printf_(2, 3) static Hint *say(Adviser *adviser, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    VEC_PUSH(adviser->arena, *adviser->hints,
+             (Hint){.summary = arena_vprintf(adviser->arena, format, arguments)});
+    va_end(arguments);
+    return &VEC_LAST(*adviser->hints);
+}
+
+static const Library *blocked_file(const Adviser *adviser) {
+    return adviser->diagnosis->blocker ? &adviser->diagnosis->blocker->candidate.library : NULL;
+}
+
+static void advise_no_gpu(Adviser *adviser);
+
+static void install(Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    if (has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) &&
+        inquiry_gpus(diagnosis->attempt->inquiry)->nvidia == PRESENCE_ABSENT) {
+        advise_no_gpu(adviser);
+        return;
+    }
+    Hints hints = install_hints(diagnosis->attempt, adviser->names);
+    FOR_EACH (hint, hints)
+        VEC_PUSH(adviser->arena, *adviser->hints, hint);
+}
+
+static void install_unless_repaired(Adviser *adviser) {
+    if (!adviser->repaired && !has_slash(adviser->diagnosis->fault.name))
+        install(adviser);
+}
+
+static void advise_not_installed(Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    bool asked = diagnosis->fault.lookup == diagnosis->attempt->root;
+    const char *meant = asked ? suggest_name(diagnosis) : NULL;
+
+    if (meant) {
+        Hint *hint = say(adviser, "Did you mean %s?", meant);
+        hint_add_inspection(adviser->arena, hint, STRINGS("gpulibctl", "why", meant));
+    } else if (!has_slash(diagnosis->fault.name)) {
+        install(adviser);
+    } else if (ends_with(diagnosis->fault.name, "\r")) {
+        say(adviser, "Save the script with Unix line ends: its first line ends in a carriage return.");
+    } else if (adviser->repaired) {
+        return;
+    } else if (asked && inquiry->question.is_observed && !inquiry->question.target) {
+        say(adviser, "The program names this very path, so no search path helps. Change it in the program's "
+                     "settings, or "
+                     "install the library there.");
+    } else if (asked) {
+        say(adviser,
+            "Check the path. To ask what the loader finds by searching, give the name without a directory.");
+    } else {
+        say(adviser, "Install what provides %s, or get a build of %s for this system.", diagnosis->fault.name,
+            inquiry->question.program ? inquiry->question.program : inquiry->question.name);
+    }
+}
+
+static void advise_search_path(Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    const Object *victim = diagnosis->fault.victim;
+    install_unless_repaired(adviser);
+    if (diagnosis->good.n == 0 || diagnosis->attempt->inquiry->question.package ||
+        diagnosis->fault.lookup == diagnosis->attempt->root || !victim || !victim->library.elf ||
+        family_of(library_name(&victim->library)) || has_role(diagnosis->name, ROLE_NVIDIA_DRIVER))
+        return;
+    /* A privileged program must not be pointed at a directory that a user can write to. */
+    const Copy *copy = &diagnosis->good.items[0];
+    if (!diagnosis->attempt->privilege || copy->candidate.library.resolution.root_only)
+        say(adviser,
+            "If you build %s yourself, link it with -Wl,-rpath,%s so that it finds %s with no setting at "
+            "all.",
+            path_basename(victim->library.path), shell_quote(adviser->arena, copy->directory),
+            diagnosis->name);
+}
+
+static void advise_reinstall(Adviser *adviser) {
+    const Library *file = blocked_file(adviser);
+    if (!adviser->repaired && crossos_title(adviser->host, file->path)) {
+        say(adviser, "Get the Linux build of %s in the place of this one.", adviser->diagnosis->name);
+        return;
+    }
+    Hint hint = file->node && S_ISREG(file->node->mode)
+                    ? reinstall_hint(adviser->diagnosis->attempt, file->node)
+                    : (Hint){0};
+    if (hint.summary)
+        VEC_PUSH(adviser->arena, *adviser->hints, hint);
+    else if (!adviser->repaired)
+        say(adviser, "Get %s again from where it came from: unpack, download or build it once more.",
+            file->path);
+    if (!hint.summary && family_of(adviser->diagnosis->name))
+        install_unless_repaired(adviser);
+}
+
+static void advise_architecture(Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    if (adviser->repaired)
+        return;
+    if (!has_slash(diagnosis->fault.name)) {
+        install(adviser);
+        return;
+    }
+
+    const ElfFile *elf = blocked_file(adviser)->elf;
+    const Process *process = diagnosis->attempt->process;
+    const Architecture *wanted =
+        process ? process->launch.glibc->architecture : diagnosis->attempt->inquiry->native;
+    say(adviser, "Get the build of %s for %s%s.", diagnosis->name, wanted->name,
+        elf->architecture == wanted ? " processors of this age" : "");
+    if (elf->architecture && elf->architecture != wanted &&
+        inquiry_can_run(diagnosis->attempt->inquiry, elf->architecture) &&
+        !diagnosis->attempt->inquiry->question.program) {
+        Hint *hint = say(adviser, "If it is meant for a program of its own architecture, ask about that.");
+        hint_add_inspection(
+            adviser->arena, hint,
+            STRINGS("gpulibctl", "why", "--arch", elf->architecture->name,
+                    host_absolute(adviser->host, diagnosis->attempt->inquiry->question.name)));
+    }
+}
+
+static void advise_permission(Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    if (blocked_file(adviser)->elf && adviser->repaired)
+        return;
+    VEC_INSERT(adviser->arena, *adviser->hints, 0, permission_hint(diagnosis));
+    if (diagnosis->blocker->directory && !host_entry(adviser->host, blocked_file(adviser)->path))
+        install_unless_repaired(adviser);
+}
+
+static void advise_noexec(Adviser *adviser) {
+    const Library *file = blocked_file(adviser);
+    const Mount *mount = host_mount_of(adviser->host, file->node->path);
+    if (!adviser->repaired)
+        say(adviser, "Put the file on another file system, such as your home directory. If a program unpacks "
+                     "it there, "
+                     "point that program elsewhere: TMPDIR for most, -Djava.io.tmpdir for Java.");
+    if (mount && host_resolve(adviser->host, file->node->path).root_only) {
+        Hint *hint = say(adviser,
+                         "Allow code on %s, if its noexec is not meant. Change /etc/fstab too, or this ends "
+                         "at the next boot.",
+                         mount->point);
+        hint->needs_root = true;
+        hint_add_command(adviser->arena, hint, STRINGS("mount", "-o", "remount,exec", mount->point));
+    }
+}
+
+static void advise_executable_stack(Adviser *adviser) {
+    const Library *file = &adviser->diagnosis->fault.suspect->library;
+    Hint *hint = say(adviser,
+                     "Update %s to a build linked with -z noexecstack, or clear the flag with patchelf 0.18 "
+                     "or later. Few libraries need it.",
+                     file->node->name);
+    bool mine = file->node->uid == host_options(adviser->host)->caller && !file->resolution.root_only;
+    hint->needs_root = file->resolution.root_only;
+    if ((mine && !file->resolution.exposed) || hint->needs_root)
+        hint_add_command(adviser->arena, hint, STRINGS("patchelf", "--clear-execstack", file->node->path));
+}
+
+static void advise_static_tls(Adviser *adviser) {
+    say(adviser, "Link the program against %s, or rebuild that with -ftls-model=global-dynamic.",
+        adviser->diagnosis->name);
+}
+
+/* The loaded library that a function of this name belongs in, or NULL. */
+static const Object *home_of_symbol(const Diagnosis *diagnosis, const char *symbol) {
+    static const struct {
+        const char *symbols;
+        const char *library;
+    } homes[] = {
+        {"cuda[A-Z]*", "libcudart.so*"},  {"__cuda[A-Z]*", "libcudart.so*"}, {"cu[A-Z]*", "libcuda.so*"},
+        {"cublasLt*", "libcublasLt.so*"}, {"cublas*", "libcublas.so*"},      {"cudnn*", "libcudnn.so*"},
+        {"cufft*", "libcufft.so*"},       {"curand*", "libcurand.so*"},      {"cusolver*", "libcusolver.so*"},
+        {"cusparse*", "libcusparse.so*"}, {"nccl*", "libnccl.so*"},          {"nvml*", "libnvidia-ml.so*"},
+        {"nvrtc*", "libnvrtc.so*"},       {"cl[A-Z]*", "libOpenCL.so*"},     {"vk[A-Z]*", "libvulkan.so*"},
+        {"hip[A-Z]*", "libamdhip64.so*"},
+    };
+    FOR_ROWS (row, homes) {
+        if (!matches_any(symbol, STRINGS(row->symbols)))
+            continue;
+        FOR_EACH (need, diagnosis->fault.victim->needs)
+            if (matches_any(need->name, STRINGS(row->library)))
+                return need->object;
+        break;
+    }
+    return NULL;
+}
+
+static void advise_unknown_provider(Adviser *adviser, const char *victim, const char *symbol) {
+    const Attempt *attempt = adviser->diagnosis->attempt;
+    const Object *home = home_of_symbol(adviser->diagnosis, symbol);
+    bool host_is_known = attempt->inquiry->question.program || !attempt->load.root;
+    if (home)
+        say(adviser,
+            "%s belongs in %s, so %s is older than the one that %s was built with. Install that release or a "
+            "later "
+            "one, or build %s again here.",
+            symbol, object_name(home), home->library.node->path, victim, victim);
+    else
+        say(adviser,
+            "Use the versions of its libraries that %s was built with, or link it against the library that "
+            "defines %s.%s",
+            victim, symbol,
+            host_is_known ? "" : " If the program that loads it defines that, name the program with --for.");
+}
+
+static void advise_binding(Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    const char *victim = path_basename(object_name(diagnosis->fault.victim));
+    Strings symbols = diagnosis->fault.symbols;
+    const char *release = symbols.n > 0 ? cuda_release_of_symbol(adviser->arena, symbols.items[0]) : NULL;
+    if (diagnosis->supplier)
+        say(adviser, "Link %s against %s.", victim, path_basename(diagnosis->supplier));
+    if (adviser->repaired)
+        return;
+
+    if (!diagnosis->fault.suspect)
+        advise_unknown_provider(adviser, victim, symbols.items[0]);
+    else if (matches_any(diagnosis->name, STRINGS("libc.so.6", "libm.so.6", "ld-linux*")))
+        say(adviser,
+            "Get a build of %s for this system, build it here, or run it in a container of a newer "
+            "distribution. "
+            "Do not replace glibc.",
+            victim);
+    else if (release)
+        say(adviser, "Put the %s of CUDA %s or later in the place of this one.", diagnosis->name, release);
+    else
+        say(adviser,
+            "Install a newer %s, from the release that %s was built with; or get a build of %s for the one "
+            "that is here.",
+            diagnosis->name, victim, victim);
+
+    if (diagnosis->fault.suspect && cuda_majors_of(diagnosis->name).oldest) {
+        Hints hints = install_hints(diagnosis->attempt, adviser->names);
+        FOR_EACH (hint, hints)
+            if (!hint.needs_root && diagnosis->blocker && diagnosis->blocker->source > SOURCE_RPATH)
+                VEC_PUSH(adviser->arena, *adviser->hints, hint);
+    }
+}
+
+static void advise_stub(Adviser *adviser) {
+    if (adviser->repaired)
+        return;
+    if (has_slash(adviser->diagnosis->fault.name))
+        say(adviser, "Use this file for linking only. At run time, let the loader find %s by its name.",
+            library_name(blocked_file(adviser)));
+    else
+        install(adviser);
+}
+
+static void advise_mixed(Adviser *adviser) {
+    if (!adviser->repaired)
+        say(adviser, "Remove all but one release of %s, and install that one whole.",
+            family_of(adviser->diagnosis->name)->title);
+}
+
+static void advise_mismatch(Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    const Machine *machine = inquiry_machine(diagnosis->attempt->inquiry);
+    if (adviser->repaired)
+        return;
+    if (machine->container || machine->wsl) {
+        say(adviser, "Remove the NVIDIA driver packages from this %s. The driver must come from %s alone.",
+            machine->container ? "image" : "WSL distribution",
+            machine->container ? "the host (docker run --gpus all)" : "Windows");
+        return;
+    }
+    Checkup checkup = checkup_begin(diagnosis->attempt->inquiry);
+    explain_version_mismatch(&checkup, adviser->finding,
+                             driver_version_of(adviser->host, &diagnosis->fault.suspect->library));
+}
+
+static void advise_newer_driver(Adviser *adviser) {
+    const Fault *fault = &adviser->diagnosis->fault;
+    unsigned major = cuda_majors_of(library_name(&fault->victim->library)).oldest;
+    unsigned supported = cuda_newest_major_for(driver_version_of(adviser->host, &fault->suspect->library));
+    bool container = inquiry_machine(adviser->diagnosis->attempt->inquiry)->container;
+
+    say(adviser, "Install NVIDIA driver %s or later%s.", cuda_oldest_driver(major),
+        container ? " on the host, not in the container" : "")
+        ->needs_root = true;
+    if (supported)
+        say(adviser, "Use a build of the program for CUDA %u, which this driver can run.", supported);
+}
+
+static void advise_no_gpu(Adviser *adviser) {
+    Strings others = inquiry_gpus(adviser->diagnosis->attempt->inquiry)->other_vendors;
+    say(adviser,
+        "Run this on a machine with an NVIDIA GPU (on a cluster, in a job that asks for one), or use a build "
+        "of the program for %s. "
+        "Installing the driver here would not help.",
+        others.n > 0 ? arena_printf(adviser->arena, "the %s GPU or the CPU",
+                                    strings_join(adviser->arena, others, " or "))
+                     : "the CPU");
+}
+
+static void advise_container(Adviser *adviser) {
+    const char *name = adviser->diagnosis->name;
+    bool video = matches_any(name, STRINGS("libnvcuvid*", "libnvidia-encode*", "libnvidia-opticalflow*"));
+    bool graphics = matches_any(name, STRINGS("lib*GL*_nvidia*", "libnvoptix*", "libnvidia-*gl*"));
+    const char *capability = video ? "video" : "graphics";
+
+    say(adviser,
+        "Create the container again with the GPU: `docker run --gpus all%s`, `podman run --device "
+        "nvidia.com/gpu=all`, "
+        "`apptainer run --nv`, or a nvidia.com/gpu limit in Kubernetes. Do not install a driver inside it.",
+        video || graphics
+            ? arena_printf(adviser->arena, " -e NVIDIA_DRIVER_CAPABILITIES=compute,utility,%s", capability)
+            : "");
+}
+
+static void (*const advisers[CAUSE_COUNT])(Adviser *) = {
+    [CAUSE_NOT_INSTALLED] = advise_not_installed,
+    [CAUSE_NOT_ON_SEARCH_PATH] = advise_search_path,
+    [CAUSE_DANGLING_SYMLINK] = install_unless_repaired,
+    [CAUSE_SYMLINK_LOOP] = install_unless_repaired,
+    [CAUSE_WRONG_VERSION] = install_unless_repaired,
+    [CAUSE_ENVIRONMENT_IGNORED] = advise_search_path,
+    [CAUSE_WRONG_ARCHITECTURE] = advise_architecture,
+    [CAUSE_INVALID_FILE] = advise_reinstall,
+    [CAUSE_PERMISSION_DENIED] = advise_permission,
+    [CAUSE_NOEXEC_MOUNT] = advise_noexec,
+    [CAUSE_EXECUTABLE_STACK] = advise_executable_stack,
+    [CAUSE_STATIC_TLS_EXHAUSTED] = advise_static_tls,
+    [CAUSE_UNDEFINED_SYMBOL] = advise_binding,
+    [CAUSE_MISSING_SYMBOL_VERSION] = advise_binding,
+    [CAUSE_STUB_LIBRARY] = advise_stub,
+    [CAUSE_MIXED_VERSIONS] = advise_mixed,
+    [CAUSE_DRIVER_VERSION_MISMATCH] = advise_mismatch,
+    [CAUSE_DRIVER_TOO_OLD] = advise_newer_driver,
+    [CAUSE_NO_GPU] = advise_no_gpu,
+    [CAUSE_CONTAINER_WITHOUT_DRIVER] = advise_container,
+};
+
+/* No change that we can vouch for works, as when the files belong to another user. */
+static void advise_by_hand(Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    if (diagnosis->good.n > 0)
+        say(adviser, "Have %s load %s: put that file where it looks first for %s.",
+            diagnosis->fault.victim ? path_basename(object_name(diagnosis->fault.victim)) : "the program",
+            diagnosis->good.items[0].candidate.library.path, diagnosis->name);
+    else
+        say(adviser, "Ask whoever installed %s to restore it.", diagnosis->fault.name);
+}
+
+/* No search led to it, so no change to the host would keep it out. */
+static bool holds_wrong_copy(const Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    return !adviser->repaired && diagnosis->good.n > 0 && diagnosis->fault.suspect &&
+           object_is_premapped(diagnosis->fault.suspect);
+}
+
+static void keep_unsimulated_hints(Adviser *adviser, Hints hints) {
+    /* An exact fix that cannot be simulated, such as a chmod, is still better than a way round. */
+    size_t position = adviser->diagnosis->cause == CAUSE_PERMISSION_DENIED ? 0 : adviser->hints->n;
+    FOR_EACH (hint, hints)
+        if (hint.needs_reboot || !can_be_simulated(hint.actions) ||
+            adviser->diagnosis->cause == CAUSE_NO_CODE_FOR_GPU)
+            VEC_INSERT(adviser->arena, *adviser->hints, position++, hint);
+}
+
+void add_advice(const Diagnosis *diagnosis, Strings names, Finding *finding) {
+    const Attempt *attempt = diagnosis->attempt;
+    Adviser adviser = {diagnosis, attempt->world.host, attempt->inquiry->arena, names,
+                       finding,   &finding->hints,     finding->hints.n > 0};
+    if (diagnosis->fault.finding)
+        keep_unsimulated_hints(&adviser, diagnosis->fault.finding->hints);
+    else if (holds_wrong_copy(&adviser))
+        say(&adviser,
+            "Start the program again. If it opens this file by its path, change that to %s in its settings.",
+            diagnosis->good.items[0].place <= PLACE_CONFIGURED
+                ? diagnosis->name
+                : diagnosis->good.items[0].candidate.library.path);
+    else if (diagnosis->fault.stage == STAGE_PRELOAD && !adviser.repaired)
+        say(&adviser, "Take %s out of LD_PRELOAD or /etc/ld.so.preload.", diagnosis->fault.name);
+    else if (diagnosis->fault.stage != STAGE_PRELOAD && advisers[diagnosis->cause])
+        advisers[diagnosis->cause](&adviser);
+    if (finding->hints.n == 0)
+        advise_by_hand(&adviser);
+}

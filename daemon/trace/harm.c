@@ -1,0 +1,216 @@
+/* Programs try many libraries that they can do without. These rules tell the failures that have hurt. */
+#include "base/path.h"
+#include "catalog/families.h"
+#include "repair/advice.h"
+#include "trace/parts.h"
+
+enum {
+    /* Among how many later processes to seek the program that this one has become. */
+    SUCCESSORS_MAX = 64,
+};
+
+/* A program that finds one vendor's way to the GPU needs no other's. */
+static const char *const ways_in[] = {"libcuda.so*",
+                                      "libcudart.so*",
+                                      "libnvidia-ml.so*",
+                                      "libOpenCL.so*",
+                                      "libvulkan.so*",
+                                      "libamdhip64.so*",
+                                      "libhsa-runtime64.so*",
+                                      "librocm_smi64.so*",
+                                      "libamd_smi.so*",
+                                      "libze_loader.so*",
+                                      "lib[mM]ali*.so*",
+                                      "libGLES_mali.so*",
+                                      NULL};
+
+/* Frameworks and the driver try these in case somebody profiles or debugs. */
+static const char *const tools[] = {"libcupti.so*",        "libnvToolsExt.so*", "libnvtx3interop.so*",
+                                    "libcudadebugger.so*", "libroctx64.so*",    NULL};
+
+/* Plugins and bindings that are in no family, and whose names give their purpose away. */
+static const char *const telling_names[] = {"*[cC][uU][dD][aA]*",
+                                            "*[gG][pP][uU]*",
+                                            "*[oO]pen[cC][lL]*",
+                                            "*[jJ][oO][cC][lL]*",
+                                            "*[jJ][cC]u*",
+                                            "*[vV]ulkan*",
+                                            "*rocm*",
+                                            "*[-_]hip[-_.]*",
+                                            "*tensorrt*",
+                                            "*sycl*",
+                                            NULL};
+
+bool has_gpu_library(Strings paths) {
+    FOR_EACH (path, paths)
+        if (family_of(path))
+            return true;
+    return false;
+}
+
+static size_t stem_length(const char *name) {
+    const char *extension = strstr(name, ".so");
+    return extension ? (size_t)(extension - name) : strlen(name);
+}
+
+bool is_same_library(const char *a, const char *b) {
+    a = path_basename(a);
+    b = path_basename(b);
+    return stem_length(a) == stem_length(b) && strncmp(a, b, stem_length(a)) == 0;
+}
+
+bool is_loaded(const TracedOpen *open) {
+    return open->outcome == OPEN_LOADED || open->outcome == OPEN_CLOSED;
+}
+
+static const char *find_library(Strings paths, const char *name) {
+    FOR_EACH (path, paths)
+        if (is_same_library(path, name))
+            return path;
+    return NULL;
+}
+
+/* The JVM's own lie above its libjvm.so. */
+bool is_jni(const TracedOpen *open) {
+    if (!open->opener || !streq(path_basename(open->opener), "libjvm.so") || !has_slash(open->name))
+        return false;
+    size_t length = (size_t)(path_basename(open->name) - open->name);
+    return !is_loaded(open) || strncmp(open->name, open->opener, length) != 0;
+}
+
+static bool has_same_major(const char *a, const char *b) {
+    const char *first = strstr(path_basename(a), ".so.");
+    const char *second = strstr(path_basename(b), ".so.");
+    return !first || !second ||
+           leading_number(first + strlen(".so.")) == leading_number(second + strlen(".so."));
+}
+
+/* What somebody else has loaded before is no help, and nor is another package's module of the same file name.
+ */
+static bool is_content_with_earlier(const TracedOpen *open, const TracedOpen *earlier) {
+    if (open->outcome != OPEN_NOT_MAPPED || (has_slash(open->name) && !family_of(open->name)))
+        return false;
+    return !earlier || streq_ptr(earlier->opener, open->opener) || ends_with(open->name, ".so");
+}
+
+/* The path under which the process had that library before it tried this name, or NULL. */
+static const char *had_already(const TracedProcess *process, const TracedOpen *open) {
+    const char *path = is_content_with_earlier(open, NULL) ? find_library(process->mapped, open->name) : NULL;
+    for (const TracedOpen *earlier = process->opens.items; earlier < open; earlier++)
+        if (is_loaded(earlier) && is_content_with_earlier(open, earlier) &&
+            !(path && has_same_major(path, open->name)))
+            path = find_library(earlier->mapped, open->name) ?: path;
+    return path;
+}
+
+/* The same for what it loaded after that call; with NULL, at any time. */
+static const char *got_later(const TracedProcess *process, const TracedOpen *after, const char *name) {
+    const char *path = after ? NULL : find_library(process->mapped, name);
+    for (size_t i = after ? (size_t)(after - process->opens.items) + 1 : 0; i < process->opens.n && !path;
+         i++)
+        path =
+            is_loaded(&process->opens.items[i]) ? find_library(process->opens.items[i].mapped, name) : NULL;
+    return path;
+}
+
+/* A launcher may mend its environment and execute itself again. */
+bool was_replaced(const Trace *trace, const TracedProcess *process, const TracedOpen *open,
+                  const char *name) {
+    const char *earlier = open ? had_already(process, open) : NULL;
+    if ((earlier && has_same_major(earlier, name)) || got_later(process, open, name))
+        return true;
+    size_t next = (size_t)(process - trace->processes.items) + 1;
+    for (size_t i = next; i < MIN(trace->processes.n, next + SUCCESSORS_MAX); i++) {
+        const TracedProcess *later = &trace->processes.items[i];
+        if (later->pid == process->pid && later->started && got_later(later, NULL, name))
+            return true;
+    }
+    return false;
+}
+
+static bool is_telling(const Suspect *suspect) {
+    return suspect->fate == FATE_NOT_ON_JAVA_PATH || (suspect->open && is_jni(suspect->open)) ||
+           matches_any(path_basename(suspect->name), telling_names);
+}
+
+static bool was_last_straw(const TracedRun *run, const Suspect *suspect) {
+    return run->failed && (!suspect->open || suspect->open == &VEC_LAST(suspect->process->opens));
+}
+
+bool may_have_died_of_symbol(const TracedRun *run, const TracedProcess *process) {
+    return run->failed && !run->signalled && !process->ended;
+}
+
+bool may_have_hurt(const TracedRun *run, const Suspect *suspect) {
+    /* What a plugin needs is not known before it is read. */
+    return family_of(suspect->name) || is_telling(suspect) || was_last_straw(run, suspect) ||
+           !suspect->open || suspect->open->outcome == OPEN_DROPPED;
+}
+
+static bool is_about_gpus(const Suspect *suspect, const Answer *answer) {
+    bool is = family_of(suspect->name) || answer->gpu_vendor;
+    FOR_EACH (dependency, answer->dependencies)
+        is |= family_of(dependency.name) != NULL;
+    return is;
+}
+
+static bool found_another_way_in(const TracedProcess *process, const char *name) {
+    if (!matches_any(path_basename(name), ways_in) || !family_of(name))
+        return false;
+    FOR_EACH (open, process->opens)
+        FOR_EACH (path, open.mapped)
+            if (is_loaded(&open) && matches_any(path_basename(path), ways_in) && family_of(path) &&
+                !streq(family_of(path)->vendor, family_of(name)->vendor))
+                return true;
+    return false;
+}
+
+/* As when a backend for CUDA 13 gives way to the one for CUDA 12. */
+static bool gave_way(const Suspect *suspect, const char *culprit) {
+    const TracedOpen *last = &VEC_LAST(suspect->process->opens);
+    for (const TracedOpen *later = suspect->open; later <= last; later++)
+        if (is_loaded(later) && streq_ptr(later->opener, suspect->open->opener) &&
+            find_library(later->mapped, culprit))
+            return true;
+    return false;
+}
+
+/* A vendor's library tries optional parts. The ones that it needs are checked with the library itself. */
+static bool is_optional_part(const TracedOpen *open) {
+    return open->opener && family_of(open->opener) && !streq(path_basename(open->name), "libcuda.so.1");
+}
+
+/* As when a script, or a launcher with a child for each try, goes through a library's names. */
+static bool another_name_worked(const Trace *trace, const Suspect *suspect) {
+    size_t next = (size_t)(suspect->process - trace->processes.items) + 1;
+    for (size_t i = next; i < MIN(trace->processes.n, next + SUCCESSORS_MAX); i++) {
+        const TracedProcess *later = &trace->processes.items[i];
+        const char *path = later->started ? got_later(later, NULL, suspect->name) : NULL;
+        if (path && !streq(path_basename(path), path_basename(suspect->name)))
+            return true;
+    }
+    return false;
+}
+
+static bool could_do_without(const TracedRun *run, const Suspect *suspect, const Finding *finding) {
+    if (matches_any(path_basename(suspect->open->name), tools) && !was_last_straw(run, suspect))
+        return true;
+    if (!run->failed &&
+        (had_already(suspect->process, suspect->open) || another_name_worked(&run->trace, suspect)))
+        return true;
+    const char *culprit = finding->library ? finding->library : suspect->name;
+    return gave_way(suspect, culprit) ||
+           (cause_has(finding->cause, TRAIT_NEEDS_INSTALL) &&
+            (is_optional_part(suspect->open) || found_another_way_in(suspect->process, culprit)));
+}
+
+bool has_hurt(const TracedRun *run, const Suspect *suspect, const Answer *answer, const Finding *finding) {
+    if (suspect->fate == FATE_FAILED && suspect->open && could_do_without(run, suspect, finding))
+        return false;
+    if (suspect->fate == FATE_LOADED || is_about_gpus(suspect, answer))
+        return true;
+
+    bool is_a_file = suspect->open ? suspect->open->outcome == OPEN_DROPPED : !suspect->java_path;
+    bool is_absent = !is_a_file && cause_has(finding->cause, TRAIT_NEEDS_INSTALL);
+    return is_telling(suspect) ? run->failed || !is_absent : was_last_straw(run, suspect) && !is_absent;
+}
