@@ -83,7 +83,7 @@ subdir('daemon')
 subdir('client')
 subdir('client/completion')
 subdir('client/editors')
-subdir('client/watcher')
+subdir('client/tracer')
 subdir('units')
 subdir('docs')
 
@@ -98,7 +98,7 @@ gpulibd = executable(
 gpulibctl = executable(
   'gpulibctl',
   client_sources,
-  watcher_images,
+  tracer_images,
   'client/completion/complete.c',
   static_client ? 'client/static/accounts.c' : [],
   link_with: common,

@@ -105,7 +105,7 @@ static const Command commands[] = {
     {"history", ask_the_service, GPULIB_INTERFACE ".History", "name", TAKES_SINCE, show_history, always_fine},
     {"watch", follow, GPULIB_INTERFACE ".Watch", NULL, 0, show_news, always_fine, .streams = true},
     {"status", ask_either, GPULIB_INTERFACE ".Status", NULL, 0, show_status, always_fine},
-    {"report", write_report, NULL, "name", ANY_VIEW, NULL, status_of_answer},
+    {"report", write_report, PRIVATE_INTERFACE ".Report", "name", ANY_VIEW, NULL, status_of_answer},
     {"clear", clear_faults, NULL, "device"},
     {"complete", print_completions, NULL, "kind"},
 };

@@ -1,7 +1,6 @@
 #include "explain.h"
 
 #include "answer/cause.h"
-#include "answer/error-codes.h"
 #include "base/log.h"
 #include "base/varlink.h"
 #include "manual.h"
@@ -72,25 +71,10 @@ static json_object *ask_about_text(Arena *arena, const Arguments *arguments, con
     return ask(arena, request);
 }
 
-/* A bare number is the error of the first API that has it. */
 static json_object *ask_about_number(Arena *arena, const Arguments *arguments, const char *number) {
-    static const struct {
-        const char *name;
-        const ErrorTable *table;
-    } apis[] = {{"CUDA", &cuda_error_table}, {"NVML", &nvml_error_table}, {"OpenCL", &opencl_error_table}};
-    int code = (int)strtol(number, NULL, 10);
-    FOR_ROWS (api, apis) {
-        const ErrorCode *error = error_by_code(api->table, code);
-        const char *title = arena_printf(arena, "%s error %d", api->name, code);
-        if (error->symptom != SYMPTOM_NONE)
-            return ask_about_text(arena, arguments, title);
-        if (error->code != 0)
-            return manual_reply(
-                title, arena_printf(arena, "It means: %s.\n%s", error->meaning,
-                                    error->advice
-                                        ?: "It does not point at a library or the driver's installation."));
-    }
-    return ask_about_text(arena, arguments, number);
+    _cleanup_(json_putp) json_object *request =
+        request_for(arena, arguments, PRIVATE_INTERFACE ".ExplainNumber", number);
+    return ask_private_instance(arena, request, -1);
 }
 
 static bool is_error_number(const char *word) {

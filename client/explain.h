@@ -2,8 +2,6 @@
 #pragma once
 
 #include "arguments.h"
-#include "terminal.h"
 
 /* Returns the exit status. */
 int perform_explain(const Arguments *arguments);
-void show_explanation(Terminal *terminal, const Arguments *arguments, json_object *reply);

@@ -21,7 +21,6 @@ client_sources = files(
   'show-list.c',
   'show-probe.c',
   'show-run.c',
-  'show-search.c',
   'show-status.c',
   'terminal.c',
   'text-files.c',

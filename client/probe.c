@@ -67,57 +67,25 @@ static json_object *ask_why(Arena *arena, const char *library, json_object *cont
     return ask(arena, request);
 }
 
-static bool is_stub_error(json_object *finding) {
-    return json_member_is(finding, "code", "stub-library") && json_member_is(finding, "severity", "error");
-}
-
-static bool has_stub_error(json_object *findings) {
-    FOR_JSON (finding, findings)
-        if (is_stub_error(finding.value))
-            return true;
-    return false;
-}
-
-static void append_all(json_object *to, json_object *from) {
-    FOR_JSON (entry, from)
-        json_object_array_add(to, json_object_get(entry.value));
-}
-
-/* Errors go first, as the likely cause. Where both name a stub, the one with the checked repair stays. */
-static void merge_findings(json_object *result, json_object *causes) {
-    _cleanup_(json_putp) json_object *own = json_object_get(json_member(result, "findings"));
-    json_object *merged = json_set_array(result, "findings");
-    FOR_JSON (cause, causes)
-        if (json_member_is(cause.value, "severity", "error"))
-            json_object_array_add(merged, json_object_get(cause.value));
-    FOR_JSON (finding, own)
-        if (!is_stub_error(finding.value) || !has_stub_error(causes))
-            json_object_array_add(merged, json_object_get(finding.value));
-    FOR_JSON (cause, causes)
-        if (!json_member_is(cause.value, "severity", "error"))
-            json_object_array_add(merged, json_object_get(cause.value));
-}
-
+/* What the probe saw is worth showing even if nothing explains it. */
 static void add_diagnosis(Arena *arena, json_object *result, json_object *context) {
-    Strings libraries = {0};
-    FOR_JSON (finding, json_member(result, "findings")) {
-        const char *library = json_member_bytes(arena, finding.value, "library");
-        if (library)
-            strings_add(arena, &libraries, library);
-    }
+    json_object *parameters = json_object_new_object();
+    json_object_object_add(parameters, "findings", json_object_get(json_member(result, "findings")));
+    json_object_object_add(parameters, "context", json_object_get(context));
+    _cleanup_(json_putp) json_object *request = varlink_call(PRIVATE_INTERFACE ".DiagnoseProbe", parameters);
+    _cleanup_(json_putp) json_object *reply = ask_private_instance(arena, request, -1);
 
-    _cleanup_(json_putp) json_object *causes = json_object_new_array();
-    FOR_EACH (library, libraries) {
-        _cleanup_(json_putp) json_object *reply = ask_why(arena, library, context);
-        json_object *findings = json_member(json_member(reply, "parameters"), "findings");
-        append_all(causes, findings);
-        if (!findings) {
-            json_object *entry = json_append_object(json_member(result, "unchecked"));
-            json_set_string(entry, "what", arena_printf(arena, "why %s fails", library));
-            json_set_string(entry, "reason", "gpulibd gave no answer");
-        }
+    json_object *diagnosis = json_member(reply, "parameters");
+    json_object *unchecked = json_member(result, "unchecked");
+    if (!json_member(diagnosis, "findings")) {
+        json_object *entry = json_append_object(unchecked);
+        json_set_string(entry, "what", "the cause");
+        json_set_string(entry, "reason", "gpulibd gave no answer");
+        return;
     }
-    merge_findings(result, causes);
+    json_object_object_add(result, "findings", json_object_get(json_member(diagnosis, "findings")));
+    FOR_JSON (entry, json_member(diagnosis, "unchecked"))
+        json_object_array_add(unchecked, json_object_get(entry.value));
 }
 
 /* What keeps it from starting, such as a broken libc on LD_LIBRARY_PATH, stops every other program too. */
@@ -136,6 +104,7 @@ json_object *ask_probe(Arena *arena, json_object *context) {
     json_object *result = run_probe(arena, path);
     if (!result)
         return ask_why_not_started(arena, path, context);
-    add_diagnosis(arena, result, context);
+    if (json_length(json_member(result, "findings")) > 0)
+        add_diagnosis(arena, result, context);
     return varlink_reply(result);
 }

@@ -128,9 +128,6 @@ static void add_word(Arena *arena, PrivateNames names, const char *word, Buffer 
 }
 
 const char *redact(Arena *arena, PrivateNames names, const char *text) {
-    if (starts_with(text, "usermod "))
-        return arena_printf(arena, "%.*s USER", (int)(strrchr(text, ' ') - text), text);
-
     Buffer out = {0};
     while (*text) {
         size_t length = word_length(text);

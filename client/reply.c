@@ -41,18 +41,6 @@ int status_of_answer(json_object *reply) {
     return json_member_is(reply, "verdict", "unknown") ? EXIT_NO_ANSWER : EXIT_FINE;
 }
 
-/* A warning that the configuration has made blocking counts as an error. */
-static void keep_blocking_findings(json_object *reply) {
-    json_object *kept = json_object_new_array();
-    FOR_JSON (finding, json_member(reply, "findings")) {
-        if (json_member_is_true(finding.value, "blocking")) {
-            json_set_string(finding.value, "severity", "error");
-            json_object_array_add(kept, json_object_get(finding.value));
-        }
-    }
-    json_object_object_add(reply, "findings", kept);
-}
-
 int present_no_answer(const Arguments *arguments) {
     _cleanup_(arena_done) Arena arena = {0};
     return arguments->format ? arguments->format->show_no_answer(&arena, log_last_error()) : EXIT_NO_ANSWER;
@@ -69,8 +57,6 @@ int present(const Arguments *arguments, json_object *reply) {
         explain_error(&terminal, reply);
         return present_no_answer(arguments);
     }
-    if (arguments->blocking_only)
-        keep_blocking_findings(parameters);
     if (arguments->format)
         return arguments->format->show(&arena, parameters);
 

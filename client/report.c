@@ -1,5 +1,6 @@
 #include "report.h"
 
+#include "base/escape.h"
 #include "base/varlink.h"
 #include "commands.h"
 #include "config.h"
@@ -17,7 +18,6 @@ typedef struct Report {
     Terminal terminal;
     PrivateNames names;
     Buffer text;
-    Strings told; /* the summaries of the findings so far */
 } Report;
 
 _printf_(2, 3) static void add(Report *report, const char *format, ...) {
@@ -70,6 +70,22 @@ static void add_system(Report *report, json_object *doctor) {
     add(report, "| toolkits | | %s |\n", joined(report, json_member(system, "toolkits"), "; "));
 }
 
+/* An account's name may be a common word, which redact() leaves alone. The action says which word it is. */
+static const char *command_without_user(const Report *report, json_object *action) {
+    json_object *argv = json_member(action, "argv");
+    Strings words = {0};
+    size_t place = SIZE_MAX;
+    FOR_JSON (word, argv) {
+        if (json_object_equal(word.value, json_member(action, "user")))
+            place = words.n; /* the last, since a group of the same name comes first */
+        VEC_PUSH(report->arena, words,
+                 shell_quote(report->arena, wire_unescape(report->arena, json_text(word.value) ?: "") ?: ""));
+    }
+    if (place < words.n)
+        words.items[place] = "USER";
+    return strings_join(report->arena, words, " ");
+}
+
 static void add_hint(Report *report, json_object *hint) {
     add(report, "\n%s%s%s: %s\n", json_member_is_true(hint, "needs_root") ? "As root" : "As the user",
         json_member_is(hint, "run_in", "target") ? ", inside the examined system" : "",
@@ -78,7 +94,12 @@ static void add_hint(Report *report, json_object *hint) {
     /* No text can end an indented block, as it could a fenced one. */
     Strings stand_ins = {0};
     FOR_JSON (command, json_member(hint, "commands")) {
-        const char *line = plain(report, command.value);
+        json_object *actions = json_member(hint, "actions");
+        json_object *action = command.next <= json_length(actions)
+                                  ? json_object_array_get_idx(actions, command.next - 1)
+                                  : NULL;
+        const char *line =
+            json_member(action, "user") ? command_without_user(report, action) : plain(report, command.value);
         add(report, "%s    %s\n", command.next == 1 ? "\n" : "", line);
         FOR_STRINGS (word, STRINGS("USER", "HOST", "UUID"))
             if (strstr(line, word) && !streq(line, shown(&report->terminal, command.value)))
@@ -91,11 +112,8 @@ static void add_hint(Report *report, json_object *hint) {
 
 static void add_findings(Report *report, json_object *answer) {
     FOR_JSON (finding, json_member(answer, "findings")) {
-        const char *summary = member(report, finding.value, "summary");
-        if (!strings_add(report->arena, &report->told, summary))
-            continue;
         add(report, "\n### %s: %s\n\n%s\n", member(report, finding.value, "severity"),
-            member(report, finding.value, "code"), summary);
+            member(report, finding.value, "code"), member(report, finding.value, "summary"));
         if (json_member_is(finding.value, "severity", "note"))
             continue;
         FOR_JSON (line, json_member(finding.value, "evidence"))
@@ -136,7 +154,9 @@ static void add_libraries(Report *report, json_object *libraries) {
         add(report, "\n`gpulibctl list` shows %zu more.\n", n_shown - LIBRARIES_SHOWN_MAX);
 }
 
-static const char *compose(Arena *arena, json_object *doctor, json_object *list, json_object *why) {
+static const char *compose(Arena *arena, json_object *answers, json_object *list) {
+    json_object *doctor = json_member(answers, "doctor");
+    json_object *why = json_member(answers, "why");
     Report report = {arena, terminal_detect(arena), private_names(arena)};
     add(&report, "# GPU report\n\n");
     add_system(&report, doctor);
@@ -144,9 +164,8 @@ static const char *compose(Arena *arena, json_object *doctor, json_object *list,
     if (why)
         add(&report, "\nVerdict for %s: %s.\n", member(&report, why, "query"),
             member(&report, why, "verdict"));
-    add_findings(&report, why);
-    add_findings(&report, doctor);
-    if (report.told.n == 0)
+    add_findings(&report, answers);
+    if (json_length(json_member(answers, "findings")) == 0)
         add(&report, "\n%s\n",
             json_length(json_member(doctor, "areas")) > 0 ? "No fault was found."
                                                           : "Nothing could be checked.");
@@ -160,31 +179,40 @@ static const char *compose(Arena *arena, json_object *doctor, json_object *list,
     return buffer_text(&report.text);
 }
 
-/* The reply's parameters, or NULL after saying why there are none. */
-static json_object *ask_as(Arena *arena, Arguments arguments, const char *command, const char *operand) {
-    arguments.command = command_by_name(command);
-    arguments.operand = operand;
+/* The reply's parameters, or NULL after saying why there are none. Takes over the reply. */
+static json_object *parameters_of(const Arguments *arguments, json_object *reply) {
+    json_object *parameters =
+        json_member(reply, "error") ? NULL : json_object_get(json_member(reply, "parameters"));
+    if (!parameters)
+        present(arguments, reply);
+    json_object_put(reply);
+    return parameters;
+}
+
+static json_object *ask_for_answers(Arena *arena, const Arguments *arguments) {
+    _cleanup_(json_putp) json_object *request = build_request(arena, arguments);
+    return parameters_of(arguments, ask_private_instance(arena, request, -1));
+}
+
+static json_object *ask_for_list(Arena *arena, Arguments arguments) {
+    arguments.command = command_by_name("list");
+    arguments.operand = NULL;
     _cleanup_(json_putp) json_object *request = build_request(arena, &arguments);
-    _cleanup_(json_putp) json_object *reply = ask(arena, request);
-    if (json_member(reply, "parameters") && !json_member(reply, "error"))
-        return json_object_get(json_member(reply, "parameters"));
-    present(&arguments, reply);
-    return NULL;
+    return parameters_of(&arguments, ask(arena, request));
 }
 
 int write_report(const Arguments *arguments) {
     _cleanup_(arena_done) Arena arena = {0};
-    _cleanup_(json_putp) json_object *doctor = ask_as(&arena, *arguments, "doctor", NULL);
-    _cleanup_(json_putp) json_object *list = doctor ? ask_as(&arena, *arguments, "list", NULL) : NULL;
-    _cleanup_(json_putp) json_object *why =
-        list && arguments->operand ? ask_as(&arena, *arguments, "why", arguments->operand) : NULL;
-    if (!list || (arguments->operand && !why))
+    _cleanup_(json_putp) json_object *answers = ask_for_answers(&arena, arguments);
+    _cleanup_(json_putp) json_object *list = answers ? ask_for_list(&arena, *arguments) : NULL;
+    if (!list)
         return EXIT_NO_ANSWER;
 
-    const char *text = compose(&arena, doctor, list, why);
+    const char *text = compose(&arena, answers, list);
     _cleanup_(json_putp) json_object *document = json_object_new_object();
     json_object_object_add(document, "markdown", json_object_new_string(text));
     fputs(arguments->json ? arena_printf(&arena, "%s\n", json_format(document)) : text, stdout);
-    return arguments->command->exit_status(doctor) == EXIT_FAULT ? EXIT_FAULT
-                                                                 : arguments->command->exit_status(why);
+    return status_of_answer(json_member(answers, "doctor")) == EXIT_FAULT
+               ? EXIT_FAULT
+               : status_of_answer(json_member(answers, "why"));
 }

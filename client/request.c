@@ -51,6 +51,8 @@ json_object *build_request(Arena *arena, const Arguments *arguments) {
         describe_no_caller(arena, json_set_object(parameters, "context"));
     else if (command->takes & TAKES_ARCHITECTURE)
         describe_context(arena, arguments, json_set_object(parameters, "context"));
+    if (arguments->blocking_only)
+        json_set_boolean(parameters, "blocking_only", true);
     if (arguments->has_since) {
         json_set_integer(parameters, "since", arguments->since);
         json_set_integer(parameters, "limit", HISTORY_EVENTS_MAX);

@@ -38,11 +38,10 @@ static sigset_t set_of(const int *signals, size_t n) {
     return set;
 }
 
-static void become_command(const Run *run, const char *watcher) {
+static void become_command(const Run *run, const char *tracer) {
     const char *others = getenv("LD_AUDIT");
-    if (watcher)
-        setenv("LD_AUDIT", is_empty(others) ? watcher : arena_printf(run->arena, "%s:%s", watcher, others),
-               1);
+    if (tracer)
+        setenv("LD_AUDIT", is_empty(others) ? tracer : arena_printf(run->arena, "%s:%s", tracer, others), 1);
     if (run->output_to_stderr)
         dup2(STDERR_FILENO, STDOUT_FILENO);
 
@@ -57,14 +56,14 @@ static pid_t start_command(Run *run) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
-    const char *watcher = run_place_add_watcher(run->arena, &run->place);
+    const char *tracer = run_place_add_tracer(run->arena, &run->place);
     /* While that signal is ignored, nobody can wait for a child. */
     void (*inherited)(int) = signal(SIGCHLD, SIG_DFL);
 
     pid_t pid = fork();
     if (pid == 0) {
         signal(SIGCHLD, inherited);
-        become_command(run, watcher);
+        become_command(run, tracer);
         _exit(write(ends[1], &(int){errno}, sizeof(int)) < 0);
     }
     int error = pid < 0 ? errno : 0;
@@ -173,7 +172,7 @@ static int run_keeper(Run *run, Ending *ret) {
     return r;
 }
 
-int run_watched(Arena *arena, Strings words, bool output_to_stderr, Ending *ret, int *ret_trace) {
+int run_traced(Arena *arena, Strings words, bool output_to_stderr, Ending *ret, int *ret_trace) {
     Run run = {arena, words, output_to_stderr};
     sigset_t all;
     sigfillset(&all);

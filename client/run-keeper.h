@@ -1,4 +1,4 @@
-/* Running a command under the watcher, with the streams, descriptors and signals that it would have had. */
+/* Running a command under the tracer, with the streams, descriptors and signals that it would have had. */
 #pragma once
 
 #include "base/vec.h"
@@ -10,4 +10,4 @@ typedef struct Ending {
 } Ending;
 
 /* Returns 0 or a negative errno. *ret_trace is a descriptor, or -1 if there was no place for a trace. */
-int run_watched(Arena *arena, Strings words, bool output_to_stderr, Ending *ret, int *ret_trace);
+int run_traced(Arena *arena, Strings words, bool output_to_stderr, Ending *ret, int *ret_trace);

@@ -16,15 +16,15 @@
 
 enum {
     TRACE_BYTES_MIN = 64 << 10,
-    PARENT_BYTES_MAX = WATCHER_PATH_MAX - 64,
+    PARENT_BYTES_MAX = TRACER_PATH_MAX - 64,
 };
 
 /* One that is only a 0 could not be built. */
-static const unsigned char native_watcher[] = {
-#include "client/watcher/watcher-native.h"
+static const unsigned char native_tracer[] = {
+#include "client/tracer/tracer-native.h"
     0};
-static const unsigned char i386_watcher[] = {
-#include "client/watcher/watcher-i386.h"
+static const unsigned char i386_tracer[] = {
+#include "client/tracer/tracer-i386.h"
     0};
 
 /* Its blocks are allocated now, since a process that touched a hole on a full disk would be killed. */
@@ -61,9 +61,9 @@ RunPlace run_place_make(Arena *arena) {
     return (RunPlace){.trace = -1};
 }
 
-static WatcherSettings settings_for(const RunPlace *place, bool by_platform) {
-    WatcherSettings settings = {.mark = WATCHER_SETTINGS_MARK};
-    snprintf(settings.library, sizeof(settings.library), "%s/%s" WATCHER_FILE_NAME, place->directory,
+static TracerSettings settings_for(const RunPlace *place, bool by_platform) {
+    TracerSettings settings = {.mark = TRACER_SETTINGS_MARK};
+    snprintf(settings.library, sizeof(settings.library), "%s/%s" TRACER_FILE_NAME, place->directory,
              by_platform ? "$PLATFORM/" : "");
     snprintf(settings.trace, sizeof(settings.trace), "%s/" TRACE_NAME, place->directory);
 
@@ -84,55 +84,55 @@ static int create_mappable(Arena *arena, const RunPlace *place, const char *path
 
     /* /proc may belong to another pid namespace than we do. */
     char pid[32] = "";
-    int kept = readlink("/proc/self", pid, sizeof(pid) - 1) > 0 ? memfd_create("watcher", MFD_CLOEXEC) : -1;
+    int kept = readlink("/proc/self", pid, sizeof(pid) - 1) > 0 ? memfd_create("tracer", MFD_CLOEXEC) : -1;
     if (kept < 0 || symlink(arena_printf(arena, "/proc/%s/fd/%d", pid, kept), path) < 0)
         return -1;
     return fcntl(kept, F_DUPFD_CLOEXEC, 0);
 }
 
-static bool write_watcher(Arena *arena, RunPlace *place, const char *directory, Span image,
-                          const WatcherSettings *settings) {
+static bool write_tracer(Arena *arena, RunPlace *place, const char *directory, Span image,
+                         const TracerSettings *settings) {
     unsigned char *bytes = arena_copy(arena, image.data, image.size);
     void *mark = memmem(bytes, image.size, settings->mark, sizeof(settings->mark));
     if (!mark)
         return false;
     memcpy(mark, settings, sizeof(*settings));
 
-    const char *path = path_join(arena, directory, WATCHER_FILE_NAME);
+    const char *path = path_join(arena, directory, TRACER_FILE_NAME);
     VEC_PUSH(arena, place->made, path);
     _cleanup_close_ int fd = create_mappable(arena, place, path);
     return fd >= 0 && write(fd, bytes, image.size) == (ssize_t)image.size;
 }
 
 /* The loader complains of an audit library of the wrong class, so $PLATFORM leads each to its own. */
-static bool write_for_each_platform(Arena *arena, RunPlace *place, const WatcherSettings *settings) {
+static bool write_for_each_platform(Arena *arena, RunPlace *place, const TracerSettings *settings) {
     const struct {
         const char *const *platforms;
         Span image;
     } builds[] = {
-        {STRINGS("x86_64", "haswell", "xeon_phi"), {native_watcher, sizeof(native_watcher)}},
-        {STRINGS("i686", "i586"), {i386_watcher, sizeof(i386_watcher)}},
+        {STRINGS("x86_64", "haswell", "xeon_phi"), {native_tracer, sizeof(native_tracer)}},
+        {STRINGS("i686", "i586"), {i386_tracer, sizeof(i386_tracer)}},
     };
     FOR_ROWS (build, builds) {
         FOR_STRINGS (platform, build->platforms) {
             const char *directory = path_join(arena, place->directory, platform);
             VEC_PUSH(arena, place->made, directory);
             if (mkdir(directory, S_IRWXU) < 0 ||
-                !write_watcher(arena, place, directory, build->image, settings))
+                !write_tracer(arena, place, directory, build->image, settings))
                 return false;
         }
     }
     return true;
 }
 
-const char *run_place_add_watcher(Arena *arena, RunPlace *place) {
+const char *run_place_add_tracer(Arena *arena, RunPlace *place) {
     if (!place->directory)
         return NULL;
-    bool by_platform = sizeof(i386_watcher) > 1;
-    WatcherSettings settings = settings_for(place, by_platform);
+    bool by_platform = sizeof(i386_tracer) > 1;
+    TracerSettings settings = settings_for(place, by_platform);
     bool written = by_platform ? write_for_each_platform(arena, place, &settings)
-                               : write_watcher(arena, place, place->directory,
-                                               (Span){native_watcher, sizeof(native_watcher)}, &settings);
+                               : write_tracer(arena, place, place->directory,
+                                              (Span){native_tracer, sizeof(native_tracer)}, &settings);
     return written ? arena_strdup(arena, settings.library) : NULL;
 }
 

@@ -51,7 +51,7 @@ int run_command(const Arguments *arguments) {
     const char *program = terminal_escape(&arena, arguments->operand);
     Ending ending = {0};
 
-    int r = run_watched(&arena, arguments->operands, arguments->json, &ending, &trace);
+    int r = run_traced(&arena, arguments->operands, arguments->json, &ending, &trace);
     bool not_found = ending.error && !is_there(&arena, arguments->operand);
     if (r < 0 || ending.error)
         log_error("cannot run %s: %s", program,

@@ -1,4 +1,4 @@
-/* `run`: runs a command under the watcher, and has a private gpulibd diagnose the trace. */
+/* `run`: runs a command under the tracer, and has a private gpulibd diagnose the trace. */
 #pragma once
 
 #include "arguments.h"

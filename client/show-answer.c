@@ -4,6 +4,8 @@
 enum {
     HEADLINE_WIDTH_MAX = 90,
     COMMAND_INDENT = 6,
+    SOURCE_WIDTH = 17,
+    OUTCOME_WIDTH = 19,
 };
 
 typedef struct Mark {
@@ -53,21 +55,6 @@ static void show_headline(const Terminal *terminal, const Mark *mark, const char
                       code ? styled(terminal, STYLE_FAINT, code) : "");
 }
 
-/* The line was written for a root shell. sudo covers one simple command, so find each that needs it. */
-static const char *with_sudo(const Terminal *terminal, const char *command, json_object *action) {
-    if (json_member_is(action, "kind", "write-file")) {
-        const char *tee = NULL;
-        bool quoted = false;
-        for (const char *at = command; *at && !tee; at += !quoted && at[0] == '\\' && at[1] ? 2 : 1) {
-            quoted ^= *at == '\'';
-            tee = quoted ? NULL : starts_with(at, "| ");
-        }
-        if (tee)
-            return arena_printf(terminal->arena, "%.*ssudo %s", (int)(tee - command), command, tee);
-    }
-    return arena_printf(terminal->arena, "sudo %s", command);
-}
-
 static bool is_for_target(json_object *hint) {
     return json_member_is(hint, "run_in", "target");
 }
@@ -81,28 +68,33 @@ static const char *place_of(json_object *hint) {
 
 static void show_commands(const Terminal *terminal, json_object *hint) {
     bool sudo = json_member_is_true(hint, "needs_root") && geteuid() != 0 && !is_for_target(hint);
-    json_object *actions = json_member(hint, "actions");
-    FOR_JSON (entry, json_member(hint, "commands")) {
-        json_object *action =
-            entry.next <= json_length(actions) ? json_object_array_get_idx(actions, entry.next - 1) : NULL;
-        const char *command = shown(terminal, entry.value);
-        printf("%*s%s\n", COMMAND_INDENT, "", sudo ? with_sudo(terminal, command, action) : command);
-    }
+    FOR_JSON (command, json_member(hint, sudo ? "sudo_commands" : "commands"))
+        printf("%*s%s\n", COMMAND_INDENT, "", shown(terminal, command.value));
+}
+
+static bool only_looks(json_object *hint) {
+    FOR_JSON (action, json_member(hint, "actions"))
+        if (!json_member_is_true(action.value, "looks_only"))
+            return false;
+    return json_length(json_member(hint, "actions")) > 0;
 }
 
 static void show_hints(const Terminal *terminal, json_object *hints) {
     bool only_root_so_far = true;
+    size_t n_fixes = 0;
     FOR_JSON (hint, hints) {
         bool needs_root = json_member_is_true(hint.value, "needs_root");
         bool has_commands = json_length(json_member(hint.value, "commands")) > 0;
         const char *label = "Or";
-        if (hint.next == 1)
+        if (only_looks(hint.value))
+            label = "Check";
+        else if (n_fixes++ == 0)
             label = "Fix";
         else if (needs_root && !only_root_so_far && !is_for_target(hint.value))
             label = "Or, as root";
         else if (!needs_root && only_root_so_far && has_commands)
             label = "Without root";
-        only_root_so_far &= needs_root;
+        only_root_so_far &= needs_root || only_looks(hint.value);
 
         print_wrapped(terminal, 2, 4, "%s%s%s: %s", styled(terminal, STYLE_BOLD, label),
                       json_member_is_true(hint.value, "verified") ? " (checked by simulation)" : "",
@@ -168,6 +160,133 @@ static void show_path(const Terminal *terminal, json_object *reply) {
         print_wrapped(terminal, 2, 4, "%s %s %s", path, glyph(terminal, "→", "->"), real_path);
     else if (*path && !streq(path, shown_member(terminal, reply, "query")))
         print_wrapped(terminal, 2, 4, "%s", path);
+}
+
+static const char *outcome_words(const Terminal *terminal, json_object *step) {
+    return strings_join(terminal->arena,
+                        text_words(terminal->arena, shown_member(terminal, step, "outcome"), "-"), " ");
+}
+
+static bool is_searched(json_object *steps) {
+    FOR_JSON (step, steps)
+        if (json_member_is(step.value, "source", "path") ||
+            json_member_is(step.value, "source", "already loaded"))
+            return false;
+    return json_length(steps) > 0;
+}
+
+typedef struct Run {
+    const char *source;
+    size_t n;
+    const char *remark; /* the last outcome that is more than an absence */
+} Run;
+
+static const char *run_words(const Terminal *terminal, Run run) {
+    const char *remark = run.remark ? arena_printf(terminal->arena, " (%s)", run.remark) : "";
+    if (streq(run.source, "system directory"))
+        return arena_printf(terminal->arena, "%zu system director%s%s", run.n, run.n == 1 ? "y" : "ies",
+                            remark);
+    return arena_printf(terminal->arena, "%s%s", run.source, remark);
+}
+
+/* The steps of a search, in one line. */
+static void show_search_briefly(const Terminal *terminal, json_object *steps) {
+    if (!is_searched(steps))
+        return;
+
+    VEC(Run) runs = {0};
+    bool passed_variable = false;
+    FOR_JSON (step, steps) {
+        const char *source = shown_member(terminal, step.value, "source");
+        if (!passed_variable && matches_any(source, STRINGS("RUNPATH", "ld.so.cache", "system directory")))
+            VEC_PUSH(terminal->arena, runs, (Run){"LD_LIBRARY_PATH", 0, "not set"});
+        passed_variable |= !streq(source, "RPATH");
+        if (runs.n == 0 || !streq(VEC_LAST(runs).source, source))
+            VEC_PUSH(terminal->arena, runs, (Run){.source = source});
+        VEC_LAST(runs).n++;
+        if (!json_member_is(step.value, "outcome", "absent") &&
+            !json_member_is(step.value, "outcome", "not-listed"))
+            VEC_LAST(runs).remark = outcome_words(terminal, step.value);
+    }
+
+    Strings parts = {0};
+    FOR_EACH (run, runs)
+        VEC_PUSH(terminal->arena, parts, run_words(terminal, run));
+    putchar('\n');
+    print_wrapped(terminal, 2, 4, "Searched (-v for more): %s",
+                  strings_join(terminal->arena, parts, glyph(terminal, " → ", " -> ")));
+}
+
+static void show_search(const Terminal *terminal, json_object *steps) {
+    if (!is_searched(steps))
+        return;
+    printf("\n  %s\n", styled(terminal, STYLE_BOLD, "Search:"));
+    FOR_JSON (step, steps)
+        printf("    %-*s %-*s %s\n", SOURCE_WIDTH, shown_member(terminal, step.value, "source"),
+               OUTCOME_WIDTH, outcome_words(terminal, step.value),
+               shown_member(terminal, step.value, "path"));
+}
+
+typedef struct Branch {
+    json_object *dependency;
+    const char *parent;
+    bool opened_later;
+    bool drawn;
+} Branch;
+
+typedef VEC(Branch) Branches;
+
+static void show_branch(const Terminal *terminal, const Branch *branch, const char *lead) {
+    const char *path = shown_member(terminal, branch->dependency, "path");
+    const char *source = shown_member(terminal, branch->dependency, "source");
+    const char *remarks =
+        arena_printf(terminal->arena, "%s%s%s", source, *source && branch->opened_later ? ", " : "",
+                     branch->opened_later ? "opened later" : "");
+    printf("%s%s  %s%s\n", lead, shown_member(terminal, branch->dependency, "name"),
+           *path ? path : styled(terminal, STYLE_BAD, "does not load"),
+           *remarks ? styled(terminal, STYLE_FAINT, arena_printf(terminal->arena, "  (%s)", remarks)) : "");
+}
+
+static Branch *next_child(Branches branches, const char *parent) {
+    for (size_t i = 0; i < branches.n; i++)
+        if (!branches.items[i].drawn && (!parent || streq(branches.items[i].parent, parent)))
+            return &branches.items[i];
+    return NULL;
+}
+
+/* A NULL parent takes all that are left, such as the needs of a library that the program had loaded already.
+ */
+static void show_children(const Terminal *terminal, Branches branches, const char *parent,
+                          const char *indent) {
+    for (Branch *branch; (branch = next_child(branches, parent));) {
+        branch->drawn = true;
+        bool last = !next_child(branches, parent ? parent : branch->parent);
+        show_branch(terminal, branch,
+                    arena_printf(terminal->arena, "%s%s", indent,
+                                 last ? glyph(terminal, "└─ ", "`- ") : glyph(terminal, "├─ ", "|- ")));
+        const char *path = json_member_text(branch->dependency, "path");
+        if (path)
+            show_children(
+                terminal, branches, path,
+                arena_printf(terminal->arena, "%s%s", indent, last ? "   " : glyph(terminal, "│  ", "|  ")));
+    }
+}
+
+static void show_dependencies(const Terminal *terminal, json_object *reply) {
+    Branches branches = {0};
+    FOR_STRINGS (key, STRINGS("dependencies", "opened_later")) {
+        FOR_JSON (entry, json_member(reply, key)) {
+            const char *parent = json_member_text(entry.value, "parent");
+            VEC_PUSH(terminal->arena, branches,
+                     (Branch){entry.value, parent ? parent : "", streq(key, "opened_later"), false});
+        }
+    }
+    if (branches.n == 0)
+        return;
+    printf("\n  %s\n    %s\n",
+           styled(terminal, STYLE_BOLD, "Dependencies, each under the first file that needs it:"),
+           shown_member(terminal, reply, "path"));
+    show_children(terminal, branches, NULL, "    ");
 }
 
 static void show_details(const Terminal *terminal, const Arguments *arguments, json_object *reply,

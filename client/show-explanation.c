@@ -1,5 +1,4 @@
 /* What was recognised, then the cause and the fix. */
-#include "explain.h"
 #include "show.h"
 
 enum {

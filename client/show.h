@@ -6,6 +6,7 @@
 
 void show_answer(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_doctor(Terminal *terminal, const Arguments *arguments, json_object *reply);
+void show_explanation(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_run(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_list(Terminal *terminal, const Arguments *arguments, json_object *reply);
 
@@ -19,8 +20,3 @@ void show_findings(const Terminal *terminal, json_object *reply, bool verbose);
 void show_viewpoint(const Terminal *terminal, json_object *reply, int indent);
 /* What was checked, and what could not be. */
 void show_coverage(const Terminal *terminal, json_object *reply);
-
-/* The steps of a search: in one line, or one to a line. */
-void show_search_briefly(const Terminal *terminal, json_object *steps);
-void show_search(const Terminal *terminal, json_object *steps);
-void show_dependencies(const Terminal *terminal, json_object *reply);

@@ -45,6 +45,15 @@ json_object *ask_service_only(json_object *request) {
     return reply;
 }
 
+/* A service of release 0.1.0 does not say where sudo goes. */
+static bool lacks_sudo_commands(json_object *parameters) {
+    FOR_JSON (finding, json_member(parameters, "findings"))
+        FOR_JSON (hint, json_member(finding.value, "hints"))
+            if (json_member_is_true(hint.value, "needs_root") && !json_member(hint.value, "sudo_commands"))
+                return true;
+    return false;
+}
+
 /* Whatever keeps the service from answering, from NeedsCaller to being an older release, a private instance
  * of our own release does not have that trouble. */
 static json_object *ask_service(json_object *request) {
@@ -52,7 +61,8 @@ static json_object *ask_service(json_object *request) {
     _cleanup_(json_putp) json_object *reply = NULL;
     if (fd < 0 || varlink_exchange(fd, request, SERVICE_MILLISECONDS, &reply) < 0)
         return NULL;
-    return json_member(reply, "parameters") && !json_member(reply, "error") ? json_object_get(reply) : NULL;
+    json_object *parameters = json_member(reply, "error") ? NULL : json_member(reply, "parameters");
+    return parameters && !lacks_sudo_commands(parameters) ? json_object_get(reply) : NULL;
 }
 
 /* A chroot may have no /proc. */

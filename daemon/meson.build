@@ -236,6 +236,7 @@ probe_sources = files(
 service_sources = files(
   'service/asking.c',
   'service/call.c',
+  'service/composite.c',
   'service/deadline.c',
   'service/dispatch.c',
   'service/explain.c',

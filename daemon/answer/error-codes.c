@@ -154,9 +154,9 @@ static const ErrorCode opencl_errors[] = {
      .spellings = STRINGS("PLATFORM_NOT_FOUND_KHR")},
 };
 
-const ErrorTable cuda_error_table = {"libcuda.so.1", cuda_errors, ARRAY_SIZE(cuda_errors)};
-const ErrorTable nvml_error_table = {"libnvidia-ml.so.1", nvml_errors, ARRAY_SIZE(nvml_errors)};
-const ErrorTable opencl_error_table = {"libOpenCL.so.1", opencl_errors, ARRAY_SIZE(opencl_errors)};
+const ErrorTable cuda_error_table = {"CUDA", "libcuda.so.1", cuda_errors, ARRAY_SIZE(cuda_errors)};
+const ErrorTable nvml_error_table = {"NVML", "libnvidia-ml.so.1", nvml_errors, ARRAY_SIZE(nvml_errors)};
+const ErrorTable opencl_error_table = {"OpenCL", "libOpenCL.so.1", opencl_errors, ARRAY_SIZE(opencl_errors)};
 
 const ErrorCode *error_by_code(const ErrorTable *table, int code) {
     for (size_t i = 0; i < table->n; i++)

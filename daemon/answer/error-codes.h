@@ -23,6 +23,7 @@ typedef struct ErrorCode {
 } ErrorCode;
 
 typedef struct ErrorTable {
+    const char *api;
     const char *library; /* that returns these codes */
     const ErrorCode *rows;
     size_t n;

@@ -1,32 +1,32 @@
-/* What `run` shares with the watcher that it puts into a command's processes, and with the reader of the
- * trace. The watcher has no libc, so this needs the compiler's own headers only. All three come from one
+/* What `run` shares with the tracer that it puts into a command's processes, and with the reader of the
+ * trace. The tracer has no libc, so this needs the compiler's own headers only. All three come from one
  * build, and the format may change in any release. */
 #pragma once
 
 #include <stdint.h>
 
-#define WATCHER_FILE_NAME "gpulib-watcher.so"
-#define WATCHER_SETTINGS_MARK "gpulib settings"
-/* Leads LD_AUDIT where the watcher has put itself back into an emptied environment. The loader skips it. */
-#define WATCHER_PUT_BACK ":"
+#define TRACER_FILE_NAME "gpulib-watcher.so"
+#define TRACER_SETTINGS_MARK "gpulib settings"
+/* Leads LD_AUDIT where the tracer has put itself back into an emptied environment. The loader skips it. */
+#define TRACER_PUT_BACK ":"
 #define STATIC_TLS_TUNABLE "glibc.rtld.optional_static_tls="
-/* The leading zeros tell the watcher's value from the user's. */
-#define WATCHER_TUNABLE STATIC_TLS_TUNABLE "0x0000"
+/* The leading zeros tell the tracer's value from the user's. */
+#define TRACER_TUNABLE STATIC_TLS_TUNABLE "0x0000"
 
 enum {
     TRACE_BYTES_MAX = 16 << 20,
     TRACE_ALIGNMENT = 4,
     TRACE_KNOWN_ENVIRONMENTS = 255,
-    WATCHER_PATH_MAX = 240, /* the loader drops an entry of LD_AUDIT that has 255 bytes */
+    TRACER_PATH_MAX = 240, /* the loader drops an entry of LD_AUDIT that has 255 bytes */
 };
 
-/* Written into each copy of the watcher, since no variable is sure to reach it. */
-typedef struct WatcherSettings {
-    char mark[sizeof(WATCHER_SETTINGS_MARK)];
-    char library[WATCHER_PATH_MAX]; /* as LD_AUDIT names it */
-    char trace[WATCHER_PATH_MAX];
+/* Written into each copy of the tracer, since no variable is sure to reach it. */
+typedef struct TracerSettings {
+    char mark[sizeof(TRACER_SETTINGS_MARK)];
+    char library[TRACER_PATH_MAX]; /* as LD_AUDIT names it */
+    char trace[TRACER_PATH_MAX];
     char variables[2048]; /* the names of those to record, each with a NUL, and then another NUL */
-} WatcherSettings;
+} TracerSettings;
 
 /* The trace is a file of fixed size that every process maps. Records follow this header. */
 typedef struct TraceHeader {
@@ -41,8 +41,8 @@ typedef enum RecordKind {
     RECORD_PROCESS,      /* the program, argv[0], the directory */
     RECORD_STARTED,      /* the loader has done its part */
     RECORD_ENDED,        /* by exit() */
-    RECORD_WITHDRAWN,    /* the program starts again, without the watcher */
-    RECORD_RESTARTED,    /* the same with the watcher */
+    RECORD_WITHDRAWN,    /* the program starts again, without the tracer */
+    RECORD_RESTARTED,    /* the same with the tracer */
     RECORD_OPEN,         /* dlopen(): the name, the caller's path ("" for the program), the directory */
     RECORD_MAPPED,       /* a path */
     RECORD_CLOSED,       /* a path: by dlclose() */

@@ -69,6 +69,10 @@ static bool boolean_in(Call *call, json_object *object, const char *key) {
     return json_member_is_true(object, key);
 }
 
+bool call_boolean(Call *call, const char *key) {
+    return boolean_in(call, call->parameters, key);
+}
+
 static void read_target(Call *call, json_object *object, Context *context) {
     context->pid = (pid_t)integer_in(call, object, "pid", INT_MAX);
     context->question.python_pid = (pid_t)integer_in(call, object, "python_pid", INT_MAX);

@@ -41,6 +41,8 @@ const char *call_string(Call *call, json_object *object, const char *key, bool r
 
 /* From 0 to `maximum`; 0 if it is absent or invalid. */
 int64_t call_integer(Call *call, const char *key, int64_t maximum);
+/* False if it is absent or invalid. */
+bool call_boolean(Call *call, const char *key);
 
 typedef struct Context {
     Question question; /* all but its name */

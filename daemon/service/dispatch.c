@@ -60,7 +60,7 @@ static const struct {
     {GPULIB_INTERFACE ".Resolve", method_resolve, STRINGS("name", "context")},
     {GPULIB_INTERFACE ".Why", method_why, STRINGS("name", "context")},
     {GPULIB_INTERFACE ".List", method_list, STRINGS("pattern", "context")},
-    {GPULIB_INTERFACE ".Doctor", method_doctor, STRINGS("context")},
+    {GPULIB_INTERFACE ".Doctor", method_doctor, STRINGS("context", "blocking_only")},
     {GPULIB_INTERFACE ".Explain", method_explain, STRINGS("text", "context")},
     {PRIVATE_INTERFACE ".Explain", method_explain_stream, STRINGS("context")},
     {GPULIB_INTERFACE ".History", method_history, STRINGS("name", "since", "before", "limit")},
@@ -69,6 +69,9 @@ static const struct {
     {GPULIB_INTERFACE ".Status", method_status, NULL},
     {PRIVATE_INTERFACE ".Run", method_run,
      STRINGS("program", "context", "has_trace", "executed", "left_processes", "exit_status", "signal")},
+    {PRIVATE_INTERFACE ".DiagnoseProbe", method_diagnose_probe, STRINGS("findings", "context")},
+    {PRIVATE_INTERFACE ".Report", method_report, STRINGS("name", "context")},
+    {PRIVATE_INTERFACE ".ExplainNumber", method_explain_number, STRINGS("text", "context")},
     {VARLINK_INTERFACE ".GetInfo", method_get_info, NULL},
     {VARLINK_INTERFACE ".GetInterfaceDescription", method_get_interface_description, STRINGS("interface")},
 };

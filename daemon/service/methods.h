@@ -32,6 +32,10 @@ void add_gpu_faults(const Call *call, Answer *answer, const char *vendor);
 
 /* Of the private interface: run.c */
 json_object *method_run(Call *call);
+/* and composite.c */
+json_object *method_diagnose_probe(Call *call);
+json_object *method_report(Call *call);
+json_object *method_explain_number(Call *call);
 
 /* status.c */
 json_object *method_status(Call *call);

@@ -73,8 +73,19 @@ static void apply_configuration(const Call *call, Answer *answer) {
     }
 }
 
+/* A warning that the configuration has made blocking counts as an error. */
+static Findings blocking_findings(Arena *arena, Findings findings) {
+    Findings blocking = {0};
+    FOR_EACH (finding, findings) {
+        finding.severity = SEVERITY_ERROR;
+        if (finding.blocking)
+            VEC_PUSH(arena, blocking, finding);
+    }
+    return blocking;
+}
+
 static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void *data) {
-    (void)data;
+    const bool *blocking_only = data;
     Answer result = ask_with_ancestor(inquiry, doctor);
     if (!host_options(inquiry->host)->foreign) {
         raise_regressions(call, &result);
@@ -84,6 +95,8 @@ static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void
         add_logged_faults(call, &result, NULL);
     apply_configuration(call, &result);
     describe_areas(inquiry, &result);
+    if (*blocking_only)
+        result.findings = blocking_findings(call->arena, result.findings);
     json_object *parameters = answer_to_json(inquiry->arena, &result);
     json_set_boolean(parameters, "complete", !result.is_incomplete);
     if (result.last_probe)
@@ -93,7 +106,8 @@ static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void
 }
 
 json_object *method_doctor(Call *call) {
-    return answer_question(call, NULL, answer_doctor, NULL);
+    bool blocking_only = call_boolean(call, "blocking_only");
+    return answer_question(call, NULL, answer_doctor, &blocking_only);
 }
 
 json_object *method_resolve(Call *call) {

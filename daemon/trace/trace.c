@@ -62,10 +62,10 @@ static void add_variable(Arena *arena, Surroundings *surroundings, const char *e
         return;
     Variable variable = {arena_strndup(arena, entry, (size_t)(equals - entry)), equals + 1};
     if (streq(variable.name, "LD_AUDIT")) {
-        surroundings->emptied = starts_with(variable.value, WATCHER_PUT_BACK);
-        variable.value = without(arena, variable.value, "*/" WATCHER_FILE_NAME);
+        surroundings->emptied = starts_with(variable.value, TRACER_PUT_BACK);
+        variable.value = without(arena, variable.value, "*/" TRACER_FILE_NAME);
     } else if (streq(variable.name, "GLIBC_TUNABLES")) {
-        variable.value = without(arena, variable.value, WATCHER_TUNABLE "*");
+        variable.value = without(arena, variable.value, TRACER_TUNABLE "*");
     }
     if (variable.value)
         VEC_PUSH(arena, surroundings->environment, variable);

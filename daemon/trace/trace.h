@@ -6,14 +6,14 @@
 #include "base/span.h"
 
 typedef struct Surroundings {
-    Environment environment; /* without the watcher's traces */
+    Environment environment; /* without the tracer's traces */
     const char *directory;   /* NULL if it is not known */
     bool emptied;            /* on the way here, a program started another with a new environment */
 } Surroundings;
 
 typedef enum OpenOutcome {
     OPEN_NOT_MAPPED, /* no file would do; or the name led to one that was loaded already */
-    OPEN_DROPPED,    /* it failed later; or it was closed at once by a call that the watcher cannot see */
+    OPEN_DROPPED,    /* it failed later; or it was closed at once by a call that the tracer cannot see */
     OPEN_LOADED,
     OPEN_CLOSED, /* loaded, and closed again */
 } OpenOutcome;
@@ -46,8 +46,8 @@ typedef struct TracedProcess {
     VEC(JavaLook) java_looks;
     bool started;
     bool ended;     /* by exit() */
-    bool restarted; /* by the watcher, before it had started */
-    bool withdrawn; /* and that without the watcher */
+    bool restarted; /* by the tracer, before it had started */
+    bool withdrawn; /* and that without the tracer */
 } TracedProcess;
 
 typedef struct TracedLaunch {

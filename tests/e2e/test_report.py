@@ -1,5 +1,6 @@
 """The report tells an outsider what they need, and nothing about who wrote it."""
 
+import os
 import re
 
 import pytest
@@ -74,3 +75,20 @@ def test_other_spellings_of_a_name(host, written, shown):
 def test_command_that_lost_a_name_says_so(host):
     host.library(f"{USER.home}/.local/lib/libcudart.so.12")
     assert "Before you run that, replace USER" in host.user.gpulibctl("report", "libcudart.so.12").out
+
+
+def test_finding_of_both_doctor_and_the_question_is_told_once(host):
+    standins.driver(host, directory="/usr/lib/nvidia")
+    assert host.user.ask("doctor").cause["summary"] == host.user.why("libcuda.so.1").cause["summary"]
+    result = host.user.gpulibctl("report", "libcuda.so.1")
+    assert result.status == 1 and result.out.count("### error") == 1
+
+
+@pytest.mark.parametrize("name", ["video", "dev"])
+def test_account_with_a_common_name_is_left_out_of_usermod(host, name):
+    standins.driver(host)
+    host.write("/etc/passwd", f"{name}:x:{USER.id}:{USER.id}::/:/bin/sh\n")
+    host.write("/etc/group", "video:x:44:\n")
+    os.chown(host.file("/dev/nvidiactl"), 0, 44)
+    host.chmod("/dev/nvidiactl", 0o660)
+    assert "    usermod -aG video USER\n" in host.user.gpulibctl("report").out

@@ -12,7 +12,7 @@ import pytest
 
 from harness.shell import PATIENCE_SECONDS, assert_no_sanitizer_report
 
-# No host has these, so each gives a finding wherever the watcher is.
+# No host has these, so each gives a finding wherever the tracer is.
 ABSENT = "libcudnn.so.777"
 OPEN_ABSENT = f'#include <dlfcn.h>\nint main(void) {{ dlopen("{ABSENT}", RTLD_NOW); return 0; }}'
 
@@ -155,7 +155,7 @@ def test_process_that_outlives_the_command_is_not_waited_for_or_disturbed(runner
     "clearenv(), execlp(v[1], v[1], (char *)0)", 'execle(v[1], v[1], "a", (char *)0, none)',
     "posix_spawn(&n, v[1], 0, 0, v + 1, none), wait(0)", "vfork() || execve(v[1], v + 1, 0), wait(0)",
 ])
-def test_watcher_follows_into_an_empty_environment(runner, launch):
+def test_tracer_follows_into_an_empty_environment(runner, launch):
     headers = "".join(f"#include <{name}.h>\n" for name in ("spawn", "stdlib", "sys/wait", "unistd"))
     source = f"int main(int n, char **v) {{ char *none[1] = {{0}}; {launch}; }}"
     parent = runner.compile("parent", headers + source, "-D_GNU_SOURCE", "-w")

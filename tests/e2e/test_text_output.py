@@ -1,6 +1,9 @@
 """What a person sees."""
 
+import json
 import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -58,6 +61,32 @@ def test_commands_shown_to_a_user_work_from_their_shell(host):
     text = host.user.gpulibctl("why", NAME).out
     host.user.paste(commands_in(text.split("Without root")[0]))
     assert host.shell(ROOT).load(NAME).verdict == host.user.load(NAME).verdict == "loads"
+
+
+def test_sudo_is_placed_even_if_an_older_service_does_not_say_where(broken):
+    expected = broken.user.gpulibctl("why", NAME).out
+    answer = json.loads(broken.user.gpulibctl("--json", "why", NAME).out)
+    assert [hint.pop("sudo_commands") for hint in answer["findings"][0]["hints"] if hint["needs_root"]]
+
+    def answer_once(listener):
+        with listener.accept()[0] as connection:
+            connection.recv(1 << 16)
+            connection.sendall(json.dumps({"parameters": answer}).encode() + b"\0")
+
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as pool:
+        listener.bind(str(broken.entry("/tmp/older")))
+        broken.chmod("/tmp/older", 0o666)
+        listener.listen()
+        listener.settimeout(30)
+        asked = pool.submit(answer_once, listener)
+        assert broken.shell(GPULIB_SOCKET="/tmp/older").gpulibctl("why", NAME).out == expected
+        asked.result()
+
+
+def test_command_that_only_looks_is_not_called_a_fix(host):
+    standins.driver(host)
+    text = host.user.gpulibctl("why", "libcdua.so.1").out
+    assert "Check: Did you mean libcuda.so.1?" in text and "Fix" not in text
 
 
 def test_verbose_shows_each_path_tried_and_the_tree(host):

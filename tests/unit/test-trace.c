@@ -36,8 +36,8 @@ static Span span_of(Buffer bytes) {
 static Span sample(void) {
     Buffer bytes = begin();
     put(&bytes, (RecordHeader){0, RECORD_ENVIRONMENT, .environment = DIGEST},
-        STRINGS("LD_LIBRARY_PATH=/a::/b", "LD_AUDIT=" WATCHER_PUT_BACK "/t/" WATCHER_FILE_NAME,
-                "GLIBC_TUNABLES=glibc.malloc.check=1:" WATCHER_TUNABLE "00001000"));
+        STRINGS("LD_LIBRARY_PATH=/a::/b", "LD_AUDIT=" TRACER_PUT_BACK "/t/" TRACER_FILE_NAME,
+                "GLIBC_TUNABLES=glibc.malloc.check=1:" TRACER_TUNABLE "00001000"));
     uint32_t process =
         put(&bytes, (RecordHeader){0, RECORD_PROCESS, 0, 10, DIGEST}, STRINGS("/bin/app", "app", "/home"));
     const struct {
@@ -94,7 +94,7 @@ static void keeps_forked_children_apart(void **state) {
     assert_text(opens[2].message, NULL);
 }
 
-static void takes_the_watcher_out_of_the_environment(void **state) {
+static void takes_the_tracer_out_of_the_environment(void **state) {
     (void)state;
     Trace trace = trace_parse(arena, sample());
     require(trace.processes.n == 1);
@@ -155,7 +155,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(reads_a_process),
         TEST(keeps_forked_children_apart),
-        TEST(takes_the_watcher_out_of_the_environment),
+        TEST(takes_the_tracer_out_of_the_environment),
         TEST(steps_over_a_hole),
         TEST(drops_a_process_whose_environment_is_lost),
         TEST(knows_every_cut),

@@ -10,6 +10,8 @@ export interface Context {
 export interface Hint {
     summary: string;
     commands: string[];
+    sudo_commands?: string[] | null;
+    actions: { looks_only?: boolean | null }[];
     needs_root: boolean;
     run_in: string;
     verified: boolean;

@@ -14,17 +14,22 @@ export function headline({ query, verdict }: Why): string {
     return `${shown(query)} ${VERDICTS[verdict] ?? "could not be judged"}`;
 }
 
-/** A root hint is written for a root shell, and sudo covers only one simple command. */
+/** A service of release 0.1.0 gives only the lines for a root shell. */
 export function commandsOf(hint: Hint): string[] {
     if (!hint.needs_root || hint.run_in === "target" || process.geteuid?.() === 0) return hint.commands;
-    return hint.commands.map((line) => (/[|&;<>]/.test(line) ? `sudo sh -c ${shellQuote(line)}` : `sudo ${line}`));
+    return hint.sudo_commands ?? hint.commands.map((line) => `sudo sh -c ${shellQuote(line)}`);
 }
 
-function hintLines(hint: Hint, index: number): string[] {
+function onlyLooks({ actions }: Hint): boolean {
+    return actions.length > 0 && actions.every(({ looks_only }) => looks_only);
+}
+
+function hintLines(hint: Hint, _index: number, hints: Hint[]): string[] {
+    const label = onlyLooks(hint) ? "Check" : hint === hints.find((other) => !onlyLooks(other)) ? "Fix" : "Or";
     const checked = hint.verified ? " (checked by simulation)" : "";
     const place = hint.run_in === "target" ? ", inside the examined system" : "";
     return [
-        `${index === 0 ? "Fix" : "Or"}${checked}${place}: ${shown(hint.summary)}`,
+        `${label}${checked}${place}: ${shown(hint.summary)}`,
         ...commandsOf(hint).map((command) => COMMAND_INDENT + printable(command)),
     ];
 }

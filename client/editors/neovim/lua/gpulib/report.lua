@@ -18,12 +18,23 @@ function M.headline(answer)
   return text.shown(answer.query) .. " " .. (VERDICTS[answer.verdict] or "could not be judged")
 end
 
--- A root hint is written for a root shell, and sudo covers only one simple command.
-local function as_typed(hint, command)
+-- A service of release 0.1.0 gives only the lines for a root shell.
+local function commands_of(hint)
   if not hint.needs_root or hint.run_in == "target" or uv.getuid() == 0 then
-    return command
+    return hint.commands
   end
-  return command:find("[|&;<>]") and "sudo sh -c " .. text.shell_quote(command) or "sudo " .. command
+  return hint.sudo_commands or vim.tbl_map(function(command)
+    return "sudo sh -c " .. text.shell_quote(command)
+  end, hint.commands)
+end
+
+local function only_looks(hint)
+  for _, action in ipairs(hint.actions) do
+    if not action.looks_only then
+      return false
+    end
+  end
+  return #hint.actions > 0
 end
 
 -- What follows a finding's summary.
@@ -32,12 +43,17 @@ function M.details(finding)
   if #finding.needed_by > 0 then
     add(lines, "Needed by %s.", table.concat(finding.needed_by, ", which is needed by "))
   end
-  for index, hint in ipairs(finding.hints) do
+  local next_fix = "Fix"
+  for _, hint in ipairs(finding.hints) do
+    local label = "Check"
+    if not only_looks(hint) then
+      label, next_fix = next_fix, "Or"
+    end
     local checked = hint.verified and " (checked by simulation)" or ""
     local place = hint.run_in == "target" and ", inside the examined system" or ""
-    add(lines, "%s%s%s: %s", index == 1 and "Fix" or "Or", checked, place, hint.summary)
-    for _, command in ipairs(hint.commands) do
-      table.insert(lines, "    " .. text.printable(as_typed(hint, command)))
+    add(lines, "%s%s%s: %s", label, checked, place, hint.summary)
+    for _, command in ipairs(commands_of(hint)) do
+      table.insert(lines, "    " .. text.printable(command))
     end
   end
   return lines

@@ -2,7 +2,7 @@
  * fit into the small reserve that is meant for dlopen(). A program with jemalloc or a sanitizer would not
  * start. So when they need more than auditing has added, the program is executed again with a reserve that is
  * larger by that much. None of its code has run by then. */
-#include "watcher.h"
+#include "tracer.h"
 
 enum {
     RESERVE_BY_DEFAULT = 512,
@@ -39,7 +39,7 @@ static int execute(char *const *environment, const void *data) {
 }
 
 static void restart_with_reserve(const Start *start, const char *tunables, size_t reserve) {
-    const char *setting = WATCHER_TUNABLE;
+    const char *setting = TRACER_TUNABLE;
     char digits[9];
     digits[8] = '\0';
     for (int i = 7; i >= 0; i--, reserve /= 16)
@@ -61,6 +61,6 @@ void make_room_for(const Object *object, const Object *loader, const Start *star
         restart_with_reserve(start, tunables, RESERVE_BY_DEFAULT + needed);
     if (needed > SURE_TO_FIT && after_own_entry(variable_in(start->environment, "LD_AUDIT"))) {
         record(RECORD_WITHDRAWN, NULL);
-        launch_unwatched(start->environment, execute, start);
+        launch_untraced(start->environment, execute, start);
     }
 }

@@ -1,12 +1,12 @@
-/* The few functions of libc that the watcher stands in front of. Each calls the real one, and returns its
+/* The few functions of libc that the tracer stands in front of. Each calls the real one, and returns its
  * result and errno. A caller that was built with -fno-plt goes past them.
  *
  * Those that execute a program pass LD_AUDIT on even after `env -i`, and take it away from a program that
- * could not reach the watcher, whose loader would complain. The JVM searches java.library.path with stat(),
+ * could not reach the tracer, whose loader would complain. The JVM searches java.library.path with stat(),
  * so the loader never hears of a library that is not there. */
 #include <stdarg.h>
 
-#include "watcher.h"
+#include "tracer.h"
 
 typedef char *const *List;
 typedef int Execute(const char *file, List arguments, List environment);
@@ -68,7 +68,7 @@ static bool has_own_entry(const char *list) {
     return false;
 }
 
-int launch_unwatched(List environment, Launcher *launcher, const void *data) {
+int launch_untraced(List environment, Launcher *launcher, const void *data) {
     const char *others = after_own_entry(variable_in(environment, "LD_AUDIT"));
     return others ? launch_with(environment, "LD_AUDIT", *others ? FIELDS(others) : NULL, launcher, data)
                   : launcher(environment, data);
@@ -84,13 +84,13 @@ static int launch(const char *file, List environment, Launcher *launcher, const 
     if (file && (file_name(file) == file || may(file, MAY_EXECUTE)))
         record_in_context(reachable ? RECORD_LAUNCH : RECORD_OUT_OF_REACH, file, NULL, environment);
     if (!reachable)
-        return launch_unwatched(environment, launcher, data);
+        return launch_untraced(environment, launcher, data);
 
     const char *list = variable_in(environment, "LD_AUDIT");
     if (has_own_entry(list))
         return launcher(environment, data);
     return launch_with(environment, "LD_AUDIT",
-                       FIELDS(WATCHER_PUT_BACK, settings.library, list ? ":" : "", list), launcher, data);
+                       FIELDS(TRACER_PUT_BACK, settings.library, list ? ":" : "", list), launcher, data);
 }
 
 typedef struct Execution {

@@ -1,4 +1,4 @@
-/* What the parts of the watcher share. audit.c says what it is. */
+/* What the parts of the tracer share. audit.c says what it is. */
 #pragma once
 
 #include "base/trace-format.h"
@@ -29,7 +29,7 @@ typedef struct Symbol {
 #endif
 } Symbol;
 
-extern WatcherSettings settings;
+extern TracerSettings settings;
 
 /* record.c. Without a trace, or once it is full, nothing is recorded. */
 void record_process(const char *program, const char *first_argument, char *const *environment);
@@ -55,10 +55,10 @@ bool is_in_dlclose(void);
 void expect_message(bool expected);
 /* `otherwise`, until `environ` can be trusted. */
 char *const *current_environment(char *const *otherwise);
-/* What follows the watcher's entry in this value of LD_AUDIT, or NULL if it does not begin with that. */
+/* What follows the tracer's entry in this value of LD_AUDIT, or NULL if it does not begin with that. */
 const char *after_own_entry(const char *list);
-/* Calls the launcher with an environment that has lost the watcher. */
-int launch_unwatched(char *const *environment, Launcher *launcher, const void *data);
+/* Calls the launcher with an environment that has lost the tracer. */
+int launch_untraced(char *const *environment, Launcher *launcher, const void *data);
 
 /* dlopen.c */
 extern uintptr_t real_dlopen;

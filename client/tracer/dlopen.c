@@ -1,7 +1,7 @@
 /* The loader does not tell an audit library the flags of a dlopen(), and RTLD_NOLOAD only asks whether a
  * library is loaded already. dlopen() searches the run path of the object that it returns to, so this hook
  * has to jump to it, which C cannot promise. */
-#include "watcher.h"
+#include "tracer.h"
 
 /* The name that the last dlopen() was given, if that had RTLD_NOLOAD (4); or else NULL. */
 __attribute__((used)) const char *peeked_name;

@@ -1,10 +1,10 @@
 /* Writes to the trace. It is mapped once and its descriptor closed before the program runs, so recording goes
  * on after the program has closed its descriptors or changed its root or user. A record takes its place with
  * one atomic addition, which is safe among threads, processes and signal handlers alike. */
-#include "watcher.h"
+#include "tracer.h"
 
 /* gpulibctl fills in the rest. */
-WatcherSettings settings = {.mark = WATCHER_SETTINGS_MARK};
+TracerSettings settings = {.mark = TRACER_SETTINGS_MARK};
 
 static TraceHeader *trace;
 static uint32_t capacity;

@@ -1,4 +1,4 @@
-/* The watcher: an audit library (rtld-audit(7)) that `gpulibctl run` puts into each process of a command. It
+/* The tracer: an audit library (rtld-audit(7)) that `gpulibctl run` puts into each process of a command. It
  * records what the loader does, and changes none of its decisions.
  *
  * Why LD_AUDIT. With LD_DEBUG_OUTPUT each process holds a descriptor 3 that it did not open, and the log has
@@ -9,7 +9,7 @@
  * programs by a second copy.
  *
  * The loader holds its lock while it calls these functions, except for la_symbind(). */
-#include "watcher.h"
+#include "tracer.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #if UINTPTR_MAX > UINT32_MAX

@@ -1,4 +1,4 @@
-/* The little that the watcher needs of a C library. It links none: a second libc would cost each process
+/* The little that the tracer needs of a C library. It links none: a second libc would cost each process
  * time and static TLS, and the loader would seek it along the very path that may be broken. For the same
  * reason it includes no header of libc, so a 32-bit copy builds without 32-bit packages. */
 #pragma once

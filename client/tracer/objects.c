@@ -1,5 +1,5 @@
 /* Two facts about an object that the loader has mapped. */
-#include "watcher.h"
+#include "tracer.h"
 
 enum {
     TAG_STRINGS = 5,
