@@ -1,12 +1,11 @@
 """What every pytest suite shares: where the product was built."""
 
-import fcntl
-import json
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
+
+from harness.image import is_sanitized
 
 SOURCE = Path(__file__).resolve().parent.parent
 
@@ -26,19 +25,7 @@ def build():
 
 @pytest.fixture(scope="session")
 def plain_build(build):
-    """The same source without sanitizers, which would swamp a memory figure and do not run in a sandbox."""
-    def introspect(name):
-        return json.loads((build / f"meson-info/{name}.json").read_text())
-
-    options = {option["name"]: option["value"] for option in introspect("intro-buildoptions")}
-    if options["b_sanitize"] in ("none", []):
-        return build
-    directory = build / "plain"
-    # The tests run in several processes.
-    with open(build / "plain.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (directory / "build.ninja").exists():
-            origin = introspect("meson-info")["directories"]["source"]
-            subprocess.run(["meson", "setup", directory, origin], check=True)
-        subprocess.run(["ninja", "-C", directory], check=True)
-    return directory
+    """Sanitizers would swamp a memory figure, and do not run in a sandbox."""
+    if is_sanitized(build):
+        pytest.skip("needs a build without sanitizers")
+    return build

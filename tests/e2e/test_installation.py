@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness.expect import expect_healthy
-from harness.image import PRODUCT, is_sanitized, needed_names
+from harness.image import PRODUCT, is_sanitized, is_static, needed_names
 
 PREFIX = "/srv/odd prefix/ü"
 
@@ -18,13 +18,24 @@ def test_client_needs_at_most_libc(build):
 
 
 def test_broken_library_path_does_not_reach_the_daemon(host, build):
-    names = set(needed_names(build / "gpulibd")) - set(needed_names(build / "gpulibctl"))
+    # libc stays whole, since the program that tells the truth needs it.
+    names = set(needed_names(build / "gpulibd")) - set(needed_names(build / "gpulibctl")) - {"libc.so.6"}
     assert any(name.startswith("libjson-c") for name in names)
     for name in names:
         host.write(f"/opt/broken/{name}", "")
     shell = host.shell(LD_LIBRARY_PATH="/opt/broken")
     assert "file too short" in shell.run("gpulibd", "--version").err
     expect_healthy(shell, "libc.so.6")
+
+
+def test_static_client_diagnoses_a_broken_libc(host, build):
+    if not is_static(build / "gpulibctl"):
+        pytest.skip("this build's gpulibctl needs libc")
+    host.write("/opt/broken/libc.so.6", "")
+    shell = host.shell(LD_LIBRARY_PATH="/opt/broken")
+    assert "file too short" in shell.load("libc.so.6").message
+    answer = shell.why("libc.so.6")
+    assert (answer["verdict"], answer.cause["subject"]) == ("fails", "/opt/broken/libc.so.6")
 
 
 def test_installed_tree_works_under_any_prefix(host, build, tmp_path):

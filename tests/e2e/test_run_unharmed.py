@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+from harness.image import is_static
 from harness.shell import PATIENCE_SECONDS, assert_no_sanitizer_report
 
 # No host has these, so each gives a finding wherever the tracer is.
@@ -216,12 +217,12 @@ def test_command_that_scribbles_on_the_trace(runner):
     assert runner.ask("sh", "-c", scribble)[0]["command"]["exit_status"] == 0
 
 
-def test_callers_own_audit_library_still_works(runner):
+def test_callers_own_audit_library_still_works(runner, build):
     source = '#include <unistd.h>\nunsigned la_version(unsigned v) { return write(2, "mine\\n", 5) ? v : 0; }'
     runner.environment["LD_AUDIT"] = str(runner.compile("mine.so", source, "-shared", "-fPIC"))
     answer, err = runner.ask(runner.compile("child", OPEN_ABSENT))
-    # Once for gpulibctl itself.
-    assert (answer["command"]["exit_status"], err, libraries_in(answer)) == (0, "mine\n" * 2, [ABSENT])
+    audited = 1 if is_static(build / "gpulibctl") else 2
+    assert (answer["command"]["exit_status"], err, libraries_in(answer)) == (0, "mine\n" * audited, [ABSENT])
 
 
 def test_run_within_run(runner):

@@ -41,6 +41,11 @@ def needed_names(path):
     return re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)
 
 
+def is_static(program):
+    """gpulibctl is, unless it is sanitized or there is no static libc. No loader then reads LD_* for it."""
+    return not needed_names(program)
+
+
 def is_sanitized(build):
     return b"__asan_init" in (build / "gpulibctl").read_bytes()
 

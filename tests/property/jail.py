@@ -10,6 +10,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.image import is_static
 from layouts import REPORTER, WORKING_DIRECTORY
 from trees import LOADER, SYSTEM_LIBRARIES
 
@@ -87,6 +88,7 @@ class Jail:
     """Moves the calling process into the jail for good. Its mounts vanish with that process."""
 
     def __init__(self, root, glibc, build):
+        self.client_is_static = is_static(build / "gpulibctl")
         os.umask(0o022)
         check(libc.unshare(CLONE_NEWNS))
         mount(None, "/", MS_REC | MS_PRIVATE)
@@ -144,8 +146,11 @@ class Jail:
 
     def ask(self, layout):
         """Returns the answer, or None, and what was written to standard error."""
-        environment = {f"LATE_{name}": value for name, value in layout.environment.items()}
-        environment.update(LD_PRELOAD="/kit/late-environment.so", ASAN_OPTIONS="verify_asan_link_order=0")
+        environment = layout.environment
+        # A dynamic client could not start in many of these environments, so it gets them after it has.
+        if not self.client_is_static:
+            environment = {f"LATE_{name}": value for name, value in environment.items()}
+            environment.update(LD_PRELOAD="/kit/late-environment.so", ASAN_OPTIONS="verify_asan_link_order=0")
         point_of_view = ["--for", layout.program] if layout.question == "for" else []
         command = ["/kit/gpulibctl", "--json", "why", layout.target, *point_of_view]
         with self.spawn(command, environment) as child:
