@@ -134,6 +134,7 @@ core = static_library(
     'index/history-file.c',
     'index/history.c',
     'index/index.c',
+    'index/library-names.c',
     'index/owners.c',
     'index/prefixes.c',
     'index/python-environment.c',

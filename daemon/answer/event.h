@@ -29,6 +29,7 @@ typedef struct Event {
     const char *version;
     const char *code;
     const char *transaction;
+    const char *culprit; /* of a name: the library that it fails or failed by. Neither stored nor sent */
 } Event;
 
 typedef VEC(Event) Events;

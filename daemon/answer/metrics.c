@@ -145,7 +145,3 @@ const char *metrics_of_check_time(Arena *arena, int64_t time) {
     return gauge_text(arena, "gpulib_last_check_timestamp_seconds",
                       "When these metrics were last known to hold.", single(arena, "", time));
 }
-
-bool metrics_are_incomplete(const char *text) {
-    return strstr(text, "\ngpulib_check_complete 0\n");
-}

@@ -6,4 +6,3 @@
 const char *metrics_of_reply(Arena *arena, json_object *reply);
 /* The metric that completes the text. It stands apart because the service renews it without a new reply. */
 const char *metrics_of_check_time(Arena *arena, int64_t time);
-bool metrics_are_incomplete(const char *text);

@@ -29,7 +29,7 @@ static bool explains_request(const GpuEvent *fault, const GpuEvent *request) {
 }
 
 /* The fault in whose finding this one is told. A card that leaves the bus fails in many ways at once. */
-static const GpuEvent *root_of(GpuEvents faults, const GpuEvent *fault) {
+const GpuEvent *gpu_event_root(GpuEvents faults, const GpuEvent *fault) {
     const GpuEvent *root = fault;
     for (const GpuEvent *other = faults.items; other < faults.items + faults.n; other++) {
         if (!streq(other->event.device.text, fault->event.device.text))
@@ -104,7 +104,7 @@ static Finding finding_of(Arena *arena, GpuEvents faults, const GpuEvent *const 
 void describe_gpu_faults(Arena *arena, GpuEvents faults, const char *vendor, Answer *answer) {
     VEC(const GpuEvent *) roots = {0};
     for (size_t i = 0; i < faults.n; i++)
-        VEC_PUSH(arena, roots, root_of(faults, &faults.items[i]));
+        VEC_PUSH(arena, roots, gpu_event_root(faults, &faults.items[i]));
 
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
         for (size_t i = 0; i < faults.n; i++) {

@@ -144,13 +144,21 @@ static void attribute_file_events(Host *host, Log log, Events events) {
             events.items[i].transaction = likeliest(arena, log, &events.items[i], owners.items[i].package);
 }
 
-/* A name fares as its files do, or as those of a library that it needs. */
+/* A name fares as its files do, or as those of the library that it fails by. A finding is about a file, or
+ * is the reason for which a name has stopped loading. */
+static bool leads_to(const Event *cause, const Event *effect) {
+    if (event_is_about_a_file(cause))
+        return streq_ptr(cause->name, effect->culprit) || streq_ptr(cause->path, effect->path);
+    return effect->code && streq_ptr(cause->code, effect->code) && streq_ptr(cause->path, effect->path);
+}
+
 static const char *transaction_behind(Events events, const Event *effect) {
     const char *transaction = NULL;
-    FOR_EACH (event, events)
-        if (event_is_about_a_file(&event) && event.transaction &&
-            (streq(event.name, effect->name) || (!transaction && strstr(effect->summary, event.name))))
+    FOR_EACH (event, events) {
+        bool is_own_file = event_is_about_a_file(&event) && streq(event.name, effect->name);
+        if (event.transaction && (is_own_file || (!transaction && leads_to(&event, effect))))
             transaction = event.transaction;
+    }
     return transaction;
 }
 

@@ -7,5 +7,6 @@
 /* The name of the package manager that is changing the host right now, or NULL. */
 const char *transaction_in_progress(Host *host, int64_t now);
 
-/* Sets `transaction` in each event for which the package log shows a likely one. */
+/* Sets `transaction` in each event for which the package log shows a likely one. The events of names
+ * must come before those of findings. */
 void transactions_attribute(Host *host, Events events);

@@ -74,6 +74,7 @@ static Event name_change(Arena *arena, const Fact *old, const Fact *new) {
             EVENT_SWITCHED, new,
             arena_printf(arena, "%s now loads from %s, no longer from %s.", new->key, new->path, old->path));
     event.name = new->key;
+    event.culprit = new->code ? new->name : old->name;
     event.old_version = old->version;
     return event;
 }

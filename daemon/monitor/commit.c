@@ -28,7 +28,7 @@ static void derive_findings(Monitor *monitor, Arena *arena) {
         if (unit->kind == SCAN_NAME && unit->fresh)
             carry_memory(arena, unit);
         /* A library that was removed whole is no fault. */
-        if (!unit->wanted || !facts_hold_a_fault(scan_unit_facts(unit)))
+        if (!unit->wanted)
             continue;
         Facts facts = facts_parse(arena, scan_unit_facts(unit));
         FOR_EACH (fact, facts) {
@@ -40,6 +40,11 @@ static void derive_findings(Monitor *monitor, Arena *arena) {
     monitor_add_gpu_findings(monitor, arena, &findings);
 
     ScanUnit *unit = scan_units_find(&monitor->units, SCAN_FINDINGS, "");
+    Facts open = facts_parse(arena, unit->known);
+    if (rekey_gpu_findings(open, findings)) {
+        xstrreplace(&unit->known, facts_format(arena, open));
+        unit->unsaved = true;
+    }
     const char *text = facts_format(arena, findings);
     if (!streq_ptr(unit->known, text))
         xstrreplace(&unit->fresh, text);
@@ -128,4 +133,3 @@ Events monitor_commit(Monitor *monitor, Arena *arena) {
     write_down(monitor, events, false);
     return events;
 }
-

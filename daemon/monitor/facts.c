@@ -58,7 +58,9 @@ Facts facts_parse(Arena *arena, const char *text) {
     return facts;
 }
 
-/* Within a string, a quote would have a backslash before it. */
-bool facts_hold_a_fault(const char *text) {
-    return text && strstr(text, "\"code\":");
+Fact *facts_find(Facts facts, const char *key) {
+    for (size_t i = 0; i < facts.n; i++)
+        if (streq(facts.items[i].key, key))
+            return &facts.items[i];
+    return NULL;
 }

@@ -5,11 +5,12 @@
 
 /* The stored history holds these numbers, so they never change. */
 typedef enum FactFlag {
-    FACT_DIRECTORY = 1 << 0,  /* in a layout: the key is a real directory, not just a way to spell one */
-    FACT_CONFIGURED = 1 << 1, /* in a layout: it is one of the loader's own */
-    FACT_ASKED_FOR = 1 << 2,  /* of a library: a native program could ask for it by this name */
-    FACT_HAS_LOADED = 1 << 3, /* of a name: it was seen to load at some time */
-    FACT_ALARM = 1 << 4,      /* of a fault: it has been judged to be worth a finding */
+    FACT_DIRECTORY = 1 << 0,      /* in a layout: the key is a real directory, not just a way to spell one */
+    FACT_CONFIGURED = 1 << 1,     /* in a layout: it is one of the loader's own */
+    FACT_ASKED_FOR = 1 << 2,      /* of a library: a native program could ask for it by this name */
+    FACT_HAS_LOADED = 1 << 3,     /* of a name: it was seen to load at some time */
+    FACT_ALARM = 1 << 4,          /* of a fault: it has been judged to be worth a finding */
+    FACT_KEYED_BY_EVENT = 1 << 5, /* of a GPU's finding; release 0.1.0 put its summary into the key */
 } FactFlag;
 
 typedef struct Fact {
@@ -32,5 +33,5 @@ typedef VEC(Fact) Facts;
 const char *facts_format(Arena *arena, Facts facts);
 /* `text` may be NULL. */
 Facts facts_parse(Arena *arena, const char *text);
-/* Whether one of them has a code, without parsing them. */
-bool facts_hold_a_fault(const char *text);
+/* NULL if none has that key. */
+Fact *facts_find(Facts facts, const char *key);

@@ -53,12 +53,36 @@ GpuEvents monitor_gpu_events(const Monitor *monitor, Arena *arena) {
     return events;
 }
 
+static bool is_gpu_finding(const Fact *fact) {
+    return streq_ptr(fact->code, cause_code(CAUSE_GPU_FAULT)) ||
+           streq_ptr(fact->code, cause_code(CAUSE_GPU_LOST));
+}
+
 static void add_open_findings(const Monitor *monitor, Arena *arena, Facts *findings) {
     Facts open = monitor_findings(monitor, arena);
     FOR_EACH (fact, open)
-        if (streq_ptr(fact.code, cause_code(CAUSE_GPU_FAULT)) ||
-            streq_ptr(fact.code, cause_code(CAUSE_GPU_LOST)))
+        if (is_gpu_finding(&fact))
             VEC_PUSH(arena, *findings, fact);
+}
+
+/* A card is lost once, in however many ways that shows. */
+static const char *key_of(Arena *arena, const Finding *finding, const KernelEvent *event) {
+    const char *key = arena_printf(arena, "%s %s", cause_code(finding->cause), finding->subject);
+    if (finding->cause == CAUSE_GPU_LOST)
+        return key;
+    return arena_printf(arena, "%s %s/%s/%s", key, kernel_event_kind_name(event->kind), event->code,
+                        event->qualifier ?: "");
+}
+
+static void add_finding(const Monitor *monitor, Arena *arena, GpuEvent event, Facts *findings) {
+    Answer answer = {0};
+    describe_gpu_faults(arena, (GpuEvents){&event, 1}, NULL, &answer);
+    FOR_EACH (finding, answer.findings)
+        if (finding.severity != SEVERITY_NOTE &&
+            !configuration_silences(monitor->configuration, finding.cause, finding.subject, finding.library))
+            VEC_PUSH(arena, *findings,
+                     (Fact){key_of(arena, &finding, &event.event), FACT_KEYED_BY_EVENT, finding.library,
+                            finding.subject, .code = cause_code(finding.cause), .detail = finding.summary});
 }
 
 void monitor_add_gpu_findings(const Monitor *monitor, Arena *arena, Facts *findings) {
@@ -67,16 +91,35 @@ void monitor_add_gpu_findings(const Monitor *monitor, Arena *arena, Facts *findi
         return;
     }
 
-    Answer answer = {0};
-    describe_gpu_faults(arena, monitor_gpu_events(monitor, arena), NULL, &answer);
-    FOR_EACH (finding, answer.findings) {
-        const char *code = cause_code(finding.cause);
-        if (finding.severity != SEVERITY_NOTE &&
-            !configuration_silences(monitor->configuration, finding.cause, finding.subject, finding.library))
-            VEC_PUSH(arena, *findings,
-                     (Fact){arena_printf(arena, "%s %s", code, finding.summary), .name = finding.library,
-                            .path = finding.subject, .code = code, .detail = finding.summary});
+    GpuEvents events = monitor_gpu_events(monitor, arena);
+    for (size_t i = 0; i < events.n; i++)
+        if (gpu_event_root(events, &events.items[i]) == &events.items[i])
+            add_finding(monitor, arena, events.items[i], findings);
+}
+
+static bool adopt_key(Fact *old, Facts open, Facts current, bool needs_same_words) {
+    if (!is_gpu_finding(old) || (old->flags & FACT_KEYED_BY_EVENT))
+        return false;
+    FOR_EACH (new, current) {
+        if ((new.flags &FACT_KEYED_BY_EVENT) && streq(new.code, old->code) &&
+            streq_ptr(new.path, old->path) && (!needs_same_words || streq_ptr(new.detail, old->detail)) &&
+            !facts_find(open, new.key)) {
+            *old = new;
+            return true;
+        }
     }
+    return false;
+}
+
+/* Only its words tell two of the old findings of one card apart. Those that have been reworded since are
+ * paired with what is left. */
+bool rekey_gpu_findings(Facts open, Facts current) {
+    bool changed = false;
+    for (size_t i = 0; i < open.n; i++)
+        changed |= adopt_key(&open.items[i], open, current, true);
+    for (size_t i = 0; i < open.n; i++)
+        changed |= adopt_key(&open.items[i], open, current, false);
+    return changed;
 }
 
 bool monitor_has_gpu_news(const Monitor *monitor) {

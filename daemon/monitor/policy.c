@@ -4,7 +4,7 @@ bool configuration_silences(const Configuration *configuration, Cause cause, con
                             const char *library) {
     FOR_EACH (silence, configuration->silences)
         if (silence.cause == cause && (!silence.pattern || matches_any(subject, STRINGS(silence.pattern)) ||
-                                       matches_any(library, STRINGS(silence.pattern))))
+                                       (library && matches_any(library, STRINGS(silence.pattern)))))
             return true;
     return false;
 }

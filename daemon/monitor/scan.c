@@ -3,6 +3,7 @@
 #include "ask/doctor.h"
 #include "base/path.h"
 #include "cause/describe.h"
+#include "index/library-names.h"
 #include "inquiry/list.h"
 
 enum {
@@ -30,35 +31,36 @@ static const char *stamp_of(Arena *arena, const Node *file) {
                 : NULL;
 }
 
-static Fact library_fact(Inquiry *inquiry, const Node *directory, const char *file) {
+static Fact library_fact(Inquiry *inquiry, const Library *library, const char *name) {
     Arena *arena = inquiry->arena;
-    Library library = library_open_at(inquiry->host, directory, file, ELF_HEADERS);
-    const char *name =
-        library.elf && library.elf->soname && !has_slash(library.elf->soname) ? library.elf->soname : file;
-
-    /* Whatever has the soname is what programs get. */
-    if (!host_child(inquiry->host, directory, name)->error)
-        library = library_open_at(inquiry->host, directory, name, ELF_HEADERS);
-    bool foreign = library.elf && library.elf->machine && library.elf->architecture != architecture_native();
+    bool is_other_architecture =
+        library->elf && library->elf->machine && library->elf->architecture != architecture_native();
     return (Fact){
         .key = name,
-        .flags = could_be_asked_for(arena, architecture_native(), &library, name) ? FACT_ASKED_FOR : 0,
-        .path = library.path,
-        .version = library.node ? library_suffix(arena, library.node->name) : NULL,
-        .code = foreign ? NULL : file_problem(inquiry->host, inquiry_glibc(inquiry), &library),
-        .detail = stamp_of(arena, library.node),
+        .flags = could_be_asked_for(arena, architecture_native(), library, name) ? FACT_ASKED_FOR : 0,
+        .path = library->path,
+        .version = library->node ? library_suffix(arena, library->node->name) : NULL,
+        .code = is_other_architecture ? NULL : file_problem(inquiry->host, inquiry_glibc(inquiry), library),
+        .detail = stamp_of(arena, library->node),
     };
 }
 
-/* A damaged file has no soname, but the shortest name that leads to it still says which library it is. */
-static bool has_shorter_name(Host *host, const Node *directory, Entries entries, const char *file) {
-    const Node *node = host_resolve_at(host, directory, file).node;
-    FOR_EACH (entry, entries)
-        if (node && strlen(entry.name) < strlen(file) && !ends_with(entry.name, ".so") &&
-            is_gpu_library_file(host_arena(host), entry.name) &&
-            host_resolve_at(host, directory, entry.name).node == node)
-            return true;
-    return false;
+static void add_library(Inquiry *inquiry, const Node *directory, const char *file, Facts *facts) {
+    Host *host = inquiry->host;
+    Library library = library_open_at(host, directory, file, ELF_HEADERS);
+    const char *link = library_name_by_link(host, directory, &library);
+    if (link && strlen(link) < strlen(file))
+        return;
+
+    /* Whatever has the soname is what programs get. */
+    const char *name =
+        library.elf && library.elf->soname && !has_slash(library.elf->soname) ? library.elf->soname : file;
+    if (!host_child(host, directory, name)->error)
+        library = library_open_at(host, directory, name, ELF_HEADERS);
+    /* A link for the linker breaks along with the soname's, which is news enough. */
+    Fact fact = library_fact(inquiry, &library, name);
+    if (!(fact.code && ends_with(name, ".so") && !library.node))
+        VEC_PUSH(inquiry->arena, *facts, fact);
 }
 
 static Facts scan_directory(Inquiry *inquiry, const char *key) {
@@ -67,17 +69,9 @@ static Facts scan_directory(Inquiry *inquiry, const char *key) {
     Facts facts = {0};
 
     /* Backwards, so that of two files with one soname and no link, the later name counts. */
-    for (size_t i = entries.n; i-- > 0;) {
-        const char *file = entries.items[i].name;
-        if (!is_gpu_library_file(inquiry->arena, file))
-            continue;
-        Fact fact = library_fact(inquiry, directory, file);
-        if (fact.code && streq(fact.key, file) && has_shorter_name(inquiry->host, directory, entries, file))
-            continue;
-        /* A link for the linker breaks along with the soname's, which is news enough. */
-        if (!(fact.code && ends_with(fact.key, ".so") && !fact.detail))
-            VEC_PUSH(inquiry->arena, facts, fact);
-    }
+    for (size_t i = entries.n; i-- > 0;)
+        if (is_gpu_library_file(inquiry->arena, entries.items[i].name))
+            add_library(inquiry, directory, entries.items[i].name, &facts);
     return facts;
 }
 

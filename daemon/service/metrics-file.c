@@ -18,9 +18,8 @@ int metrics_survey_main(Arena *arena, const Options *options) {
     _cleanup_(json_putp) json_object *parameters = json_object_new_object();
     json_set_boolean(json_set_object(parameters, "context"), "for_nobody", true);
     _cleanup_(json_putp) json_object *reply = method_doctor(&(Call){arena, options, NULL, &self, parameters});
-    return json_member(reply, "error")
-               ? EXIT_FAILURE
-               : subprocess_deliver(metrics_of_reply(arena, json_member(reply, "parameters")));
+    return json_member(reply, "error") ? EXIT_FAILURE
+                                       : subprocess_deliver(json_format(json_member(reply, "parameters")));
 }
 
 static const char *path_of(const MetricsFile *file) {
@@ -48,7 +47,22 @@ static void report_failure(MetricsFile *file, const char *failure) {
     set_problem(file, arena_printf(&arena, "the metrics are not renewed: their check %s", failure));
 }
 
-static void on_surveyed(void *context, const char *text, const char *failure) {
+static void take_survey(MetricsFile *file, const char *output) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(json_putp) json_object *reply = json_parse(output, strlen(output));
+    if (!reply) {
+        report_failure(file, "gave no result");
+        return;
+    }
+
+    xstrreplace(&file->text, metrics_of_reply(&arena, reply));
+    write_text(file, file->surveyed);
+    /* The next check tries again: we may just have been too busy to answer the child. */
+    if (!json_member_is_true(reply, "complete"))
+        xstrreplace(&file->text, NULL);
+}
+
+static void on_surveyed(void *context, const char *output, const char *failure) {
     MetricsFile *file = context;
     /* What it saw may be a state that an upgrade passes through. */
     if (!path_of(file) ||
@@ -58,11 +72,7 @@ static void on_surveyed(void *context, const char *text, const char *failure) {
         report_failure(file, failure);
         return;
     }
-    xstrreplace(&file->text, text);
-    write_text(file, file->surveyed);
-    /* We may just have been too busy to answer it. */
-    if (metrics_are_incomplete(text))
-        xstrreplace(&file->text, NULL);
+    take_survey(file, output);
     if (file->n_commits != file->live->monitor.n_commits)
         metrics_file_update(file);
 }

@@ -60,6 +60,16 @@ def test_closed_environment_file_is_unchecked(host):
     assert "/etc/default/infer" in [entry["what"] for entry in ask(host.user, "libc.so.6")["unchecked"]]
 
 
+@pytest.mark.parametrize("pattern, silenced", [("/nowhere/*", False), ("*", True)])
+def test_silence_with_a_pattern_meets_a_finding_about_no_library(host, pattern, silenced):
+    standins.driver(host)
+    service(host, "PrivateDevices=true")
+    host.write("/etc/gpulib/gpulibd.conf", f"Silence=device-hidden {pattern}\n")
+    findings = host.user.ask("doctor", "--unit", "infer")["findings"]
+    assert [(finding["code"], bool(finding.get("silenced"))) for finding in findings] == [
+        ("device-hidden", silenced)]
+
+
 @pytest.mark.parametrize("line, code", [("PrivateDevices=true", "device-hidden"),
                                         ("DevicePolicy=closed", "device-permission"),
                                         ("DeviceAllow=/dev/dri/renderD128 rw", "device-permission")])

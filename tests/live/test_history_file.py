@@ -6,10 +6,13 @@ import random
 import select
 import sqlite3
 import time
+from pathlib import Path
 
 import pytest
 
+from harness.host import ADDRESS
 from harness.image import LIBDIR, SERVICE
+from harness.kernel_log import Kmsg, xid
 from harness.service import STATE_DIRECTORY
 from live.support import (BLAS, CUDA, FFT, HISTORY_FILE, SEED, blas, install_driver, kinds, manifests,
                           observe, open_findings)
@@ -84,6 +87,43 @@ def test_format_1_opens_whole(host, database):
                           ("stopped-loading", BLAS), ("vanished", "nvidia.icd")]
     assert (new[0]["id"], {event["since"] for event in new}) == (43, {1700000100})
     assert service.status()["problems"] == []
+
+
+@pytest.mark.parametrize("wording", ["reported that", "is said to have reported that"])
+def test_findings_that_the_first_release_left_open_go_on(host, database, wording):
+    script = Path(__file__).with_name("history-0.1.0.sql").read_text()
+    script = script.replace("/usr/lib/x86_64-linux-gnu", LIBDIR).replace("reported that", wording)
+    put_history(host, database(script))
+    host.link(f"{LIBDIR}/{BLAS}", "gone")
+    log = Kmsg(host)
+    for _ in range(2):
+        log.log(xid(48), xid(95))
+        service = observe(host).service
+        assert [(event["id"], event["kind"]) for event in service.history()] == [
+            (number, "finding-began") for number in (1, 2, 3, 4)]
+        assert open_findings(service) == [("dangling-symlink", BLAS), ("gpu-fault", ADDRESS),
+                                          ("gpu-fault", ADDRESS), ("gpu-lost", "0000:02:00.0")]
+        service.stop()
+
+
+def test_of_the_first_releases_findings_only_the_one_that_is_over_ends(host, database):
+    put_history(host, database(Path(__file__).with_name("history-0.1.0.sql").read_text()))
+    Kmsg(host).log(xid(48))
+    [event] = [event for event in observe(host).service.history()[4:] if event["code"] == "gpu-fault"]
+    assert event["kind"] == "finding-ended" and "Xid 95" in event["summary"]
+
+
+def test_rewording_neither_ends_nor_begins_a_finding(host):
+    log = Kmsg(host)
+    log.log(xid(48))
+    observe(host).service.stop()
+    stored = host.file(HISTORY_FILE).read_bytes()
+    assert b"reported that" in stored
+    put_history(host, stored.replace(b"reported that", b"has said that"))
+    log.log(xid(48))
+    service = observe(host).service
+    assert kinds(service.history()) == [("finding-began", ADDRESS)]
+    assert "reported that" in service.status()["findings"][0]["summary"]
 
 
 def test_later_format_is_left_alone(host, database):

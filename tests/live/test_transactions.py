@@ -77,6 +77,27 @@ def test_dpkg_installs_upgrades_and_removes(host, dpkg):
     assert f"The package log shows at that time: {removal}." in host.user.why(BLAS).cause["evidence"]
 
 
+def test_name_shares_the_transaction_of_the_library_that_it_fails_by(host, dpkg):
+    package = dpkg.build("libcublas12", "12.1-1", "libcublas.so.12.1.0")
+    dpkg.run("-i", package)
+    host.library(f"{LIBDIR}/{FFT}", needs=[BLAS])
+    observer = observe(host)
+    dpkg.run("-r", "libcublas12")
+    assert transactions(observer.news())["stopped-loading", FFT] == "dpkg: remove libcublas12:all 12.1-1"
+    dpkg.run("-i", package)
+    assert transactions(observer.news())["loads-again", FFT] == "dpkg: install libcublas12:all 12.1-1"
+
+
+def test_library_that_a_summary_merely_spells_is_not_blamed(host, dpkg):
+    observer = observe(host)
+    with observer.service.frozen():
+        dpkg.run("-i", dpkg.build("libcublas1", "1", "libcublas.so.1.0"))
+        host.link(f"{LIBDIR}/{FFT}", "libcublas.so.1.gone")
+    found = transactions(observer.news())
+    assert found["appeared", "libcublas.so.1"] == "dpkg: install libcublas1:all 1"
+    assert found["finding-began", FFT] is None
+
+
 def test_passing_states_of_a_dpkg_upgrade_raise_nothing(host, dpkg):
     dpkg.run("-i", dpkg.build("libcublas12", "12.1-1", "libcublas.so.12.1.0"))
     package = dpkg.build("libcublas12", "12.2-1", "libcublas.so.12.2.0", SLOW_SCRIPT)
