@@ -4,34 +4,46 @@
 #include "base/text.h"
 
 enum {
-    FIRST_CAPACITY = 64,
+    FIRST_CAPACITY = 32,
 };
 
-/* The one that holds the text, or else the free one for it. */
-static const char **slot_of(const StringSet *set, const char *text) {
-    size_t mask = set->capacity - 1;
-    size_t at = span_digest(span_of_text(text), 0) & mask;
-    while (set->slots[at] && !streq(set->slots[at], text))
+typedef struct StringMapEntry {
+    const char *key;
+    void *value;
+} StringMapEntry;
+
+/* The one that holds the key, or else the free one for it. */
+static StringMapEntry *entry_of(const StringMap *map, const char *key) {
+    size_t mask = map->capacity - 1;
+    size_t at = span_digest(span_of_text(key), 0) & mask;
+    while (map->entries[at].key && !streq(map->entries[at].key, key))
         at = (at + 1) & mask;
-    return &set->slots[at];
+    return &map->entries[at];
 }
 
-static void grow(Arena *arena, StringSet *set) {
-    StringSet grown = {.capacity = MAX(2 * set->capacity, FIRST_CAPACITY), .n = set->n};
-    grown.slots = arena_alloc(arena, grown.capacity, sizeof(const char *));
-    for (size_t i = 0; i < set->capacity; i++)
-        if (set->slots[i])
-            *slot_of(&grown, set->slots[i]) = set->slots[i];
-    *set = grown;
+static void grow(Arena *arena, StringMap *map) {
+    StringMap grown = {.capacity = MAX(2 * map->capacity, FIRST_CAPACITY), .n = map->n};
+    grown.entries = arena_alloc(arena, grown.capacity, sizeof(StringMapEntry));
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->entries[i].key)
+            *entry_of(&grown, map->entries[i].key) = map->entries[i];
+    *map = grown;
+}
+
+void *string_map_get(const StringMap *map, const char *key) {
+    return map->n > 0 ? entry_of(map, key)->value : NULL;
+}
+
+void string_map_put(Arena *arena, StringMap *map, const char *key, void *value) {
+    if (2 * map->n >= map->capacity)
+        grow(arena, map);
+    StringMapEntry *entry = entry_of(map, key);
+    map->n += !entry->key;
+    *entry = (StringMapEntry){key, value};
 }
 
 bool string_set_add(Arena *arena, StringSet *set, const char *text) {
-    if (2 * set->n >= set->capacity)
-        grow(arena, set);
-    const char **slot = slot_of(set, text);
-    if (*slot)
-        return false;
-    *slot = text;
-    set->n++;
-    return true;
+    size_t n_before = set->map.n;
+    string_map_put(arena, &set->map, text, set);
+    return set->map.n > n_before;
 }
