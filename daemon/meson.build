@@ -130,6 +130,7 @@ core = static_library(
     'host/host.c',
     'host/mounts.c',
     'host/what-if.c',
+    'index/dpkg.c',
     'index/environment-modules.c',
     'index/history-file.c',
     'index/history.c',

@@ -141,8 +141,8 @@ static bool is_other_release(Use *use, const Object *main, const Object *part) {
     if (same_file(own, part->library.node) ||
         (!own && part->library.node->parent == main->library.node->parent))
         return false;
-    main_version = main_version ? main_version : owner_of(host, main->library.node).version;
-    part_version = part_version ? part_version : owner_of(host, part->library.node).version;
+    main_version = main_version ? main_version : package_version_of(host, main->library.node);
+    part_version = part_version ? part_version : package_version_of(host, part->library.node);
     if (!is_empty(main_version) && !is_empty(part_version))
         return !is_same_release(use->arena, main_version, part_version);
     return own && own->size != part->library.node->size;

@@ -1,7 +1,10 @@
 #include "index/owners.h"
 
 #include "base/path.h"
+#include "base/string-set.h"
+#include "catalog/families.h"
 #include "formats/architecture.h"
+#include "index/dpkg.h"
 
 enum {
     FILE_LIST_BYTES_MAX = 64 << 20,
@@ -18,20 +21,68 @@ typedef struct Database {
 } Database;
 
 static const Database databases[] = {
-    {INSTALLER_SYSTEM, NULL, "var/lib/dpkg/info/*.list", false, ".list", 0},
+    {INSTALLER_SYSTEM, NULL, DPKG_LISTS "/*.list", false, ".list", 0},
     {INSTALLER_SYSTEM, NULL, "var/lib/pacman/local/*/files", true, "", 2},
     {INSTALLER_CONDA, "conda-meta", "conda-meta/*.json", false, ".json", 2},
     {INSTALLER_PIP, "../site-packages", "*.dist-info/RECORD", true, ".dist-info", 1},
     {INSTALLER_PIP, "../dist-packages", "*.dist-info/RECORD", true, ".dist-info", 1},
 };
 
-typedef struct Census {
-    Host *host;
-    Nodes files;
-    Owners owners;
-    const char *lost_name; /* of a file that a list has and the disk has not, or NULL */
-    Owner loser;
-} Census;
+static const Database *const dpkg = &databases[0];
+
+/* No simulated repair edits a database, so all layers share what has been read. */
+typedef struct Memo {
+    StringMap lists;     /* Strings, by a database's pattern below its top */
+    StringMap libraries; /* Strings, by a list's path */
+} Memo;
+
+static Memo *memo_of(Host *host) {
+    return host_memo(host, databases, sizeof(Memo));
+}
+
+static Strings lists_of(Host *host, const Database *database, const char *top) {
+    Arena *arena = host_arena(host);
+    StringMap *known = &memo_of(host)->lists;
+    const char *pattern = path_join(arena, top, database->lists);
+    Strings *lists = string_map_get(known, pattern);
+    if (!lists) {
+        lists = ARENA_NEW(arena, Strings, 0);
+        *lists = host_glob_in(host, top, database->lists);
+        string_map_put(arena, known, pattern, lists);
+    }
+    return *lists;
+}
+
+/* A line is a bare path, a JSON string, or a CSV row that starts with the path. */
+static Strings lines_with_libraries(Arena *arena, const char *text) {
+    Strings paths = {0};
+    for (const char *mark; (mark = strstr(text, ".so")); text = strchrnul(mark, '\n')) {
+        const char *line = memrchr(text, '\n', (size_t)(mark - text)) ?: text;
+        line += strspn(line, "\n \t\"/");
+        VEC_PUSH(arena, paths, arena_strndup(arena, line, strcspn(line, "\",\r\n")));
+    }
+    return paths;
+}
+
+/* As paths from the database's top. */
+static Strings libraries_in(Host *host, const char *list) {
+    Arena *arena = host_arena(host);
+    StringMap *known = &memo_of(host)->libraries;
+    Strings *paths = string_map_get(known, list);
+    if (paths)
+        return *paths;
+
+    _cleanup_(arena_done) Arena scratch = {0};
+    Span content = {0};
+    paths = ARENA_NEW(arena, Strings, 0);
+    int r = host_read_into(host, &scratch, list, FILE_LIST_BYTES_MAX, &content);
+    if (r == 0)
+        *paths = lines_with_libraries(arena, (const char *)content.data);
+    else if (r == -EFBIG)
+        host_add_blind_spot(host, list, "this package's list of files is longer than gpulib reads");
+    string_map_put(arena, known, list, paths);
+    return *paths;
+}
 
 static Owner owner_of_list(Arena *arena, const Database *database, const char *top, const char *list) {
     const char *base = path_basename(database->named_by_parent ? path_dirname(arena, list) : list);
@@ -45,41 +96,6 @@ static Owner owner_of_list(Arena *arena, const Database *database, const char *t
     return owner;
 }
 
-/* A line is a bare path, a JSON string, or a CSV row that starts with the path. */
-static void match_line(Census *census, const Owner *owner, char *line) {
-    line += strspn(line, " \t\"/");
-    line[strcspn(line, "\",\r")] = '\0';
-    const char *name = path_basename(line);
-
-    if (streq_ptr(name, census->lost_name) &&
-        !host_exists(census->host, path_join(host_arena(census->host), owner->top, line)))
-        census->loser = *owner;
-    for (size_t i = 0; i < census->files.n; i++) {
-        const Node *file = census->files.items[i];
-        if (!census->owners.items[i].package && streq(file->name, name) &&
-            same_file(file, host_entry(census->host, path_join(host_arena(census->host), owner->top, line))))
-            census->owners.items[i] = *owner;
-    }
-}
-
-static void search_database(Census *census, const Database *database, const char *top) {
-    Arena *arena = host_arena(census->host);
-    Strings lists = host_glob_in(census->host, top, database->lists);
-    FOR_EACH (list, lists) {
-        _cleanup_(arena_done) Arena scratch = {0};
-        Span content = {0};
-        if (host_read_into(census->host, &scratch, list, FILE_LIST_BYTES_MAX, &content) < 0 ||
-            !span_after(content, ".so").data)
-            continue;
-
-        Owner owner = owner_of_list(arena, database, top, list);
-        char *rest = arena_strdup(&scratch, (const char *)content.data);
-        for (char *line; (line = strsep(&rest, "\n"));)
-            if (strstr(line, ".so"))
-                match_line(census, &owner, line);
-    }
-}
-
 static bool is_top(Host *host, const Database *database, const Node *directory) {
     if (!database->marker)
         return directory == directory->parent;
@@ -88,10 +104,109 @@ static bool is_top(Host *host, const Database *database, const Node *directory) 
                     : !host_child(host, directory, database->marker)->error;
 }
 
+/* A file of this name, or with no file, an entry of this name that is gone. */
+typedef struct Wanted {
+    const char *name;
+    const Node *file;
+} Wanted;
+
+static bool is_wanted(Host *host, const char *top, const char *line, Wanted wanted) {
+    if (!streq(path_basename(line), wanted.name))
+        return false;
+    const char *path = path_join(host_arena(host), top, line);
+    return wanted.file ? same_file(wanted.file, host_entry(host, path)) : !host_exists(host, path);
+}
+
+static const char *first_list_with(Host *host, Strings lists, const char *top, Wanted wanted) {
+    FOR_EACH (list, lists) {
+        Strings lines = libraries_in(host, list);
+        FOR_EACH (line, lines)
+            if (is_wanted(host, top, line, wanted))
+                return list;
+    }
+    return NULL;
+}
+
+/* Most packages have the name of their library in their own. */
+static Strings namesakes(Arena *arena, Strings lists, const char *top, const char *name) {
+    const char *stem = library_stem(arena, name);
+    stem = starts_with(stem, "lib") ?: stem;
+    stem = arena_strndup(arena, stem, strcspn(stem, "_-"));
+    Strings alike = {0};
+    FOR_EACH (list, lists)
+        if (strcasestr(list + strlen(top), stem))
+            VEC_PUSH(arena, alike, list);
+    return alike;
+}
+
+static Owner search_database(Host *host, const Database *database, const char *top, Wanted wanted) {
+    Arena *arena = host_arena(host);
+    Strings likely = database == dpkg ? dpkg_likely_lists(host, wanted.name, wanted.file) : (Strings){0};
+    const char *list = first_list_with(host, likely, top, wanted);
+    if (!list && (database != dpkg || !wanted.file || dpkg_may_own(host, wanted.file))) {
+        Strings all = lists_of(host, database, top);
+        list = first_list_with(host, namesakes(arena, all, top, wanted.name), top, wanted)
+                   ?: first_list_with(host, all, top, wanted);
+    }
+    return list ? owner_of_list(arena, database, top, list) : (Owner){0};
+}
+
+static Owner owner_in(Host *host, const Database *database, const Node *file) {
+    Owner owner = {0};
+    for (const Node *above = file; above != above->parent && !owner.package; above = above->parent)
+        if (is_top(host, database, above->parent))
+            owner = search_database(host, database, above->parent->path, (Wanted){file->name, file});
+    return owner;
+}
+
+Owner owner_of(Host *host, const Node *file) {
+    /* The system's packages bring Python's records along, but hardly outside /usr/lib. */
+    bool system_first = starts_with(file->path, "/usr/lib");
+    Owner owner = {0};
+    FOR_ROWS (database, databases)
+        if (!owner.package && (system_first || database->installer != INSTALLER_SYSTEM))
+            owner = owner_in(host, database, file);
+    FOR_ROWS (database, databases)
+        if (!owner.package && !system_first && database->installer == INSTALLER_SYSTEM)
+            owner = owner_in(host, database, file);
+    return owner;
+}
+
+const char *package_version_of(Host *host, const Node *file) {
+    FOR_ROWS (database, databases) {
+        Owner owner = database->version_fields > 0 ? owner_in(host, database, file) : (Owner){0};
+        if (owner.package)
+            return owner.version;
+    }
+    return NULL;
+}
+
+Owner owner_of_lost_file(Host *host, const char *prefix, const char *name) {
+    bool is_conda = host_exists(host, path_join(host_arena(host), prefix, "conda-meta"));
+    Owner owner = {0};
+    FOR_ROWS (database, databases)
+        if (!owner.package && database->installer == (is_conda ? INSTALLER_CONDA : INSTALLER_SYSTEM))
+            owner = search_database(host, database, is_conda ? prefix : "/", (Wanted){name});
+    return owner;
+}
+
+static void claim_files(Host *host, const Database *database, const char *top, Nodes files, Owners owners) {
+    Strings lists = lists_of(host, database, top);
+    FOR_EACH (list, lists) {
+        Strings lines = libraries_in(host, list);
+        FOR_EACH (line, lines) {
+            const char *name = path_basename(line);
+            for (size_t i = 0; i < files.n; i++)
+                if (!owners.items[i].package && streq(files.items[i]->name, name) &&
+                    is_wanted(host, top, line, (Wanted){name, files.items[i]}))
+                    owners.items[i] = owner_of_list(host_arena(host), database, top, list);
+        }
+    }
+}
+
 Owners owners_of(Host *host, Nodes files) {
     Arena *arena = host_arena(host);
-    Census census = {.host = host, .files = files};
-    census.owners = (Owners){.items = arena_alloc(arena, files.n, sizeof(Owner)), .n = files.n};
+    Owners owners = {.items = arena_alloc(arena, files.n, sizeof(Owner)), .n = files.n};
 
     FOR_ROWS (database, databases) {
         Strings tops = {0};
@@ -101,32 +216,20 @@ Owners owners_of(Host *host, Nodes files) {
                     strings_add(arena, &tops, above->parent->path);
         }
         FOR_EACH (top, tops)
-            search_database(&census, database, top);
+            claim_files(host, database, top, files, owners);
     }
-    return census.owners;
-}
-
-Owner owner_of(Host *host, const Node *file) {
-    return owners_of(host, (Nodes){.items = &file, .n = 1}).items[0];
-}
-
-Owner owner_of_lost_file(Host *host, const char *prefix, const char *name) {
-    Census census = {.host = host, .lost_name = name};
-    bool is_conda = host_exists(host, path_join(host_arena(host), prefix, "conda-meta"));
-    FOR_ROWS (database, databases)
-        if (database->installer == (is_conda ? INSTALLER_CONDA : INSTALLER_SYSTEM))
-            search_database(&census, database, is_conda ? prefix : "/");
-    return census.loser;
+    return owners;
 }
 
 bool system_package_is_installed(Host *host, const char *name) {
-    Arena *arena = host_arena(host);
-    const char *native = arena_printf(arena, "%s:%s", name, architecture_native()->debian_name);
+    if (dpkg_list_of(host, name, architecture_native()->debian_name))
+        return true;
     FOR_ROWS (database, databases) {
-        Strings lists =
-            database->installer == INSTALLER_SYSTEM ? host_glob_in(host, "/", database->lists) : (Strings){0};
+        Strings lists = database->installer == INSTALLER_SYSTEM && database != dpkg
+                            ? lists_of(host, database, "/")
+                            : (Strings){0};
         FOR_EACH (list, lists)
-            if (matches_any(owner_of_list(arena, database, "/", list).package, STRINGS(name, native)))
+            if (streq(owner_of_list(host_arena(host), database, "/", list).package, name))
                 return true;
     }
     return false;

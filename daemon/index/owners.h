@@ -18,9 +18,12 @@ typedef struct Owner {
 
 typedef VEC(Owner) Owners;
 
-/* One for each file, which is the file itself and not a link to it. */
+/* One for each file, which is the file itself and not a link to it. This reads every list. */
 Owners owners_of(Host *host, Nodes files);
+/* This reads the likely lists first, and the rest of dpkg's only where dpkg_may_own() the file. */
 Owner owner_of(Host *host, const Node *file);
+/* The version of the file's package, or NULL. dpkg's lists do not tell it, and are not read. */
+const char *package_version_of(Host *host, const Node *file);
 
 /* The package of a conda prefix, or else of the system, that lists a file of this name which is gone. */
 Owner owner_of_lost_file(Host *host, const char *prefix, const char *name);
