@@ -146,6 +146,7 @@ core = static_library(
     'inquiry/list.c',
     'inquiry/python-view.c',
     'loader/binding.c',
+    'loader/cache.c',
     'loader/candidate.c',
     'loader/glibc.c',
     'loader/icd.c',

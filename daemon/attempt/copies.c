@@ -1,6 +1,7 @@
 #include "attempt/copies.h"
 
 #include "base/path.h"
+#include "base/string-set.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 #include "index/prefixes.h"
@@ -22,7 +23,7 @@ typedef struct Hunt {
     const Glibc *glibc;
     const char *name;
     const char *stem_prefix; /* "libcuda.so" */
-    Strings visited;         /* real paths */
+    StringSet visited;       /* real paths */
     Copies copies;
 } Hunt;
 
@@ -126,7 +127,7 @@ static bool outruns_driver(const Hunt *hunt, const Node *directory) {
 static void look_in(Hunt *hunt, const char *directory, Place place, const Step *step) {
     Copy here = {.directory = host_absolute(hunt->host, directory), .place = place, .step = step};
     const Node *node = host_directory(hunt->host, here.directory);
-    if (!node || !strings_add(hunt->arena, &hunt->visited, node->path))
+    if (!node || !string_set_add(hunt->arena, &hunt->visited, node->path))
         return;
     if (strstr(here.directory, "/.."))
         here.directory = node->path;
@@ -138,14 +139,16 @@ static void look_in(Hunt *hunt, const char *directory, Place place, const Step *
     if (entries.n == 0 && !host_child(hunt->host, node, hunt->name)->error)
         VEC_PUSH(hunt->arena, entries, (Entry){hunt->name, 0});
     FOR_EACH (entry, entries) {
-        if (hunt->copies.n >= COPIES_MAX)
-            return;
-        if (streq(entry.name, hunt->name) || starts_with(entry.name, hunt->stem_prefix)) {
+        bool is_copy = streq(entry.name, hunt->name) || starts_with(entry.name, hunt->stem_prefix);
+        if (hunt->copies.n >= COPIES_MAX) {
+            if (is_copy)
+                host_add_blind_spot(hunt->host, hunt->name, "it has more copies here than gpulib examines");
+        } else if (is_copy) {
             Copy copy = examine(hunt, here, entry.name);
             copy.kind = classify(hunt, &copy);
             copy.outruns_driver = outruns_driver(hunt, node);
             VEC_PUSH(hunt->arena, hunt->copies, copy);
-        } else if (matches_any(entry.name, stand_ins)) {
+        } else if (stand_ins && matches_any(entry.name, stand_ins)) {
             consider_stand_in(hunt, examine(hunt, here, entry.name), entry_point);
         }
     }

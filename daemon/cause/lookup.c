@@ -212,7 +212,7 @@ static void stale_cache(Writer *writer) {
             write_evidence(writer,
                            "%s lists that directory, but the loader reads only %s, which ldconfig writes.",
                            directory.file, glibc->cache_path);
-    if (writer->diagnosis->attempt->process->cache.entries.size == 0)
+    if (writer->diagnosis->attempt->process->cache.file.entries.size == 0)
         write_evidence(writer, "%s is missing, damaged, or closed to you.", glibc->cache_path);
     write_cache_entry(writer);
 }

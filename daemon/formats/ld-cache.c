@@ -148,65 +148,8 @@ LdCache ld_cache_find(Arena *arena, const LdCacheFile *file, const char *name) {
     return found;
 }
 
-typedef struct Writer {
-    Arena *arena;
-    bool big_endian;
-    Buffer tables;
-    Buffer strings;
-    size_t strings_offset;
-} Writer;
-
-static void put(Writer *writer, uint64_t value, size_t width) {
-    for (size_t i = 0; i < width; i++) {
-        char byte = (char)(value >> 8 * (writer->big_endian ? width - 1 - i : i));
-        buffer_append(writer->arena, &writer->tables, &byte, 1);
-    }
-}
-
-static void put_string(Writer *writer, const char *text) {
-    put(writer, writer->strings_offset + writer->strings.n, WORD);
-    buffer_append(writer->arena, &writer->strings, text, strlen(text) + 1);
-}
-
-static void put_header(Writer *writer, size_t n_entries, size_t extensions_offset) {
-    buffer_add(writer->arena, &writer->tables, NEW_MAGIC);
-    put(writer, n_entries, WORD);
-    put(writer, 0, WORD);
-    put(writer, writer->big_endian ? MARK_BIG_ENDIAN : MARK_LITTLE_ENDIAN, 1);
-    put(writer, 0, 3);
-    put(writer, extensions_offset, WORD);
-    while (writer->tables.n < NEW_HEADER)
-        put(writer, 0, 1);
-}
-
-Span ld_cache_format(Arena *arena, LdCache cache, bool big_endian) {
-    Strings hwcaps = {0};
-    FOR_EACH (entry, cache)
-        if (entry.hwcaps)
-            VEC_PUSH(arena, hwcaps, entry.hwcaps);
-
-    size_t extensions_offset = NEW_HEADER + cache.n * NEW_ENTRY;
-    size_t names_offset = extensions_offset + EXTENSIONS_HEADER + EXTENSION;
-    Writer writer = {
-        .arena = arena, .big_endian = big_endian, .strings_offset = names_offset + hwcaps.n * WORD};
-    put_header(&writer, cache.n, extensions_offset);
-
-    uint64_t hwcaps_index = 0;
-    FOR_EACH (entry, cache) {
-        put(&writer, (uint32_t)entry.flags, WORD);
-        put_string(&writer, entry.name);
-        put_string(&writer, entry.path);
-        put(&writer, 0, WORD);
-        uint64_t isa_level = (uint64_t)entry.isa_level << ISA_LEVEL_SHIFT;
-        put(&writer, entry.hwcaps ? HWCAPS_ENTRY | isa_level | hwcaps_index++ : entry.legacy_hwcaps,
-            sizeof(uint64_t));
-    }
-
-    const uint64_t one_extension[] = {EXTENSION_MAGIC, 1, TAG_HWCAPS, 0, names_offset, hwcaps.n * WORD};
-    FOR_ROWS (value, one_extension)
-        put(&writer, *value, WORD);
-    FOR_EACH (name, hwcaps)
-        put_string(&writer, name);
-    buffer_append(arena, &writer.tables, writer.strings.items, writer.strings.n);
-    return (Span){(const unsigned char *)writer.tables.items, writer.tables.n};
+bool ld_cache_entry_equals(const LdCacheEntry *a, const LdCacheEntry *b) {
+    return a->flags == b->flags && streq(a->name, b->name) && streq(a->path, b->path) &&
+           streq_ptr(a->hwcaps, b->hwcaps) && a->isa_level == b->isa_level &&
+           a->legacy_hwcaps == b->legacy_hwcaps;
 }

@@ -30,5 +30,4 @@ int ld_cache_open(Span bytes, bool big_endian, LdCacheFile *ret);
 LdCache ld_cache_entries(Arena *arena, const LdCacheFile *file);
 /* The entries for one name, found by bisection as the loader finds them. */
 LdCache ld_cache_find(Arena *arena, const LdCacheFile *file, const char *name);
-/* The new format, followed by a NUL that is not counted. */
-Span ld_cache_format(Arena *arena, LdCache cache, bool big_endian);
+bool ld_cache_entry_equals(const LdCacheEntry *a, const LdCacheEntry *b);

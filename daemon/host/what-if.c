@@ -18,6 +18,12 @@ Host *what_if_new(const Host *base) {
     return host;
 }
 
+Host *what_if_base(const Host *host) {
+    Host *base = arena_copy(host_arena(host), host, sizeof(Host));
+    base->edits = (Nodes){0};
+    return base;
+}
+
 /* Puts a copy of `like` at the path. NULL if its directory does not exist. */
 static Node *place(Host *host, const char *path, const Node *like) {
     Arena *arena = host_arena(host);

@@ -6,6 +6,8 @@
 
 /* A host that starts out equal to `base` and takes edits of its own. */
 Host *what_if_new(const Host *base);
+/* The same without any edit. */
+Host *what_if_base(const Host *host);
 
 bool what_if_make_directory(Host *host, const char *path, uid_t owner);
 bool what_if_make_link(Host *host, const char *path, const char *target, uid_t owner);

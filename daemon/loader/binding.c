@@ -92,7 +92,9 @@ static bool binds_lazily(const Process *process, const Load *load, const Object 
            is_empty(environment_get(process->launch.environment, "LD_BIND_NOW"));
 }
 
-static void check_symbol(const Process *process, Load *load, const Object *object, const ElfSymbol *symbol) {
+/* Returns the object that the symbol binds to, or NULL. */
+static const Object *check_symbol(const Process *process, Load *load, const Object *object,
+                                  const ElfSymbol *symbol) {
     const ElfVersion *version = elf_symbol_version(object->library.elf, symbol);
     const char *wanted = version ? version->name : NULL;
     if (process->launch.glibc->musl)
@@ -114,7 +116,7 @@ static void check_symbol(const Process *process, Load *load, const Object *objec
                            object_has_name(definer, version->file) &&
                            process->launch.glibc->minor < GLIBC_BINDS_WITHOUT_VERSIONS;
     if (definer ? !trips_assertion : symbol->weak || is_defined_by_mapped(process, name, version_name))
-        return;
+        return definer;
 
     VEC_PUSH(process->arena, load->failures,
              (Failure){
@@ -125,15 +127,92 @@ static void check_symbol(const Process *process, Load *load, const Object *objec
                  .symbol = symbol->name,
                  .deferred = symbol->uses == USED_LAZILY && binds_lazily(process, load, object),
              });
+    return NULL;
 }
 
-/* Only a relocation makes the loader look for a symbol. */
-static void check_symbols(const Process *process, Load *load, const Object *object) {
-    const ElfSymbols *symbols = &object->library.elf->symbols;
+/* A symbol that a file needs, and a file that was seen to define it. Wherever that one is in scope again, the
+ * symbol binds again, if perhaps to another. So a simulated repair checks only what it has changed. */
+typedef struct Reference {
+    const ElfSymbol *symbol;
+    uint32_t definer; /* its position among the definers, from 1; 0 for none */
+} Reference;
+
+typedef struct Definer {
+    const ElfFile *elf;
+    bool is_in_scope; /* of the load at hand */
+} Definer;
+
+typedef struct Bindings {
+    const ElfFile *elf;
+    bool musl;
+    VEC(Reference) references;
+    VEC(Definer) definers;
+} Bindings;
+
+static Bindings *bindings_of(const Process *process, const Library *library) {
+    static const char memo_key;
+    StringMap *known = host_memo(process->host, &memo_key, sizeof(StringMap));
+    Bindings *bindings = string_map_get(known, library->node->path);
+    if (bindings && bindings->elf == library->elf && bindings->musl == process->launch.glibc->musl)
+        return bindings;
+
+    bindings = ARENA_NEW(process->arena, Bindings, library->elf, process->launch.glibc->musl);
+    string_map_put(process->arena, known, library->node->path, bindings);
+    const ElfSymbols *symbols = &library->elf->symbols;
+    /* Only a relocation makes the loader look for a symbol. */
     for (size_t i = 1; i < symbols->table.n; i++) {
         const ElfSymbol *symbol = &symbols->table.items[i];
         if (symbol->uses && !symbol->local && (!symbol->defined || (symbol->uses & USED_AS_COPY)))
-            check_symbol(process, load, object, symbol);
+            VEC_PUSH(process->arena, bindings->references, (Reference){symbol});
+    }
+    return bindings;
+}
+
+static bool has_file(Objects objects, const ElfFile *elf) {
+    FOR_EACH (object, objects)
+        if (object->library.elf == elf)
+            return true;
+    return false;
+}
+
+/* Then it matters which definition comes first. See check_symbol(). */
+static bool may_trip_assertion(const Process *process, const Object *object) {
+    FOR_EACH (other, process->objects) {
+        if (!other->library.elf || other->library.elf->symbols.has_version_table)
+            continue;
+        FOR_EACH (version, object->library.elf->symbols.versions)
+            if (version.file && object_has_name(other, version.file))
+                return true;
+    }
+    return false;
+}
+
+static uint32_t number_of_definer(Arena *arena, Bindings *bindings, const ElfFile *elf, bool is_in_scope) {
+    for (uint32_t i = 0; i < bindings->definers.n; i++)
+        if (bindings->definers.items[i].elf == elf)
+            return i + 1;
+    VEC_PUSH(arena, bindings->definers, (Definer){elf, is_in_scope});
+    return (uint32_t)bindings->definers.n;
+}
+
+static void check_symbols(const Process *process, Load *load, const Object *object) {
+    Bindings *bindings = bindings_of(process, &object->library);
+    bool any_will_do = !may_trip_assertion(process, object);
+    for (size_t i = 0; i < bindings->definers.n; i++) {
+        Definer *definer = &bindings->definers.items[i];
+        definer->is_in_scope =
+            any_will_do && (has_file(process->startup.closure, definer->elf) ||
+                            has_file(process->global, definer->elf) || has_file(load->closure, definer->elf));
+    }
+
+    for (size_t i = 0; i < bindings->references.n; i++) {
+        Reference *reference = &bindings->references.items[i];
+        if (reference->definer && bindings->definers.items[reference->definer - 1].is_in_scope)
+            continue;
+        const Object *definer = check_symbol(process, load, object, reference->symbol);
+        if (definer)
+            reference->definer =
+                number_of_definer(process->arena, bindings, definer->library.elf, any_will_do);
     }
 }
 

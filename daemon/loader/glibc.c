@@ -6,7 +6,6 @@
 
 enum {
     LD_SO_BYTES_MAX = 8 << 20,
-    CACHE_BYTES_MAX = 64 << 20,
     TYPICAL_MINOR = 36,
 };
 
@@ -97,14 +96,6 @@ bool glibc_is_below_default_directory(const Glibc *glibc, const char *path) {
     return false;
 }
 
-LdCacheFile glibc_read_cache(Host *host, const Glibc *glibc) {
-    Span bytes = {0};
-    LdCacheFile cache = {0};
-    if (!glibc->musl && host_read(host, glibc->cache_path, CACHE_BYTES_MAX, &bytes) == 0)
-        ld_cache_open(bytes, glibc->architecture->byte_order == ELFDATA2MSB, &cache);
-    return cache;
-}
-
 static bool takes_flags(const Glibc *glibc, int32_t flags) {
     int32_t own = glibc->architecture->cache_flags;
     return flags == own || (own == CACHE_FLAG_LIBC6 && flags == CACHE_FLAG_ELF);
@@ -128,9 +119,7 @@ static bool takes_legacy_bits(const Glibc *glibc, uint64_t bits) {
     return bits == 0;
 }
 
-const LdCacheEntry *glibc_cache_lookup(Arena *arena, const Glibc *glibc, const LdCacheFile *cache,
-                                       const char *name) {
-    LdCache named = ld_cache_find(arena, cache, name);
+const LdCacheEntry *glibc_choose_entry(const Glibc *glibc, LdCache named) {
     const LdCacheEntry *best = NULL;
     size_t best_rank = 0;
 

@@ -42,8 +42,5 @@ const Glibc *glibc_at(Host *host, const char *interpreter, const Architecture *a
 const Glibc *glibc_for(Host *host, const Architecture *architecture);
 bool glibc_is_below_default_directory(const Glibc *glibc, const char *path);
 
-/* Empty if there is none, or if it is junk. */
-LdCacheFile glibc_read_cache(Host *host, const Glibc *glibc);
-/* The one entry that the loader would try, or NULL. */
-const LdCacheEntry *glibc_cache_lookup(Arena *arena, const Glibc *glibc, const LdCacheFile *cache,
-                                       const char *name);
+/* Of a cache's entries for one name, the one that the loader would try, or NULL. */
+const LdCacheEntry *glibc_choose_entry(const Glibc *glibc, LdCache named);

@@ -28,8 +28,11 @@ static ConfiguredDirectory directory_of(const ConfReader *reader, const char *li
 static void read_conf(ConfReader *reader, const char *file) {
     Arena *arena = host_arena(reader->host);
     const Node *node = host_resolve(reader->host, file).node;
-    if (!node || reader->files_read.n >= CONF_FILES_MAX ||
-        !strings_add(arena, &reader->files_read, node->path))
+    if (node && reader->files_read.n >= CONF_FILES_MAX) {
+        host_add_blind_spot(reader->host, LD_SO_CONF, "it includes more files than gpulib reads");
+        return;
+    }
+    if (!node || !strings_add(arena, &reader->files_read, node->path))
         return;
 
     const char *text = host_read_text(reader->host, file);

@@ -17,5 +17,5 @@ typedef VEC(ConfiguredDirectory) ConfiguredDirectories;
 /* Those of ld.so.conf and its includes, then the default ones: in order, whether they exist or not. */
 ConfiguredDirectories ldconfig_directories(Host *host, const Glibc *glibc);
 
-/* Changes the links and the cache of a what-if host. Returns the new cache. */
-LdCache ldconfig_run(Host *host, const Glibc *glibc);
+/* Changes the links and the cache of a what-if host. */
+void ldconfig_run(Host *host, const Glibc *glibc);

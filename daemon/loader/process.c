@@ -116,6 +116,19 @@ static void prefer_mapped(Process *process, Lookup *lookup) {
     VEC_PUSH(process->arena, lookup->steps, (Step){.source = SOURCE_LOADED, .candidate = loaded});
 }
 
+/* Where a need is met, nobody asks which paths had nothing. A need has a parent, and so has a preload. */
+static void take_steps(Process *process, Lookup *lookup, SearchMode mode, const Object *parent) {
+    size_t n_tried = 0;
+    if (parent)
+        lookup->steps = search_briefly(process, lookup->requester, lookup->name, mode, &n_tried);
+    const Step *last = lookup_last_step(lookup);
+    if (!last || last->candidate.outcome != OUTCOME_FOUND) {
+        lookup->steps = search(process, lookup->requester, lookup->name, mode);
+        n_tried = lookup->steps.n;
+    }
+    process->n_paths_tried += n_tried;
+}
+
 static Lookup *look_up(Process *process, Object *requester, const char *name, SearchMode mode,
                        const Object *parent) {
     Lookup *lookup = ARENA_NEW(process->arena, Lookup, .name = name, .requester = requester);
@@ -126,8 +139,7 @@ static Lookup *look_up(Process *process, Object *requester, const char *name, Se
         return lookup;
     }
 
-    lookup->steps = search(process, requester, name, mode);
-    process->n_paths_tried += lookup->steps.n;
+    take_steps(process, lookup, mode, parent);
     prefer_mapped(process, lookup);
     const Step *last = lookup_last_step(lookup);
     if (last && last->candidate.outcome == OUTCOME_FOUND)
@@ -323,10 +335,14 @@ static void preload(Process *process, Strings names, bool from_environment) {
 static void read_search_paths(Process *process) {
     const Glibc *glibc = process->launch.glibc;
     const char *list = environment_get(process->launch.environment, "LD_LIBRARY_PATH");
-    process->library_path = glibc->musl ? musl_search_path(process, NULL, list)
-                                        : search_path_parse(process, process->program, list, ":;");
-    for (size_t i = 0; i < process->library_path.n; i++)
-        process->library_path.items[i].ignored = process->launch.secure;
+    SearchPath path = glibc->musl ? musl_search_path(process, NULL, list)
+                                  : search_path_parse(process, process->program, list, ":;");
+    if (process->launch.secure) {
+        FOR_EACH (element, path)
+            VEC_PUSH(process->arena, process->library_path, (PathElement){element.directory, true});
+    } else {
+        process->library_path = path;
+    }
 
     /* Read anew for each process, since a simulated repair may have changed the file. */
     Strings directories =
@@ -347,7 +363,8 @@ static void open_mapped(Process *process) {
 Process *process_start(Host *host, const Launch *launch) {
     Arena *arena = host_arena(host);
     Process *process = ARENA_NEW(arena, Process, .host = host, .arena = arena, .launch = *launch);
-    process->cache = glibc_read_cache(host, launch->glibc);
+    process->searched = arena_alloc(arena, 1, sizeof(StringMap));
+    process->cache = cache_read(host, launch->glibc);
     VEC_PUSH(arena, process->startup.closure, add_object(process, launch->program, NULL));
     read_search_paths(process);
     open_mapped(process);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "answer/environment.h"
+#include "loader/cache.h"
 #include "loader/candidate.h"
 
 #define EXECUTABLE_STACK_TUNABLE "glibc.rtld.execstack=2"
@@ -50,7 +51,7 @@ typedef VEC(Step) Steps;
 typedef struct Lookup {
     const char *name;
     Object *requester;
-    Steps steps;
+    Steps steps;    /* of a need or a preload that was found, not those at which there was nothing */
     Object *object; /* NULL if it failed */
     bool is_filtee; /* named by DT_FILTER or DT_AUXILIARY */
 } Lookup;
@@ -117,9 +118,10 @@ typedef struct Process {
     Host *host;
     Arena *arena;
     Launch launch;
-    LdCacheFile cache;
+    Cache cache;
     SearchPath library_path;
     SearchPath system_path; /* musl's */
+    StringMap *searched;    /* search.c's */
     Object *loader;
     Object *program;
     Objects objects;     /* all that are mapped */

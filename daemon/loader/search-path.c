@@ -26,6 +26,8 @@ typedef struct Expansion {
 } Expansion;
 
 static Expansion expand(const Process *process, const Object *object, const char *text) {
+    if (!strchr(text, '$'))
+        return (Expansion){text};
     const Glibc *glibc = process->launch.glibc;
     const Variable tokens[] = {
         {"ORIGIN", object->origin}, {"LIB", glibc->lib}, {"PLATFORM", glibc->processor.platform}};
@@ -66,17 +68,15 @@ static bool is_ignored(const Process *process, const Object *object, Expansion e
 }
 
 const char *expand_tokens(const Process *process, const Object *object, const char *text) {
-    if (!strchr(text, '$'))
-        return text;
     Expansion expansion = expand(process, object, text);
     return expansion.text && !is_ignored(process, object, expansion) ? expansion.text : NULL;
 }
 
-SearchPath search_path_parse(const Process *process, const Object *object, const char *list,
-                             const char *separators) {
+static SearchPath parse(const Process *process, const Object *object, const char *list,
+                        const char *separators) {
     SearchPath path = {0};
-    Strings seen = {0};
-    Strings elements = is_empty(list) ? (Strings){0} : text_split(process->arena, list, separators);
+    StringSet seen = {0};
+    Strings elements = text_split(process->arena, list, separators);
 
     FOR_EACH (element, elements) {
         Expansion expansion = expand(process, object, element);
@@ -84,8 +84,27 @@ SearchPath search_path_parse(const Process *process, const Object *object, const
             continue;
         const char *directory = path_strip_slashes(process->arena, expansion.text);
         bool ignored = is_ignored(process, object, expansion);
-        if (ignored || strings_add(process->arena, &seen, directory))
+        if (ignored || elements.n == 1 || string_set_add(process->arena, &seen, directory))
             VEC_PUSH(process->arena, path, (PathElement){directory, ignored});
     }
     return path;
+}
+
+SearchPath search_path_parse(const Process *process, const Object *object, const char *list,
+                             const char *separators) {
+    if (is_empty(list))
+        return (SearchPath){0};
+    if (strpbrk(list, "$;"))
+        return parse(process, object, list, separators);
+
+    /* Such a list means the same for every object in every process. */
+    static const char memo_key;
+    StringMap *known = host_memo(process->host, &memo_key, sizeof(StringMap));
+    SearchPath *path = string_map_get(known, list);
+    if (!path) {
+        path = arena_alloc(process->arena, 1, sizeof(SearchPath));
+        *path = parse(process, object, list, separators);
+        string_map_put(process->arena, known, arena_strdup(process->arena, list), path);
+    }
+    return (SearchPath){path->items, path->n, path->n};
 }

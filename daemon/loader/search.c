@@ -1,6 +1,7 @@
 #include "loader/search.h"
 
 #include <errno.h>
+#include <limits.h>
 
 #include "base/path.h"
 #include "loader/musl.h"
@@ -20,9 +21,17 @@ typedef struct Search {
     const Process *process;
     const char *name;
     SearchMode mode;
+    bool brief; /* a path at which there is nothing gets no step */
     Steps steps;
+    size_t n_tried;
     bool ended;
 } Search;
+
+/* What one process knows of an element of its search paths, for all the names that it seeks there. */
+typedef struct Searched {
+    Resolution resolution;
+    Strings subdirectories; /* those of the processor's that exist */
+} Searched;
 
 const char *source_name(Source source) {
     return source_names[source];
@@ -34,6 +43,7 @@ static bool is_secure_preload(const Search *search) {
 
 static void record(Search *search, Step step) {
     VEC_PUSH(search->process->arena, search->steps, step);
+    search->n_tried++;
     search->ended = search->mode != SEARCH_EVERYWHERE && outcome_ends_search(step.candidate.outcome);
 }
 
@@ -68,19 +78,53 @@ static bool abandons_list(const Search *search, const Step *step) {
     return !path_is_absolute(step->directory) || host_directory(process->host, step->directory);
 }
 
+static bool has_entry(Host *host, const Node *directory, const char *path) {
+    char first[NAME_MAX + 1];
+    *(char *)mempcpy(first, path, MIN(strcspn(path, "/"), NAME_MAX)) = '\0';
+    return !host_child(host, directory, first)->error;
+}
+
+static const Searched *searched_at(const Process *process, const char *path) {
+    Searched *searched = string_map_get(process->searched, path);
+    if (searched)
+        return searched;
+
+    searched = ARENA_NEW(process->arena, Searched, host_resolve(process->host, path));
+    string_map_put(process->arena, process->searched, path, searched);
+    const Node *node = searched->resolution.node;
+    FOR_EACH (name, process->launch.glibc->subdirectories) {
+        if (!node || !S_ISDIR(node->mode) || !has_entry(process->host, node, name))
+            continue;
+        const char *subdirectory = path_join(process->arena, path, name);
+        if (host_directory(process->host, subdirectory))
+            VEC_PUSH(process->arena, searched->subdirectories, subdirectory);
+    }
+    return searched;
+}
+
+/* Whether open() would say ENOENT, told without walking the path again. */
+static bool is_plainly_absent(const Search *search, const char *path, const Searched *searched) {
+    const Node *node = searched->resolution.node;
+    if (matches_any(search->name, STRINGS("", ".", "..")) || strlen(search->name) > NAME_MAX ||
+        strlen(path) >= PATH_MAX - NAME_MAX - 1)
+        return false;
+    if (!node)
+        return searched->resolution.error == ENOENT;
+    return S_ISDIR(node->mode) && host_child(search->process->host, node, search->name)->error == ENOENT;
+}
+
 /* Returns false if the rest of the list is given up. */
 static bool search_directory(Search *search, Step step) {
-    const Process *process = search->process;
-    bool exists = host_directory(process->host, step.directory);
-
-    FOR_EACH (subdirectory, process->launch.glibc->subdirectories) {
-        const char *directory = path_join(process->arena, step.directory, subdirectory);
-        if (!exists || !host_directory(process->host, directory))
-            continue;
-        step.candidate = try_in(search, directory);
+    const Searched *searched = searched_at(search->process, step.directory);
+    FOR_EACH (subdirectory, searched->subdirectories) {
+        step.candidate = try_in(search, subdirectory);
         record(search, step);
         if (search->ended)
             return false;
+    }
+    if (search->brief && is_plainly_absent(search, step.directory, searched)) {
+        search->n_tried++;
+        return true;
     }
     step.candidate = try_in(search, step.directory);
     record(search, step);
@@ -118,7 +162,7 @@ static void search_rpaths(Search *search, const Object *requester) {
 static void search_cache(Search *search, bool skip_defaults) {
     const Glibc *glibc = search->process->launch.glibc;
     const LdCacheEntry *entry =
-        glibc_cache_lookup(search->process->arena, glibc, &search->process->cache, search->name);
+        cache_lookup(search->process->arena, glibc, &search->process->cache, search->name);
     Step step = {.source = SOURCE_CACHE};
 
     if (!entry) {
@@ -142,30 +186,47 @@ static void search_system(Search *search, const Object *requester) {
     search_list(search, SOURCE_DEFAULT, NULL, defaults);
 }
 
-Steps search(const Process *process, const Object *requester, const char *name, SearchMode mode) {
-    if (process->launch.glibc->musl)
-        return musl_search(process, requester, name, mode);
-    Search search = {.process = process, .name = name, .mode = mode};
+static void run_search(Search *search, const Object *requester) {
+    const Process *process = search->process;
+    const char *name = search->name;
+    if (process->launch.glibc->musl) {
+        search->steps = musl_search(process, requester, name, search->mode);
+        search->n_tried = search->steps.n;
+        return;
+    }
 
     if (has_slash(name)) {
         const char *path = expand_tokens(process, requester, name);
         if (path)
-            record(&search, (Step){.source = SOURCE_PATH, .candidate = try_path(&search, path)});
+            record(search, (Step){.source = SOURCE_PATH, .candidate = try_path(search, path)});
         else
-            pass_over(&search, (Step){.source = SOURCE_PATH}, name, OUTCOME_IGNORED);
-        return search.steps;
+            pass_over(search, (Step){.source = SOURCE_PATH}, name, OUTCOME_IGNORED);
+        return;
     }
 
     if (!has_runpath(requester))
-        search_rpaths(&search, requester);
-    search_list(&search, SOURCE_LD_LIBRARY_PATH, NULL, process->library_path);
+        search_rpaths(search, requester);
+    search_list(search, SOURCE_LD_LIBRARY_PATH, NULL, process->library_path);
     if (has_runpath(requester))
-        search_list(&search, SOURCE_RUNPATH, requester, requester->search_path);
-    if (!search.ended)
-        search_system(&search, requester);
+        search_list(search, SOURCE_RUNPATH, requester, requester->search_path);
+    if (!search->ended)
+        search_system(search, requester);
     FOR_EACH (directory, process->launch.last_resort)
-        if (!search.ended && host_exists(process->host, path_join(process->arena, directory, name)))
-            search_directory(&search, (Step){.source = SOURCE_LAST_RESORT, .directory = directory});
+        if (!search->ended && host_exists(process->host, path_join(process->arena, directory, name)))
+            search_directory(search, (Step){.source = SOURCE_LAST_RESORT, .directory = directory});
+}
+
+Steps search(const Process *process, const Object *requester, const char *name, SearchMode mode) {
+    Search search = {process, name, mode};
+    run_search(&search, requester);
+    return search.steps;
+}
+
+Steps search_briefly(const Process *process, const Object *requester, const char *name, SearchMode mode,
+                     size_t *ret_n_tried) {
+    Search search = {process, name, mode, .brief = true};
+    run_search(&search, requester);
+    *ret_n_tried = search.n_tried;
     return search.steps;
 }
 
@@ -174,7 +235,8 @@ const Library *search_winner(const Process *process, const char *name) {
         if (object_has_name(object, name))
             return &object->library;
 
-    Lookup lookup = {.steps = search(process, process->program, name, SEARCH_DLOPEN)};
+    size_t n_tried = 0;
+    Lookup lookup = {.steps = search_briefly(process, process->program, name, SEARCH_DLOPEN, &n_tried)};
     const Step *last = lookup_last_step(&lookup);
     return last && last->candidate.outcome == OUTCOME_FOUND ? &last->candidate.library : NULL;
 }

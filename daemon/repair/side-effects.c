@@ -11,8 +11,7 @@ static Process *plain_process(const Attempt *attempt, Host *host, Environment en
 }
 
 static const char *cached_path(const Process *process, const char *name) {
-    const LdCacheEntry *entry =
-        glibc_cache_lookup(process->arena, process->launch.glibc, &process->cache, name);
+    const LdCacheEntry *entry = cache_lookup(process->arena, process->launch.glibc, &process->cache, name);
     return entry ? entry->path : NULL;
 }
 
@@ -25,10 +24,10 @@ static bool searches(const Process *process, const char *directory) {
 
 /* The names that `one` may resolve differently from `other`. */
 static void add_touched_names(const Process *one, const Process *other, Strings *names) {
-    LdCache cached = ld_cache_entries(one->arena, &one->cache);
-    FOR_EACH (entry, cached)
-        if (!streq_ptr(cached_path(one, entry.name), cached_path(other, entry.name)))
-            VEC_PUSH(one->arena, *names, entry.name);
+    Strings changed = cache_changed_names(&one->cache);
+    FOR_EACH (name, changed)
+        if (!streq_ptr(cached_path(one, name), cached_path(other, name)))
+            VEC_PUSH(one->arena, *names, name);
 
     FOR_EACH (element, one->system_path) {
         Entries entries = one->system_path.n == other->system_path.n

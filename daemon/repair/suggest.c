@@ -54,9 +54,9 @@ static Strings known_names(const Diagnosis *diagnosis) {
     Arena *arena = diagnosis->attempt->inquiry->arena;
     const Process *process = diagnosis->attempt->process;
     Strings names = {0};
-    LdCache cached = ld_cache_entries(arena, &process->cache);
+    LdCache cached = cache_entries(arena, &process->cache);
     FOR_EACH (entry, cached)
-        if (glibc_cache_lookup(arena, process->launch.glibc, &process->cache, entry.name))
+        if (cache_lookup(arena, process->launch.glibc, &process->cache, entry.name))
             VEC_PUSH(arena, names, entry.name);
 
     const Family *family = NULL;

@@ -59,22 +59,12 @@ void fuzz_ld_so(Arena *arena, Input input) {
     touch_all(facts.default_directories);
 }
 
-static bool same_entry(LdCacheEntry a, LdCacheEntry b) {
-    return a.flags == b.flags && streq(a.name, b.name) && streq(a.path, b.path) &&
-           streq_ptr(a.hwcaps, b.hwcaps) && a.isa_level == b.isa_level && a.legacy_hwcaps == b.legacy_hwcaps;
-}
-
-/* The simulation of ldconfig writes a cache and reads it back. */
-static void rewrite_cache(Arena *arena, const LdCacheFile *file) {
+static void search_cache(Arena *arena, const LdCacheFile *file) {
     LdCache cache = ld_cache_entries(arena, file);
-    LdCacheFile rewritten = {0};
-    promise(ld_cache_open(ld_cache_format(arena, cache, file->big_endian), file->big_endian, &rewritten) ==
-            0);
-    LdCache again = ld_cache_entries(arena, &rewritten);
-    promise(again.n == cache.n);
-    for (size_t i = 0; i < cache.n; i++) {
-        promise(same_entry(cache.items[i], again.items[i]));
-        ld_cache_find(arena, file, cache.items[i].name);
+    FOR_EACH (entry, cache) {
+        LdCache found = ld_cache_find(arena, file, entry.name);
+        FOR_EACH (other, found)
+            promise(version_compare(other.name, entry.name) == 0);
     }
 }
 
@@ -82,7 +72,7 @@ void fuzz_ld_cache(Arena *arena, Input input) {
     for (int big_endian = 0; big_endian <= 1; big_endian++) {
         LdCacheFile file = {0};
         if (ld_cache_open(input.bytes, big_endian, &file) == 0)
-            rewrite_cache(arena, &file);
+            search_cache(arena, &file);
     }
 }
 

@@ -10,6 +10,7 @@ import os
 import shutil
 import struct
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -115,6 +116,44 @@ class Installation:
             self.write_conf(f"/etc/ld.so.conf.d/{name}", includes)
         self.write_conf("/etc/nested.conf", [])
 
+    def age(self, root, glibc):
+        """Gives the tree some ordinary libraries and a cache, which the model may trust, and then changes
+        a few things behind the cache's back. Returns what it did."""
+        dice = self.dice
+        self.links_libc = True
+        places = [SYSTEM_LIBRARIES, *self.directories]
+        stems = sorted({f"{dice.choice(places)}/libt{dice.randrange(3)}" for _ in range(5)})
+        for stem in stems:
+            name = os.path.basename(stem)
+            elf = Elf(strings=[("NEEDED", "libc.so.6"), ("SONAME", f"{name}.so.1")])
+            Path(f"{root}{stem}.so.1.5").write_bytes(bytes(elf))
+            os.symlink(f"{name}.so.1.5", f"{root}{stem}.so.1")
+            os.symlink(f"{name}.so.1", f"{root}{stem}.so")
+        let_the_clock_tick(root)
+        run_ldconfig(root, glibc)
+        let_the_clock_tick(root)
+
+        history = [f"ordinary: {stems}"]
+        for _ in range(dice.randint(0, 3)):
+            stem = dice.choice(stems)
+            path = Path(f"{root}{stem}{dice.choice(['.so', '.so.1', '.so.1.5', '.so.1.5', '.so.1.6'])}")
+            change = dice.choice(["remove", "link", "write", "empty"])
+            if change in ("remove", "link") or path.is_symlink():
+                path.unlink(missing_ok=True)
+            if change == "link":
+                path.symlink_to(dice.choice(["gone", f"{dice.choice(stems)}.so.1.5"]))
+            elif change != "remove":
+                elf = self.library(os.path.basename(dice.choice(stems)), False)
+                path.write_bytes(bytes(elf) if change == "write" else b"")
+                os.utime(path, (0, 0))
+                change += f" {elf}"
+            history.append(f"{path}: {change}")
+        if dice.chance(0.3):
+            with open(root / "etc/ld.so.conf", "w") as conf:
+                conf.write("\n".join(dice.some(self.directories, 0, len(self.directories))))
+            history.append(f"ld.so.conf: {(root / 'etc/ld.so.conf').read_text()!r}")
+        return history
+
 
 def cache_lines(data):
     """In the format of tools/simulate-ldconfig.c, but read without the product's parser."""
@@ -156,13 +195,29 @@ def depends_on_readdir(link, before, after, targets):
     return any(after.get(path) != before[path] for path in passed - {link})
 
 
-def compare(tree, root, glibc, build, changes):
-    """Returns the differences, and counts in `changes` what the real ldconfig did."""
+def install(tree, root, glibc):
     tree.write(str(root))
     # The model learns the release and the default directories from the loader.
     (root / "lib64").mkdir()
     shutil.copy(glibc / SYSTEM_LIBRARIES[1:] / os.path.basename(LOADER), root / LOADER[1:])
 
+
+def run_ldconfig(root, glibc):
+    subprocess.run([ldconfig_of(glibc), "-r", root], env={}, capture_output=True, check=True, timeout=30)
+
+
+def let_the_clock_tick(root):
+    """What is written after this has a later time stamp than all before."""
+    clock = root / "clock"
+    clock.touch()
+    before = clock.stat().st_ctime_ns
+    while clock.stat().st_ctime_ns == before:
+        time.sleep(0.001)
+        clock.touch()
+
+
+def compare(root, glibc, build, changes):
+    """Returns the differences, and counts in `changes` what the real ldconfig did."""
     model = subprocess.run([build / "tests/tools/simulate-ldconfig", root], capture_output=True, text=True)
     if model.returncode != 0 or model.stderr:
         return [f"status {model.returncode}", model.stderr]
@@ -170,7 +225,7 @@ def compare(tree, root, glibc, build, changes):
     our_links = dict(line.split("\t")[1:] for line in lines if line.startswith("link"))
 
     before = links_in(root)
-    subprocess.run([ldconfig_of(glibc), "-r", root], env={}, capture_output=True, check=True, timeout=30)
+    run_ldconfig(root, glibc)
     after = links_in(root)
     entries = list(cache_lines((root / "etc/ld.so.cache").read_bytes()))
     changes.update(entries=len(entries), made=len(after.keys() - before), deleted=len(before.keys() - after),
@@ -183,16 +238,20 @@ def compare(tree, root, glibc, build, changes):
     return list(difflib.unified_diff(theirs, ours, "ldconfig", "model", lineterm="", n=1))
 
 
-def test_model_agrees_with_ldconfig(build, glibc, tmp_path):
+@pytest.mark.parametrize("has_history", [False, True], ids=["with no cache", "after changes"])
+def test_model_agrees_with_ldconfig(build, glibc, tmp_path, has_history):
     all_seeds = seeds(300 if glibc == Path("/") else 150)
     root = tmp_path / "root"
     changes = Counter()
     reports = []
     for seed in all_seeds:
-        tree = Installation(seed).tree
-        differences = compare(tree, root, glibc, build, changes)
+        installation = Installation(seed)
+        install(installation.tree, root, glibc)
+        history = installation.age(root, glibc) if has_history else []
+        differences = compare(root, glibc, build, changes)
         if differences:
-            reports.append("\n".join([f"GPULIB_SEED={seed} GPULIB_CASES=1:", *differences, str(tree)]))
+            reports.append("\n".join([f"GPULIB_SEED={seed} GPULIB_CASES=1:", *differences,
+                                      str(installation.tree), *history]))
         shutil.rmtree(root)
 
     if reports:
@@ -209,4 +268,5 @@ def test_damaged_identification_is_indexed(build, glibc, tmp_path, kind):
     tree = Tree()
     tree.add("/etc/ld.so.conf", "file", b"/a\n")
     tree.add("/a/libp.so.1", "file", CONTENTS[kind](Elf()))
-    assert compare(tree, tmp_path, glibc, build, Counter()) == []
+    install(tree, tmp_path, glibc)
+    assert compare(tmp_path, glibc, build, Counter()) == []

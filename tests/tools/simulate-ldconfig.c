@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "host/what-if.h"
+#include "loader/cache.h"
 #include "loader/ldconfig.h"
 
 static void print_links(Host *host, const Node *directory) {
@@ -29,9 +30,8 @@ int main(int argc, char **argv) {
     const Glibc *glibc = glibc_for(host, architecture_native());
     ldconfig_run(host, glibc);
 
-    /* Read back, because the file is what a simulated loader goes by. */
-    LdCacheFile file = glibc_read_cache(host, glibc);
-    LdCache cache = ld_cache_entries(host_arena(host), &file);
+    Cache rebuilt = cache_read(host, glibc);
+    LdCache cache = cache_entries(host_arena(host), &rebuilt);
     FOR_EACH (entry, cache)
         printf("entry\t%s\t%s\t%#" PRIx32 "\t%s\t%u\t%" PRIu64 "\n", entry.name, entry.path,
                (uint32_t)entry.flags, entry.hwcaps ? entry.hwcaps : "", entry.isa_level, entry.legacy_hwcaps);

@@ -245,27 +245,11 @@ static void finding_compares_numbers(void **state) {
         assert_int_equal(ld_cache_find(arena, &file, name).n, 0);
 }
 
-static void check_rewriting(Format format, Image image) {
-    Span written = ld_cache_format(arena, parse(bytes_of(image), image.big_endian), image.big_endian);
-    assert_int_equal(written.data[written.size], '\0');
-    assert_strings(describe(parse(written, image.big_endian)), expected[format]);
-}
-
-static void what_we_write_reads_back(void **state) {
-    (void)state;
-    for_each_sample(check_rewriting);
-    assert_int_equal(parse(ld_cache_format(arena, (LdCache){0}, false), false).n, 0);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(each_format_in_each_byte_order),
-        TEST(a_cut_loses_entries_and_invents_none),
-        TEST(damage_never_leads_outside_the_file),
-        TEST(the_byte_order_mark_may_be_unset_but_not_wrong),
-        TEST(a_count_that_wraps_in_32_bits_is_refused),
-        TEST(finding_compares_numbers),
-        TEST(what_we_write_reads_back),
+        TEST(each_format_in_each_byte_order),           TEST(a_cut_loses_entries_and_invents_none),
+        TEST(damage_never_leads_outside_the_file),      TEST(the_byte_order_mark_may_be_unset_but_not_wrong),
+        TEST(a_count_that_wraps_in_32_bits_is_refused), TEST(finding_compares_numbers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
