@@ -98,6 +98,14 @@ Host *host_in_directory(const Host *host, const char *directory) {
     return moved;
 }
 
+Host *host_with_time_limit(const Host *host, int64_t milliseconds) {
+    HostOptions *options = arena_copy(host_arena(host), host->options, sizeof(HostOptions));
+    options->deadline = MIN(options->deadline ?: INT64_MAX, milliseconds_monotonic() + milliseconds);
+    Host *limited = what_if_new(host);
+    limited->options = options;
+    return limited;
+}
+
 Arena *host_arena(const Host *host) {
     return host->disk->arena;
 }

@@ -91,6 +91,8 @@ int host_new(Arena *arena, const HostOptions *options, Host **ret);
 void host_closep(Host **host);
 /* The same disk, edits and memory, with another current directory. It needs no closing of its own. */
 Host *host_in_directory(const Host *host, const char *directory);
+/* The same, with a deadline no later than so long from now: for one part of a question. */
+Host *host_with_time_limit(const Host *host, int64_t milliseconds);
 
 Arena *host_arena(const Host *host);
 const HostOptions *host_options(const Host *host);

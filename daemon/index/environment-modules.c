@@ -1,17 +1,15 @@
 #include "index/environment-modules.h"
 
-#include <time.h>
-
 #include "base/path.h"
+#include "base/string-set.h"
 
 enum {
-    FILES_MAX = 10000,
+    FILES_MAX = 50000,
     NAME_DEPTH_MAX = 4,
-    HIERARCHY_DEPTH_MAX = 2, /* a compiler, and an MPI below it */
     FILE_BYTES_MAX = 256 << 10,
     /* They often lie on a slow network file system, and the rest of the answer should not be lost over them.
      */
-    SECONDS_MAX = 4,
+    MILLISECONDS_MAX = 4000,
 };
 
 typedef struct Tree {
@@ -25,10 +23,9 @@ typedef struct Scanner {
     Environment environment;
     Strings loaded;
     VEC(Tree) trees;
-    Strings tree_paths;
+    StringSet tree_paths;
     EnvironmentModules modules;
     size_t n_files;
-    time_t deadline;
 } Scanner;
 
 static Strings with(Arena *arena, Strings strings, const char *text) {
@@ -39,8 +36,7 @@ static Strings with(Arena *arena, Strings strings, const char *text) {
 
 static void add_tree(Scanner *scanner, const char *path, Strings above) {
     const Node *directory = host_directory(scanner->host, path);
-    if (directory && above.n <= HIERARCHY_DEPTH_MAX &&
-        strings_add(scanner->arena, &scanner->tree_paths, directory->path))
+    if (directory && string_set_add(scanner->arena, &scanner->tree_paths, directory->path))
         VEC_PUSH(scanner->arena, scanner->trees, (Tree){path, above});
 }
 
@@ -51,14 +47,15 @@ static Strings kept(Arena *arena, Strings strings) {
     return copy;
 }
 
-static void read_module(Scanner *scanner, const Tree *tree, const char *file) {
+static void read_module(Scanner *scanner, const Tree *tree, const char *path, const char *file) {
     Arena *arena = scanner->arena;
     _cleanup_(arena_done) Arena scratch = {0};
-    const char *path = path_join(arena, tree->path, file);
     bool is_lua = ends_with(file, ".lua");
     Span text = {0};
-    if (host_read_into(scanner->host, &scratch, path, FILE_BYTES_MAX, &text) < 0 ||
-        !(is_lua || span_starts_with(text, "#%Module")))
+    int r = host_read_into(scanner->host, &scratch, path, FILE_BYTES_MAX, &text);
+    if (r == -EFBIG && is_lua)
+        host_add_blind_spot(scanner->host, path, "this modulefile is longer than gpulib reads");
+    if (r < 0 || !(is_lua || span_starts_with(text, "#%Module")))
         return;
 
     EnvironmentModule module = {arena_strndup(arena, file, strlen(file) - (is_lua ? strlen(".lua") : 0)),
@@ -77,19 +74,38 @@ static void read_module(Scanner *scanner, const Tree *tree, const char *file) {
     VEC_PUSH(arena, scanner->modules, module);
 }
 
-static void walk(Scanner *scanner, const Tree *tree, const char *below, unsigned depth) {
-    Entries entries =
-        host_list(scanner->host, host_directory(scanner->host, path_join(scanner->arena, tree->path, below)));
+/* Why no more can be read, or NULL. */
+static const char *reason_to_stop(const Scanner *scanner) {
+    if (scanner->n_files >= FILES_MAX)
+        return "it has more modulefiles than gpulib reads, and one of the rest may have the library";
+    return host_is_out_of_time(scanner->host)
+               ? "its modulefiles took too long to read, and one of the rest may have the library"
+               : NULL;
+}
+
+static void walk(Scanner *scanner, const Tree *tree, const Node *directory, const char *below,
+                 unsigned depth) {
+    Host *host = scanner->host;
+    Entries entries = host_list(host, directory);
     FOR_EACH (entry, entries) {
-        if (scanner->n_files++ >= FILES_MAX || time(NULL) > scanner->deadline)
+        const char *reason = reason_to_stop(scanner);
+        if (reason) {
+            host_add_blind_spot(host, tree->path, reason);
             return;
-        const char *file = path_join(scanner->arena, below, entry.name);
-        if (matches_any(entry.name, STRINGS(".*", "-*", "*~", "default", "default.lua")))
+        }
+        scanner->n_files++;
+        if (matches_any(entry.name, STRINGS(".*", "-*", "default", "default.lua")) ||
+            ends_with(entry.name, "~"))
             continue;
-        if (!host_directory(scanner->host, path_join(scanner->arena, tree->path, file)))
-            read_module(scanner, tree, file);
-        else if (depth < NAME_DEPTH_MAX)
-            walk(scanner, tree, file, depth + 1);
+
+        const char *file = path_join(scanner->arena, below, entry.name);
+        const Node *node = host_resolve_at(host, directory, entry.name).node;
+        if (node && !S_ISDIR(node->mode))
+            read_module(scanner, tree, path_join(scanner->arena, tree->path, file), file);
+        else if (node && depth < NAME_DEPTH_MAX)
+            walk(scanner, tree, node, file, depth + 1);
+        else if (node)
+            host_add_blind_spot(host, tree->path, "it has directories deeper than gpulib seeks modulefiles");
     }
 }
 
@@ -100,7 +116,7 @@ static int module_compare(const void *first, const void *second) {
 }
 
 EnvironmentModules environment_modules(Host *host, Environment environment) {
-    Scanner scanner = {host, host_arena(host), environment, .deadline = time(NULL) + SECONDS_MAX};
+    Scanner scanner = {host_with_time_limit(host, MILLISECONDS_MAX), host_arena(host), environment};
     Strings paths = text_words(scanner.arena, environment_get(environment, "MODULEPATH") ?: "", ":");
     if (paths.n > 0)
         host_refuse(host, "MODULEPATH");
@@ -112,7 +128,7 @@ EnvironmentModules environment_modules(Host *host, Environment environment) {
         add_tree(&scanner, path, (Strings){0});
     for (size_t i = 0; i < scanner.trees.n; i++) {
         Tree tree = scanner.trees.items[i];
-        walk(&scanner, &tree, "", 0);
+        walk(&scanner, &tree, host_directory(host, tree.path), "", 0);
     }
     VEC_SORT(scanner.modules, module_compare);
     return scanner.modules;
