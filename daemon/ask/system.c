@@ -82,7 +82,8 @@ static void describe_gpus(Inquiry *inquiry, json_object *gpus, json_object *driv
         const char *version =
             streq(name, "nvidia")
                 ? inquiry_machine(inquiry)->module_version
-                : host_read_text(inquiry->host, arena_printf(inquiry->arena, "/sys/module/%s/version", name));
+                : host_read_kernel_text(inquiry->host,
+                                        arena_printf(inquiry->arena, "/sys/module/%s/version", name));
         json_object *element = json_append_object(drivers);
         json_set_string(element, "driver", name);
         json_set_string(element, "version", version ? text_trim(inquiry->arena, version, BLANKS) : NULL);

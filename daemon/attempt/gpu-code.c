@@ -109,14 +109,13 @@ static bool has_enough(const GpuCodes *codes, const Tally *tally) {
 }
 
 static void read_tally(Host *host, const GpuCodes *codes, Tally *tally) {
-    OpenFile file = {.fd = -1};
+    _cleanup_(open_file_done) OpenFile file = {0};
     if (host_open(host, tally->file, &file) < 0)
         return;
-    _cleanup_close_ int fd = file.fd;
     /* Reading ahead would fetch the kernels between the headers. */
-    posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+    open_file_stop_read_ahead(&file);
 
-    Fatbin fatbin = fatbin_open(fd);
+    Fatbin fatbin = fatbin_open(file.reader);
     FatbinModule module;
     tally->has_section = fatbin.next < fatbin.end;
     while (!has_enough(codes, tally) && fatbin_next(&fatbin, &module))

@@ -104,7 +104,7 @@ static Vendor examine(const VendorSearch *search, Registration registration) {
 
     vendor.optional = unseen;
     if (registration.error) {
-        vendor.state = VENDOR_UNREADABLE;
+        vendor.state = error_is_unknown(registration.error) ? VENDOR_MAY_WORK : VENDOR_UNREADABLE;
     } else if (manifest->flaw) {
         vendor.state = VENDOR_MALFORMED;
     } else {
@@ -192,7 +192,8 @@ static bool report_unregistered_vendors(const VendorSearch *search, bool none_wo
     for (size_t i = 0; (known = icd_vendor_at(i)); i++) {
         bool registered = false;
         FOR_EACH (vendor, by_default)
-            registered |= vendor.known == known || vendor.state == VENDOR_UNREADABLE;
+            registered |= vendor.known == known || vendor.state == VENDOR_UNREADABLE ||
+                          error_is_unknown(vendor.registration.error);
         FOR_EACH (vendor, search->vendors)
             registered |= vendor.known == known;
         bool matters = known->api == search->loader.api && is_for_this_host(search, known) &&

@@ -1,7 +1,16 @@
 /* Times of day as seconds since 1970, and lengths of time in seconds. */
 #pragma once
 
+#include <time.h>
+
 #include "base/arena.h"
+
+#define NANOSECONDS_PER_SECOND INT64_C(1000000000)
+
+/* A file's time can be any number, so this wraps instead of overflowing. */
+static inline int64_t nanoseconds_of(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec);
+}
 
 int64_t milliseconds_monotonic(void);
 

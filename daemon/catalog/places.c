@@ -1,19 +1,25 @@
 #include "catalog/places.h"
 
-#include <stddef.h>
+#include "base/macros.h"
 
 const char *const library_places[] = {"/usr/lib", "/usr/lib64", "/usr/lib32", "/usr/lib/*-linux-gnu*",
                                       "/usr/local/lib", "/usr/local/lib64", "/usr/lib/cuda/lib64",
                                       /* WSL */
-                                      "/usr/lib/wsl/lib",
-                                      /* NixOS */
-                                      "/run/opengl-driver/lib", "/run/opengl-driver-32/lib",
-                                      /* Kubernetes, on the node and in a driver container */
-                                      "/home/kubernetes/bin/nvidia/lib64", "/run/nvidia/driver/usr/lib64",
-                                      "/run/nvidia/driver/usr/lib/*-linux-gnu",
-                                      /* Apptainer, Bright, snap */
-                                      "/.singularity.d/libs", "/cm/local/apps/cuda/libs/current/lib64",
-                                      "/var/lib/snapd/lib/gl", "/var/lib/snapd/lib/gl32", NULL};
+                                      "/usr/lib/wsl/lib", NULL};
+
+const GuessedPlace guessed_places[] = {
+    /* NixOS */
+    {"/run/opengl-driver", STRINGS("lib")},
+    {"/run/opengl-driver-32", STRINGS("lib")},
+    /* Kubernetes, on the node and in a driver container */
+    {"/home/kubernetes", STRINGS("bin/nvidia/lib64")},
+    {"/run/nvidia", STRINGS("driver/usr/lib64", "driver/usr/lib/*-linux-gnu")},
+    /* Apptainer, Bright, snap */
+    {"/.singularity.d", STRINGS("libs")},
+    {"/cm/local/apps/cuda", STRINGS("libs/current/lib64")},
+    {"/var/lib/snapd", STRINGS("lib/gl", "lib/gl32")},
+    {NULL},
+};
 
 const char *const vendor_subdirectories[] = {"nvidia*",      "nvidia*/*", "mali*",           "tegra*",
                                              "intel-opencl", "vdpau",     "GL/nvidia-*/lib", NULL};

@@ -3,6 +3,17 @@
 
 /* Absolute directories that hold libraries. */
 extern const char *const library_places[];
+
+/* The same for a platform that most hosts are not. Its top is only a guess, and worth no wait for a server.
+ */
+typedef struct GuessedPlace {
+    const char *top;
+    const char *const *below;
+} GuessedPlace;
+
+/* The last one has no top. */
+extern const GuessedPlace guessed_places[];
+
 /* Below a system library directory. */
 extern const char *const vendor_subdirectories[];
 /* Absolute tops of trees that are walked, and the names at which a walk turns back. */

@@ -10,7 +10,7 @@ enum {
 
 typedef struct BinaryReader {
     Arena *arena;
-    int fd;
+    Reader *source;
     Binary *binary;
 } BinaryReader;
 

@@ -25,7 +25,7 @@ bool binary_charge(BinaryReader *reader, uint64_t size) {
 Span binary_bytes(BinaryReader *reader, uint64_t offset, uint64_t size) {
     if (binary_holds(reader, offset, size) && binary_charge(reader, size)) {
         unsigned char *data = arena_alloc(reader->arena, size, 1);
-        if (pread(reader->fd, data, size, (off_t)offset) == (ssize_t)size)
+        if (reader_read(reader->source, offset, data, size).size == size)
             return (Span){data, size};
     }
     binary_reject(reader, BINARY_CUT_SHORT);
@@ -37,10 +37,9 @@ const char *binary_name(Span span, uint64_t offset) {
     return span_string(span_slice(rest, 0, MIN(rest.size, BINARY_NAME_BYTES_MAX)), 0);
 }
 
-const Binary *binary_parse(Arena *arena, int fd) {
-    off_t size = lseek(fd, 0, SEEK_END);
-    Binary *binary = ARENA_NEW(arena, Binary, .size = (uint64_t)MAX(size, 0));
-    BinaryReader reader = {arena, fd, binary};
+const Binary *binary_parse(Arena *arena, Reader *file) {
+    Binary *binary = ARENA_NEW(arena, Binary, .size = file->size);
+    BinaryReader reader = {arena, file, binary};
     Span head = binary_bytes(&reader, 0, MIN(binary->size, HEAD_BYTES));
     read_mach_o(&reader, head);
     read_pe(&reader, head);

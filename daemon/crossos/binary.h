@@ -2,6 +2,7 @@
  * Only headers and linking tables are read, and nothing is mapped. */
 #pragma once
 
+#include "base/reader.h"
 #include "base/span.h"
 #include "base/text.h"
 
@@ -60,7 +61,7 @@ typedef struct Binary {
 } Binary;
 
 /* Always returns a file. What is wrong with it is a result, in `defect`. */
-const Binary *binary_parse(Arena *arena, int fd);
+const Binary *binary_parse(Arena *arena, Reader *file);
 
 const char *platform_name(Platform platform);
 /* "x86_64 and arm64" */

@@ -59,14 +59,16 @@ static int parse_once(CrossDisk *disk, CrossFile *file) {
         }
     }
     disk->too_large |= disk->parsed.n >= PROCESS_OBJECTS_MAX || disk->bytes_kept > KEPT_BYTES_MAX;
-    OpenFile opened = {.fd = -1};
+    _cleanup_(open_file_done) OpenFile opened = {0};
     int r = disk->too_large ? -E2BIG : host_open(disk->host, file->resolution.node, &opened);
     if (r < 0)
         return r;
 
-    _cleanup_close_ int fd = opened.fd;
-    file->binary = binary_parse(disk->arena, fd);
-    disk->bytes_kept += file->binary->bytes_kept;
+    const Binary *binary = binary_parse(disk->arena, opened.reader);
+    disk->bytes_kept += binary->bytes_kept;
+    if (opened.reader->error)
+        return -opened.reader->error;
+    file->binary = binary;
     VEC_PUSH(disk->arena, disk->parsed, *file);
     return 0;
 }

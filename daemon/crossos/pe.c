@@ -81,10 +81,10 @@ static Span bytes_at(PeReader *reader, uint64_t address, uint64_t size) {
 static const char *name_at(PeReader *reader, uint64_t address) {
     unsigned char buffer[BINARY_NAME_BYTES_MAX];
     Extent extent = extent_at(reader, address);
-    ssize_t got = pread(reader->file->fd, buffer, MIN(extent.size, sizeof(buffer)), (off_t)extent.offset);
-    const char *name = span_string((Span){buffer, (size_t)MAX(got, 0)}, 0);
+    Span bytes = reader_read(reader->file->source, extent.offset, buffer, MIN(extent.size, sizeof(buffer)));
+    const char *name = span_string(bytes, 0);
     if (!name) {
-        binary_reject(reader->file, got == sizeof(buffer) ? BINARY_OVERSIZED : BINARY_DAMAGED);
+        binary_reject(reader->file, bytes.size == sizeof(buffer) ? BINARY_OVERSIZED : BINARY_DAMAGED);
         return NULL;
     }
     return binary_charge(reader->file, strlen(name) + 1) ? arena_strdup(reader->file->arena, name) : NULL;

@@ -4,28 +4,6 @@
 
 #include "base/text.h"
 
-#if defined(__x86_64__)
-#define NATIVE "x86_64"
-#elif defined(__i386__)
-#define NATIVE "i386"
-#elif defined(__aarch64__)
-#define NATIVE "aarch64"
-#elif defined(__arm__)
-#define NATIVE "arm"
-#elif defined(__powerpc64__) && defined(__LITTLE_ENDIAN__)
-#define NATIVE "ppc64le"
-#elif defined(__powerpc64__)
-#define NATIVE "ppc64"
-#elif defined(__s390x__)
-#define NATIVE "s390x"
-#elif defined(__riscv)
-#define NATIVE "riscv64"
-#elif defined(__loongarch64)
-#define NATIVE "loongarch64"
-#else
-#error "add this processor to the table of architectures"
-#endif
-
 /* Not in the <elf.h> of glibc before 2.36. */
 enum {
     MACHINE_LOONGARCH = 258,
@@ -58,10 +36,6 @@ static const Architecture architectures[] = {
      "/lib64/ld-linux-loongarch-lp64d.so.1", "loong64", NULL, 0x1203, false, LOONGARCH_JUMP_SLOT,
      LOONGARCH_COPY, LOONGARCH_TLS_TPREL64},
 };
-
-const Architecture *architecture_native(void) {
-    return architecture_by_name(NATIVE);
-}
 
 const Architecture *architecture_by_name(const char *name) {
     FOR_ROWS (row, architectures)

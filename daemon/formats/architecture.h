@@ -19,7 +19,6 @@ typedef struct Architecture {
     uint32_t static_tls_relocation;
 } Architecture;
 
-const Architecture *architecture_native(void);
 /* These return NULL for one that is not in the table. */
 const Architecture *architecture_by_name(const char *name);
 const Architecture *architecture_by_elf(unsigned elf_class, unsigned byte_order, unsigned machine);

@@ -1,6 +1,6 @@
 /* The hash tables. They are the only way in which the loader finds a definition, and the only record of how
  * many symbols a file has. */
-#include "formats/elf-reader.h"
+#include "formats/elf-parser.h"
 
 enum {
     WORD = sizeof(uint32_t),
@@ -9,64 +9,63 @@ enum {
     CHAIN_LENGTH_MAX = 4096,
 };
 
-static const uint32_t *read_words(ElfReader *reader, uint64_t address, uint64_t count) {
-    Elf_Data *data = reader_table(reader, address, count, ELF_T_WORD);
-    return data ? arena_copy(reader->arena, data->d_buf, data->d_size) : NULL;
+static const uint32_t *read_words(ElfParser *parser, uint64_t address, uint64_t count) {
+    return (const uint32_t *)parser_table(parser, parser->arena, address, count, ELF_T_WORD).data;
 }
 
 /* The table ends with the chain that starts last, and the low bit marks a chain's end. */
-static bool read_gnu_chains(ElfReader *reader, uint64_t address, ElfHashTable *hash) {
+static bool read_gnu_chains(ElfParser *parser, uint64_t address, ElfHashTable *hash) {
     uint32_t last_start = 0;
     for (uint32_t i = 0; i < hash->n_buckets; i++)
         last_start = MAX(last_start, hash->buckets[i]);
     if (last_start == 0)
         return true;
     if (last_start < hash->first_hashed)
-        return reader_reject(reader, ELF_BAD_TABLES);
+        return parser_reject(parser, ELF_BAD_TABLES);
 
     uint64_t last = last_start - hash->first_hashed;
-    uint64_t count = MIN(last + CHAIN_LENGTH_MAX, reader_room(reader, address) / WORD);
-    hash->chains = read_words(reader, address, count);
+    uint64_t count = MIN(last + CHAIN_LENGTH_MAX, parser_room(parser, address) / WORD);
+    hash->chains = read_words(parser, address, count);
     if (!hash->chains)
         return false;
     while (last < count && !(hash->chains[last] & 1))
         last++;
     if (last >= count || hash->first_hashed + last >= UINT32_MAX)
-        return reader_reject(reader, ELF_BAD_TABLES);
+        return parser_reject(parser, ELF_BAD_TABLES);
     hash->end_hashed = (uint32_t)(hash->first_hashed + last + 1);
     return true;
 }
 
-static bool read_gnu_table(ElfReader *reader, uint64_t address, ElfHashTable *hash) {
-    const uint32_t *header = read_words(reader, address, GNU_HEADER_WORDS);
+static bool read_gnu_table(ElfParser *parser, uint64_t address, ElfHashTable *hash) {
+    const uint32_t *header = read_words(parser, address, GNU_HEADER_WORDS);
     if (!header || header[0] == 0)
         return header;
 
-    uint64_t bloom_bytes = (uint64_t)header[2] * (reader->elf->elf_class == ELFCLASS64 ? 8 : 4);
+    uint64_t bloom_bytes = (uint64_t)header[2] * (parser->elf->elf_class == ELFCLASS64 ? 8 : 4);
     address += (uint64_t)GNU_HEADER_WORDS * WORD + bloom_bytes;
     *hash = (ElfHashTable){.gnu = true, .n_buckets = header[0], .first_hashed = header[1]};
-    hash->buckets = read_words(reader, address, hash->n_buckets);
-    return hash->buckets && read_gnu_chains(reader, address + (uint64_t)hash->n_buckets * WORD, hash);
+    hash->buckets = read_words(parser, address, hash->n_buckets);
+    return hash->buckets && read_gnu_chains(parser, address + (uint64_t)hash->n_buckets * WORD, hash);
 }
 
-static bool read_sysv_table(ElfReader *reader, uint64_t address, ElfHashTable *hash) {
-    const uint32_t *header = read_words(reader, address, SYSV_HEADER_WORDS);
+static bool read_sysv_table(ElfParser *parser, uint64_t address, ElfHashTable *hash) {
+    const uint32_t *header = read_words(parser, address, SYSV_HEADER_WORDS);
     if (!header || header[0] == 0)
         return header;
 
     const uint32_t *words =
-        read_words(reader, address + (uint64_t)SYSV_HEADER_WORDS * WORD, (uint64_t)header[0] + header[1]);
+        read_words(parser, address + (uint64_t)SYSV_HEADER_WORDS * WORD, (uint64_t)header[0] + header[1]);
     if (words)
         *hash = (ElfHashTable){
             .buckets = words, .n_buckets = header[0], .chains = words + header[0], .end_hashed = header[1]};
     return words;
 }
 
-bool read_hash_table(ElfReader *reader) {
-    ElfHashTable *hash = &reader->elf->symbols.hash;
-    if (reader_tag(reader, DT_GNU_HASH))
-        return read_gnu_table(reader, reader_tag(reader, DT_GNU_HASH), hash);
-    return !reader_tag(reader, DT_HASH) || read_sysv_table(reader, reader_tag(reader, DT_HASH), hash);
+bool read_hash_table(ElfParser *parser) {
+    ElfHashTable *hash = &parser->elf->symbols.hash;
+    if (parser_tag(parser, DT_GNU_HASH))
+        return read_gnu_table(parser, parser_tag(parser, DT_GNU_HASH), hash);
+    return !parser_tag(parser, DT_HASH) || read_sysv_table(parser, parser_tag(parser, DT_HASH), hash);
 }
 
 SymbolName symbol_name(const char *text) {

@@ -1,5 +1,5 @@
 /* The notes that decide whether a file may load, and NVIDIA's on forward compatibility. */
-#include "formats/elf-reader.h"
+#include "formats/elf-parser.h"
 
 enum {
     NOTE_SEGMENT_BYTES_MAX = 64 << 10,
@@ -24,34 +24,35 @@ static void take_properties(ElfFile *elf, Span properties) {
     }
 }
 
-static void take_note(ElfReader *reader, const char *owner, uint32_t type, Span body) {
-    ElfFile *elf = reader->elf;
+static void take_note(ElfParser *parser, const char *owner, uint32_t type, Span body) {
+    ElfFile *elf = parser->elf;
     bool x86 = elf->machine == EM_X86_64 || elf->machine == EM_386;
 
     if (streq(owner, "GNU") && type == NT_GNU_PROPERTY_TYPE_0 && x86)
         take_properties(elf, body);
     else if (streq(owner, "GNU") && type == NT_GNU_ABI_TAG)
-        elf->oldest_kernel = arena_printf(reader->arena, "%u.%u.%u", word_at(elf, body, 4),
+        elf->oldest_kernel = arena_printf(parser->arena, "%u.%u.%u", word_at(elf, body, 4),
                                           word_at(elf, body, 8), word_at(elf, body, 12));
     else if (streq(owner, "NVIDIA Corporation") && span_starts_with(body, "{"))
-        elf->forward_compatibility = arena_strndup(reader->arena, (const char *)body.data, body.size);
+        elf->forward_compatibility = arena_strndup(parser->arena, (const char *)body.data, body.size);
 }
 
-void read_notes(ElfReader *reader, const GElf_Phdr *segment) {
-    if (segment->p_filesz > NOTE_SEGMENT_BYTES_MAX || ++reader->n_note_segments > NOTE_SEGMENTS_MAX)
+void read_notes(ElfParser *parser, const GElf_Phdr *segment) {
+    if (segment->p_filesz > NOTE_SEGMENT_BYTES_MAX || ++parser->n_note_segments > NOTE_SEGMENTS_MAX)
         return;
-    Elf_Data *data = elf_getdata_rawchunk(reader->handle, (int64_t)segment->p_offset, segment->p_filesz,
-                                          segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
-    if (!data)
-        return;
+    unsigned char *buffer = arena_alloc(&parser->scratch, segment->p_filesz, 1);
+    Span notes = reader_read(parser->reader, segment->p_offset, buffer, segment->p_filesz);
+    uint64_t alignment = segment->p_align == 8 ? 8 : 4;
 
-    Span notes = {data->d_buf, data->d_size};
-    GElf_Nhdr note;
-    size_t owner_at = 0;
-    size_t body_at = 0;
-    for (size_t at = 0; (at = gelf_getnote(data, at, &note, &owner_at, &body_at)) > 0;) {
-        Span owner = span_slice(notes, owner_at, note.n_namesz);
-        take_note(reader, arena_strndup(reader->arena, (const char *)owner.data, owner.size), note.n_type,
-                  span_slice(notes, body_at, note.n_descsz));
+    while (notes.size >= sizeof(GElf_Nhdr)) {
+        uint64_t owner_size = word_at(parser->elf, notes, offsetof(GElf_Nhdr, n_namesz));
+        uint64_t body_size = word_at(parser->elf, notes, offsetof(GElf_Nhdr, n_descsz));
+        uint64_t body_at = roundup(sizeof(GElf_Nhdr) + owner_size, alignment);
+        if (!span_holds(notes, body_at, body_size))
+            return;
+        take_note(
+            parser, arena_strndup(&parser->scratch, (const char *)notes.data + sizeof(GElf_Nhdr), owner_size),
+            word_at(parser->elf, notes, offsetof(GElf_Nhdr, n_type)), span_slice(notes, body_at, body_size));
+        notes = span_from(notes, roundup(body_at + body_size, alignment));
     }
 }

@@ -1,25 +1,25 @@
-/* The ELF header, the program headers and the dynamic section. */
+/* The ELF header, the program headers and the dynamic section. libelf reads from a descriptor or from the
+ * whole file in memory, and we have neither, so it only converts the byte order. */
 #include <limits.h>
 
-#include "formats/elf-reader.h"
+#include "formats/elf-parser.h"
 
 enum {
     HEAD_BYTES = 256, /* as much as the kernel reads of a #! line */
     DYNAMIC_ENTRIES_MAX = 16384,
-    SECTIONS_MAX = 1 << 17,
     ALL_STRINGS_BYTES_MAX = 8 << 20, /* thousands of entries can name one long string */
 };
 
-bool reader_reject(ElfReader *reader, ElfDefect defect) {
-    if (reader->elf->defect == ELF_SOUND)
-        reader->elf->defect = defect;
+bool parser_reject(ElfParser *parser, ElfDefect defect) {
+    if (parser->elf->defect == ELF_SOUND)
+        parser->elf->defect = defect;
     return false;
 }
 
-uint64_t reader_tag(const ElfReader *reader, int64_t tag) {
-    for (size_t i = reader->dynamic.n; i-- > 0;)
-        if (reader->dynamic.items[i].d_tag == tag)
-            return reader->dynamic.items[i].d_un.d_val;
+uint64_t parser_tag(const ElfParser *parser, int64_t tag) {
+    for (size_t i = parser->dynamic.n; i-- > 0;)
+        if (parser->dynamic.items[i].d_tag == tag)
+            return parser->dynamic.items[i].d_un.d_val;
     return 0;
 }
 
@@ -29,11 +29,11 @@ typedef struct Extent {
 } Extent;
 
 /* patchelf may leave a table across the end of a segment that it has added. */
-static uint64_t bytes_adjoining(const ElfReader *reader, size_t index) {
+static uint64_t bytes_adjoining(const ElfParser *parser, size_t index) {
     uint64_t bytes = 0;
-    for (size_t i = index + 1; i < reader->loads.n; i++) {
-        const GElf_Phdr *before = &reader->loads.items[i - 1];
-        const GElf_Phdr *load = &reader->loads.items[i];
+    for (size_t i = index + 1; i < parser->loads.n; i++) {
+        const GElf_Phdr *before = &parser->loads.items[i - 1];
+        const GElf_Phdr *load = &parser->loads.items[i];
         if (load->p_vaddr != before->p_vaddr + before->p_filesz ||
             load->p_offset != before->p_offset + before->p_filesz)
             break;
@@ -42,97 +42,116 @@ static uint64_t bytes_adjoining(const ElfReader *reader, size_t index) {
     return bytes;
 }
 
-static Extent extent_at(const ElfReader *reader, uint64_t address) {
+static Extent extent_at(const ElfParser *parser, uint64_t address) {
     /* A later segment is mapped over an earlier one. */
-    for (size_t i = reader->loads.n; i-- > 0;) {
-        const GElf_Phdr *load = &reader->loads.items[i];
+    for (size_t i = parser->loads.n; i-- > 0;) {
+        const GElf_Phdr *load = &parser->loads.items[i];
         uint64_t into = address - load->p_vaddr;
         if (address >= load->p_vaddr && into < load->p_filesz)
-            return (Extent){load->p_offset + into, load->p_filesz - into + bytes_adjoining(reader, i)};
+            return (Extent){load->p_offset + into, load->p_filesz - into + bytes_adjoining(parser, i)};
     }
     return (Extent){0};
 }
 
-uint64_t reader_room(const ElfReader *reader, uint64_t address) {
-    return extent_at(reader, address).size;
+uint64_t parser_room(const ElfParser *parser, uint64_t address) {
+    return extent_at(parser, address).size;
 }
 
-Elf_Data *reader_table(ElfReader *reader, uint64_t address, uint64_t count, Elf_Type type) {
+size_t parser_record_size(const ElfParser *parser, Elf_Type type) {
+    return (parser->elf->elf_class == ELFCLASS64 ? elf64_fsize : elf32_fsize)(type, 1, EV_CURRENT);
+}
+
+static ElfTable table_at(ElfParser *parser, Arena *arena, uint64_t offset, size_t size, Elf_Type type) {
+    /* libelf takes whole records only, also of a version table, whose records differ in size. */
+    size_t record = parser_record_size(parser, type);
+    Elf_Data data = {.d_type = type, .d_version = EV_CURRENT, .d_size = roundup(size, record)};
+    data.d_buf = arena_alloc(arena, data.d_size, 1);
+    bool is_wide = parser->elf->elf_class == ELFCLASS64;
+
+    if (reader_read(parser->reader, offset, data.d_buf, size).size < size)
+        parser_reject(parser, ELF_CUT_SHORT);
+    else if (!(is_wide ? elf64_xlatetom : elf32_xlatetom)(&data, &data, parser->elf->byte_order))
+        parser_reject(parser, ELF_BAD_TABLES);
+    else
+        return (ElfTable){data.d_buf, size / record, size, is_wide};
+    return (ElfTable){0};
+}
+
+ElfTable parser_table(ElfParser *parser, Arena *arena, uint64_t address, uint64_t count, Elf_Type type) {
     bool counted_in_bytes = type == ELF_T_VDEF || type == ELF_T_VNEED;
-    size_t record = counted_in_bytes ? 1 : gelf_fsize(reader->handle, type, 1, EV_CURRENT);
-    Extent extent = extent_at(reader, address);
-    Elf_Data *data = NULL;
+    size_t record = counted_in_bytes ? 1 : parser_record_size(parser, type);
+    Extent extent = extent_at(parser, address);
 
-    if (record == 0 || count == 0 || count > extent.size / record)
-        reader_reject(reader, ELF_BAD_TABLES);
+    if (count == 0 || count > extent.size / record)
+        parser_reject(parser, ELF_BAD_TABLES);
     else if (count * record > ELF_TABLE_BYTES_MAX)
-        reader_reject(reader, ELF_OVERSIZED);
-    else if (!(data = elf_getdata_rawchunk(reader->handle, (int64_t)extent.offset, count * record, type)))
-        reader_reject(reader, ELF_CUT_SHORT);
-    return data;
+        parser_reject(parser, ELF_OVERSIZED);
+    else if (extent.offset > parser->elf->size || count * record > parser->elf->size - extent.offset)
+        parser_reject(parser, ELF_CUT_SHORT);
+    else
+        return table_at(parser, arena, extent.offset, count * record, type);
+    return (ElfTable){0};
 }
 
-static Span read_at(ElfReader *reader, uint64_t offset, size_t size) {
-    unsigned char *data = arena_alloc(reader->arena, size, 1);
-    ssize_t got = offset <= INT64_MAX ? pread(reader->fd, data, size, (off_t)offset) : 0;
-    return (Span){data, (size_t)MAX(got, 0)};
+static Span read_at(ElfParser *parser, uint64_t offset, size_t size) {
+    return reader_read(parser->reader, offset, arena_alloc(parser->arena, size, 1), size);
 }
 
-Span reader_bytes(ElfReader *reader, uint64_t address, uint64_t size) {
-    Extent extent = extent_at(reader, address);
-    return read_at(reader, extent.offset, MIN(size, extent.size));
+Span parser_bytes(ElfParser *parser, uint64_t address, uint64_t size) {
+    Extent extent = extent_at(parser, address);
+    return read_at(parser, extent.offset, MIN(size, extent.size));
 }
 
-static const char *find_string(ElfReader *reader, uint64_t offset) {
+static const char *find_string(ElfParser *parser, uint64_t offset) {
     /* The names of needed libraries lie side by side. */
-    if (span_string(reader->last_strings, offset - reader->last_strings_offset))
-        return span_string(reader->last_strings, offset - reader->last_strings_offset);
+    if (span_string(parser->last_strings, offset - parser->last_strings_offset))
+        return span_string(parser->last_strings, offset - parser->last_strings_offset);
 
     for (uint64_t size = 256; size <= ELF_STRING_BYTES_MAX; size *= 4) {
-        Span bytes = reader->last_strings =
-            reader_bytes(reader, reader_tag(reader, DT_STRTAB) + offset, size);
-        reader->last_strings_offset = offset;
+        Span bytes = parser->last_strings =
+            parser_bytes(parser, parser_tag(parser, DT_STRTAB) + offset, size);
+        parser->last_strings_offset = offset;
         if (span_string(bytes, 0))
             return span_string(bytes, 0);
         if (bytes.size < size) {
-            reader_reject(reader, ELF_BAD_TABLES);
+            parser_reject(parser, ELF_BAD_TABLES);
             return NULL;
         }
     }
-    reader_reject(reader, ELF_OVERSIZED);
+    parser_reject(parser, ELF_OVERSIZED);
     return NULL;
 }
 
-const char *reader_string(ElfReader *reader, uint64_t offset) {
-    const char *text = find_string(reader, offset);
-    reader->string_bytes += text ? strlen(text) : 0;
-    if (reader->string_bytes <= ALL_STRINGS_BYTES_MAX)
+const char *parser_string(ElfParser *parser, uint64_t offset) {
+    const char *text = find_string(parser, offset);
+    parser->string_bytes += text ? strlen(text) : 0;
+    if (parser->string_bytes <= ALL_STRINGS_BYTES_MAX)
         return text;
-    reader_reject(reader, ELF_OVERSIZED);
+    parser_reject(parser, ELF_OVERSIZED);
     return NULL;
 }
 
-static void take_dynamic_entry(ElfReader *reader, const GElf_Dyn *entry) {
-    ElfFile *elf = reader->elf;
+static void take_dynamic_entry(ElfParser *parser, const GElf_Dyn *entry) {
+    ElfFile *elf = parser->elf;
     uint64_t value = entry->d_un.d_val;
 
     switch (entry->d_tag) {
     case DT_NEEDED:
     case DT_FILTER:
     case DT_AUXILIARY: {
-        const char *name = reader_string(reader, value);
+        const char *name = parser_string(parser, value);
         if (name)
-            VEC_PUSH(reader->arena, elf->needs, (ElfNeed){name, entry->d_tag});
+            VEC_PUSH(parser->arena, elf->needs, (ElfNeed){name, entry->d_tag});
         break;
     }
     case DT_SONAME:
-        elf->soname = reader_string(reader, value);
+        elf->soname = parser_string(parser, value);
         break;
     case DT_RPATH:
-        elf->rpath = reader_string(reader, value);
+        elf->rpath = parser_string(parser, value);
         break;
     case DT_RUNPATH:
-        elf->runpath = reader_string(reader, value);
+        elf->runpath = parser_string(parser, value);
         break;
     case DT_BIND_NOW:
         elf->bind_now = true;
@@ -145,33 +164,33 @@ static void take_dynamic_entry(ElfReader *reader, const GElf_Dyn *entry) {
     }
 }
 
-static bool read_dynamic(ElfReader *reader, const GElf_Phdr *segment) {
-    ElfFile *elf = reader->elf;
-    uint64_t count = segment->p_filesz / gelf_fsize(reader->handle, ELF_T_DYN, 1, EV_CURRENT);
-    Elf_Data *data = reader_table(reader, segment->p_vaddr, MIN(count, DYNAMIC_ENTRIES_MAX), ELF_T_DYN);
-    if (!data)
+static bool read_dynamic(ElfParser *parser, const GElf_Phdr *segment) {
+    ElfFile *elf = parser->elf;
+    uint64_t count = MIN(segment->p_filesz / parser_record_size(parser, ELF_T_DYN), DYNAMIC_ENTRIES_MAX);
+    ElfTable table = parser_table(parser, &parser->scratch, segment->p_vaddr, count, ELF_T_DYN);
+    if (!table.data)
         return false;
 
-    GElf_Dyn entry;
-    for (int i = 0; gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
-        VEC_PUSH(reader->arena, reader->dynamic, entry);
-    if (reader->dynamic.n == DYNAMIC_ENTRIES_MAX)
-        return reader_reject(reader, ELF_OVERSIZED);
-    if (!reader_tag(reader, DT_STRTAB) || !reader_tag(reader, DT_SYMTAB))
-        return reader_reject(reader, ELF_BAD_TABLES);
+    for (size_t i = 0; i < table.n && TABLE_FIELD(table, i, Dyn, d_tag) != DT_NULL; i++)
+        VEC_PUSH(&parser->scratch, parser->dynamic,
+                 (GElf_Dyn){TABLE_FIELD(table, i, Dyn, d_tag), {TABLE_FIELD(table, i, Dyn, d_un.d_val)}});
+    if (parser->dynamic.n == DYNAMIC_ENTRIES_MAX)
+        return parser_reject(parser, ELF_OVERSIZED);
+    if (!parser_tag(parser, DT_STRTAB) || !parser_tag(parser, DT_SYMTAB))
+        return parser_reject(parser, ELF_BAD_TABLES);
 
-    for (size_t i = 0; i < reader->dynamic.n && !elf->defect; i++)
-        take_dynamic_entry(reader, &reader->dynamic.items[i]);
+    for (size_t i = 0; i < parser->dynamic.n && !elf->defect; i++)
+        take_dynamic_entry(parser, &parser->dynamic.items[i]);
     if (elf->runpath)
         elf->rpath = NULL;
-    elf->flags_1 = reader_tag(reader, DT_FLAGS_1);
-    elf->bind_now |= (reader_tag(reader, DT_FLAGS) & DF_BIND_NOW) || (elf->flags_1 & DF_1_NOW);
+    elf->flags_1 = parser_tag(parser, DT_FLAGS_1);
+    elf->bind_now |= (parser_tag(parser, DT_FLAGS) & DF_BIND_NOW) || (elf->flags_1 & DF_1_NOW);
     elf->dynamic = true;
     return !elf->defect;
 }
 
-static void take_segment(ElfReader *reader, const GElf_Phdr *segment) {
-    ElfFile *elf = reader->elf;
+static void take_segment(ElfParser *parser, const GElf_Phdr *segment) {
+    ElfFile *elf = parser->elf;
     switch (segment->p_type) {
     case PT_LOAD: {
         uint64_t end = 0;
@@ -179,13 +198,13 @@ static void take_segment(ElfReader *reader, const GElf_Phdr *segment) {
             end = UINT64_MAX;
         if (segment->p_filesz > 0)
             elf->size_promised = MAX(elf->size_promised, end);
-        VEC_PUSH(reader->arena, reader->loads, *segment);
+        VEC_PUSH(&parser->scratch, parser->loads, *segment);
         break;
     }
     case PT_INTERP:
         if (!elf->interpreter)
             elf->interpreter =
-                span_string(read_at(reader, segment->p_offset, MIN(segment->p_filesz, PATH_MAX)), 0);
+                span_string(read_at(parser, segment->p_offset, MIN(segment->p_filesz, PATH_MAX)), 0);
         break;
     case PT_GNU_STACK:
         elf->executable_stack = segment->p_flags & PF_X;
@@ -194,96 +213,94 @@ static void take_segment(ElfReader *reader, const GElf_Phdr *segment) {
         elf->tls_size = segment->p_memsz;
         break;
     case PT_NOTE:
-        read_notes(reader, segment);
+        read_notes(parser, segment);
         break;
     default:
         break;
     }
 }
 
-static bool read_segments(ElfReader *reader) {
-    ElfFile *elf = reader->elf;
-    GElf_Ehdr header;
-    if (!gelf_getehdr(reader->handle, &header))
-        return reader_reject(reader, ELF_BAD_HEADER);
-    if (header.e_phnum == 0)
-        return reader_reject(reader, ELF_NO_SEGMENTS);
-    if (header.e_phentsize != gelf_fsize(reader->handle, ELF_T_PHDR, 1, EV_CURRENT) ||
-        header.e_phnum == PN_XNUM)
-        return reader_reject(reader, ELF_BAD_HEADER);
-    elf->size_promised = MIN(header.e_phoff, INT64_MAX) + (uint64_t)header.e_phnum * header.e_phentsize;
-    if (elf->size_promised > elf->size)
-        return reader_reject(reader, ELF_CUT_SHORT);
+#define HEADER_FIELD(elf, field)                                                                             \
+    ((elf)->elf_class == ELFCLASS64                                                                          \
+         ? span_integer((elf)->head, offsetof(Elf64_Ehdr, field), sizeof(((Elf64_Ehdr *)0)->field),          \
+                        (elf)->byte_order == ELFDATA2MSB)                                                    \
+         : span_integer((elf)->head, offsetof(Elf32_Ehdr, field), sizeof(((Elf32_Ehdr *)0)->field),          \
+                        (elf)->byte_order == ELFDATA2MSB))
 
+static GElf_Phdr segment_at(ElfTable table, size_t index) {
+    return (GElf_Phdr){
+        .p_type = TABLE_FIELD(table, index, Phdr, p_type),
+        .p_flags = TABLE_FIELD(table, index, Phdr, p_flags),
+        .p_offset = TABLE_FIELD(table, index, Phdr, p_offset),
+        .p_vaddr = TABLE_FIELD(table, index, Phdr, p_vaddr),
+        .p_filesz = TABLE_FIELD(table, index, Phdr, p_filesz),
+        .p_memsz = TABLE_FIELD(table, index, Phdr, p_memsz),
+        .p_align = TABLE_FIELD(table, index, Phdr, p_align),
+    };
+}
+
+static bool read_segments(ElfParser *parser) {
+    ElfFile *elf = parser->elf;
+    uint64_t offset = HEADER_FIELD(elf, e_phoff);
+    size_t count = HEADER_FIELD(elf, e_phnum);
+    size_t record = parser_record_size(parser, ELF_T_PHDR);
+    if (count == 0)
+        return parser_reject(parser, ELF_NO_SEGMENTS);
+    if (HEADER_FIELD(elf, e_phentsize) != record || count == PN_XNUM)
+        return parser_reject(parser, ELF_BAD_HEADER);
+    elf->size_promised = MIN(offset, INT64_MAX) + count * record;
+    if (elf->size_promised > elf->size)
+        return parser_reject(parser, ELF_CUT_SHORT);
+
+    ElfTable table = table_at(parser, &parser->scratch, offset, count * record, ELF_T_PHDR);
     GElf_Phdr dynamic = {0};
-    for (int i = 0; i < header.e_phnum; i++) {
-        GElf_Phdr segment;
-        if (!gelf_getphdr(reader->handle, i, &segment))
-            return reader_reject(reader, ELF_CUT_SHORT);
+    for (size_t i = 0; i < table.n; i++) {
+        GElf_Phdr segment = segment_at(table, i);
         if (segment.p_type == PT_DYNAMIC)
             dynamic = segment;
-        take_segment(reader, &segment);
+        take_segment(parser, &segment);
     }
-    if (reader->loads.n == 0)
-        return reader_reject(reader, ELF_NO_SEGMENTS);
+    if (parser->loads.n == 0)
+        return parser_reject(parser, ELF_NO_SEGMENTS);
 
     /* ldconfig indexes a file that is cut short, as long as its dynamic section is there. */
     if (dynamic.p_filesz > 0)
-        read_dynamic(reader, &dynamic);
+        read_dynamic(parser, &dynamic);
     elf->cut_in_segment = elf->size_promised > elf->size;
     if (elf->cut_in_segment)
         elf->defect = ELF_CUT_SHORT;
     return !elf->defect;
 }
 
-#define HEADER_FIELD(elf, bytes, Type, field)                                                                \
-    ((elf)->elf_class == ELFCLASS64                                                                          \
-         ? span_integer(bytes, offsetof(Elf64_##Type, field), sizeof(((Elf64_##Type *)0)->field),            \
-                        (elf)->byte_order == ELFDATA2MSB)                                                    \
-         : span_integer(bytes, offsetof(Elf32_##Type, field), sizeof(((Elf32_##Type *)0)->field),            \
-                        (elf)->byte_order == ELFDATA2MSB))
-
-/* libelf allocates a record for every section as it opens a file, and a file of holes can claim billions. */
-static bool has_too_many_sections(ElfReader *reader) {
-    const ElfFile *elf = reader->elf;
-    uint64_t table = HEADER_FIELD(elf, elf->head, Ehdr, e_shoff);
-    if (table == 0 || HEADER_FIELD(elf, elf->head, Ehdr, e_shnum) != 0)
-        return false;
-    Span first = read_at(reader, table, sizeof(Elf64_Shdr));
-    return HEADER_FIELD(elf, first, Shdr, sh_size) > SECTIONS_MAX;
-}
-
-static bool read_identity(ElfReader *reader) {
-    ElfFile *elf = reader->elf;
-    elf->head = read_at(reader, 0, HEAD_BYTES);
+static bool read_identity(ElfParser *parser) {
+    ElfFile *elf = parser->elf;
+    elf->head = read_at(parser, 0, HEAD_BYTES);
     if (!span_starts_with(elf->head, ELFMAG))
-        return reader_reject(reader, ELF_NOT_ELF);
+        return parser_reject(parser, ELF_NOT_ELF);
     if (elf->head.size < sizeof(Elf64_Ehdr))
-        return reader_reject(reader, ELF_CUT_SHORT);
+        return parser_reject(parser, ELF_CUT_SHORT);
 
     elf->elf_class = elf->head.data[EI_CLASS];
     elf->byte_order = elf->head.data[EI_DATA];
-    elf->type = (uint16_t)HEADER_FIELD(elf, elf->head, Ehdr, e_type);
-    elf->machine = (uint16_t)HEADER_FIELD(elf, elf->head, Ehdr, e_machine);
+    elf->type = (uint16_t)HEADER_FIELD(elf, e_type);
+    elf->machine = (uint16_t)HEADER_FIELD(elf, e_machine);
     elf->architecture = architecture_by_elf(elf->elf_class, elf->byte_order, elf->machine);
     elf->executable_stack = elf->architecture && elf->architecture->stack_executable_by_default;
-    return !has_too_many_sections(reader) || reader_reject(reader, ELF_OVERSIZED);
+
+    bool is_known = (elf->elf_class == ELFCLASS32 || elf->elf_class == ELFCLASS64) &&
+                    (elf->byte_order == ELFDATA2LSB || elf->byte_order == ELFDATA2MSB) &&
+                    elf->head.data[EI_VERSION] == EV_CURRENT;
+    return is_known || parser_reject(parser, ELF_BAD_HEADER);
 }
 
-const ElfFile *elf_parse(Arena *arena, int fd, ElfDepth depth) {
-    off_t size = lseek(fd, 0, SEEK_END);
-    ElfFile *elf = ARENA_NEW(arena, ElfFile, .depth = depth, .size = (uint64_t)MAX(size, 0));
-    ElfReader reader = {.arena = arena, .fd = fd, .elf = elf};
-    if (!read_identity(&reader))
-        return elf;
-
+const ElfFile *elf_parse(Arena *arena, Reader *reader, ElfDepth depth) {
+    ElfFile *elf = ARENA_NEW(arena, ElfFile, .depth = depth, .size = reader->size);
+    ElfParser parser = {.arena = arena, .reader = reader, .elf = elf};
     elf_version(EV_CURRENT);
-    reader.handle = elf_begin(fd, ELF_C_READ, NULL);
-    if (!reader.handle || elf_kind(reader.handle) != ELF_K_ELF)
-        reader_reject(&reader, ELF_BAD_HEADER);
-    else if (read_segments(&reader) && elf->dynamic && depth == ELF_SYMBOLS && !read_symbols(&reader))
+    if (read_identity(&parser) && read_segments(&parser) && elf->dynamic && depth == ELF_SYMBOLS &&
+        !read_symbols(&parser))
         elf->symbols = (ElfSymbols){0};
-    elf_end(reader.handle);
+    arena_done(&parser.scratch);
     return elf;
 }
 

@@ -6,7 +6,7 @@
 
 #include <elf.h>
 
-#include "base/span.h"
+#include "base/reader.h"
 #include "base/text.h"
 #include "formats/architecture.h"
 
@@ -111,8 +111,9 @@ typedef struct ElfFile {
     ElfSymbols symbols;
 } ElfFile;
 
-/* Always returns a file. What is wrong with it is a result, in `defect`. */
-const ElfFile *elf_parse(Arena *arena, int fd, ElfDepth depth);
+/* Always returns a file. What is wrong with it is a result, in `defect`, unless the reader has met an error.
+ */
+const ElfFile *elf_parse(Arena *arena, Reader *reader, ElfDepth depth);
 
 /* Its RUNPATH or RPATH, with this directory for $ORIGIN and no other token expanded. "" if it has none. */
 const char *run_path_at(Arena *arena, const ElfFile *elf, const char *origin);

@@ -34,9 +34,10 @@ enum {
 typedef unsigned char Window[160];
 
 static Span read_window(Fatbin *fatbin, uint64_t offset, Window window) {
-    bool allowed = fatbin->n_reads++ < READS_MAX && offset <= INT64_MAX;
-    ssize_t got = allowed ? pread(fatbin->fd, window, sizeof(Window), (off_t)offset) : 0;
-    return (Span){window, (size_t)MAX(got, 0)};
+    size_t size = fatbin->n_reads++ < READS_MAX ? sizeof(Window) : 0;
+    Span bytes = reader_read(fatbin->reader, offset, window, size);
+    fatbin->incomplete |= fatbin->reader->error != 0;
+    return bytes;
 }
 
 static bool has_our_name(Fatbin *fatbin, uint64_t names, Span section) {
@@ -59,8 +60,8 @@ static void find_section(Fatbin *fatbin, uint64_t table, uint64_t count, uint64_
     }
 }
 
-Fatbin fatbin_open(int fd) {
-    Fatbin fatbin = {.fd = fd};
+Fatbin fatbin_open(Reader *reader) {
+    Fatbin fatbin = {.reader = reader};
     Window window;
     Span header = read_window(&fatbin, 0, window);
     /* CUDA's hosts are all 64-bit and little-endian. */

@@ -2,6 +2,7 @@
  * each holds an image for every architecture that it was compiled for. Only their headers are read. */
 #pragma once
 
+#include "base/reader.h"
 #include "base/vec.h"
 
 typedef enum GpuCodeKind {
@@ -26,16 +27,16 @@ typedef struct FatbinModule {
 } FatbinModule;
 
 typedef struct Fatbin {
-    int fd; /* borrowed */
+    Reader *reader; /* borrowed */
     uint64_t next;
     uint64_t end;
     size_t n_reads;
-    bool
-        incomplete; /* there is more than the modules have shown: damage, a form unknown to us, or too much */
+    /* There is more than the modules have shown: damage, a read error, a form unknown to us, or too much. */
+    bool incomplete;
 } Fatbin;
 
 /* A file without the section has no modules. */
-Fatbin fatbin_open(int fd);
+Fatbin fatbin_open(Reader *reader);
 bool fatbin_next(Fatbin *fatbin, FatbinModule *ret);
 
 bool gpu_target_runs_on(GpuTarget target, unsigned capability);

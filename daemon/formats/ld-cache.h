@@ -23,6 +23,7 @@ typedef struct LdCacheFile {
     size_t entry_size;
     Span strings;      /* what string offsets count from */
     Span hwcaps_names; /* string offsets */
+    int error; /* the errno of a file that could not be read: it is empty, but may well list any name */
 } LdCacheFile;
 
 /* Returns -EBADMSG for a file that the loader would ignore. */

@@ -70,18 +70,17 @@ static const char *find_release_mark(Arena *arena, Span bytes) {
 }
 
 static const char *scan_for_release(Host *host, const Node *node) {
-    OpenFile file = {.fd = -1};
+    _cleanup_(open_file_done) OpenFile file = {0};
+    if (node->size > SCAN_BYTES_MAX)
+        host_add_blind_spot(host, node->path, "it is too large to be searched for its version");
     if (node->size > SCAN_BYTES_MAX || host_open(host, node, &file) < 0)
         return NULL;
 
-    _cleanup_close_ int fd = file.fd;
     _cleanup_(arena_done) Arena scratch = {0};
     unsigned char *chunk = arena_alloc(&scratch, SCAN_CHUNK_BYTES, 1);
     const char *release = NULL;
-    for (uint64_t at = 0; at < node->size && !release; at += SCAN_CHUNK_BYTES - SCAN_OVERLAP_BYTES) {
-        ssize_t got = pread(fd, chunk, SCAN_CHUNK_BYTES, (off_t)at);
-        release = find_release_mark(host_arena(host), (Span){chunk, (size_t)MAX(got, 0)});
-    }
+    for (uint64_t at = 0; at < node->size && !release; at += SCAN_CHUNK_BYTES - SCAN_OVERLAP_BYTES)
+        release = find_release_mark(host_arena(host), reader_read(file.reader, at, chunk, SCAN_CHUNK_BYTES));
     return release;
 }
 
@@ -89,7 +88,12 @@ const char *driver_version_of(Host *host, const Library *library) {
     const char *named = driver_version_in_name(host_arena(host), library->node->name);
     if (named || !streq(library_name(library), "libcuda.so.1"))
         return named;
-    return scan_for_release(host, library->node);
+
+    static const char key;
+    const char **release = node_memo(host, library->node, &key, sizeof(*release));
+    if (!*release)
+        *release = scan_for_release(host, library->node) ?: "";
+    return **release ? *release : NULL;
 }
 
 const char *file_version_of(Arena *arena, const Library *library) {

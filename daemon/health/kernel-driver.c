@@ -280,7 +280,7 @@ static void explain_unloaded(Checkup *checkup, const Card *card) {
     }
     state.file = nvidia_module_file(checkup->host, state.release);
     if (state.file)
-        state.info = module_info(checkup->host, state.file);
+        state.info = host_module_info(checkup->host, state.file);
     FOR_ROWS (rule, unloaded_rules)
         if ((*rule)(&state))
             return;

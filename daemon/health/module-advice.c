@@ -1,6 +1,4 @@
 /* How to get the right module built, and into the kernel. */
-#include <time.h>
-
 #include "base/escape.h"
 #include "base/path.h"
 #include "health/checkup.h"
@@ -90,18 +88,10 @@ void advise_new_initramfs(Checkup *checkup, Hint *hint) {
                           .words = text_words(checkup->arena, manager->renew_initramfs, " ")});
 }
 
-static int64_t boot_time(void) {
-    struct timespec now;
-    struct timespec uptime;
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    return (int64_t)(now.tv_sec - uptime.tv_sec) * 1000000000;
-}
-
 /* A packaged module keeps the time of its build, so there only the inode's own time tells when it came. */
 static bool was_there_at_boot(Host *host, const char *path) {
     const Node *file = host_resolve(host, path).node;
-    return (strstr(path, "/dkms/") ? file->modified : file->changed) < boot_time();
+    return (strstr(path, "/dkms/") ? file->modified : file->changed) < host_facts(host)->booted;
 }
 
 static void advise_holding_driver(Checkup *checkup, Finding *finding) {
@@ -118,7 +108,7 @@ void explain_version_mismatch(Checkup *checkup, Finding *finding, const char *li
     const char *loaded = checkup->machine->module_version;
     const char *release = running_kernel(checkup->host);
     const char *path = release ? nvidia_module_file(checkup->host, release) : NULL;
-    const char *on_disk = path ? module_info(checkup->host, path).version : NULL;
+    const char *on_disk = path ? host_module_info(checkup->host, path).version : NULL;
 
     if (on_disk)
         finding_add_evidence(arena, finding, "The module on the disk, %s, is %s.", path, on_disk);

@@ -1,7 +1,7 @@
 #include "health/modules.h"
 
 #include "base/path.h"
-#include "health/kmod.h"
+#include "formats/modprobe.h"
 
 enum {
     DEPENDENCIES_BYTES_MAX = 32 << 20,
@@ -10,8 +10,10 @@ enum {
 static const char *const nvidia_modules[] = {
     "nvidia.ko*",           "nvidia-current.ko*",      "nvidia-current-open.ko*", "nvidia-tesla.ko*",
     "nvidia-tesla-???.ko*", "nvidia-legacy-???xx.ko*", "nvidia-open.ko*",         NULL};
-static const char *const rule_directories[] = {"/etc/modprobe.d", "/run/modprobe.d",
-                                               "/usr/local/lib/modprobe.d", "/lib/modprobe.d", NULL};
+/* kmod's default_config_paths, with the usual values of its build. */
+static const char *const rule_directories[] = {"/etc/modprobe.d",           "/run/modprobe.d",
+                                               "/usr/local/lib/modprobe.d", "/usr/lib/modprobe.d",
+                                               "/lib/modprobe.d",           NULL};
 
 const char *running_kernel(Host *host) {
     const char *text = host_read_kernel_text(host, "/proc/sys/kernel/osrelease");
@@ -47,23 +49,36 @@ bool module_is_loaded(Host *host, const char *name) {
     return host_directory(host, path_join(host_arena(host), "/sys/module", name));
 }
 
-/* Where two files share a name, modules.dep lists only the one that modprobe would take. */
-const char *nvidia_module_file(Host *host, const char *release) {
-    Arena *arena = host_arena(host);
-    _cleanup_(arena_done) Arena scratch = {0};
-    const char *top = path_join(arena, MODULES_DIRECTORY, release);
-    Span list = {0};
-    if (host_read_into(host, &scratch, path_join(arena, top, "modules.dep"), DEPENDENCIES_BYTES_MAX, &list) <
-        0)
-        return NULL;
+/* The paths in modules.dep that have a name of NVIDIA's main module. */
+static Strings listed_nvidia_modules(Host *host, const char *list_path) {
+    static const char key;
+    const Node *node = host_resolve(host, list_path).node;
+    Strings **known = node ? node_memo(host, node, &key, sizeof(Strings *)) : NULL;
+    if (!known || *known)
+        return known ? **known : (Strings){0};
 
+    _cleanup_(arena_done) Arena scratch = {0};
+    Span list = span_of_text("");
+    host_read_into(host, &scratch, list_path, DEPENDENCIES_BYTES_MAX, &list);
+    Strings paths = {0};
     char *rest = arena_strdup(&scratch, (const char *)list.data);
     for (char *line; (line = strsep(&rest, "\n"));) {
         line[strcspn(line, ":")] = '\0';
-        if (starts_with(path_basename(line), "nvidia") && matches_any(path_basename(line), nvidia_modules) &&
-            host_exists(host, path_join(arena, top, line)))
-            return path_join(arena, top, line);
+        if (starts_with(path_basename(line), "nvidia") && matches_any(path_basename(line), nvidia_modules))
+            VEC_PUSH(host_arena(host), paths, arena_strdup(host_arena(host), line));
     }
+    *known = arena_copy(host_arena(host), &paths, sizeof(paths));
+    return paths;
+}
+
+/* Where two files share a name, modules.dep lists only the one that modprobe would take. */
+const char *nvidia_module_file(Host *host, const char *release) {
+    Arena *arena = host_arena(host);
+    const char *top = path_join(arena, MODULES_DIRECTORY, release);
+    Strings listed = listed_nvidia_modules(host, path_join(arena, top, "modules.dep"));
+    FOR_EACH (path, listed)
+        if (host_exists(host, path_join(arena, top, path)))
+            return path_join(arena, top, path);
     return NULL;
 }
 
@@ -91,85 +106,76 @@ Strings kernels_with_nvidia_module(Host *host) {
     return found;
 }
 
-/* libkmod goes round the Host, so the Host opens each file first: it judges our right to it, and records it.
- */
-static bool may_read(Host *host, const char *path) {
-    const Node *node = host_resolve(host, path).node;
-    OpenFile file = {.fd = -1};
-    bool opened = node && host_open(host, node, &file) == 0;
-    closep(&file.fd);
-    return opened;
+static int file_name_compare(const void *a, const void *b) {
+    return strcmp(path_basename(*(const char *const *)a), path_basename(*(const char *const *)b));
 }
 
-ModuleInfo module_info(Host *host, const char *path) {
-    KmodFile file;
-    /* Unpacking takes seconds, for which the service would answer nobody. */
-    if (host_options(host)->public_only && !ends_with(path, ".ko")) {
-        host_refuse(host, path);
-        return (ModuleInfo){0};
-    }
-    if (!may_read(host, path) || !kmod_read_file(path, &file) || !*file.version)
-        return (ModuleInfo){0};
-    return (ModuleInfo){arena_strdup(host_arena(host), file.version), strstr(file.license, "GPL"),
-                        file.has_signature};
-}
-
-static ModuleRule find_line(Host *host, Strings files, const char *keyword, const char *name) {
-    Arena *arena = host_arena(host);
-    FOR_EACH (file, files) {
-        const char *text = host_read_text(host, file);
-        Strings lines = text_words(arena, text ? text : "", "\n");
-        FOR_EACH (line, lines) {
-            Strings words = text_words(arena, line, BLANKS);
-            if (words.n >= 2 && streq(words.items[0], keyword) &&
-                streq(strings_join(arena, text_split(arena, words.items[1], "-"), "_"), name))
-                return (ModuleRule){file, text_trim(arena, line, BLANKS), !streq(keyword, "blacklist")};
+/* In the order of their names, whichever directory they are in. One hides those of its name in later
+ * directories, also if it is a link to /dev/null. */
+static Strings rule_files(Host *host) {
+    Strings files = {0};
+    Strings names = {0};
+    FOR_STRINGS (directory, rule_directories) {
+        Strings found = host_glob_in(host, directory, "*.conf");
+        FOR_EACH (file, found) {
+            Resolution way = host_resolve(host, file);
+            bool counts = way.node ? !S_ISDIR(way.node->mode) : error_is_unknown(way.error);
+            if (counts && strings_add(host_arena(host), &names, path_basename(file)))
+                VEC_PUSH(host_arena(host), files, file);
         }
     }
-    return (ModuleRule){0};
+    VEC_SORT(files, file_name_compare);
+    return files;
 }
 
 static ModuleRule rule_on_command_line(Host *host, const char *name) {
     Arena *arena = host_arena(host);
-    const char *text = host_read_kernel_text(host, "/proc/cmdline");
-    Strings options = text_words(arena, text ? text : "", BLANKS);
+    Strings options = text_words(arena, host_read_kernel_text(host, "/proc/cmdline") ?: "", BLANKS);
+    ModuleRule found = {0};
     FOR_EACH (option, options) {
         const char *list =
             starts_with(option, "module_blacklist=") ?: starts_with(option, "modprobe.blacklist=");
-        if (list && strings_contain(text_words(arena, list, ","), name))
-            return (ModuleRule){"/proc/cmdline", option, starts_with(option, "module_")};
+        if (list && !found.absolute && strings_contain(text_words(arena, list, ","), name))
+            found = (ModuleRule){"/proc/cmdline", option, starts_with(option, "module_")};
     }
-    return (ModuleRule){0};
+    return found;
 }
 
-/* libkmod says which rules are in force, but not where they stand. */
+static bool keeps_from_loading(const ModprobeRule *rule) {
+    if (rule->command == MODPROBE_ALIAS)
+        return matches_any(rule->value, STRINGS("off", "null"));
+    /* Debian's own install line is how its renamed module gets loaded. */
+    return rule->command == MODPROBE_BLACKLIST ||
+           matches_any(rule->value, STRINGS("false*", "true*", "/bin/false*", "/bin/true*", "/usr/bin/false*",
+                                            "/usr/bin/true*"));
+}
+
+/* Of each command, the first rule for the module decides. */
 ModuleRule rule_against_module(Host *host, const char *name) {
-    Strings files = {0};
-    FOR_STRINGS (directory, rule_directories) {
-        Strings found = host_glob_in(host, directory, "*.conf");
-        FOR_EACH (file, found)
-            if (may_read(host, file))
-                VEC_PUSH(host_arena(host), files, file);
+    Arena *arena = host_arena(host);
+    name = modprobe_normalize(arena, name) ?: name;
+    ModuleRule first[MODPROBE_INSTALL + 1] = {0};
+    bool decided[ARRAY_SIZE(first)] = {0};
+    Strings against = {0};
+
+    Strings files = rule_files(host);
+    FOR_EACH (file, files) {
+        ModprobeRules rules = modprobe_parse(arena, host_read_text(host, file) ?: "");
+        FOR_EACH (rule, rules) {
+            if (!modprobe_rule_applies(&rule, name))
+                continue;
+            if (keeps_from_loading(&rule))
+                strings_add(arena, &against, file);
+            if (keeps_from_loading(&rule) && !decided[rule.command])
+                first[rule.command] = (ModuleRule){file, rule.line, rule.command != MODPROBE_BLACKLIST};
+            decided[rule.command] = true;
+        }
     }
 
-    KmodRules rules = {0};
-    if (files.n > 0)
-        kmod_read_rules(rule_directories, name, &rules);
-    const ModuleRule candidates[] = {
-        rules.install_does_nothing ? find_line(host, files, "install", name) : (ModuleRule){0},
-        rules.aliased_to_nothing ? find_line(host, files, "alias", name) : (ModuleRule){0},
-        rule_on_command_line(host, name),
-        rules.blacklisted ? find_line(host, files, "blacklist", name) : (ModuleRule){0},
-    };
-    ModuleRule strongest = {0};
-    FOR_ROWS (rule, candidates)
-        if (!strongest.file)
-            strongest = *rule;
-    for (size_t i = 0; strongest.file && i < files.n; i++) {
-        Strings one = {.items = &files.items[i], .n = 1};
-        if (streq(files.items[i], strongest.file) || find_line(host, one, "blacklist", name).file ||
-            (rules.aliased_to_nothing && find_line(host, one, "alias", name).file))
-            VEC_PUSH(host_arena(host), strongest.files, files.items[i]);
-    }
-    return strongest;
+    const ModuleRule by_strength[] = {first[MODPROBE_INSTALL], first[MODPROBE_ALIAS],
+                                      rule_on_command_line(host, name), first[MODPROBE_BLACKLIST]};
+    FOR_ROWS (rule, by_strength)
+        if (rule->file)
+            return (ModuleRule){rule->file, rule->line, rule->absolute, against};
+    return (ModuleRule){0};
 }

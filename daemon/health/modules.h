@@ -18,14 +18,6 @@ const char *unlisted_nvidia_module(Host *host, const char *release);
 bool has_uvm_module_beside(Host *host, const char *main_module);
 Strings kernels_with_nvidia_module(Host *host);
 
-typedef struct ModuleInfo {
-    const char *version; /* NULL if the file could not be read */
-    bool open_source;
-    bool has_signature;
-} ModuleInfo;
-
-ModuleInfo module_info(Host *host, const char *path);
-
 typedef struct ModuleRule {
     const char *file; /* NULL if nothing keeps the module from loading */
     const char *line;

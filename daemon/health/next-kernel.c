@@ -20,7 +20,7 @@ static Finding *warn(Checkup *checkup, const char *release, const char *trouble)
 
 static void check_next_module(Checkup *checkup, const char *release, const char *file) {
     Arena *arena = checkup->arena;
-    ModuleInfo info = module_info(checkup->host, file);
+    ModuleInfo info = host_module_info(checkup->host, file);
     if (info.version && checkup->library_version && !streq(info.version, checkup->library_version))
         finding_add_hint(arena,
                          warn(checkup, release,

@@ -3,7 +3,6 @@
 #include "health/probe-results.h"
 
 #include <errno.h>
-#include <time.h>
 
 #include "answer/finding.h"
 #include "base/escape.h"
@@ -32,14 +31,6 @@ static bool is_trusted(Host *host) {
     return host_resolve(host, path_dirname(host_arena(host), directory)).root_only &&
            is_kept_by(host_entry(host, directory), user) &&
            is_kept_by(host_entry(host, PROBE_RESULTS_PATH), user);
-}
-
-static int64_t boot_time(void) {
-    struct timespec now;
-    struct timespec up;
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_gettime(CLOCK_BOOTTIME, &up);
-    return (int64_t)now.tv_sec - up.tv_sec;
 }
 
 static Strings strings_of(Arena *arena, json_object *array) {
@@ -116,6 +107,6 @@ void add_probe_results(Host *host, Answer *answer) {
     _cleanup_(json_putp) json_object *document = read_document(host);
     if (!document)
         unchecked_add(arena, &answer->unchecked, WHAT, PROBE_RESULTS_PATH " is unreadable or damaged");
-    else if (json_member_integer(document, "time") >= boot_time())
+    else if (json_member_integer(document, "time") >= host_facts(host)->booted / NANOSECONDS_PER_SECOND)
         add_document(arena, document, answer);
 }

@@ -1,7 +1,6 @@
-/* Other people's rights to a file, from its mode and its POSIX access list. */
+/* Rights to a file: other people's from its mode and its POSIX access list, our own from the kernel. */
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
-#include <sys/xattr.h>
 
 #include "host/internal.h"
 
@@ -24,13 +23,21 @@ typedef struct AccessList {
     bool too_long;
 } AccessList;
 
-static void read_access_list(const char *path, AccessList *list) {
-    unsigned char bytes[ACCESS_LIST_BYTES_MAX];
-    ssize_t size = lgetxattr(path, "system.posix_acl_access", bytes, sizeof(bytes));
-    list->too_long = size < 0 && errno == ERANGE;
-    list->n = 0;
+/* The file has no such attribute, or its file system has none at all. */
+static bool means_no_attribute(ssize_t result) {
+    return result == -ENODATA || result == -EOPNOTSUPP || result == -ENOSYS || result == -EINVAL ||
+           !error_is_unknown((int)-result);
+}
 
-    Span span = {bytes, (size_t)MAX(size, 0)};
+static int read_access_list(Disk *disk, const char *path, AccessList *list) {
+    unsigned char bytes[ACCESS_LIST_BYTES_MAX];
+    ssize_t size = disk->ops->read_attribute(disk, path, "system.posix_acl_access", bytes, sizeof(bytes));
+    list->too_long = size == -ERANGE;
+    list->n = 0;
+    if (size < 0)
+        return list->too_long || means_no_attribute(size) ? 0 : (int)-size;
+
+    Span span = {bytes, (size_t)size};
     for (size_t at = sizeof(struct posix_acl_xattr_header); at < span.size;
          at += sizeof(struct posix_acl_xattr_entry))
         list->entries[list->n++] = (AccessEntry){
@@ -39,21 +46,24 @@ static void read_access_list(const char *path, AccessList *list) {
                 (unsigned)span_integer(span, at + offsetof(struct posix_acl_xattr_entry, e_perm), 2, false),
             .id = (unsigned)span_integer(span, at + offsetof(struct posix_acl_xattr_entry, e_id), 4, false),
         };
+    return 0;
 }
 
-bool is_open_to_everyone(const char *path, mode_t mode) {
+int check_open_to_everyone(Disk *disk, const char *path, mode_t mode, bool *ret) {
     mode_t wanted =
         READABLE_BY_ALL | (S_ISDIR(mode) ? SEARCHABLE_BY_ALL : 0) | (S_ISCHR(mode) ? WRITABLE_BY_ALL : 0);
+    *ret = S_ISLNK(mode);
     if (S_ISLNK(mode) || (mode & wanted) != wanted)
-        return S_ISLNK(mode);
+        return 0;
 
     /* An access list may shut out one user whom the mode bits admit. */
     AccessList list;
-    read_access_list(path, &list);
+    int error = read_access_list(disk, path, &list);
+    *ret = !error && !list.too_long;
     for (size_t i = 0; i < list.n; i++)
         if (~list.entries[i].rights & wanted & S_IRWXO)
-            return false;
-    return !list.too_long;
+            *ret = false;
+    return error;
 }
 
 bool identity_has_group(const Identity *identity, gid_t group) {
@@ -86,18 +96,54 @@ static unsigned rights_of(const Identity *identity, const struct stat *status, c
     return in_a_group ? of_groups : status->st_mode & S_IRWXO;
 }
 
-unsigned rights_withheld(Disk *disk, const Node *node, const struct stat *status) {
-    const Identity *identity = disk->options.identity;
+int find_withheld_rights(Disk *disk, const char *path, const struct stat *status, unsigned *ret) {
+    const Identity *identity = disk->options->identity;
+    *ret = 0;
     if (!identity || S_ISLNK(status->st_mode))
         return 0;
-    if (strings_contain(identity->hidden, node->path))
-        return R_OK | W_OK | X_OK;
+    *ret = R_OK | W_OK | X_OK;
+    if (strings_contain(identity->hidden, path))
+        return 0;
 
     AccessList list;
-    read_access_list(disk_outer_path(disk, node), &list);
-    return (R_OK | W_OK | X_OK) & ~rights_of(identity, status, &list);
+    int error = read_access_list(disk, path, &list);
+    *ret &= ~rights_of(identity, status, &list);
+    return error;
 }
 
-int error_for_identity(const Disk *disk, int error) {
-    return error == EACCES && disk->options.identity ? ECLOSED_TO_US : error;
+int host_device_access(Host *host, const Node *node) {
+    if (node->store->closed)
+        host_refuse(host, node->path);
+    if (host->options->public_only)
+        return 0;
+    if (host->options->identity)
+        return node->store->withheld & (R_OK | W_OK) ? EACCES : 0;
+    return host_note_error(host, node->path,
+                           -DISK_CALL(host->tree, access, tree_touch(host->tree, node), R_OK | W_OK));
+}
+
+bool host_may_execute(Host *host, const Node *node) {
+    const Node *stored = node->store->on_disk;
+    if (stored != node)
+        return node->mode & (node->uid == host->options->caller ? S_IXUSR : S_IXOTH);
+    if (host->options->identity)
+        return !(node->store->withheld & X_OK);
+    if (!host->options->dormant) {
+        int error = host_note_error(host, node->path,
+                                    -DISK_CALL(host->tree, access, tree_touch(host->tree, node), X_OK));
+        if (!error_is_unknown(error))
+            return error == 0;
+    }
+    return node->mode & (S_IXUSR | S_IXGRP | S_IXOTH);
+}
+
+bool host_has_capabilities(Host *host, const Node *node) {
+    const Node *stored = node->store->on_disk;
+    ssize_t size = stored ? DISK_CALL(host->tree, read_attribute, tree_touch(host->tree, stored),
+                                      "security.capability", NULL, 0)
+                          : 0;
+    /* EOVERFLOW is for capabilities that hold in another user namespace only. */
+    if (size < 0 && size != -EOVERFLOW && !means_no_attribute(size))
+        host_note_error(host, node->path, (int)-size);
+    return size > 0;
 }

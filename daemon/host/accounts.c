@@ -1,30 +1,138 @@
 #include "host/accounts.h"
 
+#include "host/internal.h"
+
+#define USERS "/etc/passwd"
+#define GROUPS "/etc/group"
+#define DATABASE "the user database"
+
 enum {
     FIELD_NAME = 0,
     FIELD_ID = 2,
+    FIELD_GROUP = 3,   /* of a user */
+    FIELD_HOME = 5,    /* of a user */
+    FIELD_MEMBERS = 3, /* of a group */
+    FILE_BYTES_MAX = 32 << 20,
+    NSS_MILLISECONDS = 2000,
 };
 
-/* In the first line whose field `known` is `text`, the field `wanted`; or NULL. */
-static const char *look_up(Host *host, const char *file, size_t known, const char *text, size_t wanted) {
-    Strings lines = text_words(host_arena(host), host_read_text(host, file) ?: "", "\n");
-    FOR_EACH (line, lines) {
-        Strings fields = text_split(host_arena(host), line, ":");
-        if (fields.n > FIELD_ID && streq(fields.items[known], text))
-            return fields.items[wanted];
+static const char *field(Strings fields, size_t index) {
+    return index < fields.n ? fields.items[index] : "";
+}
+
+static int ask_nss(Host *host, AccountQuery query, const char *key, const char **ret) {
+    Tree *tree = host->tree;
+    if (tree->options.foreign)
+        return -ENOENT;
+    if (tree->options.public_only) {
+        host_refuse(host, DATABASE);
+        return -EACCES;
     }
-    return NULL;
+    FOR_EACH (reply, tree->nss_replies) {
+        if (reply.query == query && streq(reply.key, key)) {
+            *ret = reply.line;
+            return reply.line ? 0 : -ENOENT;
+        }
+    }
+    if (tree->nss_error)
+        return -tree->nss_error;
+
+    const char *line = NULL;
+    int r = DISK_CALL(tree, find_account, query, key, NSS_MILLISECONDS, tree->arena, &line);
+    if (r < 0 && r != -ENOENT) {
+        tree->nss_error = -r;
+        host_add_blind_spot(host, DATABASE, blind_spot_reason(tree->arena, -r));
+        return r;
+    }
+    VEC_PUSH(tree->arena, tree->nss_replies, (NssReply){query, arena_strdup(tree->arena, key), line});
+    *ret = line;
+    return r;
+}
+
+static int find(Host *host, AccountQuery query, const char *key, Strings *ret) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    Span text = span_of_text("");
+    int file_error = -host_read(host, query == QUERY_USER ? USERS : GROUPS, FILE_BYTES_MAX, &text);
+    size_t key_field = key[strspn(key, DIGITS)] ? FIELD_NAME : FIELD_ID;
+    Strings lines = text_words(&scratch, (const char *)text.data, "\n");
+    FOR_EACH (line, lines) {
+        Strings fields = strstr(line, key) ? text_split(&scratch, line, ":") : (Strings){0};
+        if (fields.n > FIELD_ID && streq(fields.items[key_field], key)) {
+            *ret = text_split(host_arena(host), line, ":");
+            return 0;
+        }
+    }
+
+    const char *line = NULL;
+    int r = ask_nss(host, query, key, &line);
+    if (r < 0)
+        return error_is_unknown(file_error) ? -file_error : r;
+    *ret = text_split(host_arena(host), line, ":");
+    return 0;
+}
+
+int host_find_user(Host *host, const char *key, Account *ret) {
+    Strings fields = {0};
+    int r = find(host, QUERY_USER, key, &fields);
+    if (r == 0)
+        *ret = (Account){field(fields, FIELD_NAME), leading_number(field(fields, FIELD_ID)),
+                         leading_number(field(fields, FIELD_GROUP)), field(fields, FIELD_HOME)};
+    return r;
+}
+
+int host_find_group(Host *host, const char *key, gid_t *ret) {
+    Strings fields = {0};
+    int r = find(host, QUERY_GROUP, key, &fields);
+    if (r == 0)
+        *ret = leading_number(field(fields, FIELD_ID));
+    return r;
+}
+
+/* A user of the host's own files may be in groups of a directory service as well. */
+GroupIds host_groups_of(Host *host, const char *user) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    const char *from_nss = NULL;
+    ask_nss(host, QUERY_GROUPS_OF, user, &from_nss);
+    Strings numbers = text_words(&scratch, from_nss ?: "", ",");
+
+    Span text = span_of_text("");
+    host_read(host, GROUPS, FILE_BYTES_MAX, &text);
+    Strings lines = text_words(&scratch, (const char *)text.data, "\n");
+    FOR_EACH (line, lines) {
+        Strings fields = strstr(line, user) ? text_split(&scratch, line, ":") : (Strings){0};
+        if (strings_contain(text_words(&scratch, field(fields, FIELD_MEMBERS), ","), user))
+            strings_add(&scratch, &numbers, field(fields, FIELD_ID));
+    }
+
+    GroupIds groups = {0};
+    FOR_EACH (number, numbers)
+        VEC_PUSH(host_arena(host), groups, leading_number(number));
+    return groups;
 }
 
 const char *user_name(Host *host, uid_t user) {
-    return look_up(host, "/etc/passwd", FIELD_ID, arena_printf(host_arena(host), "%u", user), FIELD_NAME);
+    Account account = {0};
+    host_find_user(host, arena_printf(host_arena(host), "%u", user), &account);
+    return account.name;
 }
 
 const char *group_name(Host *host, gid_t group) {
     const char *number = arena_printf(host_arena(host), "%u", group);
-    return look_up(host, "/etc/group", FIELD_ID, number, FIELD_NAME) ?: number;
+    Strings fields = {0};
+    return find(host, QUERY_GROUP, number, &fields) == 0 ? field(fields, FIELD_NAME) : number;
 }
 
 uid_t user_named(Host *host, const char *name) {
-    return leading_number(look_up(host, "/etc/passwd", FIELD_NAME, name, FIELD_ID) ?: "0");
+    Account account = {0};
+    host_find_user(host, name, &account);
+    return account.user;
+}
+
+bool host_subject_is_in_group(Host *host, gid_t group) {
+    const HostOptions *options = host->options;
+    if (!options->public_only)
+        return identity_has_group(options->identity ?: &host_facts(host)->self, group);
+    if (group != options->caller_group)
+        host_refuse(host, "the caller's groups");
+    return group == options->caller_group;
 }

@@ -1,8 +1,21 @@
-/* The host's users and groups, as far as its own files know them. A directory service is not asked: it could
- * hang. */
+/* The host's users and groups. Its own files are read first. For an account that they lack, a host that is
+ * not foreign asks the name service switch, for a bounded time; a public_only host refuses instead. */
 #pragma once
 
 #include "host/host.h"
+
+typedef struct Account {
+    const char *name;
+    uid_t user;
+    gid_t group;
+    const char *home;
+} Account;
+
+/* By name or number. Return 0, -ENOENT, or the negative errno of a database that could not be asked. */
+int host_find_user(Host *host, const char *key, Account *ret);
+int host_find_group(Host *host, const char *key, gid_t *ret);
+/* Those that list the user as a member. */
+GroupIds host_groups_of(Host *host, const char *user);
 
 /* NULL if there is none. */
 const char *user_name(Host *host, uid_t user);
@@ -10,3 +23,6 @@ const char *user_name(Host *host, uid_t user);
 const char *group_name(Host *host, gid_t group);
 /* Root's, if there is no such account. */
 uid_t user_named(Host *host, const char *name);
+
+/* Whether the one whose access the host judges is in the group. */
+bool host_subject_is_in_group(Host *host, gid_t group);

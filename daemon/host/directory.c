@@ -1,7 +1,5 @@
 /* Listing directories, and matching patterns against them. */
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 
 #include "base/path.h"
@@ -16,32 +14,39 @@ static int entry_compare(const void *a, const void *b) {
     return strcmp(((const Entry *)a)->name, ((const Entry *)b)->name);
 }
 
-static int read_entries(Disk *disk, const Node *directory, Entries *entries) {
-    _cleanup_close_ int fd =
-        openat(disk->root_fd, disk_touch(disk, directory), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *stream = fd >= 0 ? fdopendir(fd) : NULL;
-    if (!stream)
-        return errno;
-    take_fd(&fd);
+static int read_entries(Host *host, const Node *directory, Entries *ret) {
+    Tree *tree = host->tree;
+    Entries entries = {0};
+    int error =
+        -DISK_CALL(tree, list, tree_touch(tree, directory), tree->arena, DIRECTORY_ENTRIES_MAX + 1, &entries);
+    if (error == EACCES)
+        return error;
+    if (error)
+        return host_note_error(host, directory->path, error);
 
-    for (const struct dirent *entry; entries->n < DIRECTORY_ENTRIES_MAX && (entry = readdir(stream));)
-        if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-            VEC_PUSH(disk->arena, *entries, (Entry){arena_strdup(disk->arena, entry->d_name), entry->d_type});
-    closedir(stream);
-    VEC_SORT(*entries, entry_compare);
+    if (entries.n > DIRECTORY_ENTRIES_MAX)
+        host_add_blind_spot(host, directory->path,
+                            arena_printf(tree->arena, "it has more than the %d entries that gpulib lists",
+                                         DIRECTORY_ENTRIES_MAX));
+    VEC_SORT(entries, entry_compare);
+    *ret = entries;
     return 0;
 }
 
-bool host_can_list(Host *host, const Node *directory) {
+int host_list_error(Host *host, const Node *directory) {
     Stored *store = directory->store;
     if (store->closed) {
         host_refuse(host, directory->path);
-        return false;
+        return EACCES;
     }
     if (!store->listed && store->on_disk)
-        store->list_error = read_entries(host->disk, store->on_disk, &store->entries);
+        store->list_error = read_entries(host, store->on_disk, &store->entries);
     store->listed = true;
-    return !store->list_error;
+    return store->list_error;
+}
+
+bool host_can_list(Host *host, const Node *directory) {
+    return host_list_error(host, directory) == 0;
 }
 
 Entries host_list(Host *host, const Node *directory) {
@@ -80,19 +85,24 @@ static void match_component(Host *host, const char *directory, const char *patte
 
     Entries entries = host_list(host, host_directory(host, directory));
     FOR_EACH (entry, entries)
-        if (matches->n < GLOB_MATCHES_MAX && fnmatch(pattern, entry.name, FNM_PERIOD) == 0)
+        if (matches->n <= GLOB_MATCHES_MAX && fnmatch(pattern, entry.name, FNM_PERIOD) == 0)
             VEC_PUSH(arena, *matches, path_join(arena, directory, entry.name));
 }
 
 Strings host_glob_in(Host *host, const char *directory, const char *pattern) {
-    Strings components = text_words(host_arena(host), pattern, "/");
+    Arena *arena = host_arena(host);
+    Strings components = text_words(arena, pattern, "/");
     Strings matches = {0};
-    VEC_PUSH(host_arena(host), matches, directory);
+    VEC_PUSH(arena, matches, directory);
     FOR_EACH (component, components) {
         Strings parents = matches;
         matches = (Strings){0};
         FOR_EACH (parent, parents)
             match_component(host, parent, component, &matches);
+        if (matches.n > GLOB_MATCHES_MAX)
+            host_add_blind_spot(host, arena_strdup(arena, directory),
+                                arena_printf(arena, "%s matches more than the %d paths that gpulib follows",
+                                             pattern, GLOB_MATCHES_MAX));
     }
     return matches;
 }

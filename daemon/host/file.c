@@ -1,95 +1,121 @@
 /* Opening and reading files without side effects. */
-#include <errno.h>
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <stdio.h>
-#include <sys/statvfs.h>
-#include <sys/vfs.h>
-#include <sys/xattr.h>
-
 #include "host/internal.h"
 
 enum {
     TEXT_BYTES_MAX = 1 << 20,
     KERNEL_TEXT_BYTES_MAX = 16 << 20, /* a container host's mount table runs to megabytes */
-    READ_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+    MODULE_MILLISECONDS = 6000,
+    SERVICE_MODULE_MILLISECONDS = 800,
 };
 
-static bool is_still(int fd, const Node *node) {
-    struct stat status;
-    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == node->inode &&
-           status.st_dev == node->device;
+typedef struct DiskReader {
+    Reader reader;
+    Host *host;
+    const char *path;
+    Stored *store; /* NULL if no path leads to the file */
+    DiskFile file;
+} DiskReader;
+
+/* A question sees one state of a file, also if that is "unreadable". */
+static int note_read_error(Host *host, const char *path, Stored *store, int error) {
+    error = host_note_error(host, path, error);
+    if (store && error_is_unknown(error))
+        store->read_error = error;
+    return error;
 }
 
-/* Going through the descriptor leaves no moment in which a device could take the file's place. */
-static int reopen_for_reading(Disk *disk, const Node *node, int path_fd) {
-    char magic_link[sizeof("/proc/self/fd/2147483647")];
-    snprintf(magic_link, sizeof(magic_link), "/proc/self/fd/%d", path_fd);
-    int fd = open(magic_link, READ_FLAGS);
-    if (fd >= 0 || errno != ENOENT)
-        return fd >= 0 ? fd : -errno;
-
-    _cleanup_close_ int without_proc = openat(disk->root_fd, disk_touch(disk, node), READ_FLAGS | O_NOFOLLOW);
-    if (without_proc < 0)
-        return -errno;
-    return is_still(without_proc, node) ? take_fd(&without_proc) : -ESTALE;
-}
-
-static int open_regular(Host *host, const Node *node, bool allow_kernel_files, OpenFile *ret) {
-    const Node *stored = node->store->on_disk;
-    if (!S_ISREG(node->mode) || !stored)
+static int check_readable(Host *host, const Node *node) {
+    if (!S_ISREG(node->mode))
         return -ENXIO;
     if (node->store->closed) {
         host_refuse(host, node->path);
         return -EACCES;
     }
+    return node->store->withheld & R_OK ? -EACCES : -node->store->read_error;
+}
 
-    if (node->store->withheld & R_OK)
-        return -EACCES;
-
-    Disk *disk = host->disk;
-    node->store->opened = true;
-    _cleanup_close_ int path_fd =
-        openat(disk->root_fd, disk_touch(disk, stored), O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    struct statfs mount;
-    if (path_fd < 0 || fstatfs(path_fd, &mount) < 0)
-        return errno == ENOENT ? -ESTALE : -errno;
-    bool from_kernel = mount.f_type == PROC_SUPER_MAGIC || mount.f_type == SYSFS_MAGIC ||
-                       mount.f_type == DEBUGFS_MAGIC || mount.f_type == TRACEFS_MAGIC;
-    if (from_kernel && !allow_kernel_files)
-        return -ENXIO;
-    if (!is_still(path_fd, stored))
-        return -ESTALE;
-
-    int fd = reopen_for_reading(disk, stored, path_fd);
-    if (fd < 0)
-        return -error_for_identity(disk, -fd);
-    *ret = (OpenFile){.fd = fd, .noexec = (mount.f_flags & ST_NOEXEC) && !disk->options.dormant};
+static int open_on_disk(Host *host, const Node *node, bool allow_kernel_files, DiskFile *ret) {
+    Stored *store = node->store;
+    store->opened = true;
+    tree_touch(host->tree, store->on_disk);
+    int r = DISK_CALL(host->tree, open, store->on_disk, allow_kernel_files, ret);
+    if (r < 0)
+        return -note_read_error(host, node->path, store, -r);
+    store->noexec = ret->noexec && !host->options->dormant;
     return 0;
 }
 
-int host_open(Host *host, const Node *node, OpenFile *ret) {
-    return open_regular(host, node, false, ret);
+static ssize_t read_piece(Reader *reader, void *buffer, size_t size, uint64_t offset) {
+    DiskReader *open = (DiskReader *)reader;
+    ssize_t got = DISK_CALL(open->host->tree, read, &open->file, buffer, size, offset);
+    return got < 0 ? -note_read_error(open->host, open->path, open->store, (int)-got) : got;
 }
 
-int host_open_program_of(Host *host, pid_t pid) {
+static Reader *new_disk_reader(Host *host, const char *path, Stored *store, DiskFile file) {
+    return &ARENA_NEW(host_arena(host), DiskReader, {.size = file.size, .read = read_piece}, host, path,
+                      store, file)
+                ->reader;
+}
+
+int host_open(Host *host, const Node *node, OpenFile *ret) {
+    int r = check_readable(host, node);
+    if (r < 0)
+        return r;
+    Stored *store = node->store;
+    if (!store->on_disk || (store->content.data && !store->is_kernel_file)) {
+        Reader reader = reader_of_bytes(store->content);
+        *ret = (OpenFile){arena_copy(host_arena(host), &reader, sizeof(reader)), store->noexec};
+        return 0;
+    }
+
+    DiskFile file;
+    r = open_on_disk(host, node, false, &file);
+    if (r == 0)
+        *ret = (OpenFile){new_disk_reader(host, node->path, store, file), store->noexec};
+    return r;
+}
+
+int host_open_program_of(Host *host, pid_t pid, OpenFile *ret) {
     host_refuse(host, "another process");
     if (host_refusal(host))
         return -EACCES;
+
     /* The kernel executes regular files only. */
-    int fd = open(arena_printf(host_arena(host), "/proc/%d/exe", (int)pid), READ_FLAGS);
-    return fd < 0 ? -errno : fd;
+    const char *path = arena_printf(host_arena(host), "/proc/%d/exe", (int)pid);
+    DiskFile file;
+    int r = DISK_CALL(host->tree, open_kernel_path, path, &file);
+    if (r < 0)
+        return -host_note_error(host, path, -r);
+    *ret = (OpenFile){new_disk_reader(host, path, NULL, file)};
+    return 0;
+}
+
+static DiskReader *disk_reader_of(const OpenFile *file) {
+    return file->reader && file->reader->read ? (DiskReader *)file->reader : NULL;
+}
+
+void open_file_stop_read_ahead(const OpenFile *file) {
+    DiskReader *open = disk_reader_of(file);
+    if (open)
+        DISK_CALL(open->host->tree, stop_read_ahead, &open->file);
+}
+
+void open_file_done(OpenFile *file) {
+    DiskReader *open = disk_reader_of(file);
+    if (open)
+        DISK_CALL(open->host->tree, close, &open->file);
+    file->reader = NULL;
 }
 
 /* The size is only a first guess: kernel files report none, and any file may grow. */
-static int read_to_end(Arena *arena, int fd, size_t expected, size_t size_max, Span *ret) {
-    size_t capacity = expected > 0 ? expected + 1 : 4096;
+static int read_to_end(Tree *tree, Arena *arena, const DiskFile *file, size_t size_max, Span *ret) {
+    size_t capacity = file->size > 0 ? MIN(file->size, size_max) + 1 : 4096;
     unsigned char *data = arena_alloc(arena, capacity + 1, 1);
     size_t size = 0;
 
-    for (ssize_t got; (got = read(fd, data + size, capacity - size)) != 0;) {
+    for (ssize_t got; (got = DISK_CALL(tree, read, file, data + size, capacity - size, size)) != 0;) {
         if (got < 0)
-            return -errno;
+            return (int)got;
         size += (size_t)got;
         if (size > size_max)
             return -EFBIG;
@@ -102,28 +128,47 @@ static int read_to_end(Arena *arena, int fd, size_t expected, size_t size_max, S
     return 0;
 }
 
-static int read_whole(Host *host, Arena *arena, const char *path, size_t size_max, bool allow_kernel_files,
+/* This is how a driver says that an attribute has no value for its device. */
+static bool means_no_value(int error) {
+    return error == EINVAL || error == ENODATA || error == ENODEV || error == EOPNOTSUPP;
+}
+
+static int read_from_disk(Host *host, Arena *arena, const Node *node, size_t size_max, bool is_kernel_file,
+                          Span *ret) {
+    DiskFile file;
+    int r = open_on_disk(host, node, is_kernel_file, &file);
+    if (r < 0)
+        return r;
+    r = read_to_end(host->tree, arena, &file, size_max, ret);
+    DISK_CALL(host->tree, close, &file);
+    if (is_kernel_file && means_no_value(-r))
+        return -ENOENT;
+    /* Another caller may allow a larger file. */
+    if (r < 0)
+        return -note_read_error(host, node->path, r == -EFBIG ? NULL : node->store, -r);
+
+    if (arena == host_arena(host)) {
+        node->store->content = *ret;
+        node->store->is_kernel_file = is_kernel_file;
+    }
+    return 0;
+}
+
+static int read_whole(Host *host, Arena *arena, const char *path, size_t size_max, bool is_kernel_file,
                       Span *ret) {
     Resolution resolution = host_resolve(host, path);
-    if (!resolution.node)
-        return -resolution.error;
     const Node *node = resolution.node;
-    if (MAX(node->size, node->store->bytes_read.size) > size_max)
-        return -EFBIG;
-    Stored *store = node->store;
-    if (store->content.data || store->bytes_read.data) {
-        *ret = store->content.data ? store->content : store->bytes_read;
-        return 0;
-    }
+    int r = node ? check_readable(host, node) : -resolution.error;
+    if (!node || r < 0)
+        return r;
 
-    OpenFile file = {.fd = -1};
-    int r = open_regular(host, node, allow_kernel_files, &file);
-    _cleanup_close_ int fd = file.fd;
-    if (r == 0)
-        r = read_to_end(arena, fd, node->size, size_max, ret);
-    if (r == 0 && arena == host_arena(host) && !allow_kernel_files)
-        store->bytes_read = *ret;
-    return r;
+    const Stored *store = node->store;
+    if (MAX(node->size, store->content.size) > size_max)
+        return -host_note_error(host, node->path, EFBIG);
+    if (store->on_disk && (!store->content.data || (store->is_kernel_file && !is_kernel_file)))
+        return read_from_disk(host, arena, node, size_max, is_kernel_file, ret);
+    *ret = store->content;
+    return 0;
 }
 
 int host_read_into(Host *host, Arena *arena, const char *path, size_t size_max, Span *ret) {
@@ -140,7 +185,7 @@ const char *host_read_text(Host *host, const char *path) {
 }
 
 int host_read_kernel_file(Host *host, const char *path, Span *ret) {
-    return host->disk->options.dormant
+    return host->options->dormant
                ? -ENOENT
                : read_whole(host, host_arena(host), path, KERNEL_TEXT_BYTES_MAX, true, ret);
 }
@@ -151,48 +196,61 @@ const char *host_read_kernel_constant(Host *host, const char *path) {
 }
 
 const char *host_read_kernel_text(Host *host, const char *path) {
-    const Node *node = host_resolve(host, path).node;
-    if (node && !node->store->kernel_text)
-        node->store->kernel_text = host_read_kernel_constant(host, path);
-    return node ? node->store->kernel_text : NULL;
+    const char *text = host_read_kernel_constant(host, path);
+    if (text)
+        host_resolve(host, path).node->store->is_volatile = true;
+    return text;
 }
 
 const char *host_read_tail(Host *host, const char *path, size_t size) {
     const Node *node = host_resolve(host, path).node;
-    OpenFile file = {.fd = -1};
+    _cleanup_(open_file_done) OpenFile file = {0};
     if (!node || host_open(host, node, &file) < 0)
         return NULL;
 
-    _cleanup_close_ int fd = file.fd;
-    size = MIN(size, node->size);
+    uint64_t start = file.reader->size - MIN(size, file.reader->size);
+    size = file.reader->size - start;
     char *text = arena_alloc(host_arena(host), size + 1, 1);
-    if (pread(fd, text, size, (off_t)(node->size - size)) < 0)
+    reader_read(file.reader, start, text, size);
+    if (file.reader->error)
         return NULL;
-    return size < node->size ? strchrnul(text, '\n') : text;
+    return start > 0 ? strchrnul(text, '\n') : text;
 }
 
-int host_device_access(Host *host, const Node *node) {
-    if (node->store->closed)
+static ModuleInfo read_module(Host *host, const Node *node) {
+    /* The service answers nobody meanwhile, and unpacking takes seconds. */
+    bool is_service = host->options->public_only;
+    if (is_service && !ends_with(node->name, ".ko")) {
         host_refuse(host, node->path);
-    if (host->disk->options.public_only)
-        return 0;
-    if (host->disk->options.identity)
-        return node->store->withheld & (R_OK | W_OK) ? EACCES : 0;
-    return faccessat(host->disk->root_fd, disk_touch(host->disk, node), R_OK | W_OK, 0) < 0 ? errno : 0;
+        return (ModuleInfo){0};
+    }
+    ModuleInfo info = {0};
+    _cleanup_(open_file_done) OpenFile file = {0};
+    if (!node->store->on_disk || host_open(host, node, &file) < 0)
+        return info;
+
+    int r =
+        DISK_CALL(host->tree, read_module, node->store->on_disk->path,
+                  is_service ? SERVICE_MODULE_MILLISECONDS : MODULE_MILLISECONDS, host_arena(host), &info);
+    if (r < 0 && r != -ENOPKG && r != -ENOEXEC) {
+        host_refuse(host, node->path);
+        host_add_blind_spot(host, node->path, blind_spot_reason(host_arena(host), -r));
+    }
+    return info;
 }
 
-bool host_may_execute(Host *host, const Node *node) {
-    const Node *stored = node->store->on_disk;
-    if (stored != node)
-        return node->mode & (node->uid == host->disk->options.caller ? S_IXUSR : S_IXOTH);
-    if (host->disk->options.identity)
-        return !(node->store->withheld & X_OK);
-    if (host->disk->options.dormant)
-        return node->mode & (S_IXUSR | S_IXGRP | S_IXOTH);
-    return faccessat(host->disk->root_fd, disk_touch(host->disk, node), X_OK, AT_EACCESS) == 0;
-}
+typedef struct KnownModule {
+    bool is_read;
+    ModuleInfo info;
+} KnownModule;
 
-bool host_has_capabilities(Host *host, const Node *node) {
-    const Node *stored = node->store->on_disk;
-    return stored && lgetxattr(disk_outer_path(host->disk, stored), "security.capability", NULL, 0) > 0;
+ModuleInfo host_module_info(Host *host, const char *path) {
+    static const char key;
+    const Node *node = host_resolve(host, path).node;
+    if (!node)
+        return (ModuleInfo){0};
+    KnownModule *known = node_memo(host, node, &key, sizeof(KnownModule));
+    if (!known->is_read)
+        *known = (KnownModule){true, read_module(host, node)};
+    return known->info;
 }

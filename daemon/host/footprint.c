@@ -1,10 +1,9 @@
 #include "host/footprint.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 
 #include "base/path.h"
+#include "base/times.h"
 #include "host/internal.h"
 
 /* Time stamps advance with the timer tick, and on some file systems with the second. */
@@ -59,14 +58,15 @@ static uint64_t digest_of_mounts(const Footprint *footprint, Mounts mounts) {
     return digest;
 }
 
-static int64_t trusted_stamp(const Disk *disk, const Node *node) {
+static int64_t trusted_stamp(const Tree *tree, const Node *node) {
     int64_t margin = node->changed % 1000000000 == 0 ? COARSE_STAMP_MARGIN : FINE_STAMP_MARGIN;
-    return node->changed > disk->began - margin && node->changed < disk->began + 60 * COARSE_STAMP_MARGIN
+    return node->changed > tree->facts.now - margin &&
+                   node->changed < tree->facts.now + 60 * COARSE_STAMP_MARGIN
                ? UNTRUSTED_STAMP
                : node->changed;
 }
 
-static Mark mark_of(const Disk *disk, const Node *node) {
+static Mark mark_of(const Tree *tree, const Node *node) {
     Mark mark = {.error = node->error,
                  .from_kernel = path_below(node->path, "/proc") || path_below(node->path, "/sys")};
     if (node->error)
@@ -79,30 +79,45 @@ static Mark mark_of(const Disk *disk, const Node *node) {
     mark.device = node->device;
     mark.inode = node->inode;
     mark.size = node->size;
-    mark.changed = trusted_stamp(disk, node);
+    mark.changed = trusted_stamp(tree, node);
     mark.closed = store->closed;
     mark.listed = store->listed;
     mark.opened = store->opened;
-    mark.has_digest = store->kernel_text || (mark.from_kernel && store->listed);
-    if (store->kernel_text)
-        mark.digest = span_digest(span_of_text(store->kernel_text), 0);
+    mark.has_digest = store->is_volatile || (mark.from_kernel && store->listed);
+    if (store->is_volatile)
+        mark.digest = span_digest(store->content, 0);
     FOR_EACH (entry, store->entries)
         mark.digest += mark.has_digest ? span_digest(span_of_text(entry.name), 0) : 0;
     return mark;
 }
 
+/* A mount that was skirted counts as an entry that we stayed out of, so that its going is noticed. */
+static Nodes nodes_to_mark(const Tree *tree) {
+    Nodes nodes = tree->seen;
+    nodes.capacity = nodes.n;
+    FOR_EACH (point, tree->skirted_mounts) {
+        bool seen = false;
+        FOR_EACH (node, tree->seen)
+            seen |= streq(node->path, point);
+        if (!seen)
+            VEC_PUSH(tree->arena, nodes, ARENA_NEW(tree->arena, Node, .path = point, .error = EACCES));
+    }
+    return nodes;
+}
+
 Footprint *footprint_take(const Host *host) {
-    const Disk *disk = host->disk;
-    size_t bytes = sizeof(Footprint) + disk->seen.n * sizeof(Mark);
-    FOR_EACH (node, disk->seen)
+    const Tree *tree = host->tree;
+    Nodes nodes = nodes_to_mark(tree);
+    size_t bytes = sizeof(Footprint) + nodes.n * sizeof(Mark);
+    FOR_EACH (node, nodes)
         bytes += strlen(node->path) + 1;
 
     Footprint *footprint = xcalloc(1, bytes);
     footprint->bytes = bytes;
-    char *paths = (char *)(footprint->marks + disk->seen.n);
-    FOR_EACH (node, disk->seen) {
+    char *paths = (char *)(footprint->marks + nodes.n);
+    FOR_EACH (node, nodes) {
         Mark *mark = &footprint->marks[footprint->n++];
-        *mark = mark_of(disk, node);
+        *mark = mark_of(tree, node);
         mark->path = paths;
         paths = stpcpy(paths, node->path) + 1;
     }
@@ -110,9 +125,9 @@ Footprint *footprint_take(const Host *host) {
 
     for (size_t i = 1; i < footprint->n; i++)
         footprint->marks[i].parent =
-            find_mark(footprint, path_dirname(disk->arena, footprint->marks[i].path));
-    footprint->mounts_generation = disk->options.mounts->generation;
-    footprint->mounts_digest = digest_of_mounts(footprint, disk->options.mounts->mounts);
+            find_mark(footprint, path_dirname(tree->arena, footprint->marks[i].path));
+    footprint->mounts_generation = tree->options.mounts->generation;
+    footprint->mounts_digest = digest_of_mounts(footprint, tree->options.mounts->mounts);
     return footprint;
 }
 
@@ -124,22 +139,25 @@ size_t footprint_bytes(const Footprint *footprint) {
     return footprint->bytes;
 }
 
-static uint64_t digest_of_listing(const char *path) {
+static uint64_t digest_of_listing(Disk *disk, const char *path) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    Entries entries = {0};
     uint64_t digest = 0;
-    DIR *stream = opendir(path);
-    for (const struct dirent *entry; stream && (entry = readdir(stream));)
-        if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-            digest += span_digest(span_of_text(entry->d_name), 0);
-    if (stream)
-        closedir(stream);
+    disk->ops->list(disk, path, &scratch, SIZE_MAX, &entries);
+    FOR_EACH (entry, entries)
+        digest += span_digest(span_of_text(entry.name), 0);
     return digest;
 }
 
 /* A text that does not fit never matches, and is then simply read again the long way. */
-static uint64_t digest_of_text(const char *path) {
-    char text[4096] = "";
-    _cleanup_close_ int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC);
-    return fd >= 0 && read(fd, text, sizeof(text) - 1) >= 0 ? span_digest(span_of_text(text), 0) : 0;
+static uint64_t digest_of_text(Disk *disk, const char *path) {
+    unsigned char text[4096];
+    DiskFile file;
+    if (disk->ops->open_kernel_path(disk, path, &file) < 0)
+        return 0;
+    ssize_t size = disk->ops->read(disk, &file, text, sizeof(text), 0);
+    disk->ops->close(disk, &file);
+    return size < 0 ? 0 : span_digest((Span){text, (size_t)size}, 0);
 }
 
 static bool is_same_entry(const Mark *mark, const struct stat *status) {
@@ -147,26 +165,29 @@ static bool is_same_entry(const Mark *mark, const struct stat *status) {
            status->st_dev == mark->device && status->st_ino == mark->inode;
 }
 
-static bool mark_holds(Mark *mark) {
+static bool mark_holds(Disk *disk, Mark *mark) {
     /* We never looked at the first kind, and a directory's own time stamp vouches for the second. */
     if (mark->error == EACCES || (mark->error == ENOENT && mark->parent && mark->parent->same_entries))
         return true;
 
     struct stat status;
-    if (lstat(mark->path, &status) < 0)
-        return errno == mark->error;
+    int r = disk->ops->stat(disk, mark->path, &status);
+    if (r < 0)
+        return -r == mark->error;
     if (!is_same_entry(mark, &status))
         return false;
     if (mark->has_digest)
         return mark->digest ==
-               (S_ISDIR(mark->mode) ? digest_of_listing(mark->path) : digest_of_text(mark->path));
+               (S_ISDIR(mark->mode) ? digest_of_listing(disk, mark->path) : digest_of_text(disk, mark->path));
 
     bool same_stamp = nanoseconds_of(status.st_ctim) == mark->changed;
     mark->same_entries = same_stamp && !mark->from_kernel;
     /* Inode numbers are reused, so a link is the same only if its stamp is. */
     if (mark->listed || mark->opened || S_ISLNK(mark->mode) || S_ISREG(mark->mode))
         return same_stamp && (uint64_t)status.st_size == mark->size;
-    return same_stamp || is_open_to_everyone(mark->path, mark->mode) != mark->closed;
+    bool is_public = false;
+    return same_stamp ||
+           (!check_open_to_everyone(disk, mark->path, mark->mode, &is_public) && is_public != mark->closed);
 }
 
 bool footprint_mounts_hold(Footprint *footprint, const MountTable *mounts) {
@@ -180,8 +201,9 @@ bool footprint_mounts_hold(Footprint *footprint, const MountTable *mounts) {
 bool footprint_holds(Footprint *footprint, const MountTable *mounts) {
     if (!footprint_mounts_hold(footprint, mounts))
         return false;
+    Disk disk = own_disk();
     for (size_t i = 0; i < footprint->n; i++)
-        if (!mark_holds(&footprint->marks[i]))
+        if (!mark_holds(&disk, &footprint->marks[i]))
             return false;
     return true;
 }

@@ -1,8 +1,6 @@
 /* The tree of nodes, and the walk through it. */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <time.h>
 
 #include "base/path.h"
 #include "base/times.h"
@@ -13,42 +11,43 @@ enum {
     LINKS_FOLLOWED_MAX = 40, /* Linux's MAXSYMLINKS */
 };
 
-const char *disk_touch(Disk *disk, const Node *node) {
-    if (disk->options.progress)
-        atomic_store(disk->options.progress, node->path);
-    /* A container runs on our kernel, and may have neither of these mounted. */
-    if (disk->options.foreign && !disk->options.dormant &&
-        (path_below(node->path, "/proc") || path_below(node->path, "/sys")))
-        return node->path;
-    return node->path[1] ? node->path + 1 : ".";
+const char *tree_touch(Tree *tree, const Node *node) {
+    if (tree->options.progress)
+        atomic_store(tree->options.progress, node->path);
+    return node->path;
 }
 
-const char *disk_outer_path(Disk *disk, const Node *node) {
-    const char *path = disk_touch(disk, node);
-    return path_is_absolute(path) ? path : path_join(disk->arena, disk->options.root, path);
-}
-
-static int read_target(Disk *disk, Node *node) {
+static int read_target(Tree *tree, Node *node) {
     char target[PATH_MAX];
-    ssize_t length = readlinkat(disk->root_fd, disk_touch(disk, node), target, sizeof(target));
+    ssize_t length = DISK_CALL(tree, read_link, node->path, target, sizeof(target));
+    /* It was a link a moment ago. */
+    if (length == -EINVAL)
+        return ESTALE;
     if (length <= 0)
-        return length < 0 ? errno : ENOENT;
-    node->target = arena_strndup(disk->arena, target, (size_t)length);
+        return length < 0 ? (int)-length : ENOENT;
+    node->target = arena_strndup(tree->arena, target, (size_t)length);
     return 0;
 }
 
-static int examine(Disk *disk, Node *node) {
+static int examine(Tree *tree, Node *node) {
     struct stat status;
-    if (fstatat(disk->root_fd, disk_touch(disk, node), &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return error_for_identity(disk, errno);
-    if (node == disk->root && disk->options.foreign)
-        disk->superuser = status.st_uid;
-    int error = S_ISLNK(status.st_mode) ? read_target(disk, node) : 0;
+    Stored store = {.on_disk = node};
+    bool is_public = true;
+    int error = -DISK_CALL(tree, stat, tree_touch(tree, node), &status);
+    if (!error)
+        error = find_withheld_rights(&tree->disk, node->path, &status, &store.withheld);
+    if (!error && tree->options.public_only)
+        error = check_open_to_everyone(&tree->disk, node->path, status.st_mode, &is_public);
+    if (!error && S_ISLNK(status.st_mode))
+        error = read_target(tree, node);
     if (error)
         return error;
 
+    if (node == tree->root && tree->options.foreign)
+        tree->superuser = status.st_uid;
+    store.closed = !is_public;
     node->mode = status.st_mode;
-    node->uid = status.st_uid == disk->superuser ? 0 : status.st_uid;
+    node->uid = status.st_uid == tree->superuser ? 0 : status.st_uid;
     node->gid = status.st_gid;
     node->device = status.st_dev;
     node->special = status.st_rdev;
@@ -56,38 +55,35 @@ static int examine(Disk *disk, Node *node) {
     node->size = (uint64_t)status.st_size;
     node->modified = nanoseconds_of(status.st_mtim);
     node->changed = nanoseconds_of(status.st_ctim);
-    node->store =
-        ARENA_NEW(disk->arena, Stored, .on_disk = node, .withheld = rights_withheld(disk, node, &status));
-    node->store->closed =
-        disk->options.public_only && !is_open_to_everyone(disk_outer_path(disk, node), node->mode);
+    node->store = arena_copy(tree->arena, &store, sizeof(store));
     return 0;
 }
 
 int host_new(Arena *arena, const HostOptions *options, Host **ret) {
-    _cleanup_close_ int root_fd = open(options->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (root_fd < 0)
-        return -errno;
-
     Node *root = ARENA_NEW(arena, Node, .path = "/", .name = "");
     root->parent = root;
-    Disk *disk =
-        ARENA_NEW(arena, Disk, .arena = arena, .options = *options, .root_fd = root_fd, .root = root);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    disk->began = nanoseconds_of(now);
-    VEC_PUSH(arena, disk->seen, root);
-    int error = examine(disk, root);
-    if (error)
-        return -error;
+    Tree *tree = ARENA_NEW(arena, Tree, .arena = arena, .options = *options, .root = root);
+    tree->disk = (Disk){options->disk ?: &real_disk_ops, &tree->options};
+    int r = tree->disk.ops->attach(&tree->disk);
+    if (r < 0)
+        return r;
 
-    take_fd(&root_fd);
-    *ret = ARENA_NEW(arena, Host, .disk = disk, .options = &disk->options);
-    return 0;
+    Host *host = ARENA_NEW(arena, Host, .tree = tree, .options = &tree->options);
+    tree->facts = DISK_CALL(tree, facts, arena);
+    FOR_EACH (spot, options->blind_spots)
+        VEC_PUSH(arena, tree->blind_spots, spot);
+    VEC_PUSH(arena, tree->seen, root);
+    r = -examine(tree, root);
+    if (r < 0)
+        host_closep(&host);
+    else
+        *ret = host;
+    return r;
 }
 
 void host_closep(Host **host) {
     if (*host)
-        close(take_fd(&(*host)->disk->root_fd));
+        (*host)->tree->disk.ops->detach(&(*host)->tree->disk);
 }
 
 Host *host_in_directory(const Host *host, const char *directory) {
@@ -107,11 +103,15 @@ Host *host_with_time_limit(const Host *host, int64_t milliseconds) {
 }
 
 Arena *host_arena(const Host *host) {
-    return host->disk->arena;
+    return host->tree->arena;
 }
 
 const HostOptions *host_options(const Host *host) {
     return host->options;
+}
+
+const HostFacts *host_facts(const Host *host) {
+    return &host->tree->facts;
 }
 
 bool host_is_out_of_time(const Host *host) {
@@ -119,37 +119,45 @@ bool host_is_out_of_time(const Host *host) {
 }
 
 const char *host_subject(const Host *host) {
-    const Identity *identity = host->disk->options.identity;
+    const Identity *identity = host->tree->options.identity;
     return identity ? arena_printf(host_arena(host), "User %u", identity->user) : "You";
 }
 
 void host_refuse(Host *host, const char *what) {
-    if (host->disk->options.public_only && !host->disk->refusal)
-        host->disk->refusal = what;
+    if (host->tree->options.public_only && !host->tree->refusal)
+        host->tree->refusal = what;
 }
 
 const char *host_refusal(const Host *host) {
-    return host->disk->refusal;
+    return host->tree->refusal;
 }
 
 const char *host_avoided_mount(const Host *host) {
-    return host->disk->avoided_mount;
+    return host->tree->avoided_mount;
 }
 
 static bool must_stay_out(Host *host, const Node *node) {
-    Disk *disk = host->disk;
-    if (!disk->options.public_only)
+    Tree *tree = host->tree;
+    if (!tree->options.public_only)
         return node->parent->store->withheld & X_OK;
     if (node->parent->store->closed) {
         host_refuse(host, node->parent->path);
         return true;
     }
-    if (disk->options.enter_remote || !host_is_remote_mount(host, node->path))
+    if (tree->options.enter_remote || !host_is_remote_mount(host, node->path))
         return false;
     host_refuse(host, node->path);
-    if (!disk->avoided_mount)
-        disk->avoided_mount = node->path;
+    if (!tree->avoided_mount)
+        tree->avoided_mount = node->path;
     return true;
+}
+
+/* Fills the node in, or returns why not. */
+static int look_at(Host *host, Node *node) {
+    if (must_stay_out(host, node))
+        return EACCES;
+    int error = host_leads_to_server(host, node) ? host_await_server(host, node) : 0;
+    return host_note_error(host, node->path, error ?: examine(host->tree, node));
 }
 
 /* The place of the name among the sorted children, whether it is there or not. */
@@ -184,6 +192,7 @@ const Node *host_child(Host *host, const Node *directory, const char *name) {
     Stored *store = directory->store;
     if (store->on_disk && store->on_disk != directory)
         return child_of_edited(host, directory, name);
+    host_read_mounts(host);
     size_t position = child_position(store->children, name);
     if (position < store->children.n && streq(store->children.items[position]->name, name))
         return store->children.items[position];
@@ -191,14 +200,9 @@ const Node *host_child(Host *host, const Node *directory, const char *name) {
     Arena *arena = host_arena(host);
     Node *node = ARENA_NEW(arena, Node, .path = path_join(arena, directory->path, name), .parent = directory);
     node->name = path_basename(node->path);
-    if (!store->on_disk)
-        node->error = ENOENT;
-    else
-        node->error = must_stay_out(host, node) ? EACCES : examine(host->disk, node);
+    node->error = store->on_disk ? look_at(host, node) : ENOENT;
     if (store->on_disk)
-        VEC_PUSH(arena, host->disk->seen, node);
-    /* Reading the mount table may have added to the children meanwhile. */
-    position = child_position(store->children, name);
+        VEC_PUSH(arena, host->tree->seen, node);
     VEC_INSERT(arena, store->children, position, node);
     return node;
 }
@@ -214,7 +218,7 @@ static void weigh_trust(const Host *host, Resolution *resolution, const Node *no
 
     /* In a sticky directory such as /tmp, only its owner can replace an entry. That makes a subdirectory
      * safe, but not a file: anyone can put its neighbours there. */
-    bool ours = node->uid == 0 || node->uid == host->disk->options.caller;
+    bool ours = node->uid == 0 || node->uid == host->tree->options.caller;
     if (is_world_writable(node->parent) && !((node->parent->mode & S_ISVTX) && ours && S_ISDIR(node->mode)))
         resolution->exposed = true;
 }
@@ -226,11 +230,19 @@ static const Node *stop(Resolution *resolution, int error, const Node *obstacle,
     return NULL;
 }
 
+static bool skirts_remote_mount(Host *host, const Node *directory, const char *name) {
+    const char *path = path_join(host_arena(host), directory->path, name);
+    if (!host_is_remote_mount(host, path))
+        return false;
+    strings_add(host_arena(host), &host->tree->skirted_mounts, path);
+    return true;
+}
+
 /* Follows `path`, which is the target of `link` if that is set. The link limit bounds the recursion. */
 static const Node *walk(Host *host, Resolution *resolution, const Node *at, const char *path,
-                        const Node *link) {
+                        const Node *link, bool local_only) {
     if (path_is_absolute(path))
-        at = host->disk->root;
+        at = host->tree->root;
 
     while (at && *path) {
         if (!S_ISDIR(at->mode))
@@ -244,6 +256,8 @@ static const Node *walk(Host *host, Resolution *resolution, const Node *at, cons
         path += length;
         if (length == 0 || streq(name, "."))
             continue;
+        if (local_only && skirts_remote_mount(host, at, name))
+            return stop(resolution, EREMOTE, at, link);
 
         const Node *next = streq(name, "..") ? at->parent : host_child(host, at, name);
         if (next->error)
@@ -253,7 +267,7 @@ static const Node *walk(Host *host, Resolution *resolution, const Node *at, cons
             if (resolution->links.n == LINKS_FOLLOWED_MAX)
                 return stop(resolution, ELOOP, next, link);
             VEC_PUSH(host_arena(host), resolution->links, next);
-            next = walk(host, resolution, at, next->target, next);
+            next = walk(host, resolution, at, next->target, next, local_only);
         }
         at = next;
     }
@@ -271,7 +285,7 @@ Resolution host_resolve_at(Host *host, const Node *directory, const char *path) 
     if (!*path || strlen(path) >= PATH_MAX)
         stop(&resolution, *path ? ENAMETOOLONG : ENOENT, directory, NULL);
     else
-        resolution.node = walk(host, &resolution, directory, path, NULL);
+        resolution.node = walk(host, &resolution, directory, path, NULL, false);
     if (resolution.node && is_world_writable(resolution.node))
         resolution.exposed = true;
     return resolution;
@@ -288,7 +302,7 @@ const char *host_absolute(Host *host, const char *path) {
 }
 
 Resolution host_resolve(Host *host, const char *path) {
-    return host_resolve_at(host, host->disk->root, host_absolute(host, path));
+    return host_resolve_at(host, host->tree->root, host_absolute(host, path));
 }
 
 const Node *host_directory(Host *host, const char *path) {
@@ -310,19 +324,28 @@ bool host_exists(Host *host, const char *path) {
     return host_resolve(host, path).node;
 }
 
+bool host_is_behind_remote_mount(Host *host, const char *path) {
+    Resolution resolution = {0};
+    walk(host, &resolution, host->tree->root, path_dirname(host_arena(host), path), NULL, true);
+    return resolution.error == EREMOTE;
+}
+
 bool same_file(const Node *a, const Node *b) {
     return a && b && a->device == b->device && a->inode == b->inode;
 }
 
-void **node_memo(const Node *node) {
-    return &node->store->memo;
+static void *find_memo(Arena *arena, Memos *memos, const void *key, size_t size) {
+    FOR_EACH (memo, *memos)
+        if (memo.key == key)
+            return memo.value;
+    VEC_PUSH(arena, *memos, (Memo){key, arena_alloc(arena, 1, size)});
+    return VEC_LAST(*memos).value;
 }
 
 void *host_memo(const Host *host, const void *key, size_t size) {
-    Disk *disk = host->disk;
-    FOR_EACH (memo, disk->memos)
-        if (memo.key == key)
-            return memo.value;
-    VEC_PUSH(disk->arena, disk->memos, (Memo){key, arena_alloc(disk->arena, 1, size)});
-    return VEC_LAST(disk->memos).value;
+    return find_memo(host_arena(host), &host->tree->memos, key, size);
+}
+
+void *node_memo(const Host *host, const Node *node, const void *key, size_t size) {
+    return find_memo(host_arena(host), &node->store->memos, key, size);
 }

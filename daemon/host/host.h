@@ -1,9 +1,12 @@
-/* The one door to files.
+/* The one door to the machine: names, bytes, kernel modules, the processor, the clock and accounts.
  *
  * A Host is a root directory, seen for the length of one question. It learns about each directory entry once
  * and keeps it as a Node, so the question sees one consistent tree and the next question sees a fresh one.
  * Symbolic links are followed here, not by the kernel: that keeps them inside the root, tells where a chain
  * breaks, and lets a what-if layer (what-if.h) stand in for any entry. Nothing is ever written or executed.
+ *
+ * A thing is there, is not there, or is unknown. Whatever is unknown is recorded as a blind spot, also where
+ * a function can only return NULL. Every system call is behind the table of disk.h.
  */
 #pragma once
 
@@ -11,9 +14,10 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "base/span.h"
+#include "base/reader.h"
 #include "base/text.h"
 
+typedef struct DiskOps DiskOps;
 typedef struct Host Host;
 typedef struct Node Node;
 typedef VEC(const Node *) Nodes;
@@ -56,10 +60,12 @@ typedef struct Entry {
 
 typedef VEC(Entry) Entries;
 
-/* Somebody whose access is judged from modes and access lists, since we are not them. */
+typedef VEC(gid_t) GroupIds;
+
+/* Somebody whose access can be judged from modes and access lists. */
 typedef struct Identity {
     uid_t user;
-    VEC(gid_t) groups;
+    GroupIds groups; /* the main one first */
     bool overrides_modes;
     Strings hidden; /* directories that a sandbox closes, whatever their mode */
 } Identity;
@@ -68,6 +74,15 @@ bool identity_has_group(const Identity *identity, gid_t group);
 
 /* The errno of a file that is open to the host's identity, and closed to us. */
 #define ECLOSED_TO_US ENOKEY
+
+/* Something that the question wanted to look at and could not. Absence and EACCES are facts, and not these.
+ */
+typedef struct BlindSpot {
+    const char *path;
+    const char *reason; /* completes "not checked: PATH: ..." */
+} BlindSpot;
+
+typedef VEC(BlindSpot) BlindSpots;
 
 typedef struct HostOptions {
     const char *root;
@@ -83,8 +98,28 @@ typedef struct HostOptions {
     const struct MountTable *mounts; /* spares us reading it. Optional. */
     /* Receives each path before it is touched, so that another thread can name a hung mount. Optional. */
     _Atomic(const char *) *progress;
-    int64_t deadline; /* in monotonic milliseconds; 0 for none. See host_is_out_of_time(). */
+    int64_t deadline;       /* in monotonic milliseconds; 0 for none. See host_is_out_of_time(). */
+    BlindSpots blind_spots; /* that the question has met already, through another host */
+    const DiskOps *disk;    /* NULL for the system that we run on */
 } HostOptions;
+
+typedef struct Cpu {
+    const char *architecture; /* its name in formats/architecture.c */
+    const char *platform;     /* AT_PLATFORM, or NULL */
+    bool is_x86;
+    bool is_intel;
+    unsigned isa_level; /* 0 for the baseline, 3 for x86-64-v4 */
+} Cpu;
+
+/* What no file tells. Times are in nanoseconds. */
+typedef struct HostFacts {
+    int64_t now;    /* since 1970, when the question began */
+    int64_t booted; /* since 1970 */
+    int64_t tick;   /* the unit of the times in /proc */
+    Cpu cpu;
+    Identity
+        self; /* of this process, whoever's access the host judges. In a private instance, the caller's */
+} HostFacts;
 
 /* Lives in the arena; host_closep() releases its descriptor. Returns 0 or a negative errno. */
 int host_new(Arena *arena, const HostOptions *options, Host **ret);
@@ -96,6 +131,7 @@ Host *host_with_time_limit(const Host *host, int64_t milliseconds);
 
 Arena *host_arena(const Host *host);
 const HostOptions *host_options(const Host *host);
+const HostFacts *host_facts(const Host *host);
 /* Whose access is judged, to start a sentence: "You" or "User 998". */
 const char *host_subject(const Host *host);
 
@@ -104,15 +140,6 @@ void host_refuse(Host *host, const char *what);
 const char *host_refusal(const Host *host);
 /* The first network or FUSE mount that a public_only host stayed out of, or NULL. */
 const char *host_avoided_mount(const Host *host);
-
-/* Something that the question wanted to look at and could not. Absence and EACCES are facts, and not these.
- */
-typedef struct BlindSpot {
-    const char *path;
-    const char *reason; /* completes "not checked: PATH: ..." */
-} BlindSpot;
-
-typedef VEC(BlindSpot) BlindSpots;
 
 /* Whether an errno means "could not look", and so says nothing about the file. */
 bool error_is_unknown(int error);
@@ -132,10 +159,15 @@ const Node *host_child(Host *host, const Node *directory, const char *name);
 /* NULL unless the path leads to a directory. */
 const Node *host_directory(Host *host, const char *path);
 bool host_exists(Host *host, const char *path);
+/* Whether the way to a place that we only guess at, short of its last component, enters a network or FUSE
+ * mount. It is not entered, and that is neither a blind spot nor a refusal. */
+bool host_is_behind_remote_mount(Host *host, const char *path);
 bool same_file(const Node *a, const Node *b);
 
 /* Sorted by name. Empty if the directory cannot be read. */
 Entries host_list(Host *host, const Node *directory);
+/* 0, or the errno for which it cannot. */
+int host_list_error(Host *host, const Node *directory);
 bool host_can_list(Host *host, const Node *directory);
 /* The existing paths that an absolute shell pattern matches, sorted. */
 Strings host_glob(Host *host, const char *pattern);
@@ -143,17 +175,23 @@ Strings host_glob(Host *host, const char *pattern);
 Strings host_glob_in(Host *host, const char *directory, const char *pattern);
 
 typedef struct OpenFile {
-    int fd;
+    Reader *reader;
     bool noexec; /* its mount forbids mapping it as code */
 } OpenFile;
 
 /* Opens a regular file outside proc and sysfs. Returns 0, -ENXIO for any other kind of file, -ESTALE if it
  * was replaced since we looked at it, or another negative errno. */
 int host_open(Host *host, const Node *node, OpenFile *ret);
-/* The file that a process runs, even if no path leads to it any more. A descriptor, or a negative errno. */
-int host_open_program_of(Host *host, pid_t pid);
+/* The file that a process runs, even if no path leads to it any more. */
+int host_open_program_of(Host *host, pid_t pid, OpenFile *ret);
+/* For one who reads a few bytes here and there in a large file. */
+void open_file_stop_read_ahead(const OpenFile *file);
+/* Takes a zeroed one too. */
+void open_file_done(OpenFile *file);
+
 /* The whole file, followed by a NUL that is not counted. -EFBIG if it is longer than size_max. */
 int host_read(Host *host, const char *path, size_t size_max, Span *ret);
+/* The same for a large file that is wanted once: the host does not keep it. See node_memo(). */
 int host_read_into(Host *host, Arena *arena, const char *path, size_t size_max, Span *ret);
 /* A small text file, or NULL. */
 const char *host_read_text(Host *host, const char *path);
@@ -166,14 +204,23 @@ int host_read_kernel_file(Host *host, const char *path, Span *ret);
 /* The last `size` bytes of a file as text, from the start of a line; or NULL. */
 const char *host_read_tail(Host *host, const char *path, size_t size);
 
+typedef struct ModuleInfo {
+    const char *version; /* NULL if the file could not be read */
+    bool open_source;
+    bool has_signature;
+} ModuleInfo;
+
+/* What a kernel module's file says of itself. */
+ModuleInfo host_module_info(Host *host, const char *path);
+
 /* 0 if the caller could open the device for reading and writing, EPERM if a device cgroup forbids it, or
  * another errno. The device is not opened. */
 int host_device_access(Host *host, const Node *node);
 bool host_may_execute(Host *host, const Node *node);
 bool host_has_capabilities(Host *host, const Node *node);
 
-/* A slot in which a higher layer keeps what it has parsed from this file's content. */
-void **node_memo(const Node *node);
 /* What a higher layer remembers for the whole question, across all what-if layers: `size` bytes, zeroed at
  * first. The key is the address of one of that layer's own constants. */
 void *host_memo(const Host *host, const void *key, size_t size);
+/* The same for what it has made of one file's content. A moved or copied file shares the original's. */
+void *node_memo(const Host *host, const Node *node, const void *key, size_t size);

@@ -1,65 +1,90 @@
 /* Shared by the files of host/ alone. */
 #pragma once
 
-#include "host/host.h"
+#include "host/disk.h"
 #include "host/mounts.h"
-
-/* What is behind a node. Nodes of a what-if layer that stand for a moved or copied file share the original's.
- */
-typedef struct Stored {
-    const Node *on_disk; /* NULL if a simulation made it up */
-    Span content;        /* of a made-up file */
-    Span bytes_read;     /* of a real one, if they are in the host's arena */
-    bool closed;         /* to some users; known on a public_only host alone */
-    Nodes children;      /* those looked at so far, sorted by name */
-    unsigned withheld;   /* from the identity: R_OK, W_OK, X_OK */
-    bool listed;
-    int list_error;
-    Entries entries;
-    void *memo;
-    bool opened;
-    const char *kernel_text; /* as last read; no time stamp tells when such a file changes */
-} Stored;
 
 typedef struct Memo {
     const void *key;
     void *value;
 } Memo;
 
-/* The real tree, which a host and its what-if layers share. */
-typedef struct Disk {
+typedef VEC(Memo) Memos;
+
+/* What is behind a node. Nodes of a what-if layer that stand for a moved or copied file share the original's.
+ */
+typedef struct Stored {
+    const Node *on_disk; /* NULL if a simulation made it up */
+    Span content;        /* all of it, once it is in the host's arena; a made-up file's from the start */
+    int read_error;      /* an unknown one. It stands for the rest of the question */
+    bool noexec;         /* known once it was opened */
+    bool closed;         /* to some users; known on a public_only host alone */
+    Nodes children;      /* those looked at so far, sorted by name */
+    unsigned withheld;   /* from the identity: R_OK, W_OK, X_OK */
+    bool listed;
+    int list_error;
+    Entries entries;
+    Memos memos;
+    bool opened;
+    bool is_kernel_file; /* `content` was read as one, and is not for those who ask for a plain file */
+    bool is_volatile;    /* and it may change, which no time stamp tells */
+} Stored;
+
+typedef struct NssReply {
+    AccountQuery query;
+    const char *key;
+    const char *line; /* NULL if there is no such account */
+} NssReply;
+
+/* What is known of the disk, which a host and its what-if layers share. */
+typedef struct Tree {
     Arena *arena;
     HostOptions options;
-    int root_fd;
+    Disk disk;
+    HostFacts facts;
     const Node *root;
     uid_t superuser; /* of a foreign root, as we see its id */
+    Nodes seen;      /* every entry of the disk that we asked about */
     const char *refusal;
-    const char *avoided_mount;
     BlindSpots blind_spots;
-    int64_t began; /* nanoseconds since 1970 */
-    Nodes seen;    /* every entry of the real tree that we asked about */
+    Memos memos;
+
     bool mounts_read;
     Mounts mounts;
-    VEC(Memo) memos;
-} Disk;
+    Mounts remote_mounts;
+    const char *avoided_mount;
+    Strings skirted_mounts; /* those that a guess stayed out of */
+    unsigned n_hung_mounts;
+
+    VEC(NssReply) nss_replies;
+    int nss_error; /* it is not asked again after one */
+} Tree;
 
 struct Host {
-    Disk *disk;
-    const HostOptions *options; /* the disk's, but for the directory */
+    Tree *tree;
+    const HostOptions *options; /* the tree's, but for the directory */
     Nodes edits; /* a later one hides an earlier one of the same path, and any hides the disk's */
 };
 
-/* Announces the node as the one being touched, and returns its path from the root descriptor. */
-const char *disk_touch(Disk *disk, const Node *node);
-/* A path by which calls that take no directory descriptor reach the node. */
-const char *disk_outer_path(Disk *disk, const Node *node);
+#define DISK_CALL(tree, operation, ...) ((tree)->disk.ops->operation(&(tree)->disk, __VA_ARGS__))
 
-/* Whether no mode bit and no access list shuts any user out. */
-bool is_open_to_everyone(const char *path, mode_t mode);
-unsigned rights_withheld(Disk *disk, const Node *node, const struct stat *status);
-/* For an errno that we met where the identity would have been let in. */
-int error_for_identity(const Disk *disk, int error);
+/* Announces the node as the one being touched, and returns its path. */
+const char *tree_touch(Tree *tree, const Node *node);
 
-static inline int64_t nanoseconds_of(struct timespec time) {
-    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
-}
+/* Records a blind spot if the errno is an unknown one, and returns the errno as the identity would meet it.
+ */
+int host_note_error(Host *host, const char *path, int error);
+const char *blind_spot_reason(Arena *arena, int error);
+
+/* Reads the mount table if that is still to do. */
+void host_read_mounts(Host *host);
+/* The mount that holds the path, if that is a remote one. */
+const Mount *host_remote_mount_above(Host *host, const char *real_path);
+/* Whether to look the entry up could start a wait for a server that has not been heard from yet. */
+bool host_leads_to_server(Host *host, const Node *node);
+/* 0 if that server replies, or ETIMEDOUT. */
+int host_await_server(Host *host, const Node *node);
+
+/* Each returns 0, or the errno of an access list that could not be read. */
+int check_open_to_everyone(Disk *disk, const char *path, mode_t mode, bool *ret);
+int find_withheld_rights(Disk *disk, const char *path, const struct stat *status, unsigned *ret);

@@ -9,6 +9,10 @@
 enum {
     FIELD_MOUNT_POINT = 4,
     FIELD_OPTIONS = 5,
+    /* The wait for a server halves with each one that hangs, so that all of them leave time for an answer. */
+    FIRST_WAIT_MILLISECONDS = 2000,
+    FIRST_SCAN_WAIT_MILLISECONDS = 4000, /* nobody is waiting for that one */
+    WAIT_HALVINGS_MAX = 4,
 };
 
 static const char *const remote_types[] = {"nfs*", "cifs",   "smb*",     "9p",     "fuse*", "autofs", "afs",
@@ -16,38 +20,42 @@ static const char *const remote_types[] = {"nfs*", "cifs",   "smb*",     "9p",  
                                            "gfs2", "ocfs2",  "virtiofs", "vboxsf", "drvfs", "dvs",    NULL};
 
 /* The kernel writes a blank or a backslash as \ooo. */
-static const char *unescape_octal(Arena *arena, const char *text) {
-    char *plain = arena_alloc(arena, strlen(text) + 1, 1);
-    for (char *out = plain; *text; out++) {
-        if (text[0] == '\\' && strspn(text + 1, "01234567") >= 3) {
-            *out = (char)((text[1] - '0') << 6 | (text[2] - '0') << 3 | (text[3] - '0'));
-            text += 4;
+static const char *unescape_octal(char *text) {
+    char *out = text;
+    for (const char *in = text; *in; out++) {
+        if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
+            *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
+            in += 4;
         } else {
-            *out = *text++;
+            *out = *in++;
         }
     }
-    return plain;
+    *out = '\0';
+    return text;
 }
 
+/* Every question parses the table, and a container host has thousands of lines. */
 Mounts mounts_parse(Arena *arena, const char *mountinfo) {
-    _cleanup_(arena_done) Arena scratch = {0};
     Mounts mounts = {0};
-    Strings lines = text_words(&scratch, mountinfo, "\n");
-    FOR_EACH (line, lines) {
-        Strings fields = text_words(&scratch, line, " ");
-        const char *type = strstr(line, " - ");
-        if (fields.n <= FIELD_OPTIONS || !type)
+    char *rest = arena_strdup(arena, mountinfo);
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        char *type = strstr(line, " - ");
+        char *fields[FIELD_OPTIONS + 1];
+        FOR_ROWS (field, fields)
+            *field = strsep(&line, " ");
+        if (!type || !line || line > type + 1)
             continue;
         type += strlen(" - ");
-        Strings options = text_words(&scratch, fields.items[FIELD_OPTIONS], ",");
-        VEC_PUSH(arena, mounts,
-                 (Mount){
-                     .id = leading_number(line),
-                     .point = unescape_octal(arena, fields.items[FIELD_MOUNT_POINT]),
-                     .type = arena_strndup(arena, type, strcspn(type, " ")),
-                     .noexec = strings_contain(options, "noexec"),
-                     .nosuid = strings_contain(options, "nosuid"),
-                 });
+        type[strcspn(type, " ")] = '\0';
+
+        Mount mount = {leading_number(fields[0]), unescape_octal(fields[FIELD_MOUNT_POINT]), type};
+        bool as_before = mounts.n > 0 && streq(type, VEC_LAST(mounts).type);
+        mount.remote = as_before ? VEC_LAST(mounts).remote : matches_any(type, remote_types);
+        for (const char *option; (option = strsep(&fields[FIELD_OPTIONS], ","));) {
+            mount.noexec |= streq(option, "noexec");
+            mount.nosuid |= streq(option, "nosuid");
+        }
+        VEC_PUSH(arena, mounts, mount);
     }
     return mounts;
 }
@@ -82,20 +90,22 @@ void mount_table_done(MountTable *table) {
     arena_done(&table->arena);
 }
 
-static Mounts host_mounts(Host *host) {
-    Disk *disk = host->disk;
-    if (disk->options.mounts)
-        return disk->options.mounts->mounts;
-    if (!disk->mounts_read) {
-        disk->mounts_read = true; /* first, since the walk to the table asks about mounts too */
-        const char *mountinfo = host_read_kernel_text(host, MOUNT_TABLE_PATH);
-        disk->mounts = mounts_parse(disk->arena, mountinfo ? mountinfo : "");
-    }
-    return disk->mounts;
+void host_read_mounts(Host *host) {
+    Tree *tree = host->tree;
+    if (tree->mounts_read)
+        return;
+    tree->mounts_read = true; /* first, since the walk to the table asks about mounts too */
+    tree->mounts = tree->options.mounts
+                       ? tree->options.mounts->mounts
+                       : mounts_parse(tree->arena, host_read_kernel_text(host, MOUNT_TABLE_PATH) ?: "");
+    FOR_EACH (mount, tree->mounts)
+        if (mount.remote)
+            VEC_PUSH(tree->arena, tree->remote_mounts, mount);
 }
 
 const Mount *host_mount_of(Host *host, const char *real_path) {
-    Mounts mounts = host_mounts(host);
+    host_read_mounts(host);
+    Mounts mounts = host->tree->mounts;
     const Mount *deepest = NULL;
     for (size_t i = 0; i < mounts.n; i++) {
         const Mount *mount = &mounts.items[i];
@@ -106,10 +116,43 @@ const Mount *host_mount_of(Host *host, const char *real_path) {
     return deepest;
 }
 
+const Mount *host_remote_mount_above(Host *host, const char *real_path) {
+    const Mount *mount = host_mount_of(host, real_path);
+    return mount && mount->remote ? mount : NULL;
+}
+
 bool host_is_remote_mount(Host *host, const char *real_path) {
-    Mounts mounts = host_mounts(host);
-    FOR_EACH (mount, mounts)
-        if (streq(mount.point, real_path) && matches_any(mount.type, remote_types))
+    host_read_mounts(host);
+    FOR_EACH (mount, host->tree->remote_mounts)
+        if (streq(mount.point, real_path))
             return true;
     return false;
+}
+
+/* To look up an entry of an automounter's directory is to mount it. */
+bool host_leads_to_server(Host *host, const Node *node) {
+    bool automounts = false;
+    FOR_EACH (mount, host->tree->remote_mounts) {
+        if (streq(mount.point, node->path))
+            return true;
+        /* One that is mounted already comes later in the table. */
+        if (streq(mount.point, node->parent->path))
+            automounts = streq(mount.type, "autofs");
+    }
+    return automounts;
+}
+
+/* Where no child can be started, as at the limit of processes, the question's own time limit has to do. */
+int host_await_server(Host *host, const Node *node) {
+    Tree *tree = host->tree;
+    FOR_EACH (spot, tree->options.blind_spots)
+        if (streq(spot.path, node->path))
+            return ETIMEDOUT;
+
+    int milliseconds = tree->options.enter_remote ? FIRST_SCAN_WAIT_MILLISECONDS : FIRST_WAIT_MILLISECONDS;
+    milliseconds >>= MIN(tree->n_hung_mounts, WAIT_HALVINGS_MAX);
+    if (DISK_CALL(tree, ping_mount, tree_touch(tree, node), milliseconds) != -ETIMEDOUT)
+        return 0;
+    tree->n_hung_mounts++;
+    return ETIMEDOUT;
 }

@@ -9,6 +9,7 @@ typedef struct Mount {
     const char *type;
     bool noexec;
     bool nosuid;
+    bool remote; /* it can hang, or answers each user differently */
 } Mount;
 
 typedef VEC(Mount) Mounts;

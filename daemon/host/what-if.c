@@ -12,7 +12,7 @@ enum {
 
 Host *what_if_new(const Host *base) {
     Arena *arena = host_arena(base);
-    Host *host = ARENA_NEW(arena, Host, .disk = base->disk, .options = base->options);
+    Host *host = ARENA_NEW(arena, Host, .tree = base->tree, .options = base->options);
     FOR_EACH (edit, base->edits)
         VEC_PUSH(arena, host->edits, edit);
     return host;
@@ -68,7 +68,7 @@ bool what_if_write_file(Host *host, const char *path, Span content, uid_t owner)
     Node *file = host_directory(host, path) ? NULL : make_up(host, path, S_IFREG | 0644, owner);
     if (file) {
         file->size = content.size;
-        file->store->content = content;
+        file->store->content = content.data ? content : span_of_text("");
     }
     return file;
 }

@@ -6,6 +6,7 @@
 #include "catalog/families.h"
 #include "catalog/packages.h"
 #include "loader/library.h"
+#include "loader/processor.h"
 
 enum {
     /* Of the directory itself. That is some 150 packages, which are read in a few milliseconds. */
@@ -78,7 +79,7 @@ Strings dpkg_likely_lists(Host *host, const char *name, const Node *file) {
         return lists;
 
     const ElfFile *elf = file ? library_open(host, file->path, ELF_HEADERS).elf : NULL;
-    const Architecture *architecture = elf && elf->architecture ? elf->architecture : architecture_native();
+    const Architecture *architecture = elf && elf->architecture ? elf->architecture : host_architecture(host);
     Arena *arena = host_arena(host);
     const char *soname = elf && elf->soname ? elf->soname : usual_soname(arena, name);
     const char *toolkit = file ? toolkit_release(host, file) : NULL;
@@ -102,7 +103,7 @@ static bool is_where_packages_go(Host *host, const Node *file) {
     const char *toolkit = toolkit_release(host, file);
     if (toolkit) {
         Arena *arena = host_arena(host);
-        const char *architecture = architecture_native()->debian_name;
+        const char *architecture = host_architecture(host)->debian_name;
         return dpkg_list_of(host, arena_printf(arena, "cuda-toolkit-%s-config-common", toolkit),
                             architecture) ||
                dpkg_list_of(host, arena_printf(arena, "cuda-cudart-%s", toolkit), architecture);

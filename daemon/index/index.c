@@ -19,6 +19,7 @@ typedef struct Builder {
     Index index;
     StringSet real_paths;
     StringSet spellings;
+    const char *top; /* of the tree that is being walked */
     unsigned walk_budget;
 } Builder;
 
@@ -46,7 +47,7 @@ static void add_matches(Builder *builder, const char *directory, const char *con
 
 /* Links are not followed, except that one such as lib64 counts as another spelling of its directory. */
 static void walk(Builder *builder, const char *path, const Node *directory, unsigned depth) {
-    if (directory && !host_can_list(builder->host, directory))
+    if (directory && host_list_error(builder->host, directory) == EACCES)
         strings_add(builder->arena, &builder->index.closed, directory->path);
     Entries entries = host_list(builder->host, directory);
     bool holds_libraries = false;
@@ -61,14 +62,18 @@ static void walk(Builder *builder, const char *path, const Node *directory, unsi
 
     FOR_EACH (entry, entries) {
         bool may_be_directory = entry.type == DT_DIR || entry.type == DT_UNKNOWN;
-        if (!may_be_directory || depth == WALK_DEPTH_MAX || builder->walk_budget == 0 ||
-            matches_any(entry.name, barren_directories))
+        if (!may_be_directory || depth == WALK_DEPTH_MAX || matches_any(entry.name, barren_directories))
             continue;
         const Node *child = host_child(builder->host, directory, entry.name);
-        if (S_ISDIR(child->mode)) {
-            builder->walk_budget--;
-            walk(builder, path_join(builder->arena, path, entry.name), child, depth + 1);
+        if (!S_ISDIR(child->mode))
+            continue;
+        if (builder->walk_budget == 0) {
+            host_add_blind_spot(builder->host, builder->top,
+                                "it has more directories than gpulib searches for libraries");
+            return;
         }
+        builder->walk_budget--;
+        walk(builder, path_join(builder->arena, path, entry.name), child, depth + 1);
     }
 }
 
@@ -79,6 +84,7 @@ static void walk_vendor_trees(Builder *builder, bool links) {
         Strings tops = host_glob(builder->host, pattern);
         FOR_EACH (top, tops) {
             const Node *entry = host_entry(builder->host, top);
+            builder->top = top;
             builder->walk_budget = WALK_DIRECTORIES_MAX;
             if (entry && S_ISLNK(entry->mode) == links)
                 walk(builder, top, host_directory(builder->host, top), 0);
@@ -93,6 +99,9 @@ Index index_build(Host *host, const Glibc *glibc, Strings extra) {
         add(&builder, directory.path);
     builder.index.n_configured = builder.index.directories.n;
     add_matches(&builder, "/", library_places);
+    for (const GuessedPlace *place = guessed_places; place->top; place++)
+        if (!host_is_behind_remote_mount(host, place->top))
+            add_matches(&builder, place->top, place->below);
 
     Strings system_directories = builder.index.directories;
     FOR_EACH (directory, system_directories) {

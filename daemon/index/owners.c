@@ -3,8 +3,8 @@
 #include "base/path.h"
 #include "base/string-set.h"
 #include "catalog/families.h"
-#include "formats/architecture.h"
 #include "index/dpkg.h"
+#include "loader/processor.h"
 
 enum {
     FILE_LIST_BYTES_MAX = 64 << 20,
@@ -222,7 +222,7 @@ Owners owners_of(Host *host, Nodes files) {
 }
 
 bool system_package_is_installed(Host *host, const char *name) {
-    if (dpkg_list_of(host, name, architecture_native()->debian_name))
+    if (dpkg_list_of(host, name, host_architecture(host)->debian_name))
         return true;
     FOR_ROWS (database, databases) {
         Strings lists = database->installer == INSTALLER_SYSTEM && database != dpkg

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "formats/python-metadata.h"
+#include "host/accounts.h"
 #include "loader/program.h"
 
 #define VENV_SETTINGS "pyvenv.cfg"
@@ -114,7 +115,7 @@ static PythonOwner owner_of_environment(Host *host, const Python *python) {
     const HostOptions *options = host_options(host);
     if (python->kind == PYTHON_SYSTEM || !top.node || options->caller == 0 ||
         top.node->uid == options->caller || (top.node->mode & S_IWOTH) ||
-        ((top.node->mode & S_IWGRP) && group_member(top.node->gid)))
+        ((top.node->mode & S_IWGRP) && host_subject_is_in_group(host, top.node->gid)))
         return OWNER_CALLER;
 
     /* Root's pip would run whatever lies in a site directory. */

@@ -22,17 +22,17 @@ void inquiry_refuse_named_paths(Inquiry *inquiry, Strings indexed) {
 
 static const Architecture *architecture_of_system(Host *host) {
     if (!host_options(host)->foreign)
-        return architecture_native();
+        return host_architecture(host);
     FOR_STRINGS (path, STRINGS("/bin/sh", "/usr/bin/env")) {
         const ElfFile *elf = library_open(host, path, ELF_HEADERS).elf;
         if (elf && elf->architecture)
             return elf->architecture;
     }
 
-    const Architecture *architecture = architecture_native();
+    const Architecture *architecture = host_architecture(host);
     for (size_t i = 0; architecture && !glibc_for(host, architecture)->file.elf; i++)
         architecture = architecture_at(i);
-    return architecture ? architecture : architecture_native();
+    return architecture ? architecture : host_architecture(host);
 }
 
 static bool is_program(const Library *file) {

@@ -43,7 +43,10 @@ LdCache cache_group(const CacheGroups *groups, const char *key) {
 static LdCacheFile read_file(Host *host, const Glibc *glibc) {
     Span bytes = {0};
     LdCacheFile file = {0};
-    if (host_read(host, glibc->cache_path, CACHE_BYTES_MAX, &bytes) == 0)
+    int error = -host_read(host, glibc->cache_path, CACHE_BYTES_MAX, &bytes);
+    if (error_is_unknown(error))
+        file.error = error;
+    else if (!error)
         ld_cache_open(bytes, glibc->architecture->byte_order == ELFDATA2MSB, &file);
     return file;
 }

@@ -37,7 +37,7 @@ typedef VEC(CacheChange) CacheChanges;
 void cache_rebuild(Host *host, const Glibc *glibc, CacheChanges changes);
 
 typedef struct Cache {
-    LdCacheFile file; /* empty if there is none, if it is junk, or if it has been rebuilt */
+    LdCacheFile file; /* empty if there is none, if it is junk or unreadable, or if it has been rebuilt */
     const struct Rebuilt *rebuilt;
 } Cache;
 

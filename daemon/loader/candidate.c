@@ -52,6 +52,17 @@ static const char *special_file_reason(mode_t mode) {
     return S_ISREG(mode) ? "is a file of the kernel's" : "is a device or a socket";
 }
 
+Candidate candidate_unknown(Host *host, const char *path, int error) {
+    Candidate candidate = {{.path = path, .error = error}, OUTCOME_UNKNOWN};
+    if (error == ECLOSED_TO_US)
+        candidate.reason = "is closed to you, though not to the user in question; ask as root";
+    else if (error == ETIMEDOUT)
+        candidate.reason = "lies on a file system that does not answer";
+    else
+        candidate.reason = arena_printf(host_arena(host), "cannot be read (%s)", strerror(error));
+    return candidate;
+}
+
 static Candidate judge_unopened(Host *host, const Library *library) {
     switch (library->error) {
     case ENOENT:
@@ -66,15 +77,10 @@ static Candidate judge_unopened(Host *host, const Library *library) {
     case EACCES:
     case EPERM:
         return judged(OUTCOME_DENIED, NULL);
-    case ECLOSED_TO_US:
-        return judged(OUTCOME_UNKNOWN, "is closed to you, though not to the user in question; ask as root");
-    case ESTALE:
-        return judged(OUTCOME_UNKNOWN, "changed while it was being read");
     default:
         if (library->error == ENXIO && library->node)
             return judged(OUTCOME_INVALID, special_file_reason(library->node->mode));
-        return judged(OUTCOME_UNKNOWN,
-                      arena_printf(host_arena(host), "cannot be read (%s)", strerror(library->error)));
+        return candidate_unknown(host, library->path, library->error);
     }
 }
 

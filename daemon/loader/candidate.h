@@ -32,5 +32,7 @@ const char *outcome_name(Outcome outcome);
 bool outcome_ends_search(Outcome outcome);
 
 Candidate candidate_judge(Host *host, const Glibc *glibc, Library library);
+/* For a file that a search rests on, such as the cache, and that could not be read. */
+Candidate candidate_unknown(Host *host, const char *path, int error);
 /* True if it stops the program even where a failure is tolerated, as for a preload. */
 bool candidate_is_fatal(const Candidate *candidate);

@@ -61,7 +61,7 @@ const Glibc *glibc_at(Host *host, const char *interpreter, const Architecture *a
     glibc->default_directories = facts.default_directories;
     glibc->lib = facts.lib;
     glibc->cache_path = facts.cache_path ? facts.cache_path : "/etc/ld.so.cache";
-    glibc->processor = processor_for(arena, architecture);
+    glibc->processor = processor_for(host, architecture);
     glibc->subdirectories = list_subdirectories(arena, glibc);
     return glibc;
 }

@@ -39,24 +39,40 @@ static const char *built_in_vendors(Arena *arena, Span bytes) {
                : OPENCL_VENDORS;
 }
 
-IcdLoader icd_loader_identify(Host *host, Api api, const Library *library) {
+/* A larger file is no loader, but a vendor's whole implementation. */
+static IcdLoader identify_by_content(Host *host, Api api, const Node *file) {
     _cleanup_(arena_done) Arena scratch = {0};
     Span bytes = {0};
-    host_read_into(host, &scratch, library->node->path, LOADER_BYTES_MAX, &bytes);
+    if (file->size <= LOADER_BYTES_MAX)
+        host_read_into(host, &scratch, file->path, LOADER_BYTES_MAX, &bytes);
 
     FOR_ROWS (row, marks) {
         if (row->api != api || !span_after(bytes, row->mark).data)
             continue;
         IcdLoader loader = row->loader;
-        const char *version = library_suffix(&scratch, library->node->name);
         loader.api = api;
-        loader.old_vulkan = api == API_VULKAN && version && strchr(version, '.') &&
-                            version_compare(version, LAST_OLD_VULKAN) <= 0;
         if (api == API_OPENCL)
             loader.directory = built_in_vendors(host_arena(host), bytes);
         return loader;
     }
     return (IcdLoader){.api = api};
+}
+
+typedef struct KnownLoader {
+    bool is_read;
+    IcdLoader loader;
+} KnownLoader;
+
+IcdLoader icd_loader_identify(Host *host, Api api, const Library *library) {
+    KnownLoader *known = node_memo(host, library->node, marks, sizeof(KnownLoader));
+    if (!known->is_read || known->loader.api != api)
+        *known = (KnownLoader){true, identify_by_content(host, api, library->node)};
+
+    IcdLoader loader = known->loader;
+    const char *version = library_suffix(host_arena(host), library->node->name);
+    loader.old_vulkan = loader.kind == LOADER_VULKAN && version && strchr(version, '.') &&
+                        version_compare(version, LAST_OLD_VULKAN) <= 0;
+    return loader;
 }
 
 typedef struct Finder {
@@ -90,12 +106,16 @@ static Manifest parse(const Finder *finder, const char *file, Span bytes) {
 }
 
 static void add_file(Finder *finder, const char *file) {
+    if (finder->found.n >= MANIFESTS_MAX) {
+        host_add_blind_spot(finder->host, path_dirname(finder->arena, file),
+                            "it holds more manifests than gpulib reads");
+        return;
+    }
     Span bytes = {0};
     Registration registration = {file, -host_read(finder->host, file, MANIFEST_BYTES_MAX, &bytes)};
     if (!registration.error)
         registration.manifest = parse(finder, file, bytes);
-    if (finder->found.n < MANIFESTS_MAX)
-        VEC_PUSH(finder->arena, finder->found, registration);
+    VEC_PUSH(finder->arena, finder->found, registration);
 }
 
 static void add_library(Finder *finder, const char *library) {
@@ -105,10 +125,11 @@ static void add_library(Finder *finder, const char *library) {
 static void add_directory(Finder *finder, const char *path) {
     Resolution resolution = host_resolve(finder->host, path);
     const Node *directory = host_directory(finder->host, path);
+    int error = directory ? host_list_error(finder->host, directory) : resolution.error;
     /* Somebody else's home in a stale variable is not where drivers are. */
-    bool closed = directory ? !host_can_list(finder->host, directory) : resolution.error == EACCES;
-    if (closed && resolution.root_only && !path_below(path, "/root"))
-        VEC_PUSH(finder->arena, finder->found, (Registration){path, EACCES});
+    bool may_hold_drivers = resolution.root_only && !path_below(path, "/root");
+    if (error == EACCES || error == ECLOSED_TO_US ? may_hold_drivers : error_is_unknown(error))
+        VEC_PUSH(finder->arena, finder->found, (Registration){path, error});
 
     Entries entries = host_list(finder->host, directory);
     FOR_EACH (entry, entries)

@@ -27,11 +27,11 @@ IcdLoader icd_loader_identify(Host *host, Api api, const Library *library);
 
 typedef struct Registration {
     const char *file; /* the manifest; NULL for a library that a variable names directly */
-    int error;        /* the errno of reading it */
+    int error;        /* the errno of reading it. With error_is_unknown(), it may name any driver */
     Manifest manifest;
 } Registration;
 
 typedef VEC(Registration) Registrations;
 
-/* A directory that may not be read gives one entry, with its own path and the error. */
+/* A directory that cannot be read gives one entry, with its own path and the error. */
 Registrations icd_registrations(Host *host, const IcdLoader *loader, Environment environment);

@@ -9,17 +9,21 @@ typedef struct Parsed {
 } Parsed;
 
 static int parse_once(Host *host, const Node *node, ElfDepth depth, const Parsed **ret) {
-    void **memo = node_memo(node);
-    const Parsed *known = *memo;
-    if (!known || known->elf->depth < depth) {
-        OpenFile file = {.fd = -1};
+    static const char key;
+    Parsed *known = node_memo(host, node, &key, sizeof(Parsed));
+    if (!known->elf || known->elf->depth < depth) {
+        _cleanup_(open_file_done) OpenFile file = {0};
         int r = host_open(host, node, &file);
         if (r < 0)
             return r;
-        _cleanup_close_ int fd = file.fd;
-        *memo = ARENA_NEW(host_arena(host), Parsed, elf_parse(host_arena(host), fd, depth), file.noexec);
+        const ElfFile *elf = elf_parse(host_arena(host), file.reader, depth);
+        if (file.reader->error)
+            return -file.reader->error;
+        if (elf->defect == ELF_OVERSIZED)
+            host_add_blind_spot(host, node->path, "it has tables larger than gpulib reads");
+        *known = (Parsed){elf, file.noexec};
     }
-    *ret = *memo;
+    *ret = known;
     return 0;
 }
 

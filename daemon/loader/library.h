@@ -8,7 +8,7 @@ typedef struct Library {
     const char *path; /* as it was asked for */
     Resolution resolution;
     const Node *node;   /* NULL if the path leads nowhere */
-    int error;          /* the errno of resolving or opening it, or 0 */
+    int error;          /* the errno of resolving, opening or reading it, or 0 */
     const ElfFile *elf; /* NULL on error. Every regular file has one, if only to say that it is no ELF file */
     bool noexec;
 } Library;

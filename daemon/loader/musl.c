@@ -4,6 +4,10 @@
 
 #define SEPARATORS ":\n"
 
+enum {
+    PATH_FILE_BYTES_MAX = 1 << 20,
+};
+
 bool is_musl_interpreter(const char *path) {
     return matches_any(path_basename(path), STRINGS("ld-musl-*.so.1"));
 }
@@ -17,11 +21,15 @@ const char *musl_path_file(Arena *arena, const char *interpreter) {
                      arena_printf(arena, "etc/%.*s.path", (int)(strlen(name) - strlen(".so.1")), name));
 }
 
+static int read_path_file(Host *host, const char *interpreter, Span *ret) {
+    return host_read(host, musl_path_file(host_arena(host), interpreter), PATH_FILE_BYTES_MAX, ret);
+}
+
 Strings musl_system_directories(Host *host, const char *interpreter) {
-    const char *file = musl_path_file(host_arena(host), interpreter);
-    const char *list = host_resolve(host, file).error == ENOENT ? "/lib:/usr/local/lib:/usr/lib"
-                                                                : host_read_text(host, file);
-    return text_words(host_arena(host), list ? list : "", SEPARATORS);
+    Span list = span_of_text("");
+    if (read_path_file(host, interpreter, &list) == -ENOENT)
+        list = span_of_text("/lib:/usr/local/lib:/usr/lib");
+    return text_words(host_arena(host), (const char *)list.data, SEPARATORS);
 }
 
 bool musl_answers_to(const char *name) {
@@ -78,6 +86,20 @@ static void try_list(MuslSearch *search, Source source, const Object *owner, Sea
     }
 }
 
+static void try_system_path(MuslSearch *search) {
+    const Process *process = search->process;
+    const char *interpreter = process->launch.glibc->file.path;
+    Span list = {0};
+    int error =
+        search->ended || process->system_path.n > 0 ? 0 : -read_path_file(process->host, interpreter, &list);
+    if (error_is_unknown(error))
+        VEC_PUSH(process->arena, search->steps,
+                 (Step){SOURCE_DEFAULT,
+                        .candidate = candidate_unknown(process->host,
+                                                       musl_path_file(process->arena, interpreter), error)});
+    try_list(search, SOURCE_DEFAULT, NULL, process->system_path);
+}
+
 /* RPATH and RUNPATH are one thing here: inherited, and outranked by LD_LIBRARY_PATH. */
 Steps musl_search(const Process *process, const Object *requester, const char *name, SearchMode mode) {
     MuslSearch search = {process, name, mode};
@@ -91,7 +113,7 @@ Steps musl_search(const Process *process, const Object *requester, const char *n
         try_list(&search, SOURCE_RUNPATH, object, object->search_path);
     if (mode != SEARCH_PRELOAD)
         try_list(&search, SOURCE_RUNPATH, process->program, process->program->search_path);
-    try_list(&search, SOURCE_DEFAULT, NULL, process->system_path);
+    try_system_path(&search);
     return search.steps;
 }
 

@@ -1,7 +1,6 @@
 #include "loader/processor.h"
 
 #include <elf.h>
-#include <sys/auxv.h>
 
 static const struct {
     const char *name;
@@ -26,21 +25,9 @@ uint64_t legacy_hwcap_bit(const Architecture *architecture, const char *name) {
     return 0;
 }
 
-#if defined(__x86_64__) || defined(__i386__)
-#define HAS(feature) (__builtin_cpu_supports(feature) != 0)
-
-/* The levels also name a few features that not every compiler can ask about, and that no processor with the
- * others lacks. */
-static unsigned x86_isa_level(void) {
-    if (!(HAS("popcnt") && HAS("sse3") && HAS("ssse3") && HAS("sse4.1") && HAS("sse4.2")))
-        return 0;
-    if (!(HAS("avx") && HAS("avx2") && HAS("bmi") && HAS("bmi2") && HAS("fma")))
-        return 1;
-    return HAS("avx512f") && HAS("avx512bw") && HAS("avx512cd") && HAS("avx512dq") && HAS("avx512vl") ? 3 : 2;
-}
-
-static void describe_x86(Arena *arena, const Architecture *architecture, Processor *processor) {
-    processor->isa_level = x86_isa_level();
+static void describe_x86(Arena *arena, const Cpu *cpu, const Architecture *architecture,
+                         Processor *processor) {
+    processor->isa_level = cpu->isa_level;
     if (architecture->machine == EM_386) {
         processor->platform = "i686";
         VEC_PUSH(arena, processor->legacy, processor->platform);
@@ -52,27 +39,30 @@ static void describe_x86(Arena *arena, const Architecture *architecture, Process
         VEC_PUSH(arena, processor->hwcaps, arena_printf(arena, "x86-64-v%u", level + 1));
 
     /* glibc gives names of their own to Intel's processors only. */
-    bool intel = __builtin_cpu_is("intel");
+    bool intel = cpu->is_intel;
     processor->platform = intel && processor->isa_level >= 2 ? "haswell" : "x86_64";
     VEC_PUSH(arena, processor->legacy, processor->platform);
     if (intel && processor->isa_level == 3)
         VEC_PUSH(arena, processor->legacy, "avx512_1");
     VEC_PUSH(arena, processor->legacy, "x86_64");
 }
-#endif
 
-Processor processor_for(Arena *arena, const Architecture *architecture) {
+const Architecture *host_architecture(const Host *host) {
+    return architecture_by_name(host_facts(host)->cpu.architecture);
+}
+
+Processor processor_for(const Host *host, const Architecture *architecture) {
+    Arena *arena = host_arena(host);
+    const Cpu *cpu = &host_facts(host)->cpu;
     Processor processor = {0};
     VEC_PUSH(arena, processor.legacy, "tls");
 
-#if defined(__x86_64__) || defined(__i386__)
-    if (is_x86(architecture)) {
-        describe_x86(arena, architecture, &processor);
+    if (cpu->is_x86 && is_x86(architecture)) {
+        describe_x86(arena, cpu, architecture, &processor);
         return processor;
     }
-#endif
-    if (architecture == architecture_native())
-        processor.platform = (const char *)getauxval(AT_PLATFORM); // NOLINT(performance-no-int-to-ptr)
+    if (architecture == host_architecture(host))
+        processor.platform = cpu->platform;
     else if (architecture->machine == EM_AARCH64)
         processor.platform = "aarch64";
     if (processor.platform)

@@ -30,7 +30,7 @@ typedef struct Search {
 /* What one process knows of an element of its search paths, for all the names that it seeks there. */
 typedef struct Searched {
     Resolution resolution;
-    Strings subdirectories; /* those of the processor's that exist */
+    Strings subdirectories; /* those of the processor's that exist, or may */
 } Searched;
 
 const char *source_name(Source source) {
@@ -78,10 +78,11 @@ static bool abandons_list(const Search *search, const Step *step) {
     return !path_is_absolute(step->directory) || host_directory(process->host, step->directory);
 }
 
-static bool has_entry(Host *host, const Node *directory, const char *path) {
+static bool may_have_entry(Host *host, const Node *directory, const char *path) {
     char first[NAME_MAX + 1];
     *(char *)mempcpy(first, path, MIN(strcspn(path, "/"), NAME_MAX)) = '\0';
-    return !host_child(host, directory, first)->error;
+    int error = host_child(host, directory, first)->error;
+    return !error || error_is_unknown(error);
 }
 
 static const Searched *searched_at(const Process *process, const char *path) {
@@ -93,10 +94,11 @@ static const Searched *searched_at(const Process *process, const char *path) {
     string_map_put(process->arena, process->searched, path, searched);
     const Node *node = searched->resolution.node;
     FOR_EACH (name, process->launch.glibc->subdirectories) {
-        if (!node || !S_ISDIR(node->mode) || !has_entry(process->host, node, name))
+        if (!node || !S_ISDIR(node->mode) || !may_have_entry(process->host, node, name))
             continue;
         const char *subdirectory = path_join(process->arena, path, name);
-        if (host_directory(process->host, subdirectory))
+        if (host_directory(process->host, subdirectory) ||
+            error_is_unknown(host_resolve(process->host, subdirectory).error))
             VEC_PUSH(process->arena, searched->subdirectories, subdirectory);
     }
     return searched;
@@ -165,7 +167,11 @@ static void search_cache(Search *search, bool skip_defaults) {
         cache_lookup(search->process->arena, glibc, &search->process->cache, search->name);
     Step step = {.source = SOURCE_CACHE};
 
-    if (!entry) {
+    if (search->process->cache.file.error) {
+        step.candidate =
+            candidate_unknown(search->process->host, glibc->cache_path, search->process->cache.file.error);
+        record(search, step);
+    } else if (!entry) {
         pass_over(search, step, glibc->cache_path, OUTCOME_NOT_LISTED);
     } else if (is_secure_preload(search) ||
                (skip_defaults && glibc_is_below_default_directory(glibc, entry->path))) {

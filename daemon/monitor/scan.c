@@ -33,11 +33,12 @@ static const char *stamp_of(Arena *arena, const Node *file) {
 
 static Fact library_fact(Inquiry *inquiry, const Library *library, const char *name) {
     Arena *arena = inquiry->arena;
-    bool is_other_architecture =
-        library->elf && library->elf->machine && library->elf->architecture != architecture_native();
+    bool is_other_architecture = library->elf && library->elf->machine &&
+                                 library->elf->architecture != host_architecture(inquiry->host);
     return (Fact){
         .key = name,
-        .flags = could_be_asked_for(arena, architecture_native(), library, name) ? FACT_ASKED_FOR : 0,
+        .flags =
+            could_be_asked_for(arena, host_architecture(inquiry->host), library, name) ? FACT_ASKED_FOR : 0,
         .path = library->path,
         .version = library->node ? library_suffix(arena, library->node->name) : NULL,
         .code = is_other_architecture ? NULL : file_problem(inquiry->host, inquiry_glibc(inquiry), library),

@@ -72,7 +72,7 @@ static const char *find_target(const Call *call, Context *context, HostOptions *
     if (problem)
         return problem;
     context->question.target = target;
-    target_adjust_host(target, call->arena, options);
+    target_adjust_host(target, own, options);
     return NULL;
 }
 

@@ -95,6 +95,10 @@ static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void
         add_logged_faults(call, &result, NULL);
     apply_configuration(call, &result);
     describe_areas(inquiry, &result);
+    BlindSpots blind_spots = host_blind_spots(inquiry->host);
+    FOR_EACH (spot, blind_spots)
+        unchecked_add(inquiry->arena, &result.unchecked, spot.path, spot.reason);
+    result.is_incomplete |= blind_spots.n > 0;
     if (*blocking_only)
         result.findings = blocking_findings(call->arena, result.findings);
     json_object *parameters = answer_to_json(inquiry->arena, &result);

@@ -9,7 +9,8 @@ int remote_scan_main(Arena *arena, Strings operands) {
         return EXIT_FAILURE;
 
     Strings extra_directories = {.items = operands.items + 2, .n = operands.n - 2};
-    return subprocess_deliver(facts_format(arena, scan(host, kind, operands.items[1], extra_directories)));
+    const char *facts = facts_format(arena, scan(host, kind, operands.items[1], extra_directories));
+    return host_blind_spots(host).n > 0 ? EXIT_FAILURE : subprocess_deliver(facts);
 }
 
 static void give_up_mount(RemoteScanner *scanner, const char *failure) {

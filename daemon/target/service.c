@@ -1,17 +1,14 @@
 /* What systemd makes of a service's settings, as systemd.exec(5) has it. */
 #include "target/service.h"
 
-#include <grp.h>
-#include <pwd.h>
-
 #include "base/path.h"
 #include "formats/proc-files.h"
+#include "host/accounts.h"
 #include "loader/program.h"
 
 #define SERVICE_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 enum {
-    GROUPS_MAX = 1024,
     FIRST_DYNAMIC_USER = 61184,
     PROCESSES_MAX = 16,
 };
@@ -67,28 +64,28 @@ static Strings words_of(const Starter *starter, const char *key) {
     return words;
 }
 
-static bool find_group(const char *name, gid_t *ret) {
-    const struct group *group = is_digit(*name) ? NULL : getgrnam(name);
-    *ret = group ? group->gr_gid : leading_number(name);
-    return group || is_digit(*name);
+static bool find_group(Host *host, const char *name, gid_t *ret) {
+    if (!is_digit(*name))
+        return host_find_group(host, name, ret) == 0;
+    *ret = leading_number(name);
+    return true;
 }
 
-static void add_groups(const Starter *starter, const struct passwd *account) {
+static void add_groups(const Starter *starter, const Account *account) {
     Identity *identity = &starter->target->identity;
     const char *main_group = value_of(starter, "Group");
-    gid_t groups[GROUPS_MAX] = {account ? account->pw_gid : identity->user};
-    int n = account ? GROUPS_MAX : 1;
+    gid_t group = account->name ? account->group : identity->user;
     if (main_group)
-        find_group(main_group, &groups[0]);
-    if (account && getgrouplist(account->pw_name, groups[0], groups, &n) < 0)
-        n = GROUPS_MAX;
-    for (int i = 0; i < n; i++)
-        VEC_PUSH(starter->arena, identity->groups, groups[i]);
+        find_group(starter->host, main_group, &group);
+    VEC_PUSH(starter->arena, identity->groups, group);
 
+    GroupIds memberships = account->name ? host_groups_of(starter->host, account->name) : (GroupIds){0};
+    FOR_EACH (membership, memberships)
+        VEC_PUSH(starter->arena, identity->groups, membership);
     Strings others = words_of(starter, "SupplementaryGroups");
     FOR_EACH (name, others)
-        if (find_group(name, &groups[0]))
-            VEC_PUSH(starter->arena, identity->groups, groups[0]);
+        if (find_group(starter->host, name, &group))
+            VEC_PUSH(starter->arena, identity->groups, group);
 }
 
 static const char *take_user(const Starter *starter, Strings *assignments) {
@@ -97,13 +94,14 @@ static const char *take_user(const Starter *starter, Strings *assignments) {
                            ? arena_printf(starter->arena, "%u", host_options(starter->host)->caller)
                            : value_of(starter, "User");
     bool dynamic = unit_is_on(starter->unit, "DynamicUser");
-    const struct passwd *account = NULL;
-    if (name)
-        account = name[strspn(name, DIGITS)] ? getpwnam(name) : getpwuid(leading_number(name));
+    Account account = {0};
+    int r = name ? host_find_user(starter->host, name, &account) : -ENOENT;
 
-    if (account) {
-        identity->user = account->pw_uid;
-        VEC_PUSH(starter->arena, *assignments, arena_printf(starter->arena, "HOME=%s", account->pw_dir));
+    if (r == 0) {
+        identity->user = account.user;
+        VEC_PUSH(starter->arena, *assignments, arena_printf(starter->arena, "HOME=%s", account.home));
+    } else if (r != -ENOENT) {
+        return arena_printf(starter->arena, "Its user %s cannot be looked up (%s)", name, strerror(-r));
     } else if (dynamic) {
         identity->user = FIRST_DYNAMIC_USER;
     } else if (name && !is_digit(*name)) {
@@ -112,7 +110,7 @@ static const char *take_user(const Starter *starter, Strings *assignments) {
         identity->user = name ? leading_number(name) : 0;
     }
     identity->overrides_modes = identity->user == 0;
-    add_groups(starter, account);
+    add_groups(starter, &account);
     return NULL;
 }
 

@@ -1,7 +1,5 @@
 #include "target/target.h"
 
-#include <time.h>
-
 #include "base/notebook.h"
 #include "base/path.h"
 #include "catalog/families.h"
@@ -10,8 +8,6 @@
 #include "target/desktop.h"
 #include "target/kernelspec.h"
 #include "target/service.h"
-
-#define NANOSECONDS INT64_C(1000000000)
 
 typedef struct Observer {
     Host *host;
@@ -61,9 +57,10 @@ static void read_libraries(const Observer *observer, Host *inside, Target *targe
 
 static void read_old_run_path(const Observer *observer, Target *target) {
     Arena *arena = observer->arena;
-    _cleanup_close_ int fd = host_open_program_of(observer->host, observer->pid);
-    const ElfFile *elf = fd < 0 ? NULL : elf_parse(arena, fd, ELF_HEADERS);
-    if (elf)
+    _cleanup_(open_file_done) OpenFile file = {0};
+    int r = host_open_program_of(observer->host, observer->pid, &file);
+    const ElfFile *elf = r < 0 ? NULL : elf_parse(arena, file.reader, ELF_HEADERS);
+    if (elf && !file.reader->error)
         target->old_run_path =
             text_words(arena, run_path_at(arena, elf, path_dirname(arena, target->program)), ":");
     unchecked_add(arena, &target->unchecked, target->program,
@@ -73,7 +70,11 @@ static void read_old_run_path(const Observer *observer, Target *target) {
 static const char *read_files(Observer *observer, Target *target) {
     _cleanup_(host_closep) Host *inside = NULL;
     target->root = proc_path(observer, "root");
-    HostOptions options = {.root = target->root, .progress = host_options(observer->host)->progress};
+    target->mounts = ARENA_NEW(observer->arena, MountTable, .fd = -1,
+                               .mounts = mounts_parse(observer->arena, read_text(observer, "mountinfo")));
+    const HostOptions *own = host_options(observer->host);
+    HostOptions options = {target->root, .mounts = target->mounts, .progress = own->progress,
+                           .blind_spots = host_blind_spots(observer->host), .disk = own->disk};
     int r = host_new(observer->arena, &options, &inside);
     if (r < 0)
         return strerror(-r);
@@ -82,9 +83,10 @@ static const char *read_files(Observer *observer, Target *target) {
     observer->prefix = read_link(observer, "root").path;
     target->directory = read_link(observer, "cwd").path ?: "/";
     target->program = read_link(observer, "exe").path;
-    target->mounts = ARENA_NEW(observer->arena, MountTable, .fd = -1,
-                               .mounts = mounts_parse(observer->arena, read_text(observer, "mountinfo")));
     read_libraries(observer, inside, target);
+    BlindSpots unseen = host_blind_spots(inside);
+    FOR_EACH (spot, unseen)
+        host_add_blind_spot(observer->host, spot.path, spot.reason);
     if (target->program && read_link(observer, "exe").deleted)
         read_old_run_path(observer, target);
     return NULL;
@@ -100,12 +102,8 @@ static bool has_terminal(const Observer *observer) {
 }
 
 static int64_t start_time(const Observer *observer) {
-    struct timespec now, since_boot;
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_gettime(CLOCK_BOOTTIME, &since_boot);
-    int64_t booted = (now.tv_sec - since_boot.tv_sec) * NANOSECONDS + now.tv_nsec - since_boot.tv_nsec;
-    return booted + process_start_parse(observer->arena, read_text(observer, "stat")) *
-                        (NANOSECONDS / sysconf(_SC_CLK_TCK));
+    const HostFacts *facts = host_facts(observer->host);
+    return facts->booted + process_start_parse(observer->arena, read_text(observer, "stat")) * facts->tick;
 }
 
 /* setproctitle() takes the room of the start-up environment, and pads it. */
@@ -239,26 +237,22 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
     return NULL;
 }
 
-static bool is_ours(const Identity *identity, const HostOptions *own, Arena *arena) {
-    int n_groups = MAX(getgroups(0, NULL), 0);
-    gid_t *groups = arena_alloc(arena, (size_t)n_groups + 1, sizeof(gid_t));
-    n_groups = MAX(getgroups(n_groups, groups), 0);
-    groups[n_groups++] = own->caller_group;
-
-    bool same = identity->user == own->caller && identity->hidden.n == 0;
-    for (int i = 0; i < n_groups; i++)
-        same &= identity_has_group(identity, groups[i]);
+static bool is_ours(const Identity *identity, const Identity *self) {
+    bool same = identity->user == self->user && identity->hidden.n == 0;
+    FOR_EACH (group, self->groups)
+        same &= identity_has_group(identity, group);
     FOR_EACH (group, identity->groups)
-        same &= group == own->caller_group || group_member(group);
+        same &= identity_has_group(self, group);
     return same;
 }
 
-void target_adjust_host(const Target *target, Arena *arena, HostOptions *options) {
+void target_adjust_host(const Target *target, const Host *own, HostOptions *options) {
+    options->blind_spots = host_blind_spots(own);
     options->root = target->root;
     options->foreign = target->foreign;
     options->directory = target->directory;
     options->mounts = target->mounts;
-    options->identity = is_ours(&target->identity, options, arena) ? NULL : &target->identity;
+    options->identity = is_ours(&target->identity, &host_facts(own)->self) ? NULL : &target->identity;
     options->caller = target->identity.user;
     options->caller_group = target->identity.groups.items[0];
 }

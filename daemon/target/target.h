@@ -36,5 +36,5 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
 /* The caller's Python ancestor: the caller's variables, but for those that its loader read at its start. */
 const char *target_of_python(Host *host, pid_t pid, Environment callers, Target *ret);
 
-/* Makes the host see and judge as the target does. */
-void target_adjust_host(const Target *target, Arena *arena, HostOptions *options);
+/* Makes a host see and judge as the target does. `own` is the one that the target was read through. */
+void target_adjust_host(const Target *target, const Host *own, HostOptions *options);

@@ -23,6 +23,7 @@ PER_USER = 64
 IN_ALL = 1024
 OBJECTS = 4096
 QUESTION_SECONDS = 10
+VIEW = "/srv/view"
 MEMORY_CAP = 512 * MIB
 
 
@@ -124,7 +125,12 @@ def test_seconds_for_one_question(host, capped):
     share = Share(host)
     host.library(f"{BACKING}/libplug.so.1")
     share.mount()
-    ask = functools.partial(host.user.start, *capped, "gpulibctl", "why", f"{MOUNT}/libplug.so.1")
+    # This mount answers at its top, and hangs only further down, where that is not found out beforehand.
+    host.mkdir(VIEW)
+    host.root.check("bindfs", "--multithreaded", "-o", "allow_other,attr_timeout=0,entry_timeout=0",
+                    os.path.dirname(MOUNT), VIEW)
+    below = f"{VIEW}/{os.path.basename(MOUNT)}"
+    ask = functools.partial(host.user.start, *capped, "gpulibctl", "why", f"{below}/libplug.so.1")
 
     # The mount comes back when the first question is given up, and the second has waited about 7 s by then.
     with share.hung():
@@ -133,7 +139,7 @@ def test_seconds_for_one_question(host, capped):
         second = ask()
         complaint = first.stderr.readline()
         waited = time.monotonic() - began
-    assert QUESTION_SECONDS <= waited < 2 * QUESTION_SECONDS and MOUNT.encode() in complaint
+    assert QUESTION_SECONDS <= waited < 2 * QUESTION_SECONDS and below.encode() in complaint
     assert [process.wait(PATIENCE_SECONDS) for process in (first, second)] == [2, 0]
 
 

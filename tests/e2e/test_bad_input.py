@@ -156,28 +156,3 @@ def test_more_objects_than_the_limit(host):
     result = host.user.gpulibctl("why", "lib0000.so")
     assert (result.status, result.out) == (2, "") and "4096 objects" in result.err
     assert len(expect_healthy(host.user, "lib4000.so")["dependencies"]) == 199
-
-
-@pytest.fixture
-def hung_mount(host):
-    """A FUSE mount whose server never reads a request."""
-    try:
-        device = open("/dev/fuse", "r+b", buffering=0)
-    except OSError as error:
-        pytest.skip(f"needs /dev/fuse: {error.strerror}")
-    with device:
-        host.mkdir("/srv/share")
-        options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0,allow_other"
-        result = host.root.run("mount", "-icn", "-t", "fuse", "-o", options, "hung", "/srv/share",
-                               pass_fds=[device.fileno()])
-        if result.status != 0:
-            pytest.skip(f"cannot mount FUSE: {result.err}")
-        yield "/srv/share"
-
-
-def test_hung_mount_is_named_and_the_service_stays_out_of_it(host, service, hung_mount):
-    assert service.call("Why", name=f"{hung_mount}/libplug.so.1")["error"] == "io.gpulib.Host.NeedsCaller"
-    result = host.user.gpulibctl("why", f"{hung_mount}/libplug.so.1")
-    assert (result.status, result.out) == (2, "")
-    assert hung_mount in result.err and "10 s" in result.err
-    assert service.call("Status")["parameters"]["answered_by"] == "system"

@@ -10,7 +10,7 @@ import pytest
 from harness import kernel
 from harness.expect import cause, expect_fault, expect_healthy
 from harness.host import CARD, NVIDIA_NODES
-from harness.image import LIBDIR, OTHER_USER, USER
+from harness.image import LIBDIR, OTHER_USER, USER, Account
 from harness.kernel import AMD
 from harness.standins import MODULE, OLDER
 
@@ -20,6 +20,22 @@ VIDEO = 44
 UNUSABLE = {"verdict": "unusable", "says": "error "}
 HSA_SOURCE = """#include <fcntl.h>
 int work(void) { return open("/dev/kfd", O_RDWR) < 0 || open("/dev/dri/renderD128", O_RDWR) < 0; }"""
+# A directory service that knows one user and one group.
+NSS_SOURCE = """#include <grp.h>
+#include <nss.h>
+#include <pwd.h>
+#include <unistd.h>
+enum nss_status _nss_campus_getpwuid_r(uid_t id, struct passwd *user) {
+    while (access("/etc/campus-is-down", F_OK) == 0)
+        pause();
+    *user = (struct passwd){"grace", "x", id, id, "", "/", "/bin/sh"};
+    return id == 7001 ? NSS_STATUS_SUCCESS : NSS_STATUS_NOTFOUND;
+}
+enum nss_status _nss_campus_getgrgid_r(gid_t id, struct group *group) {
+    static char *nobody[1];
+    *group = (struct group){"gpu-users", "x", id, nobody};
+    return id == 7002 ? NSS_STATUS_SUCCESS : NSS_STATUS_NOTFOUND;
+}"""
 
 
 def keep_for_group(host, node):
@@ -73,6 +89,35 @@ def test_node_kept_for_a_group(installed, node, with_service):
     assert node in answer.explanation and answer.commands == [f"usermod -aG video {USER.name}"]
     assert installed.user.ask("doctor").codes == ["device-permission"]
     expect_healthy(installed.root, CUDA)
+
+
+@pytest.fixture
+def grace(installed):
+    """A user whom only a directory service knows, and who lacks the device's group."""
+    installed.library(f"{LIBDIR}/libnss_campus.so.2", NSS_SOURCE)
+    installed.write("/etc/nsswitch.conf", "passwd: files campus\ngroup: files campus\n")
+    os.chown(installed.file("/dev/nvidia0"), 0, 7002)
+    installed.chmod("/dev/nvidia0", 0o660)
+    return installed.shell(Account("grace", 7001, "/"))
+
+
+def test_user_and_group_from_a_directory_service(grace):
+    grace.host.start_service()
+    assert grace.why(CUDA).commands == ["usermod -aG gpu-users grace"]
+
+
+def test_directory_service_that_hangs_costs_only_the_name(grace):
+    grace.host.write("/etc/campus-is-down", "")
+    answer = grace.ask("doctor")
+    assert (answer.codes, answer.commands) == (["device-permission"], [])
+    assert "the user database" in [entry["what"] for entry in answer["unchecked"]]
+
+
+def test_version_of_a_driver_is_read_from_the_kernels_own_file(radeon):
+    radeon.write("/sys/module/amdgpu/version", "")
+    radeon.root.check("mount", "--bind", "/proc/sys/kernel/osrelease", "/sys/module/amdgpu/version")
+    drivers = radeon.user.ask("doctor")["system"]["drivers"]
+    assert drivers == [{"driver": "amdgpu", "version": os.uname().release}]
 
 
 def test_acl_grants_what_the_mode_denies(installed):

@@ -131,10 +131,33 @@ def test_rule_on_the_kernels_command_line(unloaded):
     {RULES: "# blacklist nvidia\nblacklist nvidiafb\n"},
     {f"{RULES}.bak": "blacklist nvidia\n"},
     {"/lib/modprobe.d/gpu.conf": "blacklist nvidia\n", RULES: "\n"},
-], ids=["others", "not-conf", "overridden"])
+    {RULES: "# a comment that goes on \\\nblacklist nvidia\n"},
+    {RULES: "blacklist nvidia\r\n"},
+    {RULES: "blacklist nvid*\ninstall nvidia\n"},
+    {"/etc/modprobe.d/.gpu.conf": "blacklist nvidia\n"},
+], ids=["others", "not-conf", "overridden", "continued-comment", "dos", "ill-formed", "hidden"])
 def test_rule_that_is_not_in_force_is_not_blamed(unloaded, files):
     for path, text in files.items():
         unloaded.write(path, text)
+    assert kernel.modprobe_would_load(unloaded)
+    expect(unloaded, "module-not-loaded")
+
+
+@pytest.mark.parametrize("path, text", [
+    (RULES, "blacklist \\\n  nvidia\n"),
+    (RULES, "install nvid* /bin/false"),
+    (RULES, "\talias\tnvidia\toff # by prime-select\n"),
+    ("/usr/lib/modprobe.d/gpu.conf", "blacklist nvidia\n"),
+], ids=["continued", "pattern", "tabs", "packaged"])
+def test_rule_in_another_spelling(unloaded, path, text):
+    unloaded.write(path, text)
+    assert not kernel.modprobe_would_load(unloaded)
+    assert path in expect(unloaded, "module-blacklisted").explanation
+
+
+def test_rule_file_that_is_masked(unloaded):
+    unloaded.write("/lib/modprobe.d/gpu.conf", "blacklist nvidia\n")
+    unloaded.link(RULES, "/dev/null")
     assert kernel.modprobe_would_load(unloaded)
     expect(unloaded, "module-not-loaded")
 

@@ -24,8 +24,8 @@ static void touch_symbols(const ElfFile *elf) {
     elf_exports(elf, "absent");
 }
 
-static const ElfFile *touched_elf(Arena *arena, int fd, ElfDepth depth) {
-    const ElfFile *elf = elf_parse(arena, fd, depth);
+static const ElfFile *touched_elf(Arena *arena, Reader *reader, ElfDepth depth) {
+    const ElfFile *elf = elf_parse(arena, reader, depth);
     const char *const texts[] = {
         elf->interpreter, elf->oldest_kernel, elf->forward_compatibility,       elf->soname,
         elf->rpath,       elf->runpath,       elf_architecture_name(arena, elf)};
@@ -38,14 +38,14 @@ static const ElfFile *touched_elf(Arena *arena, int fd, ElfDepth depth) {
 }
 
 void fuzz_elf(Arena *arena, Input input) {
-    const ElfFile *headers = touched_elf(arena, input.fd, ELF_HEADERS);
-    const ElfFile *whole = touched_elf(arena, input.fd, ELF_SYMBOLS);
+    const ElfFile *headers = touched_elf(arena, input.reader, ELF_HEADERS);
+    const ElfFile *whole = touched_elf(arena, input.reader, ELF_SYMBOLS);
     promise(!headers->defect || headers->defect == whole->defect);
     promise(streq_ptr(headers->soname, whole->soname) && headers->needs.n == whole->needs.n);
 }
 
 void fuzz_fatbin(Arena *arena, Input input) {
-    Fatbin fatbin = fatbin_open(input.fd);
+    Fatbin fatbin = fatbin_open(input.reader);
     for (FatbinModule module; fatbin_next(&fatbin, &module);)
         for (size_t i = 0; i < module.n_targets; i++)
             touch(gpu_target_name(arena, module.targets[i]));
@@ -89,7 +89,7 @@ static void touch_slice(const Slice *slice) {
 }
 
 void fuzz_crossos_binary(Arena *arena, Input input) {
-    const Binary *binary = binary_parse(arena, input.fd);
+    const Binary *binary = binary_parse(arena, input.reader);
     touch(binary_title(arena, binary));
     if (binary->platform == PLATFORM_NONE || binary->defect)
         return;

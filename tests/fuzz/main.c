@@ -1,8 +1,6 @@
 /* One libFuzzer program for all targets. GPULIB_FUZZ_TARGET picks the rows, and each of them gets every
  * input.
  */
-#include <sys/mman.h>
-
 #include "parsers.h"
 
 static const struct {
@@ -29,22 +27,13 @@ static const struct {
     {"paste", fuzz_paste},
 };
 
-static int file_holding(Span bytes) {
-    static int fd = -1;
-    if (fd < 0)
-        fd = memfd_create("input", MFD_CLOEXEC);
-    promise(pwrite(fd, bytes.data, bytes.size, 0) == (ssize_t)bytes.size);
-    promise(ftruncate(fd, (off_t)bytes.size) == 0);
-    return fd;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     _cleanup_(arena_done) Arena arena = {0};
     const char *text = (const char *)data;
-    Input input = {
-        {data, size}, arena_strndup(&arena, text, strnlen(text, size)), file_holding((Span){data, size})};
+    Reader reader = reader_of_bytes((Span){data, size});
+    Input input = {{data, size}, arena_strndup(&arena, text, strnlen(text, size)), &reader};
 
     bool is_known = false;
     FOR_ROWS (row, parsers) {

@@ -3,14 +3,14 @@
 
 #include <stdio.h>
 
-#include "base/span.h"
+#include "base/reader.h"
 #include "base/text.h"
 
 /* The same content in each form that a parser may want. */
 typedef struct Input {
     Span bytes;
     const char *text; /* up to the first NUL */
-    int fd;
+    Reader *reader;
 } Input;
 
 typedef void Exercise(Arena *arena, Input input);

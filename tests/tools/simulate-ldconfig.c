@@ -27,7 +27,7 @@ int main(int argc, char **argv) {
     }
 
     Host *host = what_if_new(disk);
-    const Glibc *glibc = glibc_for(host, architecture_native());
+    const Glibc *glibc = glibc_for(host, host_architecture(host));
     ldconfig_run(host, glibc);
 
     Cache rebuilt = cache_read(host, glibc);

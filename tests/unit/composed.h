@@ -1,8 +1,6 @@
 /* Composing a binary file field by field, and handing it to a parser as a descriptor. */
 #pragma once
 
-#include <sys/mman.h>
-
 #include "support.h"
 
 typedef struct Composed {
@@ -25,10 +23,4 @@ static inline void put_text_at(Composed *file, size_t offset, const char *text) 
 
 static inline Span composed_bytes(const Composed *file) {
     return cut_bytes((Span){file->data, file->size}, file->size);
-}
-
-static inline int descriptor_of(Span bytes) {
-    int fd = memfd_create("sample", MFD_CLOEXEC);
-    require(fd >= 0 && (bytes.size == 0 || write(fd, bytes.data, bytes.size) == (ssize_t)bytes.size));
-    return fd;
 }

@@ -4,12 +4,14 @@ subdir('samples')
 support = static_library('support', 'support.c', dependencies: [core_dependency, cmocka])
 
 modules = [
+  'accounts',
   'configuration',
   'costly-input',
   'cuda',
   'elf',
   'encoding',
   'escape',
+  'failing-disk',
   'families',
   'fatbin',
   'gpu-faults',
@@ -20,6 +22,7 @@ modules = [
   'ld-so',
   'mach-o',
   'manifest',
+  'modprobe',
   'modulefile',
   'mounts',
   'package-log',

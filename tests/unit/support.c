@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "loader/processor.h"
 
 enum {
     FLIPS_MAX = 4,
@@ -127,6 +128,10 @@ Host *tree_host(HostOptions options) {
     require(host_new(arena, &options, &host) == 0);
     VEC_PUSH(arena, fixture.hosts, host);
     return host;
+}
+
+const Architecture *own_architecture(void) {
+    return host_architecture(tree_host((HostOptions){0}));
 }
 
 Strings names_in(Host *host, const char *path) {

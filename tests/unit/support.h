@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "formats/architecture.h"
 #include "host/host.h"
 
 /* Emptied after each test. An allocation ends where its heap block does, so ASan sees any overrun. */
@@ -45,5 +46,6 @@ void tree_file(const char *path, const char *content);
 void tree_link(const char *path, const char *target);
 /* A host whose root is that directory. It is closed after the test. */
 Host *tree_host(HostOptions options);
+const Architecture *own_architecture(void);
 /* The names in a directory of the host. */
 Strings names_in(Host *host, const char *path);

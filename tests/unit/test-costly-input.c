@@ -28,7 +28,7 @@ typedef struct NeedyLibrary {
 } NeedyLibrary;
 
 static ElfDefect defect_with_needs_of_length(size_t length) {
-    const Architecture *own = architecture_native();
+    const Architecture *own = own_architecture();
     NeedyLibrary *file = arena_alloc(arena, 1, sizeof(NeedyLibrary));
     file->header = (ElfW(Ehdr)){{ELFMAG0, 'E', 'L', 'F', own->elf_class, own->byte_order, EV_CURRENT},
                                 .e_phoff = offsetof(NeedyLibrary, segments),
@@ -43,8 +43,8 @@ static ElfDefect defect_with_needs_of_length(size_t length) {
     file->dynamic[N_NEEDS + 1] = (ElfW(Dyn)){DT_SYMTAB, {1}};
     memset(file->name, 'a', length);
 
-    _cleanup_close_ int fd = descriptor_of((Span){(const unsigned char *)file, sizeof(*file)});
-    return elf_parse(arena, fd, ELF_HEADERS)->defect;
+    Reader reader = reader_of_bytes((Span){(const unsigned char *)file, sizeof(*file)});
+    return elf_parse(arena, &reader, ELF_HEADERS)->defect;
 }
 
 static void one_long_name_needed_thousands_of_times(void **state) {

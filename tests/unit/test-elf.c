@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <link.h>
-#include <sys/mman.h>
 
 #include "support.h"
 
@@ -25,22 +24,19 @@ static Span load(const char *name) {
     return (Span){data, (size_t)size};
 }
 
-static int file_of(Span bytes) {
-    int fd = memfd_create("sample", MFD_CLOEXEC);
-    require(fd >= 0);
-    assert_int_equal(write(fd, bytes.data, bytes.size), bytes.size);
-    return fd;
+static const ElfFile *parse(Span bytes) {
+    Reader reader = reader_of_bytes(bytes);
+    return elf_parse(arena, &reader, ELF_SYMBOLS);
 }
 
-static const ElfFile *parse(Span bytes) {
-    _cleanup_close_ int fd = file_of(bytes);
-    return elf_parse(arena, fd, ELF_SYMBOLS);
+static ssize_t read_with_hole(Reader *reader, void *buffer, size_t size, uint64_t offset) {
+    Reader start = reader_of_bytes(reader->bytes);
+    reader_read(&start, offset, memset(buffer, 0, size), size);
+    return (ssize_t)size;
 }
 
 static const ElfFile *parse_as_terabyte(Span bytes) {
-    _cleanup_close_ int fd = file_of(bytes);
-    require(ftruncate(fd, TERABYTE) == 0);
-    return elf_parse(arena, fd, ELF_SYMBOLS);
+    return elf_parse(arena, &(Reader){TERABYTE, .read = read_with_hole, .bytes = bytes}, ELF_SYMBOLS);
 }
 
 /* These three are for native samples. */
@@ -147,11 +143,10 @@ static void check_symbols(const ElfFile *elf) {
 static void check_cuts(Span bytes) {
     uint64_t end = end_of_segments(bytes);
     size_t n_symbols = parse(bytes)->symbols.table.n;
-    _cleanup_close_ int fd = file_of(bytes);
     for (size_t n = bytes.size; n-- > 0;) {
         _cleanup_(arena_done) Arena scratch = {0};
-        require(ftruncate(fd, (off_t)n) == 0);
-        const ElfFile *elf = elf_parse(&scratch, fd, ELF_SYMBOLS);
+        Reader reader = reader_of_bytes(span_slice(bytes, 0, n));
+        const ElfFile *elf = elf_parse(&scratch, &reader, ELF_SYMBOLS);
         ElfDefect defect = n < SELFMAG ? ELF_NOT_ELF : ELF_CUT_SHORT;
         if (elf->defect != (n < end ? defect : ELF_SOUND))
             fail_msg("defect %d at %zu bytes, where the segments end at %ju", elf->defect, n, (uintmax_t)end);
@@ -176,12 +171,11 @@ static void check_usable(const ElfFile *elf) {
 
 static void check_flips(Span bytes) {
     Span loaded = span_slice(bytes, 0, end_of_segments(bytes));
-    _cleanup_close_ int fd = file_of(bytes);
     int n_sound = 0;
     for (int round = 0; round < FLIP_ROUNDS; round++) {
         _cleanup_(arena_done) Arena scratch = {0};
-        assert_int_equal(pwrite(fd, flip_bytes(loaded).data, loaded.size, 0), loaded.size);
-        const ElfFile *elf = elf_parse(&scratch, fd, ELF_SYMBOLS);
+        Reader reader = reader_of_bytes(flip_bytes(loaded));
+        const ElfFile *elf = elf_parse(&scratch, &reader, ELF_SYMBOLS);
         check_usable(elf);
         n_sound += elf->defect == ELF_SOUND;
     }
@@ -207,12 +201,12 @@ static void check_foreign_library(const char *architecture, bool gnu_hash) {
 
 static void a_library_with_a_gnu_hash_table(void **state) {
     (void)state;
-    check_library("gnu.so", architecture_native()->name, true);
+    check_library("gnu.so", own_architecture()->name, true);
 }
 
 static void a_library_with_a_sysv_hash_table(void **state) {
     (void)state;
-    check_library("sysv.so", architecture_native()->name, false);
+    check_library("sysv.so", own_architecture()->name, false);
 }
 
 static void a_library_for_aarch64(void **state) {
@@ -252,8 +246,8 @@ static void a_program(void **state) {
 
 static void headers_alone_leave_the_symbols_unread(void **state) {
     (void)state;
-    _cleanup_close_ int fd = file_of(load("gnu.so"));
-    const ElfFile *elf = elf_parse(arena, fd, ELF_HEADERS);
+    Reader reader = reader_of_bytes(load("gnu.so"));
+    const ElfFile *elf = elf_parse(arena, &reader, ELF_HEADERS);
     check_headers(elf);
     assert_int_equal(elf->symbols.table.n, 0);
 }
@@ -322,13 +316,13 @@ static void a_sparse_file_cannot_choose_our_allocations(void **state) {
     assert_int_equal(parse_as_terabyte(bytes)->defect, ELF_OVERSIZED);
 }
 
-static void billions_of_sections_are_beyond_our_limits(void **state) {
+static void billions_of_sections_are_never_looked_at(void **state) {
     (void)state;
     Span bytes = load("gnu.so");
     /* With no count in the header, the first section's size is the count. */
     header_of(bytes)->e_shnum = 0;
     ((ElfW(Shdr) *)(bytes.data + header_of(bytes)->e_shoff))->sh_size = 4000000000U;
-    assert_int_equal(parse_as_terabyte(bytes)->defect, ELF_OVERSIZED);
+    check_symbols(parse_as_terabyte(bytes));
 }
 
 int main(void) {
@@ -347,7 +341,7 @@ int main(void) {
         TEST(a_sysv_chain_in_a_circle_ends),
         TEST(a_sparse_terabyte_is_read_like_any_file),
         TEST(a_sparse_file_cannot_choose_our_allocations),
-        TEST(billions_of_sections_are_beyond_our_limits),
+        TEST(billions_of_sections_are_never_looked_at),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -68,8 +68,8 @@ static Composed sample(void) {
 }
 
 static const char *describe(Span bytes, bool *ret_incomplete) {
-    _cleanup_close_ int fd = descriptor_of(bytes);
-    Fatbin fatbin = fatbin_open(fd);
+    Reader reader = reader_of_bytes(bytes);
+    Fatbin fatbin = fatbin_open(&reader);
     Strings modules = {0};
     for (FatbinModule module; fatbin_next(&fatbin, &module);) {
         Strings words = {0};

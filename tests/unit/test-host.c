@@ -109,7 +109,7 @@ static void a_file_replaced_by_a_fifo_is_stale(void **state) {
     const Node *node = host_entry(host, "/a.so");
     require(mkfifo(tree_path("/fifo"), 0644) == 0 && rename(tree_path("/fifo"), tree_path("/a.so")) == 0);
 
-    OpenFile file = {.fd = -1};
+    OpenFile file = {0};
     assert_int_equal(host_open(host, node, &file), -ESTALE);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "formats/architecture.h"
+#include "loader/processor.h"
 #include "support.h"
 
 /* Strings of every real loader that resemble those we look for. */
@@ -98,7 +99,7 @@ static void the_real_loader_agrees_with_the_running_libc(void **state) {
     _cleanup_(host_closep) Host *host = NULL;
     Span bytes = {0};
     require(host_new(arena, &(HostOptions){.root = "/"}, &host) == 0);
-    require(host_read(host, architecture_native()->interpreter, LOADER_BYTES_MAX, &bytes) == 0);
+    require(host_read(host, host_architecture(host)->interpreter, LOADER_BYTES_MAX, &bytes) == 0);
     LdSoFacts facts = ld_so_parse(arena, bytes);
 
     char version[32] = {0};

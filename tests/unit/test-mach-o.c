@@ -71,8 +71,8 @@ static Span fat(size_t width) {
 }
 
 static const Binary *parse(Span bytes) {
-    _cleanup_close_ int fd = descriptor_of(bytes);
-    return binary_parse(arena, fd);
+    Reader reader = reader_of_bytes(bytes);
+    return binary_parse(arena, &reader);
 }
 
 static void assert_sample(Span bytes, const char *title) {

@@ -77,8 +77,8 @@ static Composed sample(size_t width) {
 }
 
 static const Binary *parse(Span bytes) {
-    _cleanup_close_ int fd = descriptor_of(bytes);
-    return binary_parse(arena, fd);
+    Reader reader = reader_of_bytes(bytes);
+    return binary_parse(arena, &reader);
 }
 
 static const Slice *sound_slice(const Composed *file) {

@@ -1,0 +1,62 @@
+#include "host/kmod.h"
+
+#include <dlfcn.h>
+#include <libkmod.h>
+#include <stdio.h>
+
+#include "host/bounded-call.h"
+
+#define LIBKMOD "libkmod.so.2"
+#define KMOD(function) ((typeof(&function))symbol(#function))
+
+typedef struct ModuleFields {
+    char version[64];
+    char license[64];
+    bool has_signature;
+} ModuleFields;
+
+static void *symbol(const char *name) {
+    void *function = dlsym(dlopen(LIBKMOD, RTLD_NOW), name);
+    if (!function)
+        _exit(EXIT_FAILURE);
+    return function;
+}
+
+static int read_fields(const void *path, void *result) {
+    if (!dlopen(LIBKMOD, RTLD_NOW))
+        return -ENOPKG;
+    struct kmod_ctx *context = KMOD(kmod_new)(NULL, (const char *[]){NULL});
+    if (!context)
+        return -ENOMEM;
+    KMOD(kmod_set_log_priority)(context, 0);
+
+    struct kmod_module *module = NULL;
+    struct kmod_list *list = NULL;
+    int r =
+        KMOD(kmod_module_new_from_path)(context, path, &module) ?: KMOD(kmod_module_get_info)(module, &list);
+    /* Its errors for a damaged file, and for a packing that it was built without, are many. */
+    if (r < 0)
+        return r == -EIO || r == -ESTALE ? r : -ENOEXEC;
+
+    ModuleFields *fields = result;
+    for (struct kmod_list *entry = list; entry; entry = KMOD(kmod_list_next)(list, entry)) {
+        const char *key = KMOD(kmod_module_info_get_key)(entry);
+        const char *value = KMOD(kmod_module_info_get_value)(entry);
+        if (streq(key, "version"))
+            snprintf(fields->version, sizeof(fields->version), "%s", value);
+        else if (streq(key, "license"))
+            snprintf(fields->license, sizeof(fields->license), "%s", value);
+        fields->has_signature |= streq(key, "sig_id");
+    }
+    return 0;
+}
+
+int kmod_read_module(Arena *arena, const char *path, int milliseconds, ModuleInfo *ret) {
+    ModuleFields fields = {0};
+    int r = bounded_call(read_fields, path, &fields, sizeof(fields), milliseconds);
+    if (r < 0 || !*fields.version)
+        return r < 0 ? r : -ENOEXEC;
+    *ret = (ModuleInfo){arena_strdup(arena, fields.version), strstr(fields.license, "GPL"),
+                        fields.has_signature};
+    return 0;
+}

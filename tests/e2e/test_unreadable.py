@@ -1,0 +1,183 @@
+"""What cannot be read is unknown: not absent, damaged or healthy. It costs only what rests on it."""
+
+import contextlib
+import os
+import struct
+import threading
+
+import pytest
+
+from harness import icds
+from harness.expect import expect_healthy
+from harness.image import LIBDIR, ROOT
+from harness.service import wait_for
+from harness.shell import Answer
+
+TOOLKIT = "/opt/cuda/lib64"
+NCCL = "libnccl.so.2"
+LIBRARY = f"{TOOLKIT}/{NCCL}"
+VENDORS = "/etc/OpenCL/vendors"
+GKE = "/home/kubernetes/bin/nvidia/lib64"
+# LeakSanitizer cannot work in a traced process.
+NO_LEAK_CHECK = "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"
+
+
+class Failing:
+    """A shell in which these system calls fail on this path."""
+
+    def __init__(self, shell, path, calls, error):
+        shell.host.add_tools("strace")
+        self._shell = shell
+        # gpulibd names a path from its root's descriptor.
+        self._strace = ["env", NO_LEAK_CHECK, "strace", "-f", "-o", "/dev/null", "-P", path, "-P", path[1:],
+                        "-e", f"trace={calls}", "-e", f"inject={calls}:error={error}"]
+
+    def ask(self, *arguments):
+        return Answer(self._shell.run(*self._strace, "gpulibctl", "--json", *arguments))
+
+
+@contextlib.contextmanager
+def fuse(host, directory):
+    """A mount whose server never reads a request. It is dead once the device is closed."""
+    try:
+        device = open("/dev/fuse", "r+b", buffering=0)
+    except OSError as error:
+        pytest.skip(f"needs /dev/fuse: {error.strerror}")
+    with device:
+        host.mkdir(directory)
+        options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0,allow_other"
+        result = host.root.run("mount", "-icn", "-t", "fuse", "-o", options, "hung", directory,
+                               pass_fds=[device.fileno()])
+        if result.status != 0:
+            pytest.skip(f"cannot mount FUSE: {result.err}")
+        yield device
+
+
+def admitted(answer):
+    return [entry["what"] for entry in answer["unchecked"]]
+
+
+def expect_unknown(answer, path):
+    assert (answer["verdict"], answer["findings"], answer.status) == ("unknown", [], 2), answer
+    assert path in admitted(answer)
+
+
+def expect_incomplete(answer, path):
+    assert (answer["complete"], answer.codes) == (False, []), answer
+    assert admitted(answer).count(path) == 1
+
+
+@pytest.fixture
+def toolkit(installed):
+    installed.library(LIBRARY)
+    installed.register(TOOLKIT)
+    assert installed.user.ask("doctor")["complete"]
+    return installed
+
+
+@pytest.mark.parametrize("calls, error", [
+    ("read,pread64", "EIO"), ("read,pread64", "ESTALE"), ("read,pread64", "ENOMEM"),
+    ("openat", "EMFILE"), ("%stat,%lstat,%fstat", "EIO")])
+@pytest.mark.parametrize("path", [LIBRARY, "/etc/ld.so.cache"])
+def test_error_on_a_file_that_the_search_rests_on(toolkit, path, calls, error):
+    shell = Failing(toolkit.user, path, calls, error)
+    expect_unknown(shell.ask("why", NCCL), path)
+    expect_incomplete(shell.ask("doctor"), path)
+
+
+def test_library_that_is_found_before_the_cache_does_not_rest_on_it(toolkit):
+    shell = toolkit.shell(LD_LIBRARY_PATH=f"{TOOLKIT}:{LIBDIR}")
+    answer = Failing(shell, "/etc/ld.so.cache", "pread64", "EIO").ask("why", NCCL)
+    assert (answer["verdict"], answer["path"]) == ("loads", LIBRARY)
+
+
+def test_error_while_a_directory_is_listed(toolkit):
+    expect_incomplete(Failing(toolkit.user, TOOLKIT, "getdents64", "EIO").ask("doctor"), TOOLKIT)
+
+
+@pytest.mark.parametrize("path, calls", [(f"{VENDORS}/nvidia.icd", "pread64"), (VENDORS, "getdents64")])
+def test_manifest_that_cannot_be_read_is_neither_malformed_nor_missing(installed, path, calls):
+    host = installed
+    icds.install_loader(host, icds.OPENCL)
+    icds.opencl_vendor(host)
+    host.write(f"{VENDORS}/nvidia.icd", "libnvidia-opencl.so.1\n")
+    shell = Failing(host.user, path, calls, "EIO")
+    assert shell.ask("why", icds.OPENCL)["findings"] == []
+    expect_incomplete(shell.ask("doctor"), path)
+
+
+def test_toolkit_on_a_dead_mount(toolkit):
+    with fuse(toolkit, "/opt/cuda"):
+        pass
+    assert toolkit.user.load(NCCL).verdict == "fails"
+    expect_unknown(toolkit.user.why(NCCL), LIBRARY)
+    expect_incomplete(toolkit.user.ask("doctor"), "/opt/cuda")
+    assert toolkit.user.gpulibctl("doctor", "--format", "nagios").status == 3
+
+
+def test_toolkit_on_a_hung_mount(toolkit, service):
+    with fuse(toolkit, "/opt/cuda"):
+        assert service.call("Why", name=NCCL)["error"] == "io.gpulib.Host.NeedsCaller"
+        expect_unknown(toolkit.user.why(NCCL), LIBRARY)
+        expect_incomplete(toolkit.user.ask("doctor"), "/opt/cuda")
+        assert service.call("Status")["parameters"]["answered_by"] == "system"
+
+
+def test_server_that_takes_a_request_and_never_replies(toolkit):
+    """Not even SIGKILL ends whoever made that request, so it must hold nothing that the caller waits for."""
+    with fuse(toolkit, "/opt/cuda") as device:
+        _, _, unique = struct.unpack_from("=IIQ", device.read(1 << 20))
+        # The reply to FUSE_INIT, in the protocol's version 7.8.
+        device.write(struct.pack("=IiQIIIIII", 40, 0, unique, 7, 8, 0, 0, 0, 4096))
+        taken = []
+        threading.Thread(target=lambda: taken.append(device.read(1 << 20)), daemon=True).start()
+        expect_unknown(toolkit.user.why(NCCL), LIBRARY)
+        assert taken
+
+
+def test_hung_mount_leaves_a_local_fault_in_sight(toolkit):
+    toolkit.rename(LIBRARY, f"{LIBRARY}.21")
+    toolkit.link(LIBRARY, f"{NCCL}.20")
+    with fuse(toolkit, "/srv/share"), fuse(toolkit, "/opt/rocm"):
+        shell = toolkit.shell(HOME="/srv/share/ada")
+        assert shell.why(NCCL).codes == ["dangling-symlink"]
+        doctor = shell.ask("doctor")
+        assert (doctor.codes, doctor["complete"]) == (["dangling-symlink"], False)
+        assert {"/srv/share", "/opt/rocm"} <= set(admitted(doctor))
+
+
+@pytest.mark.parametrize("mount", ["/home", "/srv/homes"], ids=["mounted", "linked"])
+def test_guessed_place_is_not_worth_a_remote_mount(toolkit, mount):
+    if mount != "/home":
+        toolkit.remove("/home")
+        toolkit.link("/home", mount)
+    with fuse(toolkit, mount):
+        shell = toolkit.shell(directory="/", HOME="/srv")
+        assert shell.ask("doctor")["complete"]
+        service = toolkit.start_service()
+        assert service.settle()["remote_mounts"] == []
+        assert service.call("List")["parameters"]["answered_by"] == "system"
+
+
+def test_guessed_place_shows_once_the_mount_over_it_is_gone(host):
+    host.library(f"{GKE}/{NCCL}")
+    host.add_tools("umount")
+    root = host.shell(ROOT, "/")
+
+    def listed():
+        return [library["path"] for library in service.call("List")["parameters"]["libraries"]]
+
+    with fuse(host, "/home"):
+        service = host.start_service()
+        assert f"{GKE}/{NCCL}" not in listed()
+    root.check("umount", "--lazy", "--no-canonicalize", "/home")
+    assert f"{GKE}/{NCCL}" in listed()
+    wait_for(lambda: [event["kind"] for event in service.history()] == ["appeared"], service.history)
+
+
+def test_tree_with_more_directories_than_are_searched(toolkit):
+    top = toolkit.file("/opt/cuda")
+    for number in range(5001):
+        os.mkdir(top / f"part-{number}")
+    expect_incomplete(toolkit.user.ask("doctor"), "/opt/cuda")
+    expect_healthy(toolkit.user, NCCL)
