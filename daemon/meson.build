@@ -69,6 +69,7 @@ core = static_library(
     'cause/loaded.c',
     'cause/lookup.c',
     'cause/other-libc.c',
+    'crossos/binary-reader.c',
     'crossos/binary.c',
     'crossos/crossos.c',
     'crossos/findings.c',

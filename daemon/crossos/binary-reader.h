@@ -1,4 +1,4 @@
-/* The state of one parse, shared by binary.c, mach-o.c and pe.c alone. */
+/* Bounded reading of one file, for the parsers of Mach-O and PE. */
 #pragma once
 
 #include "crossos/binary.h"

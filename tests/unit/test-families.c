@@ -1,3 +1,5 @@
+#include "answer/environment.h"
+#include "answer/gpu-vendors.h"
 #include "catalog/families.h"
 
 #include <limits.h>
@@ -78,6 +80,18 @@ static void mali_stands_in_for_opencl(void **state) {
     assert_null(stand_ins_for("libcuda.so.1", &entry_point));
 }
 
+static void other_tables_agree_with_the_vendors(void **state) {
+    (void)state;
+    FOR_ROWS (vendor, gpu_vendors) {
+        assert_ptr_equal(gpu_vendor(vendor->id), vendor);
+        FOR_STRINGS (variable, vendor->hiding_variables) {
+            assert_true(matches_any(variable, relevant_variables));
+            assert_ptr_equal(gpu_use_of(vendor->hiding_library).vendor, vendor);
+            assert_ptr_equal(gpu_vendor_named(family_of(vendor->hiding_library)->vendor), vendor);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_family_goes_by_the_whole_stem),
@@ -87,6 +101,7 @@ int main(void) {
         TEST(a_driver_version_is_more_than_a_soname),
         TEST(a_name_at_every_cut),
         TEST(mali_stands_in_for_opencl),
+        TEST(other_tables_agree_with_the_vendors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
