@@ -13,16 +13,30 @@ static const struct {
     {GPULIB_INTERFACE ".BadProgram", "reason", "cannot ask for ", ""},
     {GPULIB_INTERFACE ".BadTarget", "reason", "cannot examine ", ""},
     {GPULIB_INTERFACE ".LimitExceeded", "limit", "the question is past a limit: ", ""},
-    {GPULIB_INTERFACE ".TimedOut", "path", "gave up after 10 s, at ", "; is its file system hung?"},
     {GPULIB_INTERFACE ".Failed", "reason", "no answer: ", ""},
     {VARLINK_INTERFACE ".InvalidParameter", "parameter", "the ", " is empty or too long"},
 };
+
+static void explain_timeout(const Terminal *terminal, json_object *parameters) {
+    const char *path = shown_member(terminal, parameters, "path");
+    if (json_member_is(parameters, "activity", "computing"))
+        log_error(
+            "gave up after %d s, still computing: it had used %.1f s of processor time, and last read %s",
+            QUESTION_SECONDS_MAX, (double)json_member_integer(parameters, "processor_milliseconds") / 1000,
+            path);
+    else
+        log_error("gave up after %d s, at %s; is its file system hung?", QUESTION_SECONDS_MAX, path);
+}
 
 static void explain_error(const Terminal *terminal, json_object *reply) {
     json_object *parameters = json_member(reply, "parameters");
     if (json_member_is(parameters, "parameter", "architecture")) {
         log_error(
             "that architecture is not known; try x86_64, i386, aarch64, arm, ppc64le, s390x or riscv64");
+        return;
+    }
+    if (json_member_is(reply, "error", GPULIB_INTERFACE ".TimedOut")) {
+        explain_timeout(terminal, parameters);
         return;
     }
     FOR_ROWS (row, explanations) {

@@ -148,11 +148,10 @@ static const char *apply_line(Arena *arena, Configuration *configuration, const 
 void configuration_parse(Arena *arena, Configuration *configuration, const char *file, Span bytes) {
     const char *text = text_decode(arena, bytes);
     if (!text) {
-        VEC_PUSH(arena, configuration->complaints,
-                 arena_printf(
-                     arena,
-                     "%s:1: it holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8",
-                     file));
+        VEC_PUSH(
+            arena, configuration->complaints,
+            (Complaint){arena_printf(arena, "%s:1", file),
+                        "it holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8"});
         return;
     }
 
@@ -161,6 +160,6 @@ void configuration_parse(Arena *arena, Configuration *configuration, const char 
         const char *complaint = apply_line(arena, configuration, text_trim(arena, lines.items[i], BLANKS));
         if (complaint)
             VEC_PUSH(arena, configuration->complaints,
-                     arena_printf(arena, "%s:%zu: %s", file, i + 1, complaint));
+                     (Complaint){arena_printf(arena, "%s:%zu", file, i + 1), complaint});
     }
 }

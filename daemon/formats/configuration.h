@@ -10,6 +10,11 @@ typedef struct Silence {
     const char *pattern; /* for the finding's subject or library; NULL for all */
 } Silence;
 
+typedef struct Complaint {
+    const char *place; /* FILE, or FILE:LINE */
+    const char *text;  /* may quote the file */
+} Complaint;
+
 typedef struct Configuration {
     Strings extra_directories;
     VEC(Silence) silences;
@@ -17,7 +22,7 @@ typedef struct Configuration {
     const char *metrics_file; /* NULL for none */
     int64_t check_seconds;
     int64_t history_bytes;
-    Strings complaints; /* "FILE:LINE: what is wrong" for each line that was passed over */
+    VEC(Complaint) complaints; /* one for each line or file that was passed over */
 } Configuration;
 
 Configuration configuration_default(void);

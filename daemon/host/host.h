@@ -143,6 +143,7 @@ const char *host_avoided_mount(const Host *host);
 
 /* Whether an errno means "could not look", and so says nothing about the file. */
 bool error_is_unknown(int error);
+const char *blind_spot_reason(Arena *arena, int error);
 /* Those of the host and of all its layers so far. A mount has one entry, whatever was wanted below it. */
 BlindSpots host_blind_spots(const Host *host);
 /* For a cap in a higher layer. Borrows both texts. The first reason for a path stands. */

@@ -74,7 +74,6 @@ const char *tree_touch(Tree *tree, const Node *node);
 /* Records a blind spot if the errno is an unknown one, and returns the errno as the identity would meet it.
  */
 int host_note_error(Host *host, const char *path, int error);
-const char *blind_spot_reason(Arena *arena, int error);
 
 /* Reads the mount table if that is still to do. */
 void host_read_mounts(Host *host);

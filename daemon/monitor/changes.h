@@ -8,6 +8,5 @@
 /* Appends an event for each difference. Both lists are in the order of their keys. */
 void describe_changes(Arena *arena, ScanKind kind, Facts before, Facts after, Events *events);
 
-/* The finding that a failing name amounts to. Its key is NULL if that would be a false alarm, or is silenced.
- */
+/* The finding for a failing name. Its key is NULL if it would be a false alarm, or is silenced. */
 Fact finding_for(Arena *arena, const Fact *name, const Configuration *configuration);

@@ -11,8 +11,8 @@ enum {
     CHECKED_SECONDS_MAX = 60 * 60,
 };
 
-/* A scan cannot know that the name has loaded before; and one that could not tell changes nothing. */
-static void carry_memory(Arena *arena, ScanUnit *name) {
+/* Only the stored facts know that the name has loaded before. A scan without a result changes nothing. */
+static void keep_has_loaded(Arena *arena, ScanUnit *name) {
     Facts before = facts_parse(arena, name->known);
     Facts after = facts_parse(arena, name->fresh);
     if (before.n > 0 && after.n > 0)
@@ -26,7 +26,7 @@ static void derive_findings(Monitor *monitor, Arena *arena) {
         if (unit->kind != SCAN_NAME && unit->kind != SCAN_HEALTH)
             continue;
         if (unit->kind == SCAN_NAME && unit->fresh)
-            carry_memory(arena, unit);
+            keep_has_loaded(arena, unit);
         /* A library that was removed whole is no fault. */
         if (!unit->wanted)
             continue;
@@ -50,25 +50,42 @@ static void derive_findings(Monitor *monitor, Arena *arena) {
         xstrreplace(&unit->fresh, text);
 }
 
-/* A name whose files have left the loader's directories stays while it loads, as it may from a stale cache.
- */
+/* A name outside the loader's directories is kept while it loads, as it may from a stale cache. */
 static bool is_finished(Arena *arena, const ScanUnit *unit) {
-    if (unit->wanted || unit->dirty || unit->due || unit->needs_child)
+    if (unit->wanted || unit->dirty || unit->due || unit->needs_child ||
+        (unit->blind_spots.n > 0 && !unit->mount))
         return false;
     Facts facts = facts_parse(arena, unit->kind == SCAN_NAME ? unit->known : NULL);
     return facts.n == 0 || facts.items[0].code;
 }
 
-static void settle_unit(const Monitor *monitor, Arena *arena, ScanUnit *unit, Events *events) {
+/* Whether the units that are new in this round were there all along, and have only now come into view. */
+static bool is_first_sight(const Monitor *monitor) {
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->kind <= SCAN_REMOTE_LAYOUT && unit->awaits_baseline && unit->fresh &&
+            (!unit->known || unit->blind_spots.n == 0))
+            return true;
+    return monitor->first_run;
+}
+
+static void add_events(Arena *arena, const ScanUnit *unit, Events *events) {
+    Events changes = {0};
+    describe_changes(arena, unit->kind, facts_parse(arena, unit->known), facts_parse(arena, unit->fresh),
+                     &changes);
+    FOR_EACH (event, changes)
+        if (!(unit->awaits_baseline && streq(event.kind, EVENT_APPEARED)))
+            VEC_PUSH(arena, *events, event);
+}
+
+static void settle_unit(Arena *arena, ScanUnit *unit, bool at_first_sight, Events *events) {
+    unit->awaits_baseline |= at_first_sight && !unit->known;
     if (unit->fresh && !streq_ptr(unit->known, unit->fresh)) {
-        bool is_news = unit->known || !monitor->first_run || unit->kind == SCAN_FINDINGS;
-        if (is_news)
-            describe_changes(arena, unit->kind, facts_parse(arena, unit->known),
-                             facts_parse(arena, unit->fresh), events);
+        add_events(arena, unit, events);
         xstrreplace(&unit->known, unit->fresh);
         unit->unsaved = true;
     }
     xstrreplace(&unit->fresh, NULL);
+    unit->awaits_baseline &= !unit->known || unit->blind_spots.n > 0;
     if (unit->known && is_finished(arena, unit)) {
         xstrreplace(&unit->known, NULL);
         unit->unsaved = true;
@@ -103,19 +120,13 @@ void monitor_save(Monitor *monitor, bool at_exit) {
                at_exit || monitor->checked - history_checked(monitor->history) >= CHECKED_SECONDS_MAX);
 }
 
-static bool awaits_first_child(const Monitor *monitor) {
-    FOR_EACH (unit, monitor->units.all)
-        if (unit->mount && !unit->known && unit->wanted)
-            return true;
-    return false;
-}
-
 Events monitor_commit(Monitor *monitor, Arena *arena) {
     int64_t now = time(NULL);
     Events events = {0};
     derive_findings(monitor, arena);
+    bool at_first_sight = is_first_sight(monitor);
     FOR_EACH (unit, monitor->units.all)
-        settle_unit(monitor, arena, unit, &events);
+        settle_unit(arena, unit, at_first_sight, &events);
     for (size_t i = 0; i < events.n; i++) {
         events.items[i].time = monitor->noticed ? monitor->noticed : now;
         events.items[i].since = monitor->noticed ? monitor->noticed_since : now;
@@ -128,7 +139,7 @@ Events monitor_commit(Monitor *monitor, Arena *arena) {
     /* Only the first round looks at everything; later, the timer's verification does. */
     if (monitor->n_commits++ == 0)
         monitor->checked = now;
-    monitor->first_run &= awaits_first_child(monitor);
+    monitor->first_run = monitor->sight_changed = false;
     monitor->noticed = 0;
     write_down(monitor, events, false);
     return events;

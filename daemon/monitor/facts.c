@@ -1,7 +1,5 @@
 #include "monitor/facts.h"
 
-#include "base/json.h"
-
 #define TEXT(field)                                                                                          \
     { #field, offsetof(Fact, field) }
 
@@ -22,13 +20,13 @@ static int fact_compare(const void *first, const void *second) {
     return order != 0 ? order : (a > b) - (a < b);
 }
 
-const char *facts_format(Arena *arena, Facts facts) {
+json_object *facts_to_json(Arena *arena, Facts facts) {
     VEC(Fact *) sorted = {0};
     for (size_t i = 0; i < facts.n; i++)
         VEC_PUSH(arena, sorted, &facts.items[i]);
     VEC_SORT(sorted, fact_compare);
 
-    _cleanup_(json_putp) json_object *array = json_object_new_array();
+    json_object *array = json_object_new_array();
     for (size_t i = 0; i < sorted.n; i++) {
         Fact *fact = sorted.items[i];
         if (i > 0 && streq(fact->key, sorted.items[i - 1]->key))
@@ -40,11 +38,10 @@ const char *facts_format(Arena *arena, Facts facts) {
         if (fact->flags)
             json_set_integer(element, "flags", fact->flags);
     }
-    return arena_strdup(arena, json_format(array));
+    return array;
 }
 
-Facts facts_parse(Arena *arena, const char *text) {
-    _cleanup_(json_putp) json_object *array = text ? json_parse(text, strlen(text)) : NULL;
+Facts facts_from_json(Arena *arena, json_object *array) {
     Facts facts = {0};
     FOR_JSON (element, array) {
         Fact fact = {.flags = (unsigned)json_member_integer(element.value, "flags")};
@@ -56,6 +53,16 @@ Facts facts_parse(Arena *arena, const char *text) {
         VEC_PUSH(arena, facts, fact);
     }
     return facts;
+}
+
+const char *facts_format(Arena *arena, Facts facts) {
+    _cleanup_(json_putp) json_object *array = facts_to_json(arena, facts);
+    return arena_strdup(arena, json_format(array));
+}
+
+Facts facts_parse(Arena *arena, const char *text) {
+    _cleanup_(json_putp) json_object *array = text ? json_parse(text, strlen(text)) : NULL;
+    return facts_from_json(arena, array);
 }
 
 Fact *facts_find(Facts facts, const char *key) {

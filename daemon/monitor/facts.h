@@ -1,7 +1,7 @@
 /* What a scan found, in a form that can be compared, stored, and passed from a child. */
 #pragma once
 
-#include "base/text.h"
+#include "base/json.h"
 
 /* The stored history holds these numbers, so they never change. */
 typedef enum FactFlag {
@@ -28,8 +28,10 @@ typedef VEC(Fact) Facts;
 
 #define NO_FACTS "[]"
 
-/* JSON, in the order of the keys, so equal facts give equal text. Of facts with one key, the first is kept.
- */
+/* An array in the order of the keys. Of facts with one key, the first is kept. */
+json_object *facts_to_json(Arena *arena, Facts facts);
+Facts facts_from_json(Arena *arena, json_object *array);
+/* The same as text, which is equal for equal facts. */
 const char *facts_format(Arena *arena, Facts facts);
 /* `text` may be NULL. */
 Facts facts_parse(Arena *arena, const char *text);

@@ -17,27 +17,43 @@ static KnownCards known_cards(const Monitor *monitor, Arena *arena) {
     return known_cards_parse(arena, scan_unit_facts(scan_units_find(&monitor->units, SCAN_CARDS, "")));
 }
 
-void monitor_survey_gpus(Monitor *monitor) {
-    GpuState *gpus = &monitor->gpus;
-    _cleanup_(arena_done) Arena arena = {0};
-    _cleanup_(host_closep) Host *host = monitor_new_host(monitor, &arena);
-    if (!host)
-        return;
+/* If one cannot be read the old ones stay, since any change to them counts as a new acknowledgement. */
+static bool read_acknowledgements(GpuState *gpus, Host *host) {
+    Arena arena = {0};
+    Acknowledgements acknowledgements = acknowledgements_read(host, &arena, gpus->boot_id);
+    if (host_blind_spots(host).n > 0) {
+        arena_done(&arena);
+        return false;
+    }
 
     arena_done(&gpus->acknowledgements_arena);
-    gpus->acknowledgements = acknowledgements_read(host, &gpus->acknowledgements_arena, gpus->boot_id);
-    gpu_event_tally_acknowledge(&gpus->tally, gpus->acknowledgements);
+    gpus->acknowledgements_arena = arena;
+    gpus->acknowledgements = acknowledgements;
+    gpu_event_tally_acknowledge(&gpus->tally, acknowledgements);
+    return true;
+}
 
+static void update_cards(Monitor *monitor, Host *host, ScanUnit *unit) {
+    Arena *arena = host_arena(host);
     KnownCards cards =
-        known_cards_update(host, known_cards(monitor, &arena), gpus->acknowledgements, time(NULL));
-    const char *text = known_cards_format(&arena, cards);
-    ScanUnit *unit = scan_units_ensure(&monitor->units, SCAN_CARDS, "");
-    if (!streq(scan_unit_facts(unit) ?: NO_FACTS, text)) {
+        known_cards_update(host, known_cards(monitor, arena), monitor->gpus.acknowledgements, time(NULL));
+    const char *text = known_cards_format(arena, cards);
+    if (host_blind_spots(host).n == 0 && !streq(scan_unit_facts(unit) ?: NO_FACTS, text)) {
         xstrreplace(&unit->fresh, text);
-        gpus->n_card_changes++;
+        monitor->gpus.n_card_changes++;
     }
 }
 
+void monitor_survey_gpus(Monitor *monitor) {
+    _cleanup_(arena_done) Arena arena = {0};
+    _cleanup_(host_closep) Host *host = monitor_new_host(monitor, &arena);
+    ScanUnit *unit = scan_units_ensure(&monitor->units, SCAN_CARDS, "");
+    if (host && read_acknowledgements(&monitor->gpus, host))
+        update_cards(monitor, host, unit);
+    monitor_set_blind_spots(monitor, unit,
+                            host ? host_blind_spots(host)
+                                 : scan_failed(&arena, "/", "it cannot be opened").blind_spots);
+}
 void monitor_put_kernel_record(Monitor *monitor, Span message, int64_t time, uint64_t microseconds) {
     KernelEvent event = kernel_event_parse(message);
     if (!acknowledgements_cover(monitor->gpus.acknowledgements, event.device.text, microseconds))

@@ -13,8 +13,8 @@ void monitor_put_kernel_record(Monitor *monitor, Span message, int64_t time, uin
 GpuEvents monitor_gpu_events(const Monitor *monitor, Arena *arena);
 /* Appends those that are to be raised. */
 void monitor_add_gpu_findings(const Monitor *monitor, Arena *arena, Facts *findings);
-/* Gives the open findings that release 0.1.0 stored the keys of their current selves, so that they go on.
- * Returns whether any has changed. */
+/* Release 0.1.0 keyed a GPU's finding by its summary. Gives each such one in `open` the key of its match in
+ * `current`, so that it does not end and begin again. Returns whether any has changed. */
 bool rekey_gpu_findings(Facts open, Facts current);
 /* Whether a commit would record anything about the GPUs. */
 bool monitor_has_gpu_news(const Monitor *monitor);

@@ -4,9 +4,16 @@
 #include <time.h>
 
 #include "base/path.h"
+#include "base/string-set.h"
 #include "catalog/families.h"
 #include "catalog/places.h"
 #include "index/transactions.h"
+
+enum {
+    /* How long one scan may hold up the loop. At the start no client waits, and the disk is cold. */
+    SCAN_MILLISECONDS = 1000,
+    FIRST_SCAN_MILLISECONDS = 10 * 1000,
+};
 
 static void notice(Monitor *monitor, int64_t since) {
     int64_t now = time(NULL);
@@ -139,12 +146,16 @@ void monitor_reconfigure(Monitor *monitor) {
             mark_dirty(monitor, unit, 0);
 }
 
-Host *monitor_new_host(Monitor *monitor, Arena *arena) {
-    HostOptions options = scan_options();
+static int open_host(Monitor *monitor, Arena *arena, Host **ret) {
+    HostOptions options = scan_options(monitor->n_commits > 0 ? SCAN_MILLISECONDS : FIRST_SCAN_MILLISECONDS);
     options.mounts = &monitor->mounts;
     mount_table_refresh(&monitor->mounts);
+    return host_new(arena, &options, ret);
+}
+
+Host *monitor_new_host(Monitor *monitor, Arena *arena) {
     Host *host = NULL;
-    return host_new(arena, &options, &host) < 0 ? NULL : host;
+    return open_host(monitor, arena, &host) < 0 ? NULL : host;
 }
 
 const char *monitor_package_manager_at_work(Monitor *monitor) {
@@ -164,7 +175,7 @@ bool monitor_is_dirty(const Monitor *monitor) {
     FOR_EACH (unit, monitor->units.all)
         if (unit->fresh)
             return true;
-    return monitor_has_unscanned(monitor);
+    return monitor->sight_changed || monitor_has_unscanned(monitor);
 }
 
 void monitor_begin_round(Monitor *monitor) {
@@ -193,6 +204,26 @@ static void take_facts(Monitor *monitor, ScanUnit *unit, const char *facts) {
     xstrreplace(&unit->fresh, facts);
 }
 
+void monitor_set_blind_spots(Monitor *monitor, ScanUnit *unit, BlindSpots spots) {
+    bool was_blind = unit->blind_spots.n > 0;
+    if (!was_blind && spots.n > 0)
+        unit->blind_since = monitor->noticed ? monitor->noticed_since : monitor->checked;
+    monitor->sight_changed |= was_blind != (spots.n > 0);
+    scan_unit_set_blind_spots(unit, spots);
+}
+
+static void take_scan(Monitor *monitor, ScanUnit *unit, Scan result) {
+    _cleanup_(arena_done) Arena arena = {0};
+    Facts facts = result.facts;
+    if (result.blind_spots.n > 0)
+        facts = scan_merge(&arena, unit->kind, facts_parse(&arena, scan_unit_facts(unit)), facts);
+    take_facts(monitor, unit, facts_format(&arena, facts));
+
+    if (unit->fresh && unit->blind_spots.n > 0 && result.blind_spots.n == 0)
+        notice(monitor, unit->blind_since);
+    monitor_set_blind_spots(monitor, unit, result.blind_spots);
+}
+
 static void watch(Monitor *monitor, const ScanUnit *unit) {
     _cleanup_(arena_done) Arena arena = {0};
     Strings directories = footprint_directories(&arena, unit->footprint);
@@ -200,45 +231,75 @@ static void watch(Monitor *monitor, const ScanUnit *unit) {
         watches_add(&monitor->watches, directory);
 }
 
-/* The layout is scanned twice where it leads onto a remote mount, so that one which hangs hides nothing
- * local. */
-static void hand_to_child(Monitor *monitor, ScanUnit *unit, const char *mount) {
-    if (unit->kind == SCAN_LAYOUT) {
-        unit = mount ? scan_units_ensure(&monitor->units, SCAN_REMOTE_LAYOUT, "")
-                     : scan_units_find(&monitor->units, SCAN_REMOTE_LAYOUT, "");
-        if (!unit)
-            return;
-        unit->due = false;
-        unit->wanted = mount;
-        if (!mount)
-            take_facts(monitor, unit, NO_FACTS);
-    }
+/* A layout that leads onto a remote mount is scanned twice, so that a hung mount hides nothing local. */
+static void follow_remote_layout(Monitor *monitor, const char *mount) {
+    ScanUnit *unit = mount ? scan_units_ensure(&monitor->units, SCAN_REMOTE_LAYOUT, "")
+                           : scan_units_find(&monitor->units, SCAN_REMOTE_LAYOUT, "");
+    if (!unit)
+        return;
+    unit->due = false;
+    unit->wanted = unit->needs_child = mount;
     xstrreplace(&unit->mount, mount);
-    unit->needs_child = mount;
+    if (!mount)
+        take_scan(monitor, unit, (Scan){0});
+}
+
+static void take_or_hand_to_child(Monitor *monitor, ScanUnit *unit, Scan result, const char *mount) {
+    if (unit->kind == SCAN_LAYOUT) {
+        take_scan(monitor, unit, result);
+        if (mount || result.blind_spots.n == 0)
+            follow_remote_layout(monitor, mount);
+        return;
+    }
+
+    xstrreplace(&unit->mount, mount);
+    unit->rests_on_mount = mount && result.facts.n == 0;
+    unit->is_slow = result.ran_out_of_time;
+    unit->needs_child = mount || unit->is_slow;
+    if (!unit->needs_child)
+        take_scan(monitor, unit, result);
 }
 
 static void rescan(Monitor *monitor, ScanUnit *unit) {
     _cleanup_(arena_done) Arena arena = {0};
-    _cleanup_(host_closep) Host *host = monitor_new_host(monitor, &arena);
+    _cleanup_(host_closep) Host *host = NULL;
     unit->due = false;
-    if (!host) {
-        unit->dirty = true;
+    int r = open_host(monitor, &arena, &host);
+    if (r < 0) {
+        const char *reason = blind_spot_reason(&arena, -r);
+        take_or_hand_to_child(monitor, unit, scan_failed(&arena, "/", reason), NULL);
         return;
     }
 
-    Facts facts = scan(host, unit->kind, unit->key, monitor->configuration->extra_directories);
+    Scan result = scan(host, unit->kind, unit->key, monitor->configuration->extra_directories);
     monitor->n_scans++;
-    if (!host_avoided_mount(host) || unit->kind == SCAN_LAYOUT)
-        take_facts(monitor, unit, facts_format(&arena, facts));
-    hand_to_child(monitor, unit, host_avoided_mount(host));
+    take_or_hand_to_child(monitor, unit, result, host_avoided_mount(host));
 
     footprint_free(unit->footprint);
     unit->footprint = footprint_take(host);
     watch(monitor, unit);
     monitor->watches_changed = true;
-    /* It may have changed between the scan and the start of a watch. */
-    if (!footprint_holds(unit->footprint, &monitor->mounts))
+    /* It may have changed between the scan and the start of a watch. One with a blind spot is retried anyway,
+     * and at a gentler pace. */
+    if (result.blind_spots.n == 0 && !footprint_holds(unit->footprint, &monitor->mounts))
         unit->dirty = true;
+}
+
+/* No notification tells of an error that has passed. What is on a mount is tried at each check. */
+static bool needs_retry(const ScanUnit *unit) {
+    return unit->is_slow || (unit->blind_spots.n > 0 && !unit->mount && unit->kind <= SCAN_NAME);
+}
+
+bool monitor_needs_retry(const Monitor *monitor) {
+    FOR_EACH (unit, monitor->units.all)
+        if (needs_retry(unit))
+            return true;
+    return false;
+}
+
+void monitor_retry(Monitor *monitor) {
+    FOR_EACH (unit, monitor->units.all)
+        unit->dirty |= needs_retry(unit);
 }
 
 static ScanUnit *first_due(const Monitor *monitor, ScanKind last_kind) {
@@ -293,23 +354,57 @@ const ScanUnit *monitor_take_remote(Monitor *monitor) {
     return NULL;
 }
 
-void monitor_put_remote(Monitor *monitor, ScanKind kind, const char *key, const char *facts) {
-    ScanUnit *unit = scan_units_find(&monitor->units, kind, key);
-    if (!unit || !unit->mount)
-        return;
-    take_facts(monitor, unit, facts);
-    if (unit->fresh)
-        notice(monitor, monitor->remote_checked);
+/* Each child would wait for the mount in turn. */
+static void skip_mount(Monitor *monitor, BlindSpot mount, bool even_if_partly_local) {
+    FOR_EACH (unit, monitor->units.all) {
+        if (unit->needs_child && streq_ptr(unit->mount, mount.path) &&
+            (unit->rests_on_mount || even_if_partly_local)) {
+            unit->needs_child = false;
+            take_scan(monitor, unit, (Scan){.blind_spots = {&mount, 1}});
+        }
+    }
 }
 
-void monitor_skip_mount(Monitor *monitor, const char *mount) {
-    FOR_EACH (unit, monitor->units.all)
-        if (streq_ptr(unit->mount, mount))
-            unit->needs_child = false;
+static ScanUnit *unit_of_child(const Monitor *monitor, ScanKind kind, const char *key) {
+    ScanUnit *unit = scan_units_find(&monitor->units, kind, key);
+    return unit && (unit->mount || unit->is_slow) ? unit : NULL;
+}
+
+void monitor_put_remote(Monitor *monitor, ScanKind kind, const char *key, Scan result) {
+    ScanUnit *unit = unit_of_child(monitor, kind, key);
+    if (!unit)
+        return;
+    take_scan(monitor, unit, result);
+    if (unit->fresh)
+        notice(monitor, unit->mount ? monitor->remote_checked : monitor->checked);
+    FOR_EACH (spot, result.blind_spots)
+        skip_mount(monitor, spot, false);
+}
+
+void monitor_give_up_remote(Monitor *monitor, ScanKind kind, const char *key, const char *reason) {
+    ScanUnit *unit = unit_of_child(monitor, kind, key);
+    if (!unit)
+        return;
+    BlindSpot spot = {unit->mount ?: scan_subject(key), reason};
+    take_scan(monitor, unit, (Scan){.blind_spots = {&spot, 1}});
+    skip_mount(monitor, spot, true);
 }
 
 void monitor_end_remote_pass(Monitor *monitor) {
+    FOR_EACH (unit, monitor->units.all)
+        if (unit->mount && unit->blind_spots.n > 0)
+            return;
     monitor->remote_checked = time(NULL);
+}
+
+BlindSpots monitor_blind_spots(const Monitor *monitor, Arena *arena) {
+    BlindSpots spots = {0};
+    StringSet paths = {0};
+    FOR_EACH (unit, monitor->units.all)
+        FOR_EACH (spot, unit->blind_spots)
+            if (string_set_add(arena, &paths, spot.path))
+                VEC_PUSH(arena, spots, spot);
+    return spots;
 }
 
 Facts monitor_findings(const Monitor *monitor, Arena *arena) {

@@ -3,7 +3,10 @@
  * inotify marks units as dirty. Once things are quiet, a round scans those, one in each step so that
  * questions get in between, and its commit turns the differences into events. No answer about the present
  * rests on this: each question looks at the disk itself, so a late or lost notification can delay only the
- * history. */
+ * history.
+ *
+ * What a scan could not see is unknown. Its unit keeps the old facts that were not disproved, so nothing
+ * vanishes and no finding ends, and is scanned again until it has been seen whole. */
 #pragma once
 
 #include "formats/configuration.h"
@@ -33,8 +36,9 @@ typedef struct Monitor {
     bool layout_changed; /* so the units that depend on it are to be worked out again */
     bool directories_changed;
     bool watches_changed;
-    bool first_run;  /* what is found is not news */
-    int64_t checked; /* when everything was last known to be as recorded */
+    bool sight_changed; /* since the last commit, a unit has gained its first blind spot or lost its last */
+    bool first_run;     /* what is found is not news */
+    int64_t checked;    /* when everything was last known to be as recorded */
     int64_t remote_checked;
     int64_t noticed;          /* when the last change that is not yet committed was noticed, or 0 */
     int64_t noticed_since;    /* and how early the first can have happened */
@@ -58,25 +62,32 @@ void monitor_reconfigure(Monitor *monitor);
 /* The package manager that is at work, for whose end a round should wait; or NULL. */
 const char *monitor_package_manager_at_work(Monitor *monitor);
 bool monitor_has_unscanned(const Monitor *monitor);
-/* That, or something scanned and not yet committed. */
+/* That, or something that was found and is not yet committed. */
 bool monitor_is_dirty(const Monitor *monitor);
 void monitor_begin_round(Monitor *monitor);
 /* Scans one unit. False when the round has none left. */
 bool monitor_step(Monitor *monitor);
-/* Ends the watches that are no longer needed, and retries those that were not to be had. */
+/* Whether a unit could not be scanned whole, and only another try will tell if it can be now. */
+bool monitor_needs_retry(const Monitor *monitor);
+/* Marks those as dirty. */
+void monitor_retry(Monitor *monitor);
+/* Ends the watches that are no longer needed, and retries those that the kernel refused. */
 void monitor_tidy(Monitor *monitor);
 
-/* Scan units on remote mounts are scanned by a child. */
+/* Units on remote mounts, and those that are too slow for the loop, are scanned by a child. */
 void monitor_begin_remote_pass(Monitor *monitor);
-/* One that waits for a child and is then no longer waiting, or NULL. */
+/* Takes the next one off the queue. NULL if it is empty. */
 const ScanUnit *monitor_take_remote(Monitor *monitor);
-void monitor_put_remote(Monitor *monitor, ScanKind kind, const char *key, const char *facts);
-/* Spares the other units on a mount that does not answer. */
-void monitor_skip_mount(Monitor *monitor, const char *mount);
+void monitor_put_remote(Monitor *monitor, ScanKind kind, const char *key, Scan result);
+/* For a child that gave nothing. The other units on its mount are not tried in this pass. */
+void monitor_give_up_remote(Monitor *monitor, ScanKind kind, const char *key, const char *reason);
 void monitor_end_remote_pass(Monitor *monitor);
 
 /* The host as the service sees it, or NULL. */
 Host *monitor_new_host(Monitor *monitor, Arena *arena);
 Facts monitor_findings(const Monitor *monitor, Arena *arena);
+/* What the last scans could not see, once for each path. They borrow from the units. */
+BlindSpots monitor_blind_spots(const Monitor *monitor, Arena *arena);
+void monitor_set_blind_spots(Monitor *monitor, ScanUnit *unit, BlindSpots spots);
 size_t monitor_count(const Monitor *monitor, ScanKind kind);
 Strings monitor_remote_mounts(const Monitor *monitor, Arena *arena);

@@ -6,6 +6,7 @@ static void scan_unit_free(ScanUnit *unit) {
     free(unit->fresh);
     free(unit->mount);
     footprint_free(unit->footprint);
+    arena_done(&unit->blind_spots_arena);
     free(unit);
 }
 
@@ -64,6 +65,15 @@ const char *scan_unit_facts(const ScanUnit *unit) {
     if (!unit)
         return NULL;
     return unit->fresh ? unit->fresh : unit->known;
+}
+
+void scan_unit_set_blind_spots(ScanUnit *unit, BlindSpots spots) {
+    Arena *arena = &unit->blind_spots_arena;
+    arena_done(arena);
+    unit->blind_spots = (BlindSpots){0};
+    FOR_EACH (spot, spots)
+        VEC_PUSH(arena, unit->blind_spots,
+                 (BlindSpot){arena_strdup(arena, spot.path), arena_strdup(arena, spot.reason)});
 }
 
 static Facts layout_of(const ScanUnits *units, Arena *arena) {

@@ -2,6 +2,7 @@
 
 #include "ask/doctor.h"
 #include "base/path.h"
+#include "base/times.h"
 #include "cause/describe.h"
 #include "index/library-names.h"
 #include "inquiry/list.h"
@@ -56,9 +57,13 @@ static void add_library(Inquiry *inquiry, const Node *directory, const char *fil
     /* Whatever has the soname is what programs get. */
     const char *name =
         library.elf && library.elf->soname && !has_slash(library.elf->soname) ? library.elf->soname : file;
-    if (!host_child(host, directory, name)->error)
+    int error = host_child(host, directory, name)->error;
+    if (!error)
         library = library_open_at(host, directory, name, ELF_HEADERS);
-    /* A link for the linker breaks along with the soname's, which is news enough. */
+    if (error_is_unknown(error) || error_is_unknown(library.error))
+        return;
+
+    /* The linker's libfoo.so dangles whenever the soname's link does, which is reported. */
     Fact fact = library_fact(inquiry, &library, name);
     if (!(fact.code && ends_with(name, ".so") && !library.node))
         VEC_PUSH(inquiry->arena, *facts, fact);
@@ -70,7 +75,7 @@ static Facts scan_directory(Inquiry *inquiry, const char *key) {
     Facts facts = {0};
 
     /* Backwards, so that of two files with one soname and no link, the later name counts. */
-    for (size_t i = entries.n; i-- > 0;)
+    for (size_t i = entries.n; i-- > 0 && !host_is_out_of_time(inquiry->host);)
         if (is_gpu_library_file(inquiry->arena, entries.items[i].name))
             add_library(inquiry, directory, entries.items[i].name, &facts);
     return facts;
@@ -83,7 +88,10 @@ static Facts scan_manifests(Inquiry *inquiry, const char *key) {
         const char *path = path_join(inquiry->arena, key, entry.name);
         if (!matches_any(entry.name, STRINGS("*.icd", "*.json")))
             continue;
-        const Node *file = host_resolve(inquiry->host, path).node;
+        Resolution resolution = host_resolve(inquiry->host, path);
+        const Node *file = resolution.node;
+        if (error_is_unknown(resolution.error))
+            continue;
         VEC_PUSH(inquiry->arena, facts,
                  (Fact){entry.name, .path = path, .code = file ? NULL : cause_code(CAUSE_DANGLING_SYMLINK),
                         .detail = stamp_of(inquiry->arena, file)});
@@ -91,7 +99,7 @@ static Facts scan_manifests(Inquiry *inquiry, const char *key) {
     return facts;
 }
 
-/* A broken driver is the driver's news, and not that of every library which would open it later. */
+/* A broken driver is reported for its own name, and not for every library that would open it later. */
 static const Fault *own_fault(const Attempt *attempt) {
     for (size_t i = 0; i < attempt->faults.n; i++) {
         const Fault *fault = &attempt->faults.items[i];
@@ -102,6 +110,10 @@ static const Fault *own_fault(const Attempt *attempt) {
     return NULL;
 }
 
+static bool has_seen_all(const Host *host) {
+    return host_blind_spots(host).n == 0 && !host_avoided_mount(host) && !host_is_out_of_time(host);
+}
+
 static Facts scan_name(Inquiry *inquiry, const char *key) {
     inquiry->question.name = key;
     inquiry->question.loading_only = true;
@@ -109,6 +121,10 @@ static Facts scan_name(Inquiry *inquiry, const char *key) {
     const Fault *fault = own_fault(attempt);
     Facts facts = {0};
 
+    /* Whether it loads rests on what has been read so far. The search for other copies, which follows, goes
+     * to places that the loader does not, and only refines the cause. */
+    if (!has_seen_all(inquiry->host))
+        return facts;
     if (fault) {
         Diagnosis diagnosis = diagnose(attempt, fault);
         Finding finding = describe(&diagnosis);
@@ -129,7 +145,7 @@ static Facts scan_health(Inquiry *inquiry, const char *key) {
     Findings findings = doctor(inquiry).findings;
     Facts facts = {0};
     FOR_EACH (finding, findings) {
-        /* The names report a mismatch, and would not know this more exact cause for it. */
+        /* A name's scan calls this a mismatch, and the same key makes the two one finding. */
         const char *code = cause_code(finding.cause == CAUSE_STALE_INITRAMFS ? CAUSE_DRIVER_VERSION_MISMATCH
                                                                              : finding.cause);
         if (finding.severity != SEVERITY_NOTE)
@@ -166,12 +182,79 @@ ScanKind scan_kind_by_name(const char *name) {
     return kind;
 }
 
-HostOptions scan_options(void) {
-    return (HostOptions){.root = "/", .caller = NOBODY, .caller_group = NOBODY, .public_only = true};
+HostOptions scan_options(int64_t milliseconds) {
+    return (HostOptions){.root = "/",
+                         .caller = NOBODY,
+                         .caller_group = NOBODY,
+                         .public_only = true,
+                         .deadline = milliseconds_monotonic() + milliseconds};
 }
 
-Facts scan(Host *host, ScanKind kind, const char *key, Strings extra_directories) {
+static bool is_layout(ScanKind kind) {
+    return kinds[kind].scan == scan_layout;
+}
+
+const char *scan_subject(const char *key) {
+    return *key ? key : "the driver and the ICDs";
+}
+
+Scan scan(Host *host, ScanKind kind, const char *key, Strings extra_directories) {
     Inquiry inquiry =
         inquiry_begin(host, (Question){.extra_directories = extra_directories, .unattended = true});
-    return kinds[kind].scan ? kinds[kind].scan(&inquiry, key) : (Facts){0};
+    Scan result = {kinds[kind].scan ? kinds[kind].scan(&inquiry, key) : (Facts){0}};
+
+    /* A layout is bounded by its caps, and leaves nothing out for being late. */
+    result.ran_out_of_time = !is_layout(kind) && host_is_out_of_time(host);
+    if (result.ran_out_of_time)
+        host_add_blind_spot(host, scan_subject(key), "its scan ran out of time");
+    result.blind_spots = host_blind_spots(host);
+    return result;
+}
+
+Scan scan_failed(Arena *arena, const char *path, const char *reason) {
+    Scan result = {0};
+    VEC_PUSH(arena, result.blind_spots, (BlindSpot){path, reason});
+    return result;
+}
+
+Facts scan_merge(Arena *arena, ScanKind kind, Facts before, Facts seen) {
+    Facts merged = {0};
+    FOR_EACH (fact, seen) {
+        const Fact *old = facts_find(before, fact.key);
+        /* What makes it one of the loader's directories may be what could not be read. */
+        if (old && is_layout(kind))
+            fact.flags |= old->flags;
+        /* The name fails as before, and its cause was found with less to go by. */
+        if (!(old && old->code && kind == SCAN_NAME))
+            VEC_PUSH(arena, merged, fact);
+    }
+    FOR_EACH (fact, before)
+        if (!facts_find(merged, fact.key))
+            VEC_PUSH(arena, merged, fact);
+    return merged;
+}
+
+const char *scan_format(Arena *arena, Scan result) {
+    _cleanup_(json_putp) json_object *object = json_object_new_object();
+    json_object_object_add(object, "facts", facts_to_json(arena, result.facts));
+    json_object *array = json_set_array(object, "blind_spots");
+    FOR_EACH (spot, result.blind_spots) {
+        json_object *element = json_append_object(array);
+        json_set_string(element, "path", spot.path);
+        json_set_string(element, "reason", spot.reason);
+    }
+    return arena_strdup(arena, json_format(object));
+}
+
+Scan scan_parse(Arena *arena, const char *text) {
+    _cleanup_(json_putp) json_object *object = json_parse(text, strlen(text));
+    if (!object)
+        return scan_failed(arena, "/", "its scan gave no result");
+
+    Scan result = {facts_from_json(arena, json_member(object, "facts"))};
+    FOR_JSON (element, json_member(object, "blind_spots"))
+        VEC_PUSH(arena, result.blind_spots,
+                 (BlindSpot){json_member_bytes(arena, element.value, "path") ?: "/",
+                             json_member_bytes(arena, element.value, "reason") ?: ""});
+    return result;
 }

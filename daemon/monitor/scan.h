@@ -22,6 +22,23 @@ const char *scan_kind_name(ScanKind kind);
 /* SCAN_KIND_COUNT for a name that we do not have. */
 ScanKind scan_kind_by_name(const char *name);
 
-/* The service's view: what every user may see. */
-HostOptions scan_options(void);
-Facts scan(Host *host, ScanKind kind, const char *key, Strings extra_directories);
+typedef struct Scan {
+    Facts facts; /* those that are certain. Beside a blind spot, one that is missing may still hold */
+    BlindSpots blind_spots;
+    bool ran_out_of_time; /* which is among the blind spots too */
+} Scan;
+
+/* The service's view, which is what every user may see, for this long from now. */
+HostOptions scan_options(int64_t milliseconds);
+Scan scan(Host *host, ScanKind kind, const char *key, Strings extra_directories);
+/* What stands for a path in the blind spot of a scan that did not finish. */
+const char *scan_subject(const char *key);
+/* One that could not look at all. */
+Scan scan_failed(Arena *arena, const char *path, const char *reason);
+/* What is to be believed after a scan with a blind spot: the new facts, and the old ones that they do not
+ * disprove. */
+Facts scan_merge(Arena *arena, ScanKind kind, Facts before, Facts seen);
+
+/* As text, in which a child delivers it. */
+const char *scan_format(Arena *arena, Scan result);
+Scan scan_parse(Arena *arena, const char *text);

@@ -1,6 +1,7 @@
 #include "service/asking.h"
 
 #include "base/process-info.h"
+#include "base/times.h"
 #include "service/service.h"
 
 enum {
@@ -9,9 +10,12 @@ enum {
     PRELOADS_MAX = 4,
 };
 
-static json_object *objection(const Inquiry *inquiry) {
+static json_object *objection(const Call *call, const Inquiry *inquiry) {
     if (host_refusal(inquiry->host))
         return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", host_refusal(inquiry->host));
+    /* The answer may have been cut short, and a private instance has more time. */
+    if (call->service && host_is_out_of_time(inquiry->host))
+        return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "more time than the service can spare");
     if (inquiry->obstacle == OBSTACLE_BAD_PROGRAM)
         return varlink_error(GPULIB_INTERFACE ".BadProgram", "reason", inquiry->obstacle_detail);
     if (inquiry->obstacle == OBSTACLE_TOO_MANY_OBJECTS)
@@ -30,10 +34,12 @@ static HostOptions host_options_for(const Call *call, const Context *context) {
         .public_only = !call->peer->is_owner,
         .mounts = call->service ? &call->service->live.monitor.mounts : NULL,
         .progress = call->deadline ? &call->deadline->progress : NULL,
+        .deadline = milliseconds_monotonic() +
+                    (call->service ? SERVICE_DEADLINE_MILLISECONDS : SOFT_DEADLINE_MILLISECONDS),
     };
 }
 
-/* Each entry multiplies the work, and nothing interrupts the loop. A long list is the caller's to pay for. */
+/* Each entry multiplies the work in the loop, so a long list is left to a private instance. */
 static void refuse_long_list(const Inquiry *inquiry, const char *variable, const char *separators,
                              size_t entries_max) {
     const char *list = environment_get(inquiry->question.environment, variable);
@@ -113,10 +119,11 @@ json_object *answer_question(Call *call, const char *name, Answerer *answerer, c
 
     Inquiry inquiry = begin(call, host, &context);
     _cleanup_(json_putp) json_object *parameters = host_refusal(host) ? NULL : answerer(call, &inquiry, data);
-    error = objection(&inquiry);
+    error = objection(call, &inquiry);
     if (error)
         return error;
-    if (call->service)
+    /* No time stamp tells when a read error has passed. */
+    if (call->service && host_blind_spots(host).n == 0)
         call->footprint = footprint_take(host);
     return call_reply(call, json_object_get(parameters));
 }

@@ -63,6 +63,8 @@ static void publish(LiveGpus *gpus) {
     const GpuState *known = &monitor->gpus;
     uint64_t state = 2 * (known->tally.n_changes + known->n_card_changes + known->log_is_read) +
                      log_reader_has_source(&gpus->reader);
+    if (monitor->sight_changed)
+        live_index_want_commit(gpus->live);
     if (state == gpus->state_published)
         return;
     gpus->state_published = state;
@@ -130,8 +132,7 @@ static void on_notifications(uv_poll_t *handle, int status, int events) {
     watches_read(&gpus->watches, on_change, gpus);
 }
 
-static void on_check(uv_timer_t *timer) {
-    LiveGpus *gpus = timer->data;
+void live_gpus_check(LiveGpus *gpus) {
     if (renew_watches(gpus) || gpus->watches.shortage)
         read_soon(gpus);
     live_gpus_survey(gpus);
@@ -148,25 +149,18 @@ void live_gpus_start(LiveGpus *gpus, uv_loop_t *loop, LiveIndex *live, Replies *
     log_reader_init(&gpus->reader, live->monitor.gpus.boot_id, on_record, &live->monitor);
     watches_init(&gpus->watches);
     uv_timer_init(loop, &gpus->next_read);
-    uv_timer_init(loop, &gpus->check);
-    gpus->next_read.data = gpus->check.data = gpus;
+    gpus->next_read.data = gpus;
     if (gpus->watches.fd >= 0 && uv_poll_init(loop, &gpus->notifications, gpus->watches.fd) == 0) {
         gpus->notifications.data = gpus;
         uv_poll_start(&gpus->notifications, UV_READABLE, on_notifications);
     }
     read_now(gpus);
     live_index_commit_if_scanned(live);
-    live_gpus_reconfigure(gpus);
-}
-
-void live_gpus_reconfigure(LiveGpus *gpus) {
-    uint64_t interval = (uint64_t)gpus->live->monitor.configuration->check_seconds * 1000;
-    uv_timer_start(&gpus->check, on_check, interval, interval);
 }
 
 void live_gpus_close(LiveGpus *gpus) {
     uv_handle_t *handles[] = {(uv_handle_t *)&gpus->notifications, (uv_handle_t *)&gpus->kmsg,
-                              (uv_handle_t *)&gpus->next_read, (uv_handle_t *)&gpus->check};
+                              (uv_handle_t *)&gpus->next_read};
     FOR_ROWS (handle, handles)
         if ((*handle)->data)
             uv_close(*handle, NULL);

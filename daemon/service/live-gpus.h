@@ -18,7 +18,6 @@ typedef struct LiveGpus {
     uv_poll_t notifications;
     uv_poll_t kmsg;
     uv_timer_t next_read;
-    uv_timer_t check;
 
     uint64_t last_read; /* loop time */
     bool survey_due;
@@ -27,7 +26,8 @@ typedef struct LiveGpus {
 
 /* `boot_id` is NULL for the one in /proc. */
 void live_gpus_start(LiveGpus *gpus, uv_loop_t *loop, LiveIndex *live, Replies *replies, const char *boot_id);
-void live_gpus_reconfigure(LiveGpus *gpus);
+/* The periodic look at the bus, and for new journal directories. */
+void live_gpus_check(LiveGpus *gpus);
 void live_gpus_close(LiveGpus *gpus);
 /* Follows the loop's last run. */
 void live_gpus_done(LiveGpus *gpus);

@@ -10,6 +10,8 @@ enum {
     RESTLESS_MAX = 10 * 1000, /* a host that never gets quiet is scanned anyway */
     TRANSACTION_POLL = 1000,
     TRANSACTION_MAX = 30 * 60 * 1000, /* apt may be waiting at a prompt that nobody sees */
+    RETRY_MIN = 1000, /* after a scan with a blind spot; it doubles for as long as that lasts */
+    RETRY_MAX = 60 * 1000,
 };
 
 static void on_quiet(uv_timer_t *timer);
@@ -33,7 +35,7 @@ static void schedule(LiveIndex *live) {
         uv_timer_start(&live->quiet, on_quiet, QUIET, 0);
 }
 
-/* The states that an upgrade passes through are nobody's news. */
+/* Libraries are broken for a moment during any upgrade, and that is no event. */
 static bool must_wait_for_packages(LiveIndex *live) {
     bool was_waiting = live->waiting_for;
     bool has_patience = waited(live) < TRANSACTION_MAX;
@@ -45,6 +47,23 @@ static bool must_wait_for_packages(LiveIndex *live) {
     return live->waiting_for;
 }
 
+static void on_retry(uv_timer_t *timer) {
+    LiveIndex *live = timer->data;
+    monitor_retry(&live->monitor);
+    if (monitor_has_unscanned(&live->monitor))
+        schedule(live);
+}
+
+static void plan_retry(LiveIndex *live) {
+    if (!monitor_needs_retry(&live->monitor)) {
+        uv_timer_stop(&live->retry);
+        live->retry_delay = 0;
+    } else if (!uv_is_active((uv_handle_t *)&live->retry)) {
+        live->retry_delay = live->retry_delay ? MIN(2 * live->retry_delay, RETRY_MAX) : RETRY_MIN;
+        uv_timer_start(&live->retry, on_retry, live->retry_delay, 0);
+    }
+}
+
 static void commit_unless_packages_change(LiveIndex *live) {
     if (must_wait_for_packages(live))
         return;
@@ -54,6 +73,7 @@ static void commit_unless_packages_change(LiveIndex *live) {
     live->on_commit(live->context, monitor_commit(&live->monitor, &arena));
     if (monitor_has_unscanned(&live->monitor))
         schedule(live);
+    plan_retry(live);
     remote_scanner_run(&live->remote);
 }
 
@@ -99,8 +119,7 @@ static void on_mount_change(uv_poll_t *handle, int status, int events) {
         schedule(live);
 }
 
-static void on_check(uv_timer_t *timer) {
-    LiveIndex *live = timer->data;
+void live_index_check(LiveIndex *live) {
     if (monitor_verify(&live->monitor))
         schedule(live);
     monitor_tidy(&live->monitor);
@@ -113,15 +132,9 @@ static void on_check(uv_timer_t *timer) {
 
 static void on_remote_pass_ended(void *context) {
     LiveIndex *live = context;
-    if (!live->remote.last_problem)
-        monitor_end_remote_pass(&live->monitor);
+    monitor_end_remote_pass(&live->monitor);
     if (monitor_is_dirty(&live->monitor))
         schedule(live);
-}
-
-static void start_check_timer(LiveIndex *live) {
-    uint64_t interval = (uint64_t)live->monitor.configuration->check_seconds * 1000;
-    uv_timer_start(&live->check, on_check, interval, interval);
 }
 
 static void start_poll(LiveIndex *live, uv_poll_t *handle, int fd, int events, uv_poll_cb callback) {
@@ -148,21 +161,19 @@ void live_index_start(LiveIndex *live, uv_loop_t *loop, const Configuration *con
     monitor_init(&live->monitor, configuration, state_directory);
     remote_scanner_init(&live->remote, loop, &live->monitor, on_remote_pass_ended, live);
     uv_timer_init(loop, &live->quiet);
-    uv_timer_init(loop, &live->check);
+    uv_timer_init(loop, &live->retry);
     uv_idle_init(loop, &live->steps);
-    live->quiet.data = live->check.data = live->steps.data = live;
+    live->quiet.data = live->retry.data = live->steps.data = live;
 
     start_poll(live, &live->notifications, live->monitor.watches.fd, UV_READABLE, on_notifications);
     /* The table is always readable; a change shows as priority data alone. */
     start_poll(live, &live->mount_changes, live->mounts_fd, UV_PRIORITIZED, on_mount_change);
     scan_for_first_time(live);
-    start_check_timer(live);
 }
 
 void live_index_reconfigure(LiveIndex *live) {
     monitor_reconfigure(&live->monitor);
     schedule(live);
-    start_check_timer(live);
 }
 
 void live_index_want_commit(LiveIndex *live) {
@@ -182,7 +193,7 @@ void live_index_close(LiveIndex *live) {
         monitor_save(&live->monitor, true);
     remote_scanner_close(&live->remote);
     uv_handle_t *handles[] = {(uv_handle_t *)&live->notifications, (uv_handle_t *)&live->mount_changes,
-                              (uv_handle_t *)&live->quiet, (uv_handle_t *)&live->check,
+                              (uv_handle_t *)&live->quiet, (uv_handle_t *)&live->retry,
                               (uv_handle_t *)&live->steps};
     FOR_ROWS (handle, handles)
         if ((*handle)->data)

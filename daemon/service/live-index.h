@@ -16,21 +16,24 @@ typedef struct LiveIndex {
     uv_poll_t mount_changes;
     int mounts_fd;
     uv_timer_t quiet;
-    uv_timer_t check;
+    uv_timer_t retry;
     uv_idle_t steps;
 
     uint64_t waiting_since;  /* loop time of the first change that is not committed; 0 if there is none */
     const char *waiting_for; /* the package manager that is at work, or NULL */
-    bool disturbed;          /* something changed during this round */
+    uint64_t retry_delay;
+    bool disturbed; /* something changed during this round */
 } LiveIndex;
 
 /* Returns after the first scan. `on_commit` is called at the end of each round. */
 void live_index_start(LiveIndex *live, uv_loop_t *loop, const Configuration *configuration,
                       const char *state_directory, void (*on_commit)(void *, Events), void *context);
 void live_index_reconfigure(LiveIndex *live);
-/* For news that no scan brings. */
+/* The periodic look for what inotify cannot see. */
+void live_index_check(LiveIndex *live);
+/* For a change that no scan finds, such as a GPU's event. */
 void live_index_want_commit(LiveIndex *live);
-/* At the start: such news does not wait for quiet, unless files are changing too. */
+/* At the start, such a change is committed at once, unless files are changing too. */
 void live_index_commit_if_scanned(LiveIndex *live);
 /* The monitor stays until live_index_done(), which follows the loop's last run. */
 void live_index_close(LiveIndex *live);

@@ -55,6 +55,9 @@ static void take_survey(MetricsFile *file, const char *output) {
         return;
     }
 
+    /* The child asks us which libraries have stopped loading, and which GPUs are lost. */
+    if (monitor_blind_spots(&file->live->monitor, &arena).n > 0)
+        json_set_boolean(reply, "complete", false);
     xstrreplace(&file->text, metrics_of_reply(&arena, reply));
     write_text(file, file->surveyed);
     /* The next check tries again: we may just have been too busy to answer the child. */
@@ -99,8 +102,7 @@ void metrics_file_update(MetricsFile *file) {
     int64_t age = time(NULL) - file->surveyed;
     if (!file->text || file->n_commits != monitor->n_commits || age < 0 || age >= SURVEY_SECONDS_MAX)
         start_survey(file);
-    /* On a mount that does not answer, nothing is known to hold. */
-    else if (!file->live->remote.last_problem)
+    else
         write_text(file, MAX(monitor->checked, file->surveyed));
 }
 

@@ -108,7 +108,7 @@ static void load_file(Host *host, Configuration *configuration, const char *path
         configuration_parse(arena, configuration, path, bytes);
     else if (r != -ENOENT || must_exist)
         VEC_PUSH(arena, configuration->complaints,
-                 arena_printf(arena, "%s: %s", path, r == -ENXIO ? "Not a regular file" : strerror(-r)));
+                 (Complaint){path, r == -ENXIO ? "Not a regular file" : strerror(-r)});
 }
 
 Configuration configuration_load(Arena *arena, const Options *options) {
@@ -117,7 +117,7 @@ Configuration configuration_load(Arena *arena, const Options *options) {
     _cleanup_(host_closep) Host *host = NULL;
     int r = host_new(arena, &(HostOptions){.root = "/", .directory = own_directory(arena)}, &host);
     if (r < 0) {
-        VEC_PUSH(arena, configuration.complaints, arena_printf(arena, "%s: %s", path, strerror(-r)));
+        VEC_PUSH(arena, configuration.complaints, (Complaint){path, strerror(-r)});
         return configuration;
     }
 
@@ -135,6 +135,7 @@ Configuration configuration_load(Arena *arena, const Options *options) {
 bool configuration_log_complaints(const Configuration *configuration) {
     _cleanup_(arena_done) Arena arena = {0};
     FOR_EACH (complaint, configuration->complaints)
-        log_error("%s", terminal_escape(&arena, complaint));
+        log_error("%s: %s", terminal_escape(&arena, complaint.place),
+                  terminal_escape(&arena, complaint.text));
     return configuration->complaints.n > 0;
 }

@@ -1,7 +1,9 @@
 #include "service/remote-scanner.h"
 
+#include "service/deadline.h"
+
 int remote_scan_main(Arena *arena, Strings operands) {
-    HostOptions options = scan_options();
+    HostOptions options = scan_options(SOFT_DEADLINE_MILLISECONDS);
     options.enter_remote = true;
     ScanKind kind = scan_kind_by_name(operands.items[0]);
     _cleanup_(host_closep) Host *host = NULL;
@@ -9,24 +11,22 @@ int remote_scan_main(Arena *arena, Strings operands) {
         return EXIT_FAILURE;
 
     Strings extra_directories = {.items = operands.items + 2, .n = operands.n - 2};
-    const char *facts = facts_format(arena, scan(host, kind, operands.items[1], extra_directories));
-    return host_blind_spots(host).n > 0 ? EXIT_FAILURE : subprocess_deliver(facts);
+    return subprocess_deliver(scan_format(arena, scan(host, kind, operands.items[1], extra_directories)));
 }
 
-static void give_up_mount(RemoteScanner *scanner, const char *failure) {
+static void give_up(RemoteScanner *scanner, const char *failure) {
     _cleanup_(arena_done) Arena arena = {0};
-    monitor_skip_mount(scanner->monitor, scanner->mount);
-    xstrreplace(&scanner->problem,
-                arena_printf(&arena, "%s does not answer (its scan %s), so changes on it go unnoticed",
-                             scanner->mount, failure));
+    monitor_give_up_remote(scanner->monitor, scanner->kind, scanner->key,
+                           arena_printf(&arena, "its scan %s", failure));
 }
 
-static void on_scanned(void *context, const char *facts, const char *failure) {
+static void on_scanned(void *context, const char *output, const char *failure) {
+    _cleanup_(arena_done) Arena arena = {0};
     RemoteScanner *scanner = context;
-    if (facts)
-        monitor_put_remote(scanner->monitor, scanner->kind, scanner->key, facts);
+    if (output)
+        monitor_put_remote(scanner->monitor, scanner->kind, scanner->key, scan_parse(&arena, output));
     else
-        give_up_mount(scanner, failure);
+        give_up(scanner, failure);
     remote_scanner_run(scanner);
 }
 
@@ -34,7 +34,6 @@ static void start_scan(RemoteScanner *scanner, const ScanUnit *unit) {
     scanner->in_pass = true;
     scanner->kind = unit->kind;
     xstrreplace(&scanner->key, unit->key);
-    xstrreplace(&scanner->mount, unit->mount);
 
     _cleanup_(arena_done) Arena arena = {0};
     Strings arguments = {0};
@@ -44,7 +43,7 @@ static void start_scan(RemoteScanner *scanner, const ScanUnit *unit) {
         VEC_PUSH(&arena, arguments, directory);
     const char *failure = subprocess_start(&scanner->subprocess, arguments);
     if (failure)
-        give_up_mount(scanner, failure);
+        give_up(scanner, failure);
 }
 
 void remote_scanner_run(RemoteScanner *scanner) {
@@ -55,8 +54,6 @@ void remote_scanner_run(RemoteScanner *scanner) {
         return;
 
     scanner->in_pass = false;
-    xstrreplace(&scanner->last_problem, scanner->problem);
-    xstrreplace(&scanner->problem, NULL);
     scanner->on_pass_ended(scanner->context);
 }
 
@@ -69,7 +66,4 @@ void remote_scanner_init(RemoteScanner *scanner, uv_loop_t *loop, Monitor *monit
 void remote_scanner_close(RemoteScanner *scanner) {
     subprocess_close(&scanner->subprocess);
     free(scanner->key);
-    free(scanner->mount);
-    free(scanner->problem);
-    free(scanner->last_problem);
 }

@@ -1,5 +1,5 @@
 /* Scan units on network and FUSE mounts. inotify is blind there and any call may hang, so each is scanned on
- * the timer by a child with a deadline, one at a time. */
+ * the timer by a child with a deadline, one at a time. So is a unit that takes too long for the loop. */
 #pragma once
 
 #include "monitor/monitor.h"
@@ -10,11 +10,8 @@ typedef struct RemoteScanner {
     Monitor *monitor;
     void (*on_pass_ended)(void *context);
     void *context;
-    ScanKind kind; /* these three are of the unit that is being scanned */
+    ScanKind kind; /* these two are of the unit that is being scanned */
     char *key;
-    char *mount;
-    char *problem;      /* of the pass that is running */
-    char *last_problem; /* of the one before */
     bool in_pass;
 } RemoteScanner;
 

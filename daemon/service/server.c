@@ -130,7 +130,7 @@ static void answer_request(Connection *connection, Span request) {
     int fd = -1;
 
     if (connection->peer.is_owner && uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0) {
-        deadline_start(&deadline, fd);
+        deadline_start(&deadline, fd, HARD_DEADLINE_MILLISECONDS);
         call.deadline = &deadline;
     }
     const char *message = dispatch(&call, (const char *)request.data);

@@ -45,11 +45,21 @@ static void note_complaints(Service *service, const Configuration *configuration
     log_error("%s", consequence);
 
     _cleanup_(arena_done) Arena arena = {0};
-    const char *complaint = configuration->complaints.items[0];
-    int place_length = (int)(strstr(complaint, ": ") - complaint);
     xstrreplace(&service->configuration_problem,
-                arena_printf(&arena, "%.*s: not usable (gpulibd --check-config says why); %s", place_length,
-                             complaint, consequence));
+                arena_printf(&arena, "%s: not usable (gpulibd --check-config says why); %s",
+                             configuration->complaints.items[0].place, consequence));
+}
+
+static void on_check(uv_timer_t *timer) {
+    Service *service = timer->data;
+    live_gpus_check(&service->gpus);
+    live_index_check(&service->live);
+}
+
+/* One timer for both, so that an idle service wakes once. */
+static void start_checks(Service *service) {
+    uint64_t interval = (uint64_t)service->configuration.check_seconds * 1000;
+    uv_timer_start(&service->check, on_check, interval, interval);
 }
 
 static void reload(Service *service) {
@@ -66,7 +76,7 @@ static void reload(Service *service) {
         service->configuration = configuration;
         replies_clear(&service->replies);
         live_index_reconfigure(&service->live);
-        live_gpus_reconfigure(&service->gpus);
+        start_checks(service);
     }
     publish_status(service);
     systemd_notify("READY=1");
@@ -118,6 +128,8 @@ static void start(Service *service, uv_loop_t *loop) {
         uv_signal_start(&service->signals[i], on_signal, signal_numbers[i]);
     }
     uv_timer_init(loop, &service->trim);
+    uv_timer_init(loop, &service->check);
+    service->check.data = service;
     uv_timer_init(loop, &service->watchdog);
     uv_pipe_init(loop, &service->listener, 0);
     service->listener.data = &service->server;
@@ -131,6 +143,7 @@ static void start(Service *service, uv_loop_t *loop) {
     live_index_start(&service->live, loop, &service->configuration, service->options->state_directory,
                      on_commit, service);
     live_gpus_start(&service->gpus, loop, &service->live, &service->replies, service->options->boot_id);
+    start_checks(service);
 }
 
 static int serve(Service *service, int fd) {
@@ -155,6 +168,7 @@ static void stop(Service *service, uv_loop_t *loop) {
     uv_close((uv_handle_t *)&service->listener, NULL);
     uv_close((uv_handle_t *)&service->watchdog, NULL);
     uv_close((uv_handle_t *)&service->trim, NULL);
+    uv_close((uv_handle_t *)&service->check, NULL);
     FOR_ROWS (handle, service->signals)
         uv_close((uv_handle_t *)handle, NULL);
     server_close(&service->server);

@@ -24,6 +24,7 @@ typedef struct Service {
     uv_pipe_t listener;
     uv_signal_t signals[3];
     uv_timer_t watchdog;
+    uv_timer_t check;
     uv_timer_t trim;
 } Service;
 

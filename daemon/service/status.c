@@ -3,6 +3,37 @@
 #include "config.h"
 #include "service/methods.h"
 
+enum {
+    PATHS_SHOWN_MAX = 3,
+    UNCHECKED_MAX = 100,
+};
+
+/* One sentence for each reason, since a lack of descriptors hides every path at once. */
+static void add_blind_spots(const Monitor *monitor, Arena *arena, Strings *problems) {
+    BlindSpots spots = monitor_blind_spots(monitor, arena);
+    Strings reasons = {0};
+    FOR_EACH (spot, spots)
+        strings_add(arena, &reasons, spot.reason);
+
+    FOR_EACH (reason, reasons) {
+        Strings paths = {0};
+        FOR_EACH (spot, spots)
+            if (streq(spot.reason, reason))
+                VEC_PUSH(arena, paths, spot.path);
+        VEC_PUSH(arena, *problems,
+                 arena_printf(arena, "%s: %s, so changes there go unnoticed",
+                              strings_summarize(arena, paths, PATHS_SHOWN_MAX), reason));
+    }
+}
+
+static UncheckedList unchecked_of(const Monitor *monitor, Arena *arena) {
+    BlindSpots spots = monitor_blind_spots(monitor, arena);
+    UncheckedList unchecked = {0};
+    for (size_t i = 0; i < MIN(spots.n, UNCHECKED_MAX); i++)
+        unchecked_add(arena, &unchecked, spots.items[i].path, spots.items[i].reason);
+    return unchecked;
+}
+
 Strings service_problems(Service *service, Arena *arena) {
     const Monitor *monitor = &service->live.monitor;
     int shortage = monitor->watches.shortage;
@@ -15,7 +46,6 @@ Strings service_problems(Service *service, Arena *arena) {
                                 (intmax_t)service->configuration.check_seconds)
                  : NULL,
         history_problem(monitor->history),
-        service->live.remote.last_problem,
         service->configuration_problem,
         service->metrics.problem,
     };
@@ -24,6 +54,7 @@ Strings service_problems(Service *service, Arena *arena) {
     FOR_ROWS (problem, problems)
         if (*problem)
             VEC_PUSH(arena, found, *problem);
+    add_blind_spots(monitor, arena, &found);
     return found;
 }
 
@@ -55,6 +86,7 @@ static void describe_service(Arena *arena, Service *service, json_object *object
     json_set_integer(object, "last_check", monitor->checked);
     json_set_string(object, "history_file", history_path(monitor->history));
     json_set_strings(object, "problems", service_problems(service, arena));
+    unchecked_to_json(unchecked_of(monitor, arena), object);
     json_object_object_add(object, "findings", service_findings_to_json(arena, service));
 }
 

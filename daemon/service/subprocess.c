@@ -6,7 +6,8 @@
 #include "base/varlink.h"
 
 enum {
-    UNREAPED_MAX = 4,
+    STUCK_MAX = 4,
+    DYING_MILLISECONDS = 1000, /* a child that is still there this long after its end is stuck */
     OUTPUT_BYTES_MAX = 8 << 20,
 };
 
@@ -16,6 +17,7 @@ struct Child {
     int n_open_handles;
     Subprocess *subprocess;
     Inbox inbox;
+    uint64_t ended; /* loop time at which it delivered or was killed */
 };
 
 /* The NUL tells a whole result from that of a child which died. */
@@ -40,14 +42,13 @@ static void close_handle(uv_handle_t *handle) {
 static void on_exit_of_child(uv_process_t *process, int64_t status, int signal_number) {
     (void)status;
     (void)signal_number;
-    Child *child = process->data;
-    child->subprocess->n_unreaped--;
     close_handle((uv_handle_t *)process);
 }
 
 static void end_current(Subprocess *subprocess, bool by_force) {
     Child *child = subprocess->current;
     subprocess->current = NULL;
+    child->ended = uv_now(subprocess->deadline.loop);
     uv_timer_stop(&subprocess->deadline);
     close_handle((uv_handle_t *)&child->output);
     if (by_force && !uv_is_closing((uv_handle_t *)&child->process))
@@ -101,8 +102,21 @@ static int spawn(Child *child, Strings arguments) {
     return uv_spawn(child->output.loop, &child->process, &options);
 }
 
+static const Child *child_of(const Subprocess *subprocess, const uv_handle_t *handle) {
+    const Child *child = handle->type == UV_PROCESS && !uv_is_closing(handle) ? handle->data : NULL;
+    return child && child->subprocess == subprocess ? child : NULL;
+}
+
+static void count_if_stuck(uv_handle_t *handle, void *context) {
+    Subprocess *subprocess = context;
+    const Child *child = child_of(subprocess, handle);
+    subprocess->n_stuck += child && uv_now(handle->loop) - child->ended >= DYING_MILLISECONDS;
+}
+
 const char *subprocess_start(Subprocess *subprocess, Strings arguments) {
-    if (subprocess->n_unreaped >= UNREAPED_MAX)
+    subprocess->n_stuck = 0;
+    uv_walk(subprocess->deadline.loop, count_if_stuck, subprocess);
+    if (subprocess->n_stuck >= STUCK_MAX)
         return "was not started, since earlier ones are stuck in the kernel";
 
     Child *child = subprocess->current = xcalloc(1, sizeof(Child));
@@ -117,7 +131,6 @@ const char *subprocess_start(Subprocess *subprocess, Strings arguments) {
     }
     /* One that is stuck must not keep the service from ending. */
     uv_unref((uv_handle_t *)&child->process);
-    subprocess->n_unreaped++;
     uv_read_start((uv_stream_t *)&child->output, on_allocate, on_output);
     uv_timer_start(&subprocess->deadline, on_deadline, UINT64_C(1000) * QUESTION_SECONDS_MAX, 0);
     return NULL;
@@ -130,7 +143,7 @@ void subprocess_init(Subprocess *subprocess, uv_loop_t *loop, SubprocessDone *on
 }
 
 static void close_if_child(uv_handle_t *handle, void *subprocess) {
-    if (handle->type == UV_PROCESS && ((Child *)handle->data)->subprocess == subprocess)
+    if (child_of(subprocess, handle))
         close_handle(handle);
 }
 

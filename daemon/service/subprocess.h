@@ -14,8 +14,8 @@ typedef struct Subprocess {
     uv_timer_t deadline;
     SubprocessDone *on_done;
     void *context;
-    Child *current;      /* NULL while none is running */
-    unsigned n_unreaped; /* killed, and still stuck in the kernel */
+    Child *current;   /* NULL while none is running */
+    unsigned n_stuck; /* earlier ones that the kernel had not let go at the last start */
 } Subprocess;
 
 void subprocess_init(Subprocess *subprocess, uv_loop_t *loop, SubprocessDone *on_done, void *context);

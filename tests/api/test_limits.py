@@ -140,6 +140,7 @@ def test_seconds_for_one_question(host, capped):
         complaint = first.stderr.readline()
         waited = time.monotonic() - began
     assert QUESTION_SECONDS <= waited < 2 * QUESTION_SECONDS and below.encode() in complaint
+    assert b"is its file system hung?" in complaint
     assert [process.wait(PATIENCE_SECONDS) for process in (first, second)] == [2, 0]
 
 

@@ -21,7 +21,7 @@ void fuzz_configuration(Arena *arena, Input input) {
         promise(directory[0] == '/');
     /* The status cuts a complaint there. */
     FOR_EACH (complaint, configuration.complaints)
-        promise(strstr(complaint, ": "));
+        promise(*complaint.place && *complaint.text);
     FOR_EACH (silence, configuration.silences)
         configuration_silences(&configuration, silence.cause, "/usr/lib/libcuda.so.1", "libcuda.so.1");
 }

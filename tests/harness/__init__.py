@@ -9,6 +9,7 @@
     standins   libraries that behave like NVIDIA's, as far as loading goes
     kernel     made-up kernels, module files and cards
     icds       the real OpenCL and Vulkan loaders, and tiny vendors for them
+    obstacles  leases, a lack of descriptors and slow opens, which keep a process from a sound file
     expect     the checks that most tests share
     fixtures   the pytest fixtures, for a conftest.py to import
 """

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.image import LIBDIR
 from harness.service import wait_for
 from live.support import BLAS, CUDA, FFT, blas, install_driver, kinds, observe, only, open_findings
 
@@ -37,10 +38,19 @@ class Share:
     def unmount(self):
         self._host.root.check("umount", "--lazy", MOUNT)
 
+    def _signal(self, number):
+        nsenter = self._server.pid
+        os.kill(int(Path(f"/proc/{nsenter}/task/{nsenter}/children").read_text()), number)
+
+    def kill(self):
+        """The mount stays, and every call on it gives ENOTCONN."""
+        self._signal(signal.SIGKILL)
+        self._server.wait()
+
     @contextlib.contextmanager
     def hung(self):
         nsenter = self._server.pid
-        os.kill(int(Path(f"/proc/{nsenter}/task/{nsenter}/children").read_text()), signal.SIGSTOP)
+        self._signal(signal.SIGSTOP)
         os.waitid(os.P_PID, nsenter, os.WSTOPPED)
         try:
             yield
@@ -112,12 +122,10 @@ def test_hung_mount_holds_up_neither_answers_nor_local_history(host, share):
         host.library(f"/opt/rocm/lib/{FFT}")
         assert kinds(watch.receive()["parameters"]["events"]) == [("appeared", FFT)]
         assert service.call("Why", name=CUDA)["parameters"]["verdict"] == "loads"
-        # Both came before the child was given up on.
-        assert service.status()["problems"] == []
 
         [problem] = service.wait_for_status(lambda status: status["problems"])["problems"]
-        assert problem.startswith(f"{MOUNT} does not answer")
-        assert f"{MOUNT} does not answer" in host.user.gpulibctl("status").out
+        assert problem == f"{MOUNT}: it does not answer, so changes there go unnoticed"
+        assert problem in host.user.gpulibctl("status").out
         assert kinds(service.history()) == [("appeared", FFT)]
         host.remove(f"{BACKING}/lib64")
 
@@ -133,3 +141,47 @@ def test_service_starts_and_stops_while_a_mount_hangs(host, share):
         assert service.status()["remote_mounts"] == [MOUNT]
         assert service.call("Why", name=CUDA)["parameters"]["verdict"] == "loads"
         service.stop()
+
+
+def test_nothing_vanishes_and_no_finding_ends_with_a_mounts_server(host, share):
+    host.truncate(blas(host, f"{BACKING}/lib64"), 100)
+    for number in range(8):
+        host.library(f"{BACKING}/lib64/libcufft.so.{number}")
+    share.mount()
+    host.write("/etc/ld.so.conf.d/cuda.conf", f"{MOUNT}/lib64\n")
+    host.root.run("ldconfig")
+    observer = observe(host, "CheckInterval=1s")
+    service = observer.service
+    findings = open_findings(service)
+    assert [library for _, library in findings] == [BLAS]
+
+    share.kill()
+    began = service.wait_for_status(lambda status: status["unchecked"])["last_check"]
+    status = service.wait_for_status(lambda status: status["last_check"] > began + 1 and status["settled"])
+    assert [entry["what"] for entry in status["unchecked"]] == [MOUNT]
+    assert "not connected" in status["problems"][0]
+    assert (observer.news(), open_findings(service)) == ([], findings)
+
+
+def test_local_fault_is_found_while_a_mount_with_other_copies_hangs(host, share):
+    blas(host, f"{BACKING}/lib64")
+    host.library(f"{LIBDIR}/{FFT}.0")
+    host.ldconfig()
+    share.mount()
+    service = observe(host).service
+    with share.hung():
+        host.remove(f"{LIBDIR}/{FFT}.0")
+        assert open_findings(service) == [("dangling-symlink", FFT)]
+        assert [entry["what"] for entry in service.status()["unchecked"]] == [MOUNT]
+
+
+def test_what_a_mount_that_hung_at_the_first_start_holds_is_no_news(host, share):
+    blas(host, f"{BACKING}/lib64")
+    share.mount()
+    with share.hung():
+        service = observe(host, "CheckInterval=5s").service
+        directories = service.wait_for_status(lambda status: status["unchecked"])["directories"]
+        host.library(f"/opt/rocm/lib/{FFT}")
+        assert kinds(wait_for(service.history)) == [("appeared", FFT)]
+    service.wait_for_status(lambda status: status["directories"] == directories + 2 and status["settled"])
+    assert kinds(service.history()) == [("appeared", FFT)]

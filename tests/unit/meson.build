@@ -8,6 +8,7 @@ modules = [
   'configuration',
   'costly-input',
   'cuda',
+  'deadline',
   'elf',
   'encoding',
   'escape',
@@ -42,13 +43,16 @@ modules = [
   'varlink',
   'what-if',
 ]
+# The service's files are in no library.
+extra_sources = {'deadline': files('../../daemon/service/deadline.c')}
 foreach module : modules
   program = executable(
     'test-' + module,
     'test-' + module + '.c',
+    extra_sources.get(module, []),
     c_args: sample_arguments,
     link_with: support,
-    dependencies: [core_dependency, cmocka],
+    dependencies: [core_dependency, cmocka, libuv],
   )
   test(
     module,

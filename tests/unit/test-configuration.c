@@ -17,10 +17,17 @@ static Configuration parsed(Span bytes) {
     return configuration;
 }
 
+static Strings complaints_of(Configuration configuration) {
+    Strings lines = {0};
+    FOR_EACH (complaint, configuration.complaints)
+        VEC_PUSH(arena, lines, arena_printf(arena, "%s: %s", complaint.place, complaint.text));
+    return lines;
+}
+
 static void a_file_from_a_windows_editor_is_read_whole(void **state) {
     (void)state;
     Configuration configuration = parsed(BYTES(sample));
-    assert_strings(configuration.complaints, "");
+    assert_strings(complaints_of(configuration), "");
     assert_strings(configuration.extra_directories, "/apps/my cuda|/apps/rocm");
     assert_int_equal(configuration.check_seconds, 300);
     assert_int_equal(configuration.history_bytes, 2 << 20);
@@ -35,7 +42,7 @@ static void a_comment_may_follow_a_value(void **state) {
         parsed(BYTES("ExtraDirectory=/a  # checked\nExtraDirectory=/b#1;2\t; too\n"
                      "ExtraDirectory = '/c #1' # it's here\nCheckInterval=5s # why\n"
                      "Silence=stale-cache # known\nHistorySize= # as usual\n"));
-    assert_strings(configuration.complaints, "");
+    assert_strings(complaints_of(configuration), "");
     assert_strings(configuration.extra_directories, "/a|/b#1;2|/c #1");
     assert_int_equal(configuration.check_seconds, 5);
     assert_true(configuration_silences(&configuration, CAUSE_STALE_CACHE, "/opt/x", "x"));
@@ -46,7 +53,7 @@ static void line_ends_and_a_comments_encoding_make_no_difference(void **state) {
     FOR_STRINGS (end, STRINGS("\n", "\r\n", "\r", " \t\n  \n", "\n# Z\xfcrich\r\n")) {
         const char *text = text_replace(arena, "ExtraDirectory=/m\xc3\xbcller|CheckInterval=5s|", "|", end);
         Configuration configuration = parsed(span_of_text(text));
-        assert_strings(configuration.complaints, "");
+        assert_strings(complaints_of(configuration), "");
         assert_strings(configuration.extra_directories, "/m\xc3\xbcller");
         assert_int_equal(configuration.check_seconds, 5);
     }
@@ -69,7 +76,7 @@ static void a_bad_line_is_named_and_changes_nothing(void **state) {
         Configuration configuration =
             parsed(span_of_text(arena_printf(arena, "CheckInterval=7\n%s\n", line)));
         require(configuration.complaints.n == 1);
-        assert_non_null(starts_with(configuration.complaints.items[0], "f:2: "));
+        assert_text(configuration.complaints.items[0].place, "f:2");
         assert_int_equal(configuration.check_seconds, 7);
         assert_int_equal(configuration.history_bytes, configuration_default().history_bytes);
     }
@@ -79,13 +86,13 @@ static void utf16_is_read_unless_it_is_damaged(void **state) {
     (void)state;
     static const uint16_t line[] = u"\ufeffExtraDirectory=/\u00fc\U0001f600\r\n";
     Span whole = {(const unsigned char *)line, sizeof(line) - sizeof(*line)};
-    assert_strings(parsed(whole).complaints, "");
+    assert_strings(complaints_of(parsed(whole)), "");
     assert_strings(parsed(whole).extra_directories, "/\u00fc\U0001f600");
-    assert_strings(parsed(BYTES("\0#\0\n")).complaints,
+    assert_strings(complaints_of(parsed(BYTES("\0#\0\n"))),
                    "f:1: it holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8");
 
     Configuration cut = parsed(span_slice(whole, 0, whole.size - 3 * sizeof(*line)));
-    assert_strings(cut.complaints,
+    assert_strings(complaints_of(cut),
                    "f:1: the value has a character that cannot be decoded; save the file as UTF-8");
     assert_strings(cut.extra_directories, "");
 }
