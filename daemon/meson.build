@@ -160,6 +160,7 @@ core = static_library(
     'loader/ldconfig.c',
     'loader/library.c',
     'loader/musl.c',
+    'loader/object.c',
     'loader/process.c',
     'loader/processor.c',
     'loader/program.c',
