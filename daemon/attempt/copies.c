@@ -138,6 +138,8 @@ static void look_in(Hunt *hunt, const char *directory, Place place, const Step *
     /* A directory that may be entered and not listed still shows a file whose name we know. */
     if (entries.n == 0 && !host_child(hunt->host, node, hunt->name)->error)
         VEC_PUSH(hunt->arena, entries, (Entry){hunt->name, 0});
+    if (!stand_ins && starts_with(hunt->name, hunt->stem_prefix))
+        entries = entries_starting_with(entries, hunt->stem_prefix, strlen(hunt->stem_prefix));
     FOR_EACH (entry, entries) {
         bool is_copy = streq(entry.name, hunt->name) || starts_with(entry.name, hunt->stem_prefix);
         if (hunt->copies.n >= COPIES_MAX) {

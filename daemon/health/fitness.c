@@ -12,6 +12,8 @@ enum {
     /* libnvrtc-builtins is a few tiny functions too, but they hand out megabytes of data. */
     STUB_FILE_BYTES_BASE = 256 << 10,
     STUB_FILE_BYTES_FOR_EACH_FUNCTION = 512,
+    /* That would be 16,000 functions. It spares us the symbols of the large libraries. */
+    STUB_FILE_BYTES_MAX = 8 << 20,
     SCAN_BYTES_MAX = 256 << 20,
     SCAN_CHUNK_BYTES = 256 << 10,
     SCAN_OVERLAP_BYTES = 64,
@@ -48,15 +50,18 @@ static bool is_hollow(const ElfFile *elf, const Node *file) {
 }
 
 static bool is_stub(Host *host, const Library *library) {
+    /* These two talk to the kernel, or under WSL open what does. No stub is named after a driver's version.
+     */
+    bool by_imports = matches_any(library_name(library), STRINGS("libcuda.so.1", "libnvidia-ml.so.1")) &&
+                      !driver_version_in_name(host_arena(host), library->node->name);
+    if (!by_imports && library->node->size > STUB_FILE_BYTES_MAX)
+        return false;
+
     const ElfFile *elf = library_open(host, library->node->path, ELF_SYMBOLS).elf;
     if (!elf || elf->defect)
         return false;
-    /* These two talk to the kernel, or under WSL open what does. No stub is named after a driver's version.
-     */
-    bool talks_to_kernel = matches_any(library_name(library), STRINGS("libcuda.so.1", "libnvidia-ml.so.1"));
-    if (talks_to_kernel && !driver_version_in_name(host_arena(host), library->node->name))
-        return !imports_symbol(elf, "ioctl") && !imports_symbol(elf, "dlopen");
-    return is_hollow(elf, library->node);
+    return by_imports ? !imports_symbol(elf, "ioctl") && !imports_symbol(elf, "dlopen")
+                      : is_hollow(elf, library->node);
 }
 
 static const char *find_release_mark(Arena *arena, Span bytes) {

@@ -74,6 +74,21 @@ Entries host_list(Host *host, const Node *directory) {
     return entries;
 }
 
+Entries entries_starting_with(Entries entries, const char *prefix, size_t length) {
+    size_t first = 0;
+    for (size_t high = entries.n; first < high;) {
+        size_t middle = first + (high - first) / 2;
+        if (strncmp(entries.items[middle].name, prefix, length) < 0)
+            first = middle + 1;
+        else
+            high = middle;
+    }
+    size_t n = 0;
+    while (first + n < entries.n && strncmp(entries.items[first + n].name, prefix, length) == 0)
+        n++;
+    return n > 0 ? (Entries){entries.items + first, n, n} : (Entries){0};
+}
+
 static void match_component(Host *host, const char *directory, const char *pattern, Strings *matches) {
     Arena *arena = host_arena(host);
     if (!strpbrk(pattern, "*?[\\")) {
@@ -83,7 +98,8 @@ static void match_component(Host *host, const char *directory, const char *patte
         return;
     }
 
-    Entries entries = host_list(host, host_directory(host, directory));
+    Entries entries = entries_starting_with(host_list(host, host_directory(host, directory)), pattern,
+                                            strcspn(pattern, "*?[\\"));
     FOR_EACH (entry, entries)
         if (matches->n <= GLOB_MATCHES_MAX && fnmatch(pattern, entry.name, FNM_PERIOD) == 0)
             VEC_PUSH(arena, *matches, path_join(arena, directory, entry.name));

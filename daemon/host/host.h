@@ -167,6 +167,8 @@ bool same_file(const Node *a, const Node *b);
 
 /* Sorted by name. Empty if the directory cannot be read. */
 Entries host_list(Host *host, const Node *directory);
+/* Of such a listing, those whose names start with the first `length` bytes of `prefix`. */
+Entries entries_starting_with(Entries entries, const char *prefix, size_t length);
 /* 0, or the errno for which it cannot. */
 int host_list_error(Host *host, const Node *directory);
 bool host_can_list(Host *host, const Node *directory);

@@ -47,8 +47,13 @@ static void refuse_unloaded_provider(const Process *process, Load *load, Object 
 
 /* A provider that defines no versions at all passes this check. */
 static void check_versions(const Process *process, Load *load, Object *object) {
+    const char *file = NULL;
+    const Object *provider = NULL;
     FOR_EACH (version, object->library.elf->symbols.versions) {
-        const Object *provider = version.file ? find_provider(process, version.file) : NULL;
+        /* Most versions are needed from the same file as the one before. */
+        if (version.file != file)
+            provider = version.file ? find_provider(process, version.file) : NULL;
+        file = version.file;
         if (version.file && !provider) {
             refuse_unloaded_provider(process, load, object, version.file);
             return;
@@ -150,14 +155,12 @@ typedef struct Bindings {
 } Bindings;
 
 static Bindings *bindings_of(const Process *process, const Library *library) {
-    static const char memo_key;
-    StringMap *known = host_memo(process->host, &memo_key, sizeof(StringMap));
-    Bindings *bindings = string_map_get(known, library->node->path);
-    if (bindings && bindings->elf == library->elf && bindings->musl == process->launch.glibc->musl)
+    static const char key;
+    Bindings *bindings = node_memo(process->host, library->node, &key, sizeof(Bindings));
+    if (bindings->elf == library->elf && bindings->musl == process->launch.glibc->musl)
         return bindings;
 
-    bindings = ARENA_NEW(process->arena, Bindings, library->elf, process->launch.glibc->musl);
-    string_map_put(process->arena, known, library->node->path, bindings);
+    *bindings = (Bindings){library->elf, process->launch.glibc->musl};
     const ElfSymbols *symbols = &library->elf->symbols;
     /* Only a relocation makes the loader look for a symbol. */
     for (size_t i = 1; i < symbols->table.n; i++) {

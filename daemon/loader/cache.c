@@ -106,12 +106,25 @@ Cache cache_read(Host *host, const Glibc *glibc) {
     FOR_EACH (rebuilt, memo->rebuilt)
         if (rebuilt->file == file)
             return (Cache){.rebuilt = rebuilt};
-    return (Cache){.file = read_file(host, glibc)};
+
+    static const char keys[2]; /* one for each byte order */
+    const char *key = &keys[glibc->architecture->byte_order == ELFDATA2MSB];
+    return file ? (Cache){read_file(host, glibc), node_memo(host, file, key, sizeof(StringMap))} : (Cache){0};
+}
+
+static LdCache find_in_file(Arena *arena, const Cache *cache, const char *name) {
+    LdCache *named = string_map_get(cache->found, name);
+    if (!named) {
+        named = arena_alloc(arena, 1, sizeof(LdCache));
+        *named = ld_cache_find(arena, &cache->file, name);
+        string_map_put(arena, cache->found, arena_strdup(arena, name), named);
+    }
+    return *named;
 }
 
 static LdCache entries_named(Arena *arena, const Cache *cache, const char *name) {
     if (!cache->rebuilt)
-        return ld_cache_find(arena, &cache->file, name);
+        return cache->found ? find_in_file(arena, cache, name) : (LdCache){0};
     const LdCache *changed = string_map_get(&cache->rebuilt->entries, name);
     return changed ? *changed : cache_group(&cache->rebuilt->old->by_name, name);
 }

@@ -38,11 +38,12 @@ void cache_rebuild(Host *host, const Glibc *glibc, CacheChanges changes);
 
 typedef struct Cache {
     LdCacheFile file; /* empty if there is none, if it is junk or unreadable, or if it has been rebuilt */
+    StringMap *found; /* the file's entries for each name that the question has sought */
     const struct Rebuilt *rebuilt;
 } Cache;
 
 Cache cache_read(Host *host, const Glibc *glibc);
-/* The one entry that the loader would try, or NULL. */
+/* The one entry that the loader would try, or NULL. The arena must be the host's. */
 const LdCacheEntry *cache_lookup(Arena *arena, const Glibc *glibc, const Cache *cache, const char *name);
 /* In the order of the file. */
 LdCache cache_entries(Arena *arena, const Cache *cache);

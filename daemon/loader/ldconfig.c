@@ -4,9 +4,11 @@
  * to that stem can change its part of the cache. Each run examines only the rest. */
 #include "loader/ldconfig.h"
 
+#include <dirent.h>
 #include <errno.h>
 
 #include "base/path.h"
+#include "catalog/families.h"
 #include "host/what-if.h"
 #include "loader/cache.h"
 
@@ -19,6 +21,7 @@ enum {
 typedef struct Stem {
     const char *prefix; /* "libcuda.so" */
     Strings files;
+    Strings non_links; /* of those, as far as the listing tells */
     LdCache old_entries;
     LdCache entries; /* if it is settled */
     bool is_settled;
@@ -239,6 +242,15 @@ static bool is_older(const Node *node, const Node *cache) {
     return cache && node->modified < cache->modified && node->changed < cache->changed;
 }
 
+/* Whether the cache has entries for the stem, and all of them could be written again as they are. */
+static bool has_what_is_cached(const Directory *directory, const Stem *stem) {
+    FOR_EACH (entry, stem->old_entries)
+        if (!strings_contain(stem->files, entry.name) || entry.hwcaps ||
+            entry.legacy_hwcaps != directory->legacy_hwcaps)
+            return false;
+    return stem->old_entries.n > 0 && !directory->hwcaps;
+}
+
 /* To read every library's header would take most of a failing question's time. Where a stem is one file and
  * links to it, none has changed since the cache was written, and no link is gone, ldconfig would only find
  * what it found then. */
@@ -250,11 +262,21 @@ static bool is_as_cached(const Run *run, const Directory *directory, const Stem 
             return false;
         n_files += !S_ISLNK(entry->mode);
     }
+    return n_files == 1 && has_what_is_cached(directory, stem);
+}
+
+/* The same without a look at the links: in a directory that has not changed, they are as ldconfig left them.
+ * `ldconfig -X` leaves even a broken one, so a GPU library's are looked at all the same. */
+static bool is_plainly_as_cached(const Run *run, const Directory *directory, const Stem *stem) {
+    if (!is_older(directory->node, run->old->file) || stem->non_links.n != 1 ||
+        !has_what_is_cached(directory, stem))
+        return false;
+    const Node *file = host_child(run->host, directory->node, stem->non_links.items[0]);
+    size_t n_listed = stem->old_entries.n + 1;
     FOR_EACH (entry, stem->old_entries)
-        if (!strings_contain(stem->files, entry.name) || entry.hwcaps ||
-            entry.legacy_hwcaps != directory->legacy_hwcaps)
-            return false;
-    return n_files == 1 && stem->old_entries.n > 0 && !directory->hwcaps;
+        n_listed -= streq(entry.name, file->name);
+    return n_listed == stem->files.n && S_ISREG(file->mode) && is_older(file, run->old->file) &&
+           !family_of(stem->prefix);
 }
 
 /* Whether each entry is a file, or leads to one through the stem's own links alone. */
@@ -273,9 +295,10 @@ static bool is_self_contained(const Run *run, const Directory *directory, const 
 }
 
 static bool settle(const Run *run, const Directory *directory, Stem *stem) {
-    if (!is_self_contained(run, directory, stem))
+    bool is_plain = is_plainly_as_cached(run, directory, stem);
+    if (!is_plain && !is_self_contained(run, directory, stem))
         return false;
-    if (is_as_cached(run, directory, stem)) {
+    if (is_plain || is_as_cached(run, directory, stem)) {
         stem->entries = stem->old_entries;
         return true;
     }
@@ -324,6 +347,8 @@ static Stems list_stems(const Run *run, const Directory *directory, Survey *surv
             string_map_put(run->arena, &survey->stems, prefix, VEC_LAST(stems));
         }
         VEC_PUSH(run->arena, VEC_LAST(stems)->files, entry.name);
+        if (entry.type != DT_LNK)
+            VEC_PUSH(run->arena, VEC_LAST(stems)->non_links, entry.name);
     }
     return stems;
 }

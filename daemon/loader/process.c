@@ -337,7 +337,7 @@ static void open_mapped(Process *process) {
 Process *process_start(Host *host, const Launch *launch) {
     Arena *arena = host_arena(host);
     Process *process = ARENA_NEW(arena, Process, .host = host, .arena = arena, .launch = *launch);
-    process->searched = arena_alloc(arena, 1, sizeof(StringMap));
+    process->memo = search_memo(host, launch->glibc);
     process->cache = cache_read(host, launch->glibc);
     VEC_PUSH(arena, process->startup.closure, add_object(process, launch->program, NULL));
     read_search_paths(process);

@@ -27,6 +27,7 @@ typedef enum Source {
     SOURCE_LAST_RESORT,
 } Source;
 
+typedef struct SearchMemo SearchMemo;
 typedef struct Object Object;
 typedef VEC(Object *) Objects;
 
@@ -121,7 +122,7 @@ typedef struct Process {
     Cache cache;
     SearchPath library_path;
     SearchPath system_path; /* musl's */
-    StringMap *searched;    /* search.c's */
+    SearchMemo *memo;
     Object *loader;
     Object *program;
     Objects objects;     /* all that are mapped */

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/path.h"
+#include "host/what-if.h"
 #include "loader/musl.h"
 
 static const char *const source_names[] = {
@@ -22,16 +23,38 @@ typedef struct Search {
     const char *name;
     SearchMode mode;
     bool brief; /* a path at which there is nothing gets no step */
+    Arena *steps_arena;
     Steps steps;
     size_t n_tried;
     bool ended;
 } Search;
 
-/* What one process knows of an element of its search paths, for all the names that it seeks there. */
+/* What is known of an element of a search path, for all the names that are sought there. */
 typedef struct Searched {
     Resolution resolution;
     Strings subdirectories; /* those of the processor's that exist, or may */
 } Searched;
+
+/* Processes share one if they have the same files, directory and loader, whatever their variables. */
+struct SearchMemo {
+    Nodes edits;
+    const char *directory;
+    const Glibc *glibc;
+    StringMap searched; /* by the element's text */
+};
+
+SearchMemo *search_memo(Host *host, const Glibc *glibc) {
+    static const char key;
+    typedef VEC(SearchMemo *) SearchMemos;
+    SearchMemos *known = host_memo(host, &key, sizeof(SearchMemos));
+    SearchMemo wanted = {what_if_edits(host), host_options(host)->directory, glibc};
+    FOR_EACH (memo, *known)
+        if (memo->edits.items == wanted.edits.items && memo->edits.n == wanted.edits.n &&
+            memo->directory == wanted.directory && memo->glibc == glibc)
+            return memo;
+    VEC_PUSH(host_arena(host), *known, arena_copy(host_arena(host), &wanted, sizeof(wanted)));
+    return VEC_LAST(*known);
+}
 
 const char *source_name(Source source) {
     return source_names[source];
@@ -42,7 +65,7 @@ static bool is_secure_preload(const Search *search) {
 }
 
 static void record(Search *search, Step step) {
-    VEC_PUSH(search->process->arena, search->steps, step);
+    VEC_PUSH(search->steps_arena, search->steps, step);
     search->n_tried++;
     search->ended = search->mode != SEARCH_EVERYWHERE && outcome_ends_search(step.candidate.outcome);
 }
@@ -86,12 +109,12 @@ static bool may_have_entry(Host *host, const Node *directory, const char *path) 
 }
 
 static const Searched *searched_at(const Process *process, const char *path) {
-    Searched *searched = string_map_get(process->searched, path);
+    Searched *searched = string_map_get(&process->memo->searched, path);
     if (searched)
         return searched;
 
     searched = ARENA_NEW(process->arena, Searched, host_resolve(process->host, path));
-    string_map_put(process->arena, process->searched, path, searched);
+    string_map_put(process->arena, &process->memo->searched, path, searched);
     const Node *node = searched->resolution.node;
     FOR_EACH (name, process->launch.glibc->subdirectories) {
         if (!node || !S_ISDIR(node->mode) || !may_have_entry(process->host, node, name))
@@ -104,15 +127,20 @@ static const Searched *searched_at(const Process *process, const char *path) {
     return searched;
 }
 
-/* Whether open() would say ENOENT, told without walking the path again. */
-static bool is_plainly_absent(const Search *search, const char *path, const Searched *searched) {
-    const Node *node = searched->resolution.node;
-    if (matches_any(search->name, STRINGS("", ".", "..")) || strlen(search->name) > NAME_MAX ||
-        strlen(path) >= PATH_MAX - NAME_MAX - 1)
+/* If open() would say ENOENT, how far it would get. That is told without walking the path again. */
+static bool is_plainly_absent(const Search *search, const char *path, const Searched *searched,
+                              Resolution *ret) {
+    const char *name = search->name;
+    if (!*name || *name == '.' || strlen(name) > NAME_MAX || strlen(path) >= PATH_MAX - NAME_MAX - 1)
         return false;
-    if (!node)
-        return searched->resolution.error == ENOENT;
-    return S_ISDIR(node->mode) && host_child(search->process->host, node, search->name)->error == ENOENT;
+
+    *ret = searched->resolution;
+    if (ret->node && S_ISDIR(ret->node->mode)) {
+        ret->obstacle = host_child(search->process->host, ret->node, name);
+        ret->error = ret->obstacle->error;
+        ret->node = NULL;
+    }
+    return ret->error == ENOENT;
 }
 
 /* Returns false if the rest of the list is given up. */
@@ -124,8 +152,16 @@ static bool search_directory(Search *search, Step step) {
         if (search->ended)
             return false;
     }
-    if (search->brief && is_plainly_absent(search, step.directory, searched)) {
-        search->n_tried++;
+
+    Resolution absence;
+    if (is_plainly_absent(search, step.directory, searched, &absence)) {
+        if (search->brief) {
+            search->n_tried++;
+            return true;
+        }
+        const char *path = path_join(search->process->arena, step.directory, search->name);
+        step.candidate = (Candidate){{path, absence, .error = ENOENT}, OUTCOME_ABSENT};
+        record(search, step);
         return true;
     }
     step.candidate = try_in(search, step.directory);
@@ -223,14 +259,17 @@ static void run_search(Search *search, const Object *requester) {
 }
 
 Steps search(const Process *process, const Object *requester, const char *name, SearchMode mode) {
-    Search search = {process, name, mode};
+    /* A vector leaves its smaller selves behind as it grows, and there can be hundreds of steps. */
+    _cleanup_(arena_done) Arena scratch = {0};
+    Search search = {process, name, mode, .steps_arena = &scratch};
     run_search(&search, requester);
-    return search.steps;
+    size_t n = search.steps.n;
+    return (Steps){arena_copy(process->arena, search.steps.items, n * sizeof(Step)), n, n};
 }
 
 Steps search_briefly(const Process *process, const Object *requester, const char *name, SearchMode mode,
                      size_t *ret_n_tried) {
-    Search search = {process, name, mode, .brief = true};
+    Search search = {process, name, mode, .brief = true, .steps_arena = process->arena};
     run_search(&search, requester);
     *ret_n_tried = search.n_tried;
     return search.steps;

@@ -18,6 +18,9 @@ const char *expand_tokens(const Process *process, const Object *object, const ch
 SearchPath search_path_parse(const Process *process, const Object *object, const char *list,
                              const char *separators);
 
+/* For a new process. The host must get no more edits. */
+SearchMemo *search_memo(Host *host, const Glibc *glibc);
+
 /* Every path that is tried. Objects that are already loaded are the caller's business. */
 Steps search(const Process *process, const Object *requester, const char *name, SearchMode mode);
 /* The same, but a path at which there is nothing may be only counted. On a long search path, the steps for
