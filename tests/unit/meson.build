@@ -11,6 +11,7 @@ modules = [
   'deadline',
   'elf',
   'encoding',
+  'environment-modules',
   'escape',
   'failing-disk',
   'families',
