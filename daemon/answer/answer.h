@@ -23,7 +23,9 @@ typedef struct Hint {
     const char *summary;
     Actions actions;
     bool needs_root;
-    bool verified;
+    /* What the actions claim to cure. Without a goal a hint is advice, and is never verified. */
+    VEC(const struct Goal *) goals;
+    bool verified; /* set by verify() alone */
     bool needs_reboot; /* after the actions */
     bool in_target;    /* for the container, image or other machine that was examined */
 } Hint;
@@ -48,6 +50,13 @@ typedef struct Finding {
     Strings needed_by; /* nearest first */
     SearchEntries search;
     Hints hints;
+    bool about_device;  /* the subject is a PCI address */
+    const char *event;  /* tells apart the logged faults of one device, such as two Xids; or NULL */
+    const char *kit;    /* what the library is installed with, if that is not what its family says */
+    const struct Attempt *origin; /* whose repairs cover all of its faults that go together; or NULL */
+    const struct Goal *goal;      /* by which a simulation tells that it is cured; or NULL */
+    VEC(const struct Finding *) absorbed; /* the same finding, as other faults showed it */
+    bool affects_python; /* importing a package meets it */
     bool from_text;     /* the likely cause of a message; this host does not show it */
     bool may_be_unused; /* an error that counts as a note, since nothing shows that the library is used */
     bool silenced;      /* by the configuration */
@@ -87,7 +96,22 @@ typedef struct Sighting {
     bool superseded;
 } Sighting;
 
+/* Why a question has no answer. */
+typedef enum ObstacleKind {
+    OBSTACLE_NONE,
+    OBSTACLE_BAD_PROGRAM,
+    OBSTACLE_TOO_MANY_OBJECTS,
+} ObstacleKind;
+
+typedef struct Obstacle {
+    ObstacleKind kind;
+    const char *detail;
+} Obstacle;
+
 typedef struct Answer {
+    Arena *arena;
+    Obstacle obstacle; /* if there is one, the rest is void */
+    bool is_survey;    /* of all that is installed, as opposed to what one program or text needs */
     const char *query; /* NULL for an answer about the whole host, which has no verdict */
     Verdict verdict;
     const char *path;
@@ -103,9 +127,20 @@ typedef struct Answer {
     Dependencies opened_later;
     Strings checked;
     UncheckedList unchecked;
+    const struct Python *python; /* the environment that it rests on, or NULL */
+    bool python_mattered;
+    Strings python_packages; /* that use a GPU, each with its version */
     bool is_incomplete; /* doctor could not read something that its result rests on */
     int64_t last_probe; /* the time of the periodic one, or 0 */
 } Answer;
+
+/* The answer to Resolve. */
+typedef struct Resolved {
+    Obstacle obstacle;
+    const char *path; /* NULL if the loader would open nothing */
+    const char *real_path;
+    UncheckedList unchecked; /* why it could not be told, if that is so */
+} Resolved;
 
 /* Keeps one entry for each `what`. */
 void unchecked_add(Arena *arena, UncheckedList *list, const char *what, const char *reason);

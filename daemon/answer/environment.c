@@ -42,3 +42,14 @@ Environment environment_with(Arena *arena, Environment environment, const char *
         VEC_PUSH(arena, changed, (Variable){name, value});
     return changed;
 }
+
+static bool is_within(Environment part, Environment whole, const char *const *ignored) {
+    FOR_EACH (variable, part)
+        if (!streq_ptr(environment_get(whole, variable.name), variable.value) && !matches_any(variable.name, ignored))
+            return false;
+    return true;
+}
+
+bool environment_equals(Environment a, Environment b, const char *const *ignored) {
+    return is_within(a, b, ignored) && is_within(b, a, ignored);
+}

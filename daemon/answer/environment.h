@@ -17,3 +17,6 @@ extern const char *const relevant_variables[];
 const char *environment_get(Environment environment, const char *name);
 /* A copy with one variable set, or unset if `value` is NULL. */
 Environment environment_with(Arena *arena, Environment environment, const char *name, const char *value);
+
+/* Whether both have the same variables, apart from those whose names match one of the patterns (or NULL). */
+bool environment_equals(Environment a, Environment b, const char *const *ignored);

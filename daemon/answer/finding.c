@@ -17,6 +17,14 @@ Finding *findings_add(Arena *arena, Findings *findings, Finding head, const char
     return &VEC_LAST(*findings);
 }
 
+void finding_set_summary(Arena *arena, Finding *finding, const char *subject, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    finding->subject = subject;
+    finding->summary = arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+}
+
 void finding_add_evidence(Arena *arena, Finding *finding, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -60,13 +68,21 @@ bool hint_changes_variables(const Hint *hint) {
     return false;
 }
 
+static bool comes_before(const Finding *a, const Finding *b) {
+    if (a->severity != b->severity)
+        return a->severity < b->severity;
+    if ((a->cause == CAUSE_GPU_LOST) != (b->cause == CAUSE_GPU_LOST))
+        return a->cause == CAUSE_GPU_LOST;
+    return !a->from_text && b->from_text;
+}
+
 void findings_sort(Arena *arena, Findings *findings) {
     Findings sorted = {0};
-    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
-        size_t first = sorted.n;
-        FOR_EACH (finding, *findings)
-            if (finding.severity == severity)
-                VEC_INSERT(arena, sorted, finding.cause == CAUSE_GPU_LOST ? first++ : sorted.n, finding);
+    FOR_EACH (finding, *findings) {
+        size_t position = sorted.n;
+        while (position > 0 && comes_before(&finding, &sorted.items[position - 1]))
+            position--;
+        VEC_INSERT(arena, sorted, position, finding);
     }
     *findings = sorted;
 }

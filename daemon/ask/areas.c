@@ -1,8 +1,7 @@
-/* The first screen of doctor: what is here, area by area. */
-#include "ask/doctor.h"
-#include "base/path.h"
+#include "ask/areas.h"
+
 #include "catalog/cuda.h"
-#include "catalog/families.h"
+#include "health/fitness.h"
 #include "inquiry/list.h"
 #include "loader/icd.h"
 #include "loader/search.h"
@@ -12,10 +11,11 @@ enum {
 };
 
 typedef struct Survey {
-    Inquiry *inquiry;
+    const Inquiry *inquiry;
     Arena *arena;
     const Process *plain;
     ListedLibraries libraries;
+    const Answer *answer;
 } Survey;
 
 /* Each returns a line for everything that is present. */
@@ -106,9 +106,7 @@ static Strings survey_rocm(const Survey *survey) {
 }
 
 static Strings survey_python(const Survey *survey) {
-    Strings names = {0};
-    FOR_EACH (package, survey->inquiry->gpu_packages)
-        VEC_PUSH(survey->arena, names, arena_printf(survey->arena, "%s %s", package->name, package->version));
+    Strings names = survey->answer->python_packages;
     Strings lines = {0};
     if (names.n > 0)
         VEC_PUSH(survey->arena, lines, strings_summarize(survey->arena, names, PACKAGES_SHOWN_MAX));
@@ -157,26 +155,22 @@ static size_t area_of(const Finding *finding) {
     return i;
 }
 
-void describe_areas(Inquiry *inquiry, Answer *answer) {
-    Launch launch = {.glibc = inquiry_glibc(inquiry), .environment = inquiry->question.environment};
-    Survey survey = {inquiry, inquiry->arena, process_start(inquiry->host, &launch),
-                     list_host_libraries(inquiry)};
-
+void describe_areas(const Inquiry *inquiry, Answer *answer) {
+    Survey survey = {inquiry, inquiry->arena, inquiry_plain_process(inquiry), list_host_libraries(inquiry),
+                     answer};
+    bool has_python = answer->python && (answer->python->is_chosen || answer->python_mattered);
     for (size_t i = 0; i < ARRAY_SIZE(areas); i++) {
+        CauseArea causes = areas[i].causes;
         Severity worst = SEVERITY_NOTE;
         FOR_EACH (finding, answer->findings)
-            if (area_of(&finding) == i)
+            if (area_of(&finding) == i || (causes == AREA_PYTHON && finding.affects_python))
                 worst = MIN(worst, finding.severity);
-        for (Severity severity = SEVERITY_ERROR; areas[i].survey == survey_python && severity < worst;
-             severity++)
-            worst = inquiry->python_severities >> severity & 1 ? severity : worst;
-        bool has_python = inquiry->python && (inquiry->python->is_chosen || inquiry->python_mattered);
         Area area = {areas[i].name, worst, areas[i].survey(&survey)};
         /* "None found" would be untrue of what was not looked at. */
         bool is_unseen =
             inquiry->question.root && worst == SEVERITY_NOTE && area.details.n == 0 &&
-            (areas[i].causes == AREA_OF_LIBRARY ? !launch.glibc->file.elf : areas[i].causes != AREA_PYTHON);
-        if ((areas[i].survey != survey_python || has_python) && !is_unseen)
+            (causes == AREA_OF_LIBRARY ? !inquiry_glibc(inquiry)->file.elf : causes != AREA_PYTHON);
+        if ((causes != AREA_PYTHON || has_python) && !is_unseen)
             VEC_PUSH(inquiry->arena, answer->areas, area);
     }
 }

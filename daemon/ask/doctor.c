@@ -1,42 +1,25 @@
 #include "ask/doctor.h"
 
-#include "ask/doctor-parts.h"
 #include "ask/findings.h"
+#include "ask/imports.h"
 #include "ask/target.h"
+#include "attempt/attempt.h"
 #include "attempt/hardware.h"
-#include "base/escape.h"
 #include "base/path.h"
-#include "base/string-set.h"
-#include "catalog/families.h"
 #include "catalog/icd-vendors.h"
 #include "health/modules.h"
 #include "health/probe-results.h"
 #include "inquiry/list.h"
-#include "inquiry/python-view.h"
+#include "inquiry/report.h"
 #include "loader/program.h"
 #include "loader/search.h"
-#include "repair/advice.h"
+#include "python/findings.h"
 
-void doctor_add_finding(Doctor *doctor, Finding finding) {
-    Findings *findings = &doctor->answer.findings;
-    for (size_t i = 0; i < findings->n; i++) {
-        Finding *known = &findings->items[i];
-        bool both_drivers = has_role(known->library, ROLE_NVIDIA_DRIVER) &&
-                            has_role(finding.library, ROLE_NVIDIA_DRIVER) && !strchr(finding.subject, ':');
-        if (known->cause == finding.cause && (streq(known->subject, finding.subject) || both_drivers)) {
-            known->severity = MIN(known->severity, finding.severity);
-            return;
-        }
-    }
-    VEC_PUSH(doctor->inquiry->arena, *findings, finding);
-}
-
-static void add_checkup(Doctor *doctor, const Checkup *checkup) {
-    FOR_EACH (finding, checkup->findings)
-        doctor_add_finding(doctor, finding);
-    FOR_EACH (entry, checkup->unchecked)
-        unchecked_add(checkup->arena, &doctor->answer.unchecked, entry.what, entry.reason);
-}
+typedef struct Doctor {
+    const Inquiry *inquiry;
+    const Process *plain;
+    Answer answer;
+} Doctor;
 
 typedef enum Interest {
     ALL_FAULTS,   /* programs ask for this very name */
@@ -44,20 +27,11 @@ typedef enum Interest {
     STUB_ONLY,
 } Interest;
 
-bool doctor_knows(const Doctor *doctor, const Fault *fault) {
-    FOR_EACH (finding, doctor->answer.findings)
-        if (fault->finding
-                ? finding.cause == fault->finding->cause && streq(finding.subject, fault->finding->subject)
-                : streq_ptr(finding.library, fault->name))
-            return true;
-    return false;
-}
-
 /* What is wrong behind the driver library or an API loader is reported when that one is asked about. */
 static bool is_of_interest(const Fault *fault, Interest interest) {
     if (interest == STUB_ONLY)
-        return fault->kind == FAULT_STUB;
-    return interest == ALL_FAULTS || (fault->kind != FAULT_REPORTED && fault->severity != SEVERITY_NOTE);
+        return fault_is(fault, CAUSE_STUB_LIBRARY);
+    return interest == ALL_FAULTS || (!fault_is_settled(fault) && fault->severity != SEVERITY_NOTE);
 }
 
 static bool is_excused(Doctor *doctor, const Finding *finding) {
@@ -81,12 +55,13 @@ static bool is_excused(Doctor *doctor, const Finding *finding) {
 /* A server's processor may have a GPU that is left without a driver on purpose. */
 static bool is_about_a_spare_gpu(Doctor *doctor, const Finding *finding) {
     const Family *family = finding->library ? family_of(finding->library) : NULL;
-    if (!cause_group(finding->cause) || !family || !matches_any(family->vendor, STRINGS("AMD", "Intel")))
+    const GpuVendor *vendor = family ? gpu_vendor_named(family->vendor) : NULL;
+    if (!cause_group(finding->cause) || !vendor || vendor->id == PCI_VENDOR_NVIDIA)
         return false;
     bool has_own = false;
     bool has_other = false;
     FOR_EACH (card, inquiry_gpus(doctor->inquiry)->cards) {
-        has_own |= card.driver && streq(gpu_vendor_name(card.vendor), family->vendor);
+        has_own |= card.driver && card.vendor == vendor->id;
         has_other |= streq_ptr(card.driver, "nvidia");
     }
     return has_other && !has_own;
@@ -107,27 +82,33 @@ static void weigh(Doctor *doctor, Finding *finding, Interest interest) {
     }
 }
 
-static void examine(Doctor *doctor, const char *name, Interest interest) {
-    Inquiry *inquiry = doctor->inquiry;
-    inquiry->question.name = name;
-    Attempt *attempt =
-        attempt_run(inquiry, (World){inquiry->host, inquiry->question.environment}, ELF_SYMBOLS);
-    Faults all = attempt->faults;
-    Answer answer = {0};
-
+static void examine_as(Doctor *doctor, const Inquiry *inquiry, Interest interest) {
+    const Attempt *attempt = attempt_run(inquiry, ELF_SYMBOLS);
     Faults fresh = {0};
-    FOR_EACH (fault, all)
-        if (is_of_interest(&fault, interest) && !doctor_knows(doctor, &fault))
+    FOR_EACH (fault, attempt->faults)
+        if (is_of_interest(&fault, interest) && !is_reported(&doctor->answer, &fault))
             VEC_PUSH(inquiry->arena, fresh, fault);
-    add_findings(attempt, fresh, &answer);
-    FOR_EACH (finding, answer.findings) {
+
+    /* What was left open about an optional library would only bury the rest. */
+    Findings findings = findings_for(attempt, fresh, &(Answer){inquiry->arena});
+    FOR_EACH (finding, findings) {
         weigh(doctor, &finding, interest);
-        doctor_add_finding(doctor, finding);
+        report_add(&doctor->answer, finding);
     }
-    doctor->answer.is_incomplete |= interest == ALL_FAULTS && attempt->undecided;
-    FOR_EACH (entry, attempt->unchecked)
-        if (interest == ALL_FAULTS)
-            unchecked_add(inquiry->arena, &doctor->answer.unchecked, entry.what, entry.reason);
+    if (interest == ALL_FAULTS) {
+        doctor->answer.is_incomplete |= attempt->undecided;
+        report_all_unchecked(&doctor->answer, attempt->unchecked);
+    }
+    if (attempt->obstacle.kind == OBSTACLE_TOO_MANY_OBJECTS)
+        host_add_blind_spot(inquiry->host, inquiry->question.name,
+                            "it needs more libraries than gpulib follows");
+}
+
+static void examine(Doctor *doctor, const char *name, Interest interest) {
+    if (host_is_out_of_time(doctor->inquiry->host))
+        host_add_blind_spot(doctor->inquiry->host, "further libraries", OUT_OF_TIME);
+    else
+        examine_as(doctor, inquiry_about(doctor->inquiry, name), interest);
 }
 
 static bool is_found(const Doctor *doctor, const char *name) {
@@ -149,7 +130,7 @@ static void excuse_hybrid_laptop(Doctor *doctor) {
     }
 }
 
-static bool has_only_idle_nvidia_cards(Inquiry *inquiry) {
+static bool has_only_idle_nvidia_cards(const Inquiry *inquiry) {
     FOR_EACH (card, inquiry_gpus(inquiry)->cards)
         if (card.driver || card.passthrough)
             return false;
@@ -158,7 +139,7 @@ static bool has_only_idle_nvidia_cards(Inquiry *inquiry) {
 
 /* A desktop that only draws has no libcuda, nor has a container that only monitors, and neither misses it. */
 static bool expects_cuda(const Doctor *doctor, ListedLibraries libraries, bool has_module) {
-    Inquiry *inquiry = doctor->inquiry;
+    const Inquiry *inquiry = doctor->inquiry;
     bool on_nouveau = false;
     FOR_EACH (card, inquiry_gpus(inquiry)->cards)
         on_nouveau |= streq_ptr(card.driver, "nouveau");
@@ -185,7 +166,7 @@ static bool expects_cuda(const Doctor *doctor, ListedLibraries libraries, bool h
 }
 
 static void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
-    Inquiry *inquiry = doctor->inquiry;
+    const Inquiry *inquiry = doctor->inquiry;
     const Machine *machine = inquiry_machine(inquiry);
     Checkup checkup = checkup_begin(inquiry);
     bool has_card = has_card_of(inquiry, PCI_VENDOR_NVIDIA);
@@ -202,7 +183,7 @@ static void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
     if (machine->container || machine->image || machine->wsl || machine->tegra)
         return;
     if (!machine->module_version && !host_directory(inquiry->host, "/sys/bus")) {
-        unchecked_add(inquiry->arena, &doctor->answer.unchecked, "the kernel driver", "/sys is not mounted");
+        report_unchecked(&doctor->answer, "the kernel driver", "/sys is not mounted");
         doctor->answer.is_incomplete = true;
     }
     if (!has_module)
@@ -213,7 +194,8 @@ static void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
         check_next_kernel(&checkup);
     }
     check_container_specs(&checkup);
-    add_checkup(doctor, &checkup);
+    report_add_all(&doctor->answer, checkup.findings);
+    report_all_unchecked(&doctor->answer, checkup.unchecked);
     excuse_hybrid_laptop(doctor);
 }
 
@@ -226,7 +208,7 @@ static Interest interest_in(const char *name) {
 }
 
 static void examine_libraries(Doctor *doctor, ListedLibraries libraries) {
-    Inquiry *inquiry = doctor->inquiry;
+    const Inquiry *inquiry = doctor->inquiry;
     Strings names = {0};
     for (Api api = 0; api < API_COUNT; api++)
         if (is_found(doctor, api_facts(api)->loader))
@@ -249,21 +231,20 @@ static void note_spare_toolkits(Doctor *doctor, ListedLibraries libraries) {
             is_found(doctor, library.name))
             continue;
         const char *directory = path_dirname(arena, library.path);
-        Findings findings = {0};
-        Finding *finding = findings_add(
-            arena, &findings, (Finding){CAUSE_NOT_ON_SEARCH_PATH, SEVERITY_NOTE, library.name, directory},
+        Finding finding = finding_new(
+            arena, (Finding){CAUSE_NOT_ON_SEARCH_PATH, SEVERITY_NOTE, library.name, directory},
             "%s is in %s, off the search path. That is fine for programs that bring their own path.",
             library.name, directory);
         hint_add_inspection(
-            arena, finding_add_hint(arena, finding, false, "If a program does miss it, ask for the repair."),
+            arena, finding_add_hint(arena, &finding, false, "If a program does miss it, ask for the repair."),
             STRINGS("gpulibctl", "why", library.name));
-        doctor_add_finding(doctor, *finding);
+        report_add(&doctor->answer, finding);
     }
 }
 
 /* What a program is known to need, and the GPU libraries that a process has shown that it does. */
 static void examine_program(Doctor *doctor) {
-    Question *question = &doctor->inquiry->question;
+    const Question *question = &doctor->inquiry->question;
     FOR_EACH (path, question->loaded) {
         Library library = library_open(doctor->inquiry->host, path, ELF_HEADERS);
         if (family_of(library_name(&library)))
@@ -273,39 +254,55 @@ static void examine_program(Doctor *doctor) {
     const char *program = question->program;
     if (!program || question->loaded.n > 0)
         return;
-    question->program = NULL;
-    examine(doctor, has_slash(program) ? program : program_on_path(doctor->inquiry->host, program, question->environment) ?: program, ALL_FAULTS);
-    question->program = program;
+    Question started = *question;
+    started.program = NULL;
+    started.name =
+        (has_slash(program) ? NULL : program_on_path(doctor->inquiry->host, program, question->environment))
+            ?: program;
+    examine_as(doctor, inquiry_vary(doctor->inquiry, started), ALL_FAULTS);
 }
 
-static bool has_bad_program(Inquiry *inquiry) {
-    inquiry->question.name = "libc.so.6";
+static const Inquiry *as_survey(const Inquiry *inquiry) {
+    Question question = inquiry->question;
+    question.is_survey = true;
+    return inquiry_vary(inquiry, question);
+}
+
+static void add_stored_probe(Answer *answer, Host *host) {
+    StoredProbe probe = stored_probe_read(host);
+    report_add_all(answer, probe.findings);
+    report_all_unchecked(answer, probe.unchecked);
+    answer->checked = probe.checked;
+    answer->last_probe = probe.time;
+}
+
+Answer doctor(const Inquiry *asked) {
+    const Inquiry *inquiry = as_survey(asked);
+    Doctor doctor = {inquiry, .answer = report_begin(inquiry)};
     if (inquiry->question.program)
-        attempt_run(inquiry, (World){inquiry->host, inquiry->question.environment}, ELF_HEADERS);
-    return inquiry->obstacle == OBSTACLE_BAD_PROGRAM;
-}
+        doctor.answer.obstacle = attempt_run(inquiry_about(inquiry, "libc.so.6"), ELF_HEADERS)->obstacle;
+    if (doctor.answer.obstacle.kind)
+        return doctor.answer;
 
-Answer doctor(Inquiry *inquiry) {
-    if (has_bad_program(inquiry))
-        return (Answer){0};
-    Launch launch = {.glibc = inquiry_glibc(inquiry), .environment = inquiry->question.environment};
-    Doctor doctor = {inquiry, process_start(inquiry->host, &launch)};
+    doctor.plain = inquiry_plain_process(inquiry);
     /* The live index follows the other names one by one. */
     ListedLibraries libraries =
         inquiry->question.unattended ? (ListedLibraries){0} : list_host_libraries(inquiry);
     examine_nvidia(&doctor, libraries);
     if (!host_options(inquiry->host)->foreign)
-        add_probe_results(inquiry->host, &doctor.answer);
-
-    examine_python(&doctor);
-
+        add_stored_probe(&doctor.answer, inquiry->host);
+    if ((!inquiry->question.program && !inquiry->question.target) || inquiry->question.python_is_named) {
+        doctor.inquiry = inquiry_with_python(inquiry, inquiry_python(inquiry));
+        examine_imports(doctor.inquiry, &doctor.answer);
+    }
     examine_libraries(&doctor, libraries);
     examine_program(&doctor);
     note_spare_toolkits(&doctor, libraries);
+
     check_target(inquiry, NULL, &doctor.answer);
     describe_target(inquiry, &doctor.answer);
-    describe_python(inquiry, &doctor.answer);
-    findings_sort(inquiry->arena, &doctor.answer.findings);
-    inquiry->obstacle = OBSTACLE_NONE;
+    doctor.answer.python = inquiry_consulted_python(doctor.inquiry);
+    describe_python(&doctor.answer);
+    report_rank(&doctor.answer);
     return doctor.answer;
 }

@@ -4,6 +4,4 @@
 #include "inquiry/inquiry.h"
 
 /* All but the areas. */
-Answer doctor(Inquiry *inquiry);
-/* One line for each area, marked by the findings that the answer has by then. */
-void describe_areas(Inquiry *inquiry, Answer *answer);
+Answer doctor(const Inquiry *asked);

@@ -1,8 +1,8 @@
 #include "ask/findings.h"
 
 #include "ask/target.h"
-#include "catalog/families.h"
-#include "cause/describe.h"
+#include "cause/diagnose.h"
+#include "inquiry/report.h"
 #include "python/findings.h"
 #include "repair/adapt.h"
 #include "repair/advice.h"
@@ -21,111 +21,104 @@ enum {
 typedef struct Group {
     const Fault *fault;
     Diagnosis diagnosis;
-    Finding finding;
     Strings names;
 } Group;
 
 typedef VEC(Group) Groups;
 
-static bool shares_root_cause(const Group *group, const Diagnosis *diagnosis, const Finding *finding) {
-    const Diagnosis *first = &group->diagnosis;
-    bool both_absent =
-        cause_has(first->cause, TRAIT_NEEDS_INSTALL) && cause_has(diagnosis->cause, TRAIT_NEEDS_INSTALL);
-    if ((first->cause != diagnosis->cause && !both_absent) ||
-        (first->fault.stage == STAGE_PRELOAD) != (diagnosis->fault.stage == STAGE_PRELOAD))
-        return false;
-    return streq(group->finding.subject, finding->subject) ||
-           (!diagnosis->fault.finding && come_together(first->name, diagnosis->name));
-}
-
-static void add_to_groups(Arena *arena, Groups *groups, const Attempt *attempt, const Fault *fault) {
-    Diagnosis diagnosis = diagnose(attempt, fault);
-    Finding finding = describe(&diagnosis);
-
-    for (size_t i = 0; i < groups->n; i++) {
-        Group *group = &groups->items[i];
-        if (shares_root_cause(group, &diagnosis, &finding)) {
-            strings_add(arena, &group->names, diagnosis.name);
-            if (!streq(finding.summary, group->finding.summary))
-                strings_add(arena, &group->finding.evidence,
-                            arena_printf(arena, "Likewise: %s", finding.summary));
-            return;
-        }
-    }
-    VEC_PUSH(arena, *groups, (Group){fault, diagnosis, finding, {0}});
-    VEC_PUSH(arena, VEC_LAST(*groups).names, diagnosis.name);
-}
-
-static Groups group_faults(const Attempt *attempt, Faults faults, Answer *answer) {
+/* There is a group for each finding of `grouped`. The gravest faults come first, so none gives way to
+ * another. */
+static Groups group_faults(const Attempt *attempt, Faults faults, Answer *grouped) {
     Arena *arena = attempt->inquiry->arena;
     Groups groups = {0};
     Strings passed_over = {0};
     size_t n_diagnosed = 0;
-
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
-        for (size_t i = 0; i < faults.n; i++) {
-            const Fault *fault = &faults.items[i];
-            if (fault->severity == severity && n_diagnosed++ < FAULTS_DIAGNOSED_MAX)
-                add_to_groups(arena, &groups, attempt, fault);
-            else if (fault->severity == severity)
+        for (const Fault *fault = faults.items; fault && fault < faults.items + faults.n; fault++) {
+            if (fault->severity != severity)
+                continue;
+            if (n_diagnosed++ >= FAULTS_DIAGNOSED_MAX) {
                 VEC_PUSH(arena, passed_over, fault->name);
+                continue;
+            }
+            Diagnosis diagnosis = diagnose(attempt, fault);
+            size_t position = report_add(grouped, describe(&diagnosis));
+            if (position == groups.n)
+                VEC_PUSH(arena, groups, (Group){fault, diagnosis});
+            strings_add(arena, &groups.items[position].names, diagnosis.name);
         }
     }
     if (passed_over.n > 0)
-        unchecked_add(arena, &answer->unchecked, strings_summarize(arena, passed_over, 3),
-                      "these fail too; mend the faults above and ask again");
+        report_unchecked(grouped, strings_summarize(arena, passed_over, 3),
+                         "these fail too; mend the faults above and ask again");
     return groups;
 }
 
 static void note_closed_directories(const Diagnosis *diagnosis, Answer *answer) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
     const char *reason = "you may not look into it, and it may hold the library";
     Strings closed = inquiry_index(inquiry)->closed;
     FOR_EACH (directory, closed)
-        unchecked_add(inquiry->arena, &answer->unchecked, directory, reason);
+        report_unchecked(answer, directory, reason);
     FOR_EACH (step, diagnosis->fault.lookup->steps)
         if (step.directory && step.candidate.outcome == OUTCOME_DENIED)
-            unchecked_add(inquiry->arena, &answer->unchecked, step.directory, reason);
+            report_unchecked(answer, step.directory, reason);
 }
 
-static bool is_worth_simulating(const Attempt *attempt, const Answer *answer) {
+/* Why no repair is sought for the finding at this position, or NULL. */
+static const char *reason_not_to_simulate(const Attempt *attempt, size_t position) {
+    if (position >= FINDINGS_SIMULATED_MAX)
+        return "there are too many faults; mend those above and ask again";
+    if (attempt->process && attempt->process->n_paths_tried > PATHS_SIMULATED_MAX)
+        return "the search paths are too long to simulate one";
+    return host_is_out_of_time(attempt->world.host) ? OUT_OF_TIME : NULL;
+}
+
+static void add_hints(const Group *group, size_t position, Finding *finding, Answer *answer) {
+    const Diagnosis *diagnosis = &group->diagnosis;
+    const Attempt *attempt = diagnosis->attempt;
+    const Inquiry *inquiry = attempt->inquiry;
     /* A refused answer is thrown away. */
-    return answer->findings.n < FINDINGS_SIMULATED_MAX && !host_refusal(attempt->world.host) &&
-           !attempt->inquiry->question.unattended &&
-           (!attempt->process || attempt->process->n_paths_tried <= PATHS_SIMULATED_MAX);
+    bool is_wanted = !host_refusal(inquiry->host) && !inquiry->question.unattended;
+    bool simulate = is_wanted && !reason_not_to_simulate(attempt, position);
+    if (blame_packages(diagnosis, finding) || (simulate && blame_target(diagnosis, finding)))
+        return;
+
+    finding->goal = ARENA_NEW(inquiry->arena, Goal, attempt, *group->fault);
+    if (simulate)
+        finding->hints = find_repairs(diagnosis, finding->goal);
+    if (is_wanted && finding->hints.n == 0 && reason_not_to_simulate(attempt, position))
+        report_unchecked(answer, arena_printf(inquiry->arena, "a repair for %s", diagnosis->name),
+                         reason_not_to_simulate(attempt, position));
+    add_advice(diagnosis, group->names, finding);
+    if (simulate)
+        add_python_advice(diagnosis, finding, answer);
+    advise_under_slurm(inquiry, finding);
+    adapt_hints(inquiry, finding);
 }
 
-static void add_hints(Group *group, bool simulate) {
-    if (blame_packages(&group->diagnosis, &group->finding))
-        return;
-    if (simulate && blame_target(&group->diagnosis, &group->finding))
-        return;
-    if (simulate)
-        group->finding.hints = find_repairs(&group->diagnosis, group->fault);
-    add_advice(&group->diagnosis, group->names, &group->finding);
-    if (simulate)
-        add_python_advice(&group->diagnosis, &group->finding);
-    advise_under_slurm(group->diagnosis.attempt->inquiry, &group->finding);
-    adapt_hints(group->diagnosis.attempt->inquiry, &group->finding);
+Findings findings_for(const Attempt *attempt, Faults faults, Answer *answer) {
+    Answer grouped = {answer->arena};
+    Groups groups = group_faults(attempt, faults, &grouped);
+    report_all_unchecked(answer, grouped.unchecked);
+    for (size_t i = 0; i < groups.n; i++) {
+        const Group *group = &groups.items[i];
+        Finding *finding = &grouped.findings.items[i];
+        add_hints(group, i, finding, answer);
+        if (cause_has(group->diagnosis.cause, TRAIT_NEEDS_INSTALL) && group->fault->kind == FAULT_LOOKUP &&
+            group->fault->severity != SEVERITY_NOTE)
+            note_closed_directories(&group->diagnosis, answer);
+        if (!fault_is_settled(group->fault))
+            advise_on_unread_modules(attempt->inquiry, finding, &answer->unchecked);
+    }
+    return grouped.findings;
 }
 
-/* Several faults may turn out to have one deeper cause. */
-static bool is_repeated(const Answer *answer, const Finding *finding) {
-    FOR_EACH (earlier, answer->findings)
-        if (earlier.cause == finding->cause && streq(earlier.summary, finding->summary))
+bool is_reported(const Answer *answer, const Fault *fault) {
+    if (!fault_is_settled(fault))
+        return report_names(answer, fault->name);
+    FOR_EACH (finding, answer->findings)
+        if (finding.cause == fault->cause && streq(finding.subject, fault->name))
             return true;
     return false;
-}
-
-void add_findings(const Attempt *attempt, Faults faults, Answer *answer) {
-    Groups groups = group_faults(attempt, faults, answer);
-    FOR_EACH (group, groups) {
-        add_hints(&group, is_worth_simulating(attempt, answer));
-        if (cause_has(group.diagnosis.cause, TRAIT_NEEDS_INSTALL) && group.fault->kind == FAULT_LOOKUP &&
-            group.fault->severity != SEVERITY_NOTE)
-            note_closed_directories(&group.diagnosis, answer);
-        advise_on_unread_modules(attempt->inquiry, &group.finding, &answer->unchecked);
-        if (!is_repeated(answer, &group.finding))
-            VEC_PUSH(attempt->inquiry->arena, answer->findings, group.finding);
-    }
 }

@@ -1,13 +1,16 @@
-/* Each package of the Python environment that uses a GPU, loaded as importing it would load it. */
-#include "answer/finding.h"
-#include "ask/doctor-parts.h"
+#include "ask/imports.h"
+
 #include "ask/findings.h"
+#include "attempt/attempt.h"
 #include "attempt/gpu-code.h"
 #include "base/path.h"
 #include "catalog/families.h"
-#include "health/fitness.h"
 #include "inquiry/python-view.h"
+#include "inquiry/report.h"
+#include "python/builds.h"
+#include "python/checks.h"
 #include "python/commands.h"
+#include "python/conflicts.h"
 #include "python/findings.h"
 #include "repair/plan.h"
 
@@ -17,12 +20,6 @@ enum {
 
 typedef VEC(Attempt *) Attempts;
 
-static Attempt *try_name(Doctor *doctor, const char *name) {
-    Inquiry *inquiry = doctor->inquiry;
-    inquiry->question.name = name;
-    return attempt_run(inquiry, (World){inquiry->host, inquiry->question.environment}, ELF_SYMBOLS);
-}
-
 static bool has_failed(const Attempt *attempt) {
     FOR_EACH (fault, attempt->faults)
         if (fault.stage == STAGE_LOAD)
@@ -30,38 +27,37 @@ static bool has_failed(const Attempt *attempt) {
     return false;
 }
 
-static void add_python_finding(Doctor *doctor, Finding finding) {
-    advise_on_owner(doctor->inquiry, &finding);
-    doctor->inquiry->python_severities |= 1U << finding.severity;
-    doctor_add_finding(doctor, finding);
+static void add_python_finding(const Inquiry *inquiry, Finding finding, Answer *answer) {
+    advise_on_owner(inquiry, &finding);
+    finding.affects_python = true;
+    report_add(answer, finding);
 }
 
-static void add_unless_known(Doctor *doctor, Findings findings) {
+static void add_unless_known(const Inquiry *inquiry, Findings findings, Answer *answer) {
     FOR_EACH (finding, findings)
-        if (finding.cause == CAUSE_DRIVER_TOO_OLD || !doctor_knows(doctor, &(Fault){.name = finding.library}))
-            add_python_finding(doctor, finding);
+        if (finding.cause == CAUSE_DRIVER_TOO_OLD || !report_names(answer, finding.library))
+            add_python_finding(inquiry, finding, answer);
 }
 
 /* A package is installed for the CPU as often as not, and needs no driver on a machine without a GPU. */
-static void add_faults(Doctor *doctor, const Attempt *attempt, Severity worst) {
-    Inquiry *inquiry = doctor->inquiry;
+static void add_faults(const Attempt *attempt, Severity worst, Answer *answer) {
+    const Inquiry *inquiry = attempt->inquiry;
     Faults fresh = {0};
     FOR_EACH (fault, attempt->faults)
-        if (fault.severity != SEVERITY_NOTE && !doctor_knows(doctor, &fault))
+        if (fault.severity != SEVERITY_NOTE && !is_reported(answer, &fault))
             VEC_PUSH(inquiry->arena, fresh, fault);
 
-    Answer answer = {0};
-    add_findings(attempt, fresh, &answer);
-    FOR_EACH (finding, answer.findings) {
+    Findings findings = findings_for(attempt, fresh, &(Answer){inquiry->arena});
+    FOR_EACH (finding, findings) {
         if (finding.cause == CAUSE_NOT_ON_SEARCH_PATH && inquiry->question.package->facts->finds_toolkit &&
             !has_role(finding.library, ROLE_NVIDIA_DRIVER))
             continue;
-        bool fails_to_import = has_failed(attempt) && inquiry->python->is_chosen;
+        bool fails_to_import = has_failed(attempt) && inquiry->question.python->is_chosen;
         finding.severity =
             finding.cause == CAUSE_NO_GPU && !fails_to_import ? SEVERITY_NOTE : MAX(finding.severity, worst);
         finding_add_evidence(inquiry->arena, &finding, "The package %s is affected.",
                              inquiry->question.package->name);
-        add_python_finding(doctor, finding);
+        add_python_finding(inquiry, finding, answer);
     }
 }
 
@@ -71,7 +67,7 @@ static bool is_for_this_python(const Python *python, const char *path) {
            leading_number(tag + strlen(".cpython-3")) == leading_number(python->version + strlen("3."));
 }
 
-static const Package *own_wheel(Inquiry *inquiry, const Object *object, const char **ret_path) {
+static const Package *own_wheel(const Inquiry *inquiry, const Object *object, const char **ret_path) {
     Packages packages = inquiry_packages(inquiry);
     FOR_EACH (package, packages) {
         FOR_EACH (file, package->files) {
@@ -87,7 +83,7 @@ static const Package *own_wheel(Inquiry *inquiry, const Object *object, const ch
     return NULL;
 }
 
-static void advise_dropping(Inquiry *inquiry, const char *directory, Finding *finding) {
+static void advise_dropping(const Inquiry *inquiry, const char *directory, Finding *finding) {
     Arena *arena = inquiry->arena;
     EnvironmentModules modules = inquiry_modules(inquiry);
     FOR_EACH (module, modules) {
@@ -104,8 +100,8 @@ static void advise_dropping(Inquiry *inquiry, const char *directory, Finding *fi
 
 /* Nothing is missing from it, so as a rule this only deserves a note. But frameworks refuse an older cuDNN.
  */
-static void note_shadowed_wheels(Doctor *doctor, const Attempt *attempt) {
-    Inquiry *inquiry = doctor->inquiry;
+static void note_shadowed_wheels(const Attempt *attempt, Answer *answer) {
+    const Inquiry *inquiry = attempt->inquiry;
     Arena *arena = inquiry->arena;
     FOR_EACH (object, attempt->process->objects) {
         const Step *step = object->found_by ? lookup_last_step(object->found_by) : NULL;
@@ -114,7 +110,7 @@ static void note_shadowed_wheels(Doctor *doctor, const Attempt *attempt) {
             step && step->source == SOURCE_LD_LIBRARY_PATH && family_of(object_name(object))
                 ? own_wheel(inquiry, object, &path)
                 : NULL;
-        if (!wheel || doctor_knows(doctor, &(Fault){.name = object_name(object)}))
+        if (!wheel || report_names(answer, object_name(object)))
             continue;
 
         const char *version = file_version_of(arena, &object->library);
@@ -122,29 +118,28 @@ static void note_shadowed_wheels(Doctor *doctor, const Attempt *attempt) {
         own.n = MIN(own.n, 2);
         bool refused = starts_with(object_name(object), "libcudnn.") && version &&
                        version_compare(version, strings_join(arena, own, ".")) < 0;
-        Findings findings = {0};
-        Finding *finding = findings_add(
-            arena, &findings,
-            (Finding){CAUSE_SHADOWED, refused ? SEVERITY_WARNING : SEVERITY_NOTE, object_name(object),
-                      step->directory},
-            "%s gets %s through LD_LIBRARY_PATH, in the place of the one in %s %s.",
-            inquiry->question.package->name, object->library.node->path, wheel->name, wheel->version);
+        Finding finding = finding_new(arena,
+                                      (Finding){CAUSE_SHADOWED, refused ? SEVERITY_WARNING : SEVERITY_NOTE,
+                                                object_name(object), step->directory},
+                                      "%s gets %s through LD_LIBRARY_PATH, in the place of the one in %s %s.",
+                                      inquiry->question.package->name, object->library.node->path,
+                                      wheel->name, wheel->version);
         if (refused)
-            finding_add_evidence(arena, finding,
+            finding_add_evidence(arena, &finding,
                                  "It is older than %s, and a framework refuses a cuDNN older than its own.",
                                  path);
-        advise_dropping(inquiry, step->directory, finding);
-        doctor_add_finding(doctor, *finding);
+        advise_dropping(inquiry, step->directory, &finding);
+        report_add(answer, finding);
     }
 }
 
-static void check_wheels_in_use(Doctor *doctor, const Attempt *attempt) {
+static void check_wheels_in_use(const Attempt *attempt, Answer *answer) {
     Findings findings = {0};
     FOR_EACH (object, attempt->process->objects)
         if (object->found_by)
-            check_lost_parts(doctor->inquiry, object, &findings);
-    add_unless_known(doctor, findings);
-    note_shadowed_wheels(doctor, attempt);
+            check_lost_parts(attempt->inquiry, object, &findings);
+    add_unless_known(attempt->inquiry, findings, answer);
+    note_shadowed_wheels(attempt, answer);
 }
 
 /* Only the package's own kernels: NVIDIA's libraries are built for every GPU of their release. */
@@ -183,7 +178,7 @@ static bool misses_a_library(const Attempt *attempt) {
 }
 
 /* bitsandbytes has a library for each CUDA release, and takes the one that is named after its framework's. */
-static Strings narrowed_to_frameworks_cuda(Inquiry *inquiry, const Package *package, Strings entries) {
+static Strings narrowed_to_frameworks_cuda(const Inquiry *inquiry, const Package *package, Strings entries) {
     const Package *framework =
         framework_of(inquiry->host, inquiry_packages(inquiry), package, entries.items[0]);
     const char *cuda = framework ? package_cuda_release(inquiry->host, framework) : NULL;
@@ -193,7 +188,7 @@ static Strings narrowed_to_frameworks_cuda(Inquiry *inquiry, const Package *pack
     FOR_EACH (entry, entries) {
         bool is_variant =
             matches_any(path_basename(entry), STRINGS(CUDA_VARIANT, "*_rocm[0-9]*", "*_xpu.so"));
-        if (is_for_this_python(inquiry->python, entry) &&
+        if (is_for_this_python(inquiry->question.python, entry) &&
             (!is_variant || !framework || (cuda && strstr(path_basename(entry), mark))))
             VEC_PUSH(inquiry->arena, kept, entry);
     }
@@ -201,7 +196,7 @@ static Strings narrowed_to_frameworks_cuda(Inquiry *inquiry, const Package *pack
 }
 
 /* Conda's CuPy does not have its CUDA in its name. */
-static const char *name_on_pypi(Inquiry *inquiry, const Package *package) {
+static const char *name_on_pypi(const Inquiry *inquiry, const Package *package) {
     const char *cuda = streq(package->name, "cupy") ? package_cuda_release(inquiry->host, package) : NULL;
     return cuda ? with_cuda_wheels(inquiry->arena, package, leading_number(cuda)) : package->name;
 }
@@ -211,105 +206,118 @@ static bool is_loaded_late(const Package *package, const char *entry) {
            version_compare(package->version, package->facts->late_since) >= 0;
 }
 
-static void check_opened_libraries(Doctor *doctor, const Package *package, const char *opener) {
-    Question *question = &doctor->inquiry->question;
-    if (inquiry_gpus(doctor->inquiry)->nvidia != PRESENCE_PRESENT)
+static void check_opened_libraries(const Inquiry *inquiry, const Package *package, const char *opener,
+                                   Answer *answer) {
+    if (inquiry_gpus(inquiry)->nvidia != PRESENCE_PRESENT)
         return;
-    view_as_package(doctor->inquiry, package, opener ? opener : package->info);
-    question->opener = opener;
-    size_t n_known = doctor->answer.findings.n;
-    FOR_STRINGS (name, libraries_opened_by(name_on_pypi(doctor->inquiry, package), package->version)) {
+    Question question = view_as_package(inquiry, package, opener ? opener : package->info)->question;
+    question.opener = opener;
+    size_t n_known = answer->findings.n;
+    FOR_STRINGS (name, libraries_opened_by(name_on_pypi(inquiry, package), package->version)) {
         /* One hint brings all of a package's wheels. */
-        if (doctor->answer.findings.n > n_known && package->facts->with_cuda)
+        if (answer->findings.n > n_known && package->facts->with_cuda)
             break;
-        add_faults(doctor, try_name(doctor, name),
-                   doctor->inquiry->python->is_chosen ? SEVERITY_WARNING : SEVERITY_NOTE);
+        question.name = name;
+        add_faults(attempt_run(inquiry_vary(inquiry, question), ELF_SYMBOLS),
+                   question.python->is_chosen ? SEVERITY_WARNING : SEVERITY_NOTE, answer);
     }
-    question->opener = NULL;
+}
+
+/* A framework's entries build on each other, so the first that fails ends its import. */
+static Attempts load_entries(const Inquiry *inquiry, const Package *package, Strings entries) {
+    Attempts attempts = {0};
+    bool any_loads = false;
+    if (entries.n > ENTRIES_MAX)
+        host_add_blind_spot(inquiry->host,
+                            arena_printf(inquiry->arena, "further libraries of %s", package->name),
+                            "it has more than gpulib loads for one package");
+    for (size_t i = 0; i < MIN(entries.n, ENTRIES_MAX) && (i == 0 || any_loads || !package->facts->libraries);
+         i++) {
+        Question question = view_as_package(inquiry, package, entries.items[i])->question;
+        question.name = entries.items[i];
+        question.early_loads_bind = !package->facts->libraries || any_loads;
+        VEC_PUSH(inquiry->arena, attempts, attempt_run(inquiry_vary(inquiry, question), ELF_SYMBOLS));
+        any_loads |= !has_failed(VEC_LAST(attempts));
+    }
+    return attempts;
 }
 
 /* Returns whether it can be imported. */
-static bool examine_package(Doctor *doctor, const Package *package, Strings entries) {
-    Inquiry *inquiry = doctor->inquiry;
-    Attempts attempts = {0};
+static bool examine_package(const Inquiry *inquiry, const Package *package, Strings entries, Answer *answer) {
+    Attempts attempts = load_entries(inquiry, package, entries);
     bool any_loads = false;
-    for (size_t i = 0; i < MIN(entries.n, ENTRIES_MAX); i++) {
-        view_as_package(inquiry, package, entries.items[i]);
-        inquiry->preludes_are_sound = !package->facts->libraries || any_loads;
-        Attempt *attempt = try_name(doctor, entries.items[i]);
+    FOR_EACH (attempt, attempts)
         any_loads |= !has_failed(attempt);
-        VEC_PUSH(inquiry->arena, attempts, attempt);
-        if (package->facts->libraries && !any_loads)
-            break;
-    }
-
     check_kernels(attempts, package);
-    for (size_t i = 0; i < attempts.n; i++) {
-        Attempt *attempt = attempts.items[i];
-        view_as_package(inquiry, package, inquiry->question.name = entries.items[i]);
 
-        Severity worst = is_loaded_late(package, entries.items[i]) ? SEVERITY_WARNING : SEVERITY_ERROR;
+    FOR_EACH (attempt, attempts) {
+        Severity worst =
+            is_loaded_late(package, attempt->inquiry->question.name) ? SEVERITY_WARNING : SEVERITY_ERROR;
         /* Of a package's several back ends, one that lacks its libraries is merely not in use. */
         bool is_optional =
             !package->facts->entries && any_loads && misses_a_library(attempt) && has_failed(attempt);
-        add_faults(doctor, attempt, is_optional ? SEVERITY_NOTE : worst);
+        add_faults(attempt, is_optional ? SEVERITY_NOTE : worst, answer);
         if (attempt->process && !has_failed(attempt))
-            check_wheels_in_use(doctor, attempt);
+            check_wheels_in_use(attempt, answer);
     }
     if (any_loads || entries.n == 0)
-        check_opened_libraries(doctor, package, entries.n > 0 ? entries.items[0] : NULL);
+        check_opened_libraries(inquiry, package, entries.n > 0 ? entries.items[0] : NULL, answer);
     return any_loads || entries.n == 0;
 }
 
-static void examine_packages(Doctor *doctor, bool frameworks, Strings *broken) {
-    Inquiry *inquiry = doctor->inquiry;
-    Packages packages = inquiry_packages(inquiry);
-    FOR_EACH (package, packages) {
-        Strings entries = (package->facts->libraries != NULL) == frameworks
-                              ? package_entries(inquiry->host, package)
-                              : (Strings){0};
-        if (entries.n == 0 && (frameworks || package->facts->libraries ||
-                               !libraries_opened_by(package->name, package->version)))
-            continue;
+/* Frameworks first, since the others need them. */
+static Packages gpu_packages(const Inquiry *inquiry) {
+    Packages all = inquiry_packages(inquiry);
+    Packages chosen = {0};
+    size_t n_frameworks = 0;
+    FOR_EACH (package, all) {
+        bool is_framework = package->facts->libraries;
+        if (package_entries(inquiry->host, package).n > 0 ||
+            (!is_framework && libraries_opened_by(package->name, package->version)))
+            VEC_INSERT(inquiry->arena, chosen, is_framework ? n_frameworks++ : chosen.n, package);
+    }
+    return chosen;
+}
 
+static void examine_packages(const Inquiry *inquiry, Packages packages, Answer *answer) {
+    Arena *arena = inquiry->arena;
+    Strings broken = {0};
+    FOR_EACH (package, packages) {
+        Strings entries = package_entries(inquiry->host, package);
         const Package *framework =
-            entries.n > 0 ? framework_of(inquiry->host, packages, package, entries.items[0]) : NULL;
-        VEC_PUSH(inquiry->arena, inquiry->gpu_packages, package);
-        if (framework && strings_contain(*broken, framework->name))
-            unchecked_add(inquiry->arena, &doctor->answer.unchecked, package->name,
-                          arena_printf(inquiry->arena, "it needs %s, which does not load", framework->name));
-        else if (!examine_package(doctor, package,
+            entries.n > 0 ? framework_of(inquiry->host, inquiry_packages(inquiry), package, entries.items[0])
+                          : NULL;
+        VEC_PUSH(arena, answer->python_packages,
+                 arena_printf(arena, "%s %s", package->name, package->version));
+        if (host_is_out_of_time(inquiry->host))
+            host_add_blind_spot(inquiry->host, "further Python packages", OUT_OF_TIME);
+        else if (framework && strings_contain(broken, framework->name))
+            report_unchecked(answer, package->name,
+                             arena_printf(arena, "it needs %s, which does not load", framework->name));
+        else if (!examine_package(inquiry, package,
                                   entries.n > 0 ? narrowed_to_frameworks_cuda(inquiry, package, entries)
-                                                : entries))
-            VEC_PUSH(inquiry->arena, *broken, package->name);
+                                                : entries,
+                                  answer))
+            VEC_PUSH(arena, broken, package->name);
     }
 }
 
-void examine_python(Doctor *doctor) {
-    Inquiry *inquiry = doctor->inquiry;
-    Question original = inquiry->question;
-    if (((original.program || original.target) && !inquiry->python_is_named) || !inquiry_python(inquiry))
+void examine_imports(const Inquiry *inquiry, Answer *answer) {
+    if (!inquiry->question.python)
         return;
-    Answer whole = {.unchecked = doctor->answer.unchecked};
-    check_environment(inquiry, &whole);
-    doctor->answer.unchecked = whole.unchecked;
-    add_unless_known(doctor, whole.findings);
-
-    Strings broken = {0};
-    examine_packages(doctor, true, &broken);
-    examine_packages(doctor, false, &broken);
-    inquiry->question = original;
-    inquiry->preludes_are_sound = false;
+    check_environment(inquiry, answer);
+    Packages packages = gpu_packages(inquiry);
+    examine_packages(inquiry, packages, answer);
 
     Findings findings = {0};
-    FOR_EACH (package, inquiry->gpu_packages)
-        check_unloaded_faults(inquiry, package, &findings);
-    add_unless_known(doctor, findings);
+    FOR_EACH (package, packages)
+        check_package(inquiry, package, &findings);
+    add_unless_known(inquiry, findings, answer);
 
     findings = (Findings){0};
     check_conflicts(inquiry, NULL, NULL, &findings);
     check_cpu_only_builds(inquiry, &findings);
     FOR_EACH (finding, findings)
-        add_python_finding(doctor, finding);
-    inquiry->python_mattered |= inquiry->gpu_packages.n > 0 || findings.n > 0;
+        add_python_finding(inquiry, finding, answer);
+    answer->python_mattered |= packages.n > 0 || findings.n > 0;
 }

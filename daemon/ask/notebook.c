@@ -1,7 +1,6 @@
 #include "ask/notebook.h"
 
 #include "answer/finding.h"
-#include "repair/plan.h"
 
 /* Returns whether there is a fault that only the ancestor has. */
 static bool add_ancestors_faults(Arena *arena, const Target *python, Findings theirs, Findings *findings) {
@@ -73,28 +72,28 @@ static bool loads_alike(Environment a, Environment b) {
     return true;
 }
 
-static void compare_with_ancestor(Inquiry *inquiry, Question question, const Target *python,
-                                  Answer (*ask)(Inquiry *), Answer *answer) {
+static void compare_with_ancestor(const Inquiry *inquiry, const Target *python,
+                                  Answer (*ask)(const Inquiry *), Answer *answer) {
     Arena *arena = inquiry->arena;
+    Question question = inquiry->question;
     bool fails = answer->query && answer->verdict == VERDICT_FAILS;
     if (loads_alike(question.environment, python->environment) || (fails && !python->is_notebook))
         return;
 
     question.target = python;
-    Inquiry other = inquiry_begin(inquiry->host, question);
-    Answer theirs = ask(&other);
-    if (other.obstacle)
+    question.callers_host = inquiry->host;
+    Answer theirs = ask(inquiry_begin(inquiry->host, question));
+    if (theirs.obstacle.kind)
         return;
     bool differs = python->is_notebook && excuse_kernel(arena, theirs.findings, &answer->findings);
-    if (differs && inquiry->python_severities)
-        inquiry->python_severities = other.python_severities | 1U << SEVERITY_WARNING;
+
     differs |= !fails && add_ancestors_faults(arena, python, theirs.findings, &answer->findings);
     if (differs && python->is_notebook)
         adopt_view(&theirs, answer);
     findings_sort(arena, &answer->findings);
 }
 
-static const Target *find_ancestor(Inquiry *inquiry) {
+static const Target *find_ancestor(const Inquiry *inquiry) {
     const Question *question = &inquiry->question;
     if (!question->python_pid || question->target || question->root)
         return NULL;
@@ -106,17 +105,15 @@ static const Target *find_ancestor(Inquiry *inquiry) {
                : python;
 }
 
-Answer ask_with_ancestor(Inquiry *inquiry, Answer (*ask)(Inquiry *)) {
-    Question question = inquiry->question;
+Answer ask_with_ancestor(const Inquiry *inquiry, Answer (*ask)(const Inquiry *)) {
     const Target *python = find_ancestor(inquiry);
+    const Python *of_kernel = NULL;
     /* A registered kernel is started by its interpreter's path, and nothing activates its environment. */
-    if (python && python->is_notebook && python->program && !question.program) {
-        inquiry->python =
-            python_at(inquiry->host, python->program, question.environment, "from the notebook's kernel");
-        inquiry->python_sought = inquiry->python;
-    }
-    Answer answer = ask(inquiry);
+    if (python && python->is_notebook && python->program && !inquiry->question.program)
+        of_kernel = python_at(inquiry->host, python->program, inquiry->question.environment,
+                              "from the notebook's kernel");
+    Answer answer = ask(inquiry_with_python(inquiry, of_kernel));
     if (python)
-        compare_with_ancestor(inquiry, question, python, ask, &answer);
+        compare_with_ancestor(inquiry, python, ask, &answer);
     return answer;
 }

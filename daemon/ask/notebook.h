@@ -5,4 +5,4 @@
 #include "inquiry/inquiry.h"
 
 /* Asks, asks again as the caller's Python ancestor if there is one, and adds what fails only there. */
-Answer ask_with_ancestor(Inquiry *inquiry, Answer (*ask)(Inquiry *));
+Answer ask_with_ancestor(const Inquiry *inquiry, Answer (*ask)(const Inquiry *));

@@ -9,7 +9,7 @@ enum {
     TOOLKIT_VALUES_MAX = 4096,
 };
 
-static const char *loader_name(Inquiry *inquiry) {
+static const char *loader_name(const Inquiry *inquiry) {
     const Glibc *glibc = inquiry_glibc(inquiry);
     if (glibc->musl)
         return "musl";
@@ -33,7 +33,7 @@ static const char *toolkit_version(Host *host, const char *top) {
     return version ? arena_printf(arena, " (%.32s)", text_trim(arena, version, BLANKS)) : "";
 }
 
-static Strings toolkits(Inquiry *inquiry) {
+static Strings toolkits(const Inquiry *inquiry) {
     Host *host = inquiry->host;
     Strings found = {0};
     FOR_STRINGS (pattern, STRINGS("/usr/local/cuda*", "/opt/cuda*", "/opt/rocm*", "/opt/intel/oneapi",
@@ -62,7 +62,7 @@ static Strings variables(const Inquiry *inquiry) {
     return set;
 }
 
-static void describe_gpus(Inquiry *inquiry, json_object *gpus, json_object *drivers) {
+static void describe_gpus(const Inquiry *inquiry, json_object *gpus, json_object *drivers) {
     Strings names = {0};
     if (inquiry_machine(inquiry)->module_version)
         VEC_PUSH(inquiry->arena, names, "nvidia");
@@ -90,7 +90,7 @@ static void describe_gpus(Inquiry *inquiry, json_object *gpus, json_object *driv
     }
 }
 
-static void describe_winners(Inquiry *inquiry, json_object *array) {
+static void describe_winners(const Inquiry *inquiry, json_object *array) {
     ListedLibraries libraries = list_host_libraries(inquiry);
     FOR_EACH (library, libraries) {
         if (!library.wins || !library.asked_for)
@@ -102,7 +102,7 @@ static void describe_winners(Inquiry *inquiry, json_object *array) {
     }
 }
 
-void describe_system(Inquiry *inquiry, json_object *object) {
+void describe_system(const Inquiry *inquiry, json_object *object) {
     Host *host = inquiry->host;
     const char *release = host_read_text(host, "/etc/os-release") ?: host_read_text(host, "/usr/lib/os-release") ?: "";
     const Index *index = inquiry_index(inquiry);

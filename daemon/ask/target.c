@@ -1,15 +1,14 @@
 #include "ask/target.h"
 
-#include "answer/finding.h"
-#include "ask/why.h"
+#include "ask/resolve.h"
+#include "attempt/attempt.h"
 #include "attempt/use.h"
 #include "base/path.h"
 #include "catalog/families.h"
-#include "health/checkup.h"
 #include "host/accounts.h"
-#include "host/what-if.h"
-#include "loader/search.h"
+#include "inquiry/report.h"
 #include "repair/adapt.h"
+#include "repair/verify.h"
 
 static Strings differing_variables(Arena *arena, Environment a, Environment b) {
     Strings names = {0};
@@ -27,14 +26,10 @@ static const char *shown_value(Arena *arena, Environment environment, const char
 
 /* In a process that is started anew. */
 static bool is_cured_by(const Diagnosis *diagnosis, Environment environment) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
-    const Attempt *attempt =
-        attempt_run(inquiry, (World){what_if_new(inquiry->host), environment}, ELF_SYMBOLS);
-    FOR_EACH (fault, attempt->faults)
-        if (fault.severity <= diagnosis->fault.severity &&
-            streq(path_basename(fault.name), path_basename(diagnosis->fault.name)))
-            return false;
-    return !attempt->undecided;
+    World world = attempt_restarted(diagnosis->attempt);
+    world.environment = environment;
+    const Attempt *after = attempt_run_in(diagnosis->attempt->inquiry, world);
+    return fault_is_gone(&diagnosis->fault, after) && library_is_well(&diagnosis->fault, after);
 }
 
 /* The caller's variables that make the difference: one alone, if one will do. */
@@ -128,11 +123,13 @@ static bool blame_missing_group(const Diagnosis *diagnosis, Finding *finding) {
         target->foreign)
         return false;
 
+    const Identity *callers = &host_facts(inquiry->host)->self;
     if (target->unit && !target->unit->is_users) {
         const char *line =
             arena_printf(inquiry->arena, "SupplementaryGroups=%s", group_name(inquiry->host, node->gid));
         VEC_PUSH(inquiry->arena, finding->hints, drop_in_hint(inquiry, line, "Give it the device's group"));
-    } else if (target->pid && target->identity.user == getuid() && group_member(node->gid)) {
+    } else if (target->pid && target->identity.user == callers->user &&
+               identity_has_group(callers, node->gid)) {
         finding_add_evidence(inquiry->arena, finding,
                              "You are in that group now; the process started before that.");
         finding_add_hint(inquiry->arena, finding, false,
@@ -143,17 +140,12 @@ static bool blame_missing_group(const Diagnosis *diagnosis, Finding *finding) {
 
 /* Where the caller would find the library with these variables, or NULL. */
 static const char *callers_copy(const Diagnosis *diagnosis, Environment environment) {
-    const Inquiry *inquiry = diagnosis->attempt->inquiry;
-    _cleanup_(host_closep) Host *own = NULL;
-    HostOptions options = {"/", .caller = getuid(), .caller_group = getgid(),
-                           .progress = host_options(inquiry->host)->progress};
-    if (!diagnosis->attempt->process || host_new(inquiry->arena, &options, &own) < 0)
+    const Attempt *attempt = diagnosis->attempt;
+    if (!attempt->process)
         return NULL;
-    Inquiry plain =
-        inquiry_begin(own, (Question){diagnosis->fault.name,
-                                      .architecture = diagnosis->attempt->process->launch.glibc->architecture,
-                                      .environment = environment});
-    return resolve(&plain).real_path;
+    Question plain = {diagnosis->fault.name, .architecture = attempt_glibc(attempt)->architecture,
+                      .environment = environment};
+    return resolve(inquiry_begin(attempt->inquiry->question.callers_host, plain)).real_path;
 }
 
 /* A sandbox may share our root, and still cover a part of it. */
@@ -210,7 +202,7 @@ static bool bears_on(const Attempt *attempt, const char *stem) {
     return false;
 }
 
-static void report_replaced(Inquiry *inquiry, const char *path, Findings *findings) {
+static void report_replaced(const Inquiry *inquiry, const char *path, Findings *findings) {
     Arena *arena = inquiry->arena;
     const char *name = path_basename(path);
     const char *held = has_role(name, ROLE_NVIDIA_DRIVER) ? driver_version_in_name(arena, name) : NULL;
@@ -261,7 +253,7 @@ static bool allows_gpus(Arena *arena, const Unit *unit, const Attempt *attempt) 
     return allowed.n == 0 && streq(unit_value(unit, "DevicePolicy") ?: "auto", "auto");
 }
 
-static void check_device_sandbox(Inquiry *inquiry, const Attempt *attempt, Findings *findings) {
+static void check_device_sandbox(const Inquiry *inquiry, const Attempt *attempt, Findings *findings) {
     const char *library = attempt ? path_basename(inquiry->question.name) : NULL;
     const Unit *unit = inquiry->question.target->unit;
     bool hides = unit_is_on(unit, "PrivateDevices");
@@ -293,7 +285,7 @@ static void withdraw_search_faults(Answer *answer) {
         answer->verdict = VERDICT_UNKNOWN;
 }
 
-void check_target(Inquiry *inquiry, const Attempt *attempt, Answer *answer) {
+void check_target(const Inquiry *inquiry, const Attempt *attempt, Answer *answer) {
     const Target *target = inquiry->question.target;
     if (!target)
         return;
@@ -311,16 +303,16 @@ void check_target(Inquiry *inquiry, const Attempt *attempt, Answer *answer) {
 
     /* In a sandbox without devices, that they are missing is no second fault. */
     bool has_no_devices = findings.n > n_replaced;
-    FOR_EACH (finding, answer->findings)
+    Findings earlier = answer->findings;
+    answer->findings = (Findings){0};
+    report_add_all(answer, findings);
+    FOR_EACH (finding, earlier)
         if (!has_no_devices || finding.cause != CAUSE_DEVICE_NODE_MISSING)
-            VEC_PUSH(inquiry->arena, findings, finding);
-    findings_sort(inquiry->arena, &findings);
-    answer->findings = findings;
-    if (findings.n > 0 && findings.items[0].severity == SEVERITY_ERROR)
-        answer->verdict = MIN(answer->verdict, VERDICT_UNUSABLE);
+            report_add(answer, finding);
+    report_rank(answer);
 }
 
-static void describe_root(Inquiry *inquiry, Answer *answer) {
+static void describe_root(const Inquiry *inquiry, Answer *answer) {
     Arena *arena = inquiry->arena;
     const char *root = inquiry->question.root;
     if (answer->query || inquiry_glibc(inquiry)->file.elf) {
@@ -329,19 +321,19 @@ static void describe_root(Inquiry *inquiry, Answer *answer) {
         return;
     }
     VEC_PUSH(arena, answer->viewpoint, arena_printf(arena, "Inside %s, which holds no Linux loader.", root));
-    unchecked_add(
-        arena, &answer->unchecked, "its libraries",
+    report_unchecked(
+        answer, "its libraries",
         "none can load without a loader; unpack an image, and name the directory that has its usr and etc");
 }
 
-void describe_target(Inquiry *inquiry, Answer *answer) {
+void describe_target(const Inquiry *inquiry, Answer *answer) {
     const Question *question = &inquiry->question;
     Arena *arena = inquiry->arena;
     if (question->root) {
         describe_root(inquiry, answer);
         if (!answer->query || answer->gpu_vendor)
-            unchecked_add(arena, &answer->unchecked, "the kernel driver and the devices",
-                          "they are those of the host that runs it");
+            report_unchecked(answer, "the kernel driver and the devices",
+                             "they are those of the host that runs it");
     }
     const Target *target = question->target;
     if (!target)
@@ -354,8 +346,8 @@ void describe_target(Inquiry *inquiry, Answer *answer) {
     Strings names = differing_variables(arena, target->environment, question->callers_environment);
     if (target->environment_is_lost) {
         names.n = 0;
-        unchecked_add(
-            arena, &answer->unchecked, "its variables, such as LD_LIBRARY_PATH",
+        report_unchecked(
+            answer, "its variables, such as LD_LIBRARY_PATH",
             "it has written over them, as setproctitle() does; ask about its parent, or use `gpulibctl run`");
     }
     FOR_EACH (name, names)
@@ -363,8 +355,7 @@ void describe_target(Inquiry *inquiry, Answer *answer) {
                  arena_printf(arena, "Its %s is %s; yours is %s.", name,
                               shown_value(arena, target->environment, name),
                               shown_value(arena, question->callers_environment, name)));
-    FOR_EACH (entry, target->unchecked)
-        unchecked_add(arena, &answer->unchecked, entry.what, entry.reason);
+    report_all_unchecked(answer, target->unchecked);
     if (target->pid && !target->unit && answer->gpu_vendor)
-        unchecked_add(arena, &answer->unchecked, "its device cgroup", "that shows only from inside");
+        report_unchecked(answer, "its device cgroup", "that shows only from inside");
 }

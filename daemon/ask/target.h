@@ -8,6 +8,6 @@
  * said all that there is to do. */
 bool blame_target(const Diagnosis *diagnosis, Finding *finding);
 /* Adds the findings of the target itself. With an attempt, only those that bear on its question. */
-void check_target(Inquiry *inquiry, const Attempt *attempt, Answer *answer);
+void check_target(const Inquiry *inquiry, const Attempt *attempt, Answer *answer);
 /* Says in the answer whose point of view it is. */
-void describe_target(Inquiry *inquiry, Answer *answer);
+void describe_target(const Inquiry *inquiry, Answer *answer);

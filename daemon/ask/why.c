@@ -2,15 +2,14 @@
 
 #include "ask/findings.h"
 #include "ask/target.h"
+#include "attempt/attempt.h"
 #include "attempt/use.h"
-#include "cause/describe.h"
+#include "cause/diagnose.h"
 #include "crossos/crossos.h"
 #include "inquiry/python-view.h"
+#include "inquiry/report.h"
 #include "loader/search.h"
-
-static Attempt *attempt_for_real(Inquiry *inquiry, ElfDepth depth) {
-    return attempt_run(inquiry, (World){inquiry->host, inquiry->question.environment}, depth);
-}
+#include "python/findings.h"
 
 static Verdict verdict_of(const Attempt *attempt) {
     Verdict verdict = attempt->undecided ? VERDICT_UNKNOWN : VERDICT_LOADS;
@@ -53,7 +52,7 @@ static void list_dependencies(const Attempt *attempt, Answer *answer) {
 
 static bool has_reported_fault(const Attempt *attempt) {
     FOR_EACH (fault, attempt->faults)
-        if (fault.finding)
+        if (fault_is_settled(&fault))
             return true;
     return false;
 }
@@ -80,17 +79,24 @@ static void list_checks(const Attempt *attempt, Answer *answer) {
                               machine->module_version));
 }
 
-Answer why(Inquiry *inquiry) {
-    Answer foreign;
-    if (crossos_why(inquiry, &foreign))
-        return foreign;
+static const Inquiry *in_depth(const Inquiry *inquiry) {
+    Question question = inquiry->question;
+    question.reads_gpu_code = !question.unattended && !question.loading_only;
+    return view_as_extension(inquiry_vary(inquiry, question));
+}
 
-    take_extensions_view(inquiry);
-    inquiry->reads_gpu_code = !inquiry->question.unattended && !inquiry->question.loading_only;
-    const Attempt *attempt = attempt_for_real(inquiry, ELF_SYMBOLS);
-    Answer answer = {
-        .query = inquiry->question.name, .verdict = verdict_of(attempt), .unchecked = attempt->unchecked};
-    if (inquiry->obstacle || host_refusal(inquiry->host))
+Answer why(const Inquiry *asked) {
+    Answer answer = report_begin(asked);
+    if (crossos_why(asked, &answer))
+        return answer;
+
+    const Inquiry *inquiry = in_depth(asked);
+    const Attempt *attempt = attempt_run(inquiry, ELF_SYMBOLS);
+    answer.query = inquiry->question.name;
+    answer.verdict = verdict_of(attempt);
+    answer.obstacle = attempt->obstacle;
+    report_all_unchecked(&answer, attempt->unchecked);
+    if (answer.obstacle.kind || host_refusal(inquiry->host))
         return answer;
 
     const Step *last = attempt->root ? lookup_last_step(attempt->root) : NULL;
@@ -103,32 +109,11 @@ Answer why(Inquiry *inquiry) {
     list_dependencies(attempt, &answer);
     if (answer.verdict == VERDICT_LOADS)
         list_checks(attempt, &answer);
-    add_findings(attempt, attempt->faults, &answer);
+    report_add_all(&answer, findings_for(attempt, attempt->faults, &answer));
     answer.gpu_vendor = attempt->gpu_vendor;
     check_target(inquiry, attempt, &answer);
     describe_target(inquiry, &answer);
-    describe_python(inquiry, &answer);
-    /* A simulated world that grew too large says nothing about the real one. */
-    inquiry->obstacle = OBSTACLE_NONE;
+    answer.python = inquiry_consulted_python(inquiry);
+    describe_python(&answer);
     return answer;
-}
-
-Resolved resolve(Inquiry *inquiry) {
-    Resolved foreign;
-    if (crossos_resolve(inquiry, &foreign))
-        return foreign;
-
-    inquiry->question.path_only = true;
-    const Attempt *attempt = attempt_for_real(inquiry, ELF_HEADERS);
-    const Step *last = attempt->root ? lookup_last_step(attempt->root) : NULL;
-    Resolved resolved = {0};
-
-    if (last && last->candidate.outcome == OUTCOME_FOUND)
-        resolved = (Resolved){last->candidate.library.path, last->candidate.library.node->path, {0}};
-    else if (last && last->candidate.outcome == OUTCOME_UNKNOWN)
-        unchecked_add(inquiry->arena, &resolved.unchecked, last->candidate.library.path,
-                      arena_printf(inquiry->arena, "it %s", last->candidate.reason));
-    else if (attempt->undecided)
-        resolved.unchecked = attempt->unchecked;
-    return resolved;
 }

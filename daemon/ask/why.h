@@ -1,15 +1,7 @@
-/* The questions about one name. Their results are void if the inquiry meets an obstacle or the host refuses.
- */
+/* Whether one library or program loads and works; and if not, why not, and what repairs it. */
 #pragma once
 
 #include "inquiry/inquiry.h"
 
-Answer why(Inquiry *inquiry);
-
-typedef struct Resolved {
-    const char *path; /* NULL if the loader would open nothing */
-    const char *real_path;
-    UncheckedList unchecked; /* why it could not be told, if that is so */
-} Resolved;
-
-Resolved resolve(Inquiry *inquiry);
+/* The answer is void if it has an obstacle, or if the host has refused. */
+Answer why(const Inquiry *asked);

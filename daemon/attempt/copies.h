@@ -1,7 +1,8 @@
 /* The other files on the host that go by a library's name, and whether each would do. */
 #pragma once
 
-#include "attempt/attempt.h"
+#include "attempt/fault.h"
+#include "health/fitness.h"
 
 typedef enum CopyKind {
     COPY_GOOD,

@@ -4,10 +4,10 @@
 
 #include <fcntl.h>
 
-#include "answer/finding.h"
 #include "base/path.h"
 #include "catalog/families.h"
 #include "formats/fatbin.h"
+#include "health/fitness.h"
 
 enum {
     ARCHITECTURES_MAX = 8, /* among one host's cards */
@@ -53,20 +53,21 @@ static void add_gpu(Arena *arena, GpuCodes *codes, Card card) {
 }
 
 /* CUDA sees the cards that NVIDIA's module drives. While it drives none, any may come to count. */
-static GpuCodes *gpu_codes(Inquiry *inquiry) {
-    if (inquiry->gpu_codes)
-        return inquiry->gpu_codes;
+static GpuCodes *gpu_codes(const Inquiry *inquiry) {
+    static const char key;
+    GpuCodes *codes = host_memo(inquiry->host, &key, sizeof(GpuCodes));
+    if (codes->gpus.n > 0)
+        return codes;
     Cards cards = inquiry_gpus(inquiry)->cards;
     bool any_driven = false;
     FOR_EACH (card, cards)
         any_driven |= streq_ptr(card.driver, "nvidia");
 
-    inquiry->gpu_codes = arena_alloc(inquiry->arena, 1, sizeof(GpuCodes));
     FOR_EACH (card, cards)
         if (card.vendor == PCI_VENDOR_NVIDIA && !card.passthrough &&
             (!any_driven || streq_ptr(card.driver, "nvidia")))
-            add_gpu(inquiry->arena, inquiry->gpu_codes, card);
-    return inquiry->gpu_codes;
+            add_gpu(inquiry->arena, codes, card);
+    return codes;
 }
 
 static int compare_targets(GpuTarget a, GpuTarget b) {
@@ -150,99 +151,59 @@ static void add_tally(Arena *arena, Tally *sum, const Tally *tally) {
         add_target(arena, sum, target);
 }
 
-typedef struct Judge {
+typedef struct Coverage {
     Attempt *attempt;
     Arena *arena;
     const GpuCodes *codes;
     const Object *subject;
     Tally sum;
-} Judge;
+} Coverage;
 
-static bool is_left_out(const Judge *judge, const Gpu *gpu) {
+static bool is_left_out(const Coverage *coverage, const Gpu *gpu) {
     if (!gpu->architecture)
         return false;
-    size_t n_running = judge->sum.n_running[gpu->kind];
+    size_t n_running = coverage->sum.n_running[gpu->kind];
     return n_running < MODULES_ENOUGH &&
-           judge->sum.n_general_missed[gpu->kind] >= n_running * MISSED_FOR_EACH_STRAY;
+           coverage->sum.n_general_missed[gpu->kind] >= n_running * MISSED_FOR_EACH_STRAY;
 }
 
-static const char *names_of(const Judge *judge, GpuCodeKind kind) {
+static const char *names_of(const Coverage *coverage, GpuCodeKind kind) {
     Strings names = {0};
-    FOR_EACH (target, judge->sum.targets)
+    FOR_EACH (target, coverage->sum.targets)
         if (target.kind == kind)
-            VEC_PUSH(judge->arena, names, gpu_target_name(judge->arena, target));
-    return names.n > 0 ? strings_join(judge->arena, names, ", ") : "none";
-}
-
-static void advise_builds(const Judge *judge, const GpuArchitecture *architecture, Finding *finding) {
-    Arena *arena = judge->arena;
-    const Library *library = &judge->subject->library;
-    unsigned capability = architecture->capability;
-    const char *release = architecture->last_cuda
-                              ? arena_printf(arena, "CUDA %u or earlier", architecture->last_cuda)
-                              : arena_printf(arena, "CUDA %s or later", architecture->first_cuda);
-    finding_add_hint(arena, finding, false, "Use a build of %s that includes sm_%u. That takes one for %s.",
-                     library_name(library), capability, release);
-    if (!has_role(library_name(library), ROLE_CUDA_LIBRARY))
-        finding_add_hint(arena, finding, false,
-                         "Compile it with -gencode arch=compute_%u,code=sm_%u. CMake takes "
-                         "-DCMAKE_CUDA_ARCHITECTURES=%u, and a PyTorch extension TORCH_CUDA_ARCH_LIST=%u.%u.",
-                         capability, capability, capability, capability / 10, capability % 10);
-}
-
-static void advise_other_gpus(const Judge *judge, Finding *finding) {
-    Strings numbers = {0};
-    for (size_t i = 0; i < judge->codes->gpus.n; i++)
-        if (!is_left_out(judge, &judge->codes->gpus.items[i]))
-            VEC_PUSH(judge->arena, numbers, arena_printf(judge->arena, "%zu", i));
-    Hint *hint = finding_add_hint(judge->arena, finding, false, "Keep to the other GPUs in this shell.");
-    VEC_PUSH(judge->arena, hint->actions,
-             (Action){ACTION_SET_VARIABLE, "CUDA_DEVICE_ORDER", .value = "PCI_BUS_ID"});
-    VEC_PUSH(judge->arena, hint->actions,
-             (Action){ACTION_SET_VARIABLE, "CUDA_VISIBLE_DEVICES",
-                      .value = strings_join(judge->arena, numbers, ",")});
+            VEC_PUSH(coverage->arena, names, gpu_target_name(coverage->arena, target));
+    return names.n > 0 ? strings_join(coverage->arena, names, ", ") : "none";
 }
 
 /* Which cards a container was given, or a number stands for, cannot be told without asking the driver. */
-static bool has_chosen_gpus(const Judge *judge) {
-    return environment_get(judge->attempt->world.environment, "CUDA_VISIBLE_DEVICES") ||
-           inquiry_machine(judge->attempt->inquiry)->container;
+static bool has_chosen_gpus(const Coverage *coverage) {
+    return environment_get(coverage->attempt->world.environment, "CUDA_VISIBLE_DEVICES") ||
+           inquiry_machine(coverage->attempt->inquiry)->container;
 }
 
-static Severity severity_of(const Judge *judge, size_t n_left_out) {
-    if (n_left_out < judge->codes->gpus.n)
-        return has_chosen_gpus(judge) ? SEVERITY_NOTE : SEVERITY_WARNING;
-    FOR_EACH (gpu, judge->codes->gpus)
-        if (judge->sum.n_running[gpu.kind] > 0)
+static Severity severity_of(const Coverage *coverage, size_t n_left_out) {
+    if (n_left_out < coverage->codes->gpus.n)
+        return has_chosen_gpus(coverage) ? SEVERITY_NOTE : SEVERITY_WARNING;
+    FOR_EACH (gpu, coverage->codes->gpus)
+        if (coverage->sum.n_running[gpu.kind] > 0)
             return SEVERITY_WARNING;
     return SEVERITY_ERROR;
 }
 
-static void report(const Judge *judge, const Gpu *gpu, size_t n_left_out) {
-    Arena *arena = judge->arena;
-    const char *path = judge->subject->library.path;
-    size_t n_running = judge->sum.n_running[gpu->kind];
-    Finding finding = {CAUSE_NO_CODE_FOR_GPU, severity_of(judge, n_left_out), object_name(judge->subject),
-                       path};
-    finding.summary =
-        arena_printf(arena, "%s holds %s code for the %s at %s, which is sm_%u (%s).", path,
-                     n_running > 0 ? "almost no" : "no", card_name(judge->attempt->inquiry->host, &gpu->card),
-                     gpu->card.address, gpu->architecture->capability, gpu->architecture->name);
-    finding_add_evidence(arena, &finding, "Machine code: %s. PTX: %s.", names_of(judge, GPU_MACHINE_CODE),
-                         names_of(judge, GPU_PTX));
-    if (n_running > 0)
-        finding_add_evidence(arena, &finding, "Only %zu of its %zu modules can run there.", n_running,
-                             judge->sum.n_modules);
-    if (judge->codes->gpus.n > 1)
-        finding_add_evidence(arena, &finding, "This concerns %zu of the %zu GPUs here.", n_left_out,
-                             judge->codes->gpus.n);
-    finding_add_evidence(arena, &finding,
-                         "Machine code runs only within its generation, and neither kind on an older GPU. "
-                         "CUDA says \"no kernel image is available for execution on the device\".");
-    advise_builds(judge, gpu->architecture, &finding);
-    if (n_left_out < judge->codes->gpus.n && !has_chosen_gpus(judge))
-        advise_other_gpus(judge, &finding);
-    attempt_add_finding(judge->attempt, finding, judge->subject);
+static void add_gap(const Coverage *coverage, const Gpu *gpu, size_t n_left_out) {
+    Arena *arena = coverage->arena;
+    CodeGap *gap =
+        ARENA_NEW(arena, CodeGap, gpu->card, gpu->architecture, .n_gpus = coverage->codes->gpus.n,
+                  .n_left_out = n_left_out, .n_modules = coverage->sum.n_modules,
+                  .n_running = coverage->sum.n_running[gpu->kind],
+                  .machine_code = names_of(coverage, GPU_MACHINE_CODE), .ptx = names_of(coverage, GPU_PTX));
+    for (size_t i = 0; i < coverage->codes->gpus.n && !has_chosen_gpus(coverage); i++)
+        if (!is_left_out(coverage, &coverage->codes->gpus.items[i]))
+            VEC_PUSH(arena, gap->other_gpus, arena_printf(arena, "%zu", i));
+    attempt_add_fault(coverage->attempt,
+                      (Fault){FAULT_GPU_CODE, CAUSE_NO_CODE_FOR_GPU, STAGE_USE,
+                              severity_of(coverage, n_left_out), coverage->subject->library.path,
+                              object_name(coverage->subject), .victim = coverage->subject, .gap = gap});
 }
 
 /* Why the modules that we saw need not be all that it runs, or NULL. */
@@ -254,36 +215,37 @@ static const char *doubt_about(const Tally *sum) {
     return sum->compiles && sum->n_modules < MODULES_ENOUGH ? "it also compiles kernels as it runs" : NULL;
 }
 
-static void judge_sum(const Judge *judge) {
+static void judge_coverage(const Coverage *coverage) {
     const char *what =
-        arena_printf(judge->arena, "the GPU code of %s", path_basename(object_path(judge->subject)));
+        arena_printf(coverage->arena, "the GPU code of %s", path_basename(object_path(coverage->subject)));
     VEC(Gpu) left_out = {0};
-    FOR_EACH (gpu, judge->codes->gpus) {
-        if (is_left_out(judge, &gpu))
-            VEC_PUSH(judge->arena, left_out, gpu);
+    FOR_EACH (gpu, coverage->codes->gpus) {
+        if (is_left_out(coverage, &gpu))
+            VEC_PUSH(coverage->arena, left_out, gpu);
         else if (!gpu.architecture)
-            attempt_add_unchecked(judge->attempt, what,
-                                  arena_printf(judge->arena, "the architecture of the GPU at %s is not known",
+            attempt_add_unchecked(coverage->attempt, what,
+                                  arena_printf(coverage->arena,
+                                               "the architecture of the GPU at %s is not known",
                                                gpu.card.address));
     }
-    if (left_out.n > 0 && doubt_about(&judge->sum))
-        attempt_add_unchecked(judge->attempt, what, doubt_about(&judge->sum));
+    if (left_out.n > 0 && doubt_about(&coverage->sum))
+        attempt_add_unchecked(coverage->attempt, what, doubt_about(&coverage->sum));
     else if (left_out.n > 0)
-        report(judge, left_out.items, left_out.n);
+        add_gap(coverage, left_out.items, left_out.n);
 }
 
 void check_gpu_code_together(Attempt *attempt, Objects objects) {
-    Judge judge = {attempt, attempt->inquiry->arena, gpu_codes(attempt->inquiry)};
+    Coverage coverage = {attempt, attempt->inquiry->arena, gpu_codes(attempt->inquiry)};
     FOR_EACH (object, objects) {
-        if (judge.codes->gpus.n == 0 || !object->library.elf || has_enough(judge.codes, &judge.sum))
+        if (coverage.codes->gpus.n == 0 || !object->library.elf || has_enough(coverage.codes, &coverage.sum))
             continue;
         const Tally *tally = tally_of(attempt, &object->library);
-        if (tally->has_section && judge.sum.n_modules == 0)
-            judge.subject = object;
-        add_tally(judge.arena, &judge.sum, tally);
+        if (tally->has_section && coverage.sum.n_modules == 0)
+            coverage.subject = object;
+        add_tally(coverage.arena, &coverage.sum, tally);
     }
-    if (judge.subject)
-        judge_sum(&judge);
+    if (coverage.subject)
+        judge_coverage(&coverage);
 }
 
 void check_gpu_code(Attempt *attempt, const Object *object) {

@@ -1,55 +1,57 @@
 #include "attempt/hardware.h"
 
 #include "catalog/families.h"
+#include "health/fitness.h"
+#include "host/what-if.h"
 
-static const struct {
-    const char *const *sonames;
-    unsigned vendor;
-    bool computes; /* as opposed to managing or drawing */
-} users[] = {
-    {STRINGS("libcuda.so.1", "libnvidia-opencl.so.1"), PCI_VENDOR_NVIDIA, true},
-    {STRINGS("libnvidia-ml.so.1", "libGLX_nvidia.so.0", "libEGL_nvidia.so.0"), PCI_VENDOR_NVIDIA, false},
-    {STRINGS("libhsa-runtime64.so.*", "libamdhip64.so.*", "libamdocl64.so*"), PCI_VENDOR_AMD, true},
-    {STRINGS("libigdrcl*.so", "libze_intel_gpu*.so.1"), PCI_VENDOR_INTEL, true},
-};
+typedef struct KnownCheckup {
+    const Host *host;
+    GpuUse use;
+    Checkup checkup;
+} KnownCheckup;
 
-Checkup checkup_begin(Inquiry *inquiry) {
+Checkup checkup_begin(const Inquiry *inquiry) {
     return (Checkup){inquiry->host, inquiry->arena, inquiry_machine(inquiry),
                      .for_a_user = !inquiry->question.unattended && !inquiry->question.for_nobody};
 }
 
-static size_t count_cards(Inquiry *inquiry, unsigned vendor) {
+static size_t count_cards(const Inquiry *inquiry, unsigned vendor) {
     size_t count = 0;
     FOR_EACH (card, inquiry_gpus(inquiry)->cards)
         count += card.vendor == vendor && !card.passthrough;
     return count;
 }
 
-bool has_card_of(Inquiry *inquiry, unsigned vendor) {
+bool has_card_of(const Inquiry *inquiry, unsigned vendor) {
     return count_cards(inquiry, vendor) > 0 ||
            (vendor == PCI_VENDOR_NVIDIA &&
             (inquiry_machine(inquiry)->module_version || inquiry_machine(inquiry)->tegra));
 }
 
-/* No simulated repair changes the kernel, so this is done once for all attempts. */
-static const Checkup *kernel_side(Inquiry *inquiry, size_t row, const Library *file) {
-    while (inquiry->checkups.n <= row)
-        VEC_PUSH(inquiry->arena, inquiry->checkups, NULL);
-    if (inquiry->checkups.items[row])
-        return inquiry->checkups.items[row];
+/* Once for the real host, and once for each what-if layer that has edits. */
+static Checkup kernel_side(const Attempt *attempt, GpuUse use, const Library *file) {
+    static const char key;
+    const Inquiry *inquiry = attempt->inquiry;
+    Host *host = what_if_edited_names(attempt->world.host).n > 0 ? attempt->world.host : inquiry->host;
+    VEC(KnownCheckup) *known = host_memo(host, &key, sizeof(*known));
+    FOR_EACH (earlier, *known)
+        if (earlier.host == host && earlier.use.vendor == use.vendor && earlier.use.computes == use.computes)
+            return earlier.checkup;
 
     Checkup checkup = checkup_begin(inquiry);
+    checkup.host = host;
     if (!checkup.machine->module_version && !is_forward_compatibility_library(file))
         checkup.library_version = driver_version_in_name(inquiry->arena, file->node->name);
-    if (users[row].vendor != PCI_VENDOR_NVIDIA)
-        check_compute_devices(&checkup, inquiry_gpus(inquiry)->cards, users[row].vendor, library_name(file));
+    if (use.vendor->id != PCI_VENDOR_NVIDIA)
+        check_compute_devices(&checkup, inquiry_gpus(inquiry)->cards, use.vendor->id, library_name(file));
     else if (check_nvidia_module(&checkup))
-        check_nvidia_devices(&checkup, users[row].computes);
-    return inquiry->checkups.items[row] = arena_copy(inquiry->arena, &checkup, sizeof(checkup));
+        check_nvidia_devices(&checkup, use.computes);
+    VEC_PUSH(inquiry->arena, *known, (KnownCheckup){host, use, checkup});
+    return checkup;
 }
 
 static Findings hidden_devices(Attempt *attempt, unsigned vendor) {
-    Inquiry *inquiry = attempt->inquiry;
+    const Inquiry *inquiry = attempt->inquiry;
     Checkup checkup = checkup_begin(inquiry);
     if (vendor != PCI_VENDOR_NVIDIA)
         check_visible_devices(&checkup, attempt->world.environment, vendor, count_cards(inquiry, vendor));
@@ -60,15 +62,12 @@ static Findings hidden_devices(Attempt *attempt, unsigned vendor) {
 }
 
 void check_hardware(Attempt *attempt, const Object *object, bool is_asked_about) {
-    Inquiry *inquiry = attempt->inquiry;
-    const char *soname = library_name(&object->library);
-    size_t row = 0;
-    while (row < ARRAY_SIZE(users) && !matches_any(soname, users[row].sonames))
-        row++;
-    if (row == ARRAY_SIZE(users))
+    const Inquiry *inquiry = attempt->inquiry;
+    GpuUse use = gpu_use_of(library_name(&object->library));
+    if (!use.vendor)
         return;
     if (inquiry_machine(inquiry)->image) {
-        attempt->gpu_vendor = gpu_vendor_name(users[row].vendor);
+        attempt->gpu_vendor = use.vendor->name;
         return;
     }
     if (inquiry_machine(inquiry)->wsl || inquiry_machine(inquiry)->tegra) {
@@ -78,19 +77,20 @@ void check_hardware(Attempt *attempt, const Object *object, bool is_asked_about)
         return;
     }
 
-    const Checkup *checkup = kernel_side(inquiry, row, &object->library);
-    FOR_EACH (entry, checkup->unchecked)
+    Checkup checkup = kernel_side(attempt, use, &object->library);
+    FOR_EACH (entry, checkup.unchecked)
         attempt_add_unchecked(attempt, entry.what, entry.reason);
-    Findings findings = checkup->findings.n == 0 && users[row].computes
-                            ? hidden_devices(attempt, users[row].vendor)
-                            : checkup->findings;
+    Findings findings =
+        checkup.findings.n == 0 && use.computes ? hidden_devices(attempt, use.vendor->id) : checkup.findings;
     FOR_EACH (finding, findings) {
         /* An APU or a passed-through card may not show as we expect, so only NVIDIA's absence is taken as
          * sure. */
-        if (finding.cause == CAUSE_NO_GPU && (!is_asked_about || users[row].vendor != PCI_VENDOR_NVIDIA))
+        if (finding.cause == CAUSE_NO_GPU && (!is_asked_about || use.vendor->id != PCI_VENDOR_NVIDIA))
             finding.severity = SEVERITY_NOTE;
-        attempt_add_finding(attempt, finding, object);
+        attempt_add_fault(attempt, (Fault){FAULT_KERNEL, finding.cause, STAGE_USE, finding.severity,
+                                           finding.subject, finding.library, .victim = object,
+                                           .finding = arena_copy(inquiry->arena, &finding, sizeof(finding))});
     }
-    if (findings.n == 0 || findings.items[0].cause != CAUSE_NO_GPU || users[row].vendor == PCI_VENDOR_NVIDIA)
-        attempt->gpu_vendor = gpu_vendor_name(users[row].vendor);
+    if (findings.n == 0 || findings.items[0].cause != CAUSE_NO_GPU || use.vendor->id == PCI_VENDOR_NVIDIA)
+        attempt->gpu_vendor = use.vendor->name;
 }

@@ -156,12 +156,39 @@ static Strings variables_that_are_set(const VendorSearch *search) {
     return set;
 }
 
+static void add_fault(const VendorSearch *search, Cause cause, const char *subject, IcdFault icd) {
+    icd.search = *search;
+    attempt_add_fault(search->attempt, (Fault){FAULT_ICD, cause, STAGE_USE, search->severity, subject,
+        api_facts(search->loader.api)->loader, .victim = search->opener, .icd = arena_copy(search->arena, &icd, sizeof(icd))});
+}
+
+static void add_broken_vendor(const VendorSearch *search, const Vendor *vendor) {
+    if (vendor->state == VENDOR_FAILS) {
+        attempt_add_failures(search->attempt, &vendor->load,
+                             (Fault){.stage = STAGE_USE, .severity = search->severity, .opened_later = true});
+        return;
+    }
+    const char *subject = vendor->registration.file ?: "The environment";
+    Cause cause = vendor->registration.manifest.flaw ? CAUSE_ICD_MALFORMED : CAUSE_ICD_STALE;
+    if (vendor->state == VENDOR_FOREIGN) {
+        cause = CAUSE_WRONG_ARCHITECTURE;
+    } else if (vendor->state == VENDOR_UNREADABLE) {
+        Resolution way = host_resolve(search->attempt->world.host, subject);
+        cause = way.culprit ? CAUSE_DANGLING_SYMLINK : CAUSE_ICD_MALFORMED;
+        if (vendor->registration.error == EACCES) {
+            cause = CAUSE_PERMISSION_DENIED;
+            subject = (way.node ?: way.obstacle)->path;
+        }
+    }
+    add_fault(search, cause, subject, (IcdFault){ICD_BROKEN, *vendor});
+}
+
 static bool blame_variables(const VendorSearch *search) {
     Strings set = variables_that_are_set(search);
     for (size_t i = 0; i <= set.n && set.n > 0; i++) {
         Strings suspects = i < set.n ? (Strings){.items = &set.items[i], .n = 1} : set;
         if (finds_vendor_without(search, suspects)) {
-            report_hiding_variables(search, suspects);
+            add_fault(search, CAUSE_ICD_HIDDEN, suspects.items[0], (IcdFault){ICD_HIDDEN, .variables = suspects});
             return true;
         }
     }
@@ -182,7 +209,7 @@ const char *installed_library(const VendorSearch *search, const IcdVendor *vendo
 }
 
 /* A GPU's driver counts wherever the card is. One for the CPU counts only if there is nothing else. */
-static bool report_unregistered_vendors(const VendorSearch *search, bool none_works) {
+static bool add_unregistered_vendors(const VendorSearch *search, bool none_works) {
     Vendors by_default = search->vendors;
     Strings set = variables_that_are_set(search);
     if (set.n > 0)
@@ -201,11 +228,21 @@ static bool report_unregistered_vendors(const VendorSearch *search, bool none_wo
         const char *library = matters && !registered ? installed_library(search, known) : NULL;
         /* A copy off the search path may be a spare that nobody means to use. */
         if (library && (none_works || !has_slash(library))) {
-            report_unregistered(search, known, library);
+            add_fault(search, CAUSE_ICD_NOT_REGISTERED, path_join(search->arena, search->loader.directory, known->manifest), (IcdFault){ICD_UNREGISTERED, {.known = known}, library});
             return true;
         }
     }
     return false;
+}
+
+Strings libraries_for_cards(const VendorSearch *search) {
+    Strings libraries = {0};
+    const IcdVendor *vendor = NULL;
+    for (size_t i = 0; (vendor = icd_vendor_at(i)); i++)
+        if (vendor->api == search->loader.api && vendor->library && vendor->hardware != FOR_ANY_MACHINE &&
+            has_card_of(search->attempt->inquiry, vendor->hardware))
+            VEC_PUSH(search->arena, libraries, vendor->library);
+    return libraries;
 }
 
 bool has_working_twin(const VendorSearch *search, const Vendor *vendor) {
@@ -215,7 +252,7 @@ bool has_working_twin(const VendorSearch *search, const Vendor *vendor) {
     return false;
 }
 
-static bool report_broken_vendors(VendorSearch *search, bool none_works) {
+static bool add_broken_vendors(VendorSearch *search, bool none_works) {
     bool any = false;
     FOR_EACH (vendor, search->vendors) {
         if (vendor.state <= VENDOR_NOT_FOR_US ||
@@ -227,7 +264,7 @@ static bool report_broken_vendors(VendorSearch *search, bool none_works) {
         search->severity = for_gpu ? SEVERITY_WARNING : SEVERITY_NOTE;
         if (none_works || spoils_all(&search->loader, &vendor.registration.manifest))
             search->severity = SEVERITY_ERROR;
-        report_vendor(search, &vendor);
+        add_broken_vendor(search, &vendor);
         any = true;
     }
     return any;
@@ -250,12 +287,13 @@ Vendors check_vendors(Attempt *attempt, Object *opener, Api api, bool is_asked_a
     if (none_works && blame_variables(&search))
         return working;
 
-    bool explained = report_broken_vendors(&search, none_works);
+    bool explained = add_broken_vendors(&search, none_works);
     search.severity = none_works ? SEVERITY_ERROR : SEVERITY_WARNING;
     if (!(explained && none_works))
-        explained |= report_unregistered_vendors(&search, none_works);
+        explained |= add_unregistered_vendors(&search, none_works);
 
-    if (none_works && !explained)
-        report_no_vendor(&search, is_asked_about ? SEVERITY_ERROR : SEVERITY_NOTE);
+    search.severity = is_asked_about ? SEVERITY_ERROR : SEVERITY_NOTE;
+if (none_works && !explained)
+add_fault(&search, CAUSE_NOT_INSTALLED, arena_printf(arena, "%s driver", api_facts(api)->title), (IcdFault){ICD_ABSENT});
     return working;
 }

@@ -1,7 +1,7 @@
 /* The vendor libraries behind an OpenCL, Vulkan or EGL loader: whether it will find one that works. */
 #pragma once
 
-#include "attempt/attempt.h"
+#include "attempt/fault.h"
 #include "loader/icd.h"
 
 typedef enum VendorState {
@@ -34,16 +34,29 @@ typedef struct VendorSearch {
     Severity severity; /* of whatever is wrong with a vendor */
 } VendorSearch;
 
+typedef enum IcdTrouble {
+    ICD_BROKEN,       /* `vendor` */
+    ICD_UNREGISTERED, /* `library` of `vendor.known` is installed, and no manifest names it */
+    ICD_HIDDEN,       /* by `variables` */
+    ICD_ABSENT,
+} IcdTrouble;
+
+typedef struct IcdFault {
+    IcdTrouble trouble;
+    Vendor vendor;
+    const char *library;
+    Strings variables;
+    VendorSearch search;
+} IcdFault;
+
 /* Adds the faults, and returns the loads of the vendors that work. `is_asked_about`: having no vendor at all
  * is an error. */
 Vendors check_vendors(Attempt *attempt, Object *opener, Api api, bool is_asked_about);
 
-/* vendor-findings.c */
-void report_vendor(const VendorSearch *search, const Vendor *vendor);
-void report_unregistered(const VendorSearch *search, const IcdVendor *vendor, const char *library);
-void report_hiding_variables(const VendorSearch *search, Strings variables);
-void report_no_vendor(const VendorSearch *search, Severity severity);
 /* The name under which the loader would find this vendor's library, or NULL. */
 const char *installed_library(const VendorSearch *search, const IcdVendor *vendor);
 /* Whether another manifest of the same vendor works. */
 bool has_working_twin(const VendorSearch *search, const Vendor *vendor);
+
+/* The libraries of the vendors for this host's cards. */
+Strings libraries_for_cards(const VendorSearch *search);

@@ -109,7 +109,7 @@ static const char *unsuitability(const Inquiry *inquiry, const Library *program)
 }
 
 static void start_named_program(Attempt *attempt, Start *start) {
-    Inquiry *inquiry = attempt->inquiry;
+    const Inquiry *inquiry = attempt->inquiry;
     const char *path = inquiry->question.program;
     if (!has_slash(path)) {
         const char *found = program_on_path(attempt->world.host, path, attempt->world.environment);
@@ -120,15 +120,15 @@ static void start_named_program(Attempt *attempt, Start *start) {
         program_open(attempt->world.host, path, attempt->world.environment, start->launch.depth);
     const char *reason = unsuitability(inquiry, &program);
     if (reason) {
-        inquiry->obstacle = OBSTACLE_BAD_PROGRAM;
-        inquiry->obstacle_detail = arena_printf(inquiry->arena, "%s: %s", program.path, reason);
+        attempt->obstacle =
+            (Obstacle){OBSTACLE_BAD_PROGRAM, arena_printf(inquiry->arena, "%s: %s", program.path, reason)};
         return;
     }
     start_program(attempt, start, program);
 }
 
 Start start_prepare(Attempt *attempt, ElfDepth depth) {
-    Inquiry *inquiry = attempt->inquiry;
+    const Inquiry *inquiry = attempt->inquiry;
     const Question *question = &inquiry->question;
     Start start = {.launch = {.environment = attempt->world.environment, .depth = depth}};
 

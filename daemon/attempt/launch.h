@@ -1,7 +1,7 @@
 /* Which program a question is about, and whether the kernel would hand it to a loader. */
 #pragma once
 
-#include "attempt/attempt.h"
+#include "attempt/fault.h"
 
 typedef struct Start {
     Launch launch;         /* without a glibc, there is no loader to model */

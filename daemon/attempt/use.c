@@ -7,6 +7,7 @@
 #include "catalog/companions.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
+#include "health/fitness.h"
 #include "index/owners.h"
 
 typedef struct Use {
@@ -25,8 +26,8 @@ const Object *loaded_driver(const Process *process) {
     return NULL;
 }
 
-static void add_use_fault(Use *use, size_t position, FaultKind kind, Severity severity) {
-    Fault fault = fault_in(use->objects.items[position], kind, STAGE_USE, severity);
+static void add_use_fault(Use *use, size_t position, Cause cause, Severity severity) {
+    Fault fault = fault_in(use->objects.items[position], cause, STAGE_USE, severity);
     fault.opened_later = position >= use->n_at_load;
     attempt_add_fault(use->attempt, fault);
 }
@@ -48,10 +49,11 @@ static bool check_fitness(Use *use, size_t position) {
     Fitness fitness = fitness_of(attempt->world.host, machine, &object->library);
 
     if (is_unfit(fitness))
-        add_use_fault(use, position, fitness == UNFIT_STUB ? FAULT_STUB : FAULT_DRIVER_VERSION,
+        add_use_fault(use, position,
+                      fitness == UNFIT_STUB ? CAUSE_STUB_LIBRARY : CAUSE_DRIVER_VERSION_MISMATCH,
                       SEVERITY_ERROR);
     else if (is_other_major(use->arena, object))
-        add_use_fault(use, position, FAULT_OTHER_MAJOR, SEVERITY_WARNING);
+        add_use_fault(use, position, CAUSE_WRONG_VERSION, SEVERITY_WARNING);
 
     else if (fitness == FIT_FORWARD_COMPATIBLE)
         attempt_add_unchecked(attempt, "forward compatibility",
@@ -153,7 +155,7 @@ static void check_release(Use *use, const Object *main, const Companion *compani
         const Object *part = use->objects.items[i];
         if (part->library.elf && object_has_name(part, companion->usual_name) &&
             is_other_release(use, main, part)) {
-            add_use_fault(use, i, FAULT_MIXED_RELEASES, SEVERITY_ERROR);
+            add_use_fault(use, i, CAUSE_MIXED_VERSIONS, SEVERITY_ERROR);
             VEC_LAST(use->attempt->faults).victim = main;
         }
     }
@@ -178,7 +180,7 @@ static void check_driver_age(Use *use, const Object *driver) {
         if (oldest && !version)
             version = driver_version_of(use->attempt->world.host, &driver->library);
         if (oldest && version && version_compare(version, oldest) < 0) {
-            Fault fault = fault_in(driver, FAULT_DRIVER_TOO_OLD, STAGE_USE, SEVERITY_ERROR);
+            Fault fault = fault_in(driver, CAUSE_DRIVER_TOO_OLD, STAGE_USE, SEVERITY_ERROR);
             fault.victim = object;
             attempt_add_fault(use->attempt, fault);
             return;
@@ -230,7 +232,7 @@ static void check_object(Use *use, size_t position) {
 
 /* Switching one of two GPUs off is how a laptop saves power. */
 static void soften(Fault *fault) {
-    bool by_choice = fault->finding && fault->finding->cause == CAUSE_MODULE_BLACKLISTED;
+    bool by_choice = fault->cause == CAUSE_MODULE_BLACKLISTED;
     fault->severity = MAX(fault->severity, by_choice ? SEVERITY_NOTE : SEVERITY_WARNING);
 }
 
@@ -250,7 +252,7 @@ void check_use(Attempt *attempt) {
             soften(&attempt->faults.items[n_faults]);
     }
 
-    if (attempt->inquiry->reads_gpu_code && use.n_at_load > 0)
+    if (attempt->inquiry->question.reads_gpu_code && use.n_at_load > 0)
         check_gpu_code(attempt, attempt->load.closure.items[0]);
     const Object *driver = loaded_driver(attempt->process);
     if (driver && !has_fault(attempt, STAGE_USE, driver))

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "attempt/attempt.h"
+#include "attempt/fault.h"
 
 void check_use(Attempt *attempt);
 /* The CUDA driver library, if the process has it by now. */

@@ -165,9 +165,9 @@ bool is_gpu_library_file(Arena *arena, const char *name) {
     return suffix ? ends_with(name, suffix) : ends_with(name, ".so") && family_of(name);
 }
 
-bool come_together(const char *a, const char *b) {
-    const Family *first = a ? family_of(a) : NULL;
-    const Family *second = b ? family_of(b) : NULL;
-    return first && second && streq(first->vendor, second->vendor) &&
-           (first->role == ROLE_NVIDIA_DRIVER) == (second->role == ROLE_NVIDIA_DRIVER);
+const char *library_kit(const char *name) {
+    const Family *family = name ? family_of(name) : NULL;
+    if (!family)
+        return NULL;
+    return family->role == ROLE_NVIDIA_DRIVER ? DRIVER_KIT : family->vendor;
 }

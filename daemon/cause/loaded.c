@@ -1,10 +1,87 @@
-/* Words for a file that was found, and is the wrong one. */
+/* A file that was found, and is the wrong one: the rules that name the cause, and then the words for each. */
+#include "cause/loaded.h"
+
+#include "attempt/use.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
-#include "cause/writer.h"
 #include "index/owners.h"
 #include "loader/ldconfig.h"
+
+enum {
+    SUSPECTS_MAX = 24,
+    NEIGHBOURS_MAX = 64,
+};
+
+/* An unversioned symbol does not say where it should come from. Another copy that has it does. */
+static void seek_suspect(Diagnosis *diagnosis) {
+    Lookups lookups = VEC_CLONE(diagnosis->fault.victim->needs);
+    FOR_EACH (lookup, diagnosis->attempt->load.lookups)
+        VEC_PUSH(diagnosis_arena(diagnosis), lookups, lookup);
+
+    lookups.n = MIN(lookups.n, SUSPECTS_MAX);
+    FOR_EACH (lookup, lookups) {
+        if (!lookup->object || !lookup->object->found_by || lookup->object == diagnosis->fault.victim)
+            continue;
+        Diagnosis trial = *diagnosis;
+        trial.fault.suspect = lookup->object;
+        trial.fault.lookup = lookup->object->found_by;
+        trial.fault.name = object_name(lookup->object);
+        diagnosis_gather_copies(&trial);
+        if (trial.good.n > 0) {
+            *diagnosis = trial;
+            return;
+        }
+    }
+}
+
+static void seek_supplier(Diagnosis *diagnosis) {
+    Host *host = diagnosis->attempt->world.host;
+    const Library *victim = &diagnosis->fault.victim->library;
+    Entries entries = host_list(host, victim->node->parent);
+    size_t n_examined = 0;
+
+    FOR_EACH (entry, entries) {
+        if (!is_library_name(entry.name) || n_examined++ >= NEIGHBOURS_MAX)
+            continue;
+        Library library = library_open_at(host, victim->node->parent, entry.name, ELF_SYMBOLS);
+        if (library.elf && library.elf->architecture == victim->elf->architecture &&
+            !library.resolution.exposed && cures_binding(&diagnosis->fault, library.elf)) {
+            diagnosis->supplier = library.path;
+            return;
+        }
+    }
+}
+
+static bool right_copy_comes_later(const Diagnosis *diagnosis) {
+    FOR_EACH (copy, diagnosis->good)
+        if (copy.place <= PLACE_CONFIGURED || diagnosis->fault.cause == CAUSE_DRIVER_VERSION_MISMATCH)
+            return true;
+    return false;
+}
+
+void diagnose_loaded(Diagnosis *diagnosis) {
+    const Fault *fault = &diagnosis->fault;
+
+    if (fault->cause == CAUSE_DRIVER_TOO_OLD || fault->cause == CAUSE_STATIC_TLS_EXHAUSTED)
+        return;
+
+    if (fault->suspect)
+        diagnosis_gather_copies(diagnosis);
+    else
+        seek_suspect(diagnosis);
+    if (!fault->suspect) {
+        seek_supplier(diagnosis);
+        return;
+    }
+
+    diagnosis->blocker = fault->lookup ? lookup_last_step(fault->lookup) : NULL;
+    bool binding = fault->kind == FAULT_VERSION || fault->kind == FAULT_SYMBOL;
+    if ((binding || fault->cause == CAUSE_DRIVER_VERSION_MISMATCH) && right_copy_comes_later(diagnosis))
+        diagnosis->cause = CAUSE_SHADOWED;
+    else if (binding && is_other_major(diagnosis_arena(diagnosis), fault->suspect))
+        diagnosis->cause = CAUSE_WRONG_VERSION;
+}
 
 static const Library *suspect(const Writer *writer) {
     return &writer->diagnosis->fault.suspect->library;
@@ -38,9 +115,16 @@ static void write_owner(Writer *writer) {
 }
 
 static void write_deferral(Writer *writer) {
-    if (writer->diagnosis->fault.stage == STAGE_USE && !writer->diagnosis->fault.opened_later)
+    const Diagnosis *diagnosis = writer->diagnosis;
+    if (diagnosis->fault.stage != STAGE_USE || diagnosis->fault.opened_later)
+        return;
+    if (diagnosis->attempt->inquiry->question.ended_abruptly) {
+        writer->finding.severity = SEVERITY_ERROR;
+        write_evidence(writer, "The program started, and then ended abruptly, as it does on that call.");
+    } else {
         write_evidence(
             writer, "The program starts, and dies with \"symbol lookup error\" if it ever makes that call.");
+    }
 }
 
 static const char *newest_version(const Writer *writer, const char *wanted) {
@@ -53,7 +137,7 @@ static const char *newest_version(const Writer *writer, const char *wanted) {
     return newest;
 }
 
-static void missing_version(Writer *writer) {
+void describe_missing_version(Writer *writer) {
     Strings versions = writer->diagnosis->fault.versions;
     const char *path = suspect(writer)->node->path;
     write_summary(writer, path, "%s lacks version %s, which %s needs.", path,
@@ -70,7 +154,7 @@ static void write_release_of_symbol(Writer *writer, const char *symbol) {
         write_evidence(writer, "%s came with CUDA %s, so this copy is older than that.", symbol, release);
 }
 
-static void missing_symbol(Writer *writer) {
+void describe_undefined_symbol(Writer *writer) {
     const Diagnosis *diagnosis = writer->diagnosis;
     const char *symbols = strings_summarize(writer->arena, diagnosis->fault.symbols, ITEMS_SHOWN_MAX);
     if (diagnosis->fault.suspect) {
@@ -88,7 +172,7 @@ static void missing_symbol(Writer *writer) {
     write_deferral(writer);
 }
 
-static void executable_stack(Writer *writer) {
+void describe_executable_stack(Writer *writer) {
     const char *path = suspect(writer)->node->path;
     write_summary(writer, path, "%s asks for an executable stack, which dlopen() refuses since glibc 2.41.",
                   path);
@@ -97,7 +181,7 @@ static void executable_stack(Writer *writer) {
     write_copies(writer, COPY_GOOD);
 }
 
-static void static_tls(Writer *writer) {
+void describe_static_tls(Writer *writer) {
     const char *path = suspect(writer)->node->path;
     write_summary(writer, path, "%s needs more static thread-local storage than is kept for dlopen().", path);
     write_evidence(writer, "It needs %ju bytes, and %s.", (uintmax_t)suspect(writer)->elf->tls_size,
@@ -105,7 +189,7 @@ static void static_tls(Writer *writer) {
                                                                            : "about 1,700 are kept");
 }
 
-static void stub(Writer *writer) {
+void describe_stub(Writer *writer) {
     const char *path = suspect(writer)->node->path;
     write_summary(writer, path, "%s is a stub for linking, not the real library.", path);
     write_evidence(writer, "It loads, and then every call fails%s.",
@@ -114,7 +198,7 @@ static void stub(Writer *writer) {
     write_why_it_wins(writer);
 }
 
-static void driver_version(Writer *writer) {
+void describe_driver_mismatch(Writer *writer) {
     const Machine *machine = inquiry_machine(writer->diagnosis->attempt->inquiry);
     const char *path = suspect(writer)->node->path;
     const char *version = driver_version_of(writer->host, suspect(writer));
@@ -134,7 +218,7 @@ static void driver_version(Writer *writer) {
     write_why_it_wins(writer);
 }
 
-static void driver_too_old(Writer *writer) {
+void describe_driver_too_old(Writer *writer) {
     const char *version = driver_version_of(writer->host, suspect(writer));
     const char *soname = library_name(&writer->diagnosis->fault.victim->library);
     unsigned major = cuda_majors_of(soname).oldest;
@@ -144,7 +228,7 @@ static void driver_too_old(Writer *writer) {
     write_evidence(writer, "CUDA reports error 35, \"driver version is insufficient\".");
 }
 
-static void mixed_releases(Writer *writer) {
+void describe_mixed_versions(Writer *writer) {
     const Library *main = &writer->diagnosis->fault.victim->library;
     const char *path = suspect(writer)->node->path;
     write_summary(writer, path, "%s is from another release than %s, which opens it.", path,
@@ -154,29 +238,26 @@ static void mixed_releases(Writer *writer) {
     write_why_it_wins(writer);
 }
 
-static void other_major(Writer *writer) {
+/* In the words of what is wrong with the copy that wins. */
+void describe_shadowed(Writer *writer) {
+    FaultKind kind = writer->diagnosis->fault.kind;
+    if (kind == FAULT_VERSION)
+        describe_missing_version(writer);
+    else if (kind == FAULT_SYMBOL)
+        describe_undefined_symbol(writer);
+    else
+        describe_driver_mismatch(writer);
+}
+
+void describe_other_interface(Writer *writer) {
+    if (writer->diagnosis->fault.kind != FAULT_OBJECT) {
+        describe_shadowed(writer);
+        write_evidence(writer, "It is really %s, under the name of another version.",
+                       library_name(suspect(writer)));
+        return;
+    }
     write_summary(writer, suspect(writer)->path, "%s leads to %s, which has another interface.",
                   suspect(writer)->path, library_name(suspect(writer)));
     write_evidence(writer, "It loads, and calls may then crash or compute nonsense.");
     write_copies(writer, COPY_GOOD);
-}
-
-static void (*const describers[])(Writer *) = {
-    [FAULT_VERSION] = missing_version,
-    [FAULT_SYMBOL] = missing_symbol,
-    [FAULT_EXECUTABLE_STACK] = executable_stack,
-    [FAULT_STATIC_TLS] = static_tls,
-    [FAULT_STUB] = stub,
-    [FAULT_DRIVER_VERSION] = driver_version,
-    [FAULT_DRIVER_TOO_OLD] = driver_too_old,
-    [FAULT_MIXED_RELEASES] = mixed_releases,
-    [FAULT_OTHER_MAJOR] = other_major,
-};
-
-void describe_loaded(Writer *writer) {
-    const Diagnosis *diagnosis = writer->diagnosis;
-    describers[diagnosis->fault.kind](writer);
-    if (diagnosis->cause == CAUSE_WRONG_VERSION && diagnosis->fault.kind != FAULT_OTHER_MAJOR)
-        write_evidence(writer, "It is really %s, under the name of another version.",
-                       library_name(suspect(writer)));
 }

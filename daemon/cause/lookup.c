@@ -1,13 +1,15 @@
-/* Words for a search that found no file which loads. */
+/* A search that found no file which loads: the rules that name its cause, and then the words for each. */
+#include "cause/lookup.h"
+
 #include <errno.h>
 
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
-#include "cause/writer.h"
+#include "catalog/places.h"
+#include "cause/loaded.h"
 #include "crossos/crossos.h"
 #include "formats/settings.h"
-#include "host/mounts.h"
 #include "loader/ldconfig.h"
 #include "loader/musl.h"
 
@@ -29,6 +31,264 @@ static const struct {
     {"!<arch>", "It is a static library."},
     {"This program cannot be run in DOS", "It is a Windows library."},
 };
+
+static bool blame(Diagnosis *diagnosis, const Step *step) {
+    diagnosis->blocker = step;
+    diagnosis->cause = outcome_cause(step->candidate.outcome);
+    return true;
+}
+
+static bool conclude(Diagnosis *diagnosis, Cause cause) {
+    diagnosis->cause = cause;
+    return true;
+}
+
+static const Step *first_step_with(const Diagnosis *diagnosis, Outcome outcome) {
+    Steps steps = diagnosis->fault.lookup->steps;
+    for (size_t i = 0; i < steps.n; i++)
+        if (steps.items[i].candidate.outcome == outcome)
+            return &steps.items[i];
+    return NULL;
+}
+
+/* A file of the right name that the loader never met, because ldconfig left it out of the cache. */
+static const Step *unmet_file_with(const Diagnosis *diagnosis, Outcome outcome, Place furthest) {
+    FOR_EACH (copy, diagnosis->copies)
+        if (copy.exact && copy.place <= furthest && copy.candidate.outcome == outcome)
+            return ARENA_NEW(diagnosis_arena(diagnosis), Step, .source = SOURCE_CACHE,
+                             .candidate = copy.candidate);
+    return NULL;
+}
+
+static bool blame_first(Diagnosis *diagnosis, Outcome outcome) {
+    const Step *step = first_step_with(diagnosis, outcome);
+    return step && blame(diagnosis, step);
+}
+
+static const Copy *best_good(const Diagnosis *diagnosis) {
+    return diagnosis->good.n > 0 ? &diagnosis->good.items[0] : NULL;
+}
+
+static const Copy *good_in(const Diagnosis *diagnosis, Place place) {
+    for (size_t i = 0; i < diagnosis->good.n; i++)
+        if (diagnosis->good.items[i].place == place)
+            return &diagnosis->good.items[i];
+    return NULL;
+}
+
+/* For a driver library that is simply not there, these say more than "not installed". */
+static bool driver_cannot_be_here(Diagnosis *diagnosis) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    if (!has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) || has_slash(diagnosis->fault.name) ||
+        best_good(diagnosis))
+        return false;
+    if (inquiry_gpus(inquiry)->nvidia == PRESENCE_ABSENT)
+        return conclude(diagnosis, CAUSE_NO_GPU);
+    return inquiry_machine(inquiry)->container && conclude(diagnosis, CAUSE_CONTAINER_WITHOUT_DRIVER);
+}
+
+/* An image that was saved from a GPU container keeps the empty files that the driver was mounted on. */
+static void recognise_placeholder(Diagnosis *diagnosis) {
+    const ElfFile *elf = diagnosis->blocker->candidate.library.elf;
+    const Machine *machine = inquiry_machine(diagnosis->attempt->inquiry);
+    if (elf && elf->size == 0 && (machine->container || machine->image) &&
+        has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) && !best_good(diagnosis))
+        diagnosis->cause = CAUSE_CONTAINER_WITHOUT_DRIVER;
+}
+
+/* The rules for a search that failed follow, in the order in which they are tried. */
+
+static bool ended_at_bad_file(Diagnosis *diagnosis) {
+    const Step *last = lookup_last_step(diagnosis->fault.lookup);
+    if (!last)
+        return false;
+    blame(diagnosis, last);
+    recognise_placeholder(diagnosis);
+    return true;
+}
+
+static bool lies_in_ignored_directory(Diagnosis *diagnosis) {
+    const Copy *copy = good_in(diagnosis, PLACE_IGNORED);
+    return diagnosis->attempt->privilege && copy && copy->exact &&
+           conclude(diagnosis, CAUSE_ENVIRONMENT_IGNORED);
+}
+
+static bool met_broken_link(Diagnosis *diagnosis) {
+    Steps steps = diagnosis->fault.lookup->steps;
+    for (size_t i = 0; i < steps.n; i++) {
+        const Step *step = &steps.items[i];
+        /* A directory that is a loop is not known to have held the library. */
+        if (step->candidate.outcome == OUTCOME_LOOP &&
+            (!step->directory || host_directory(diagnosis->attempt->world.host, step->directory)))
+            return blame(diagnosis, step);
+    }
+    return blame_first(diagnosis, OUTCOME_DANGLING);
+}
+
+static bool blame_directory_link(Diagnosis *diagnosis, const Step *step) {
+    const Resolution *resolution = &step->candidate.library.resolution;
+    if (resolution->error != ENOENT || !resolution->culprit)
+        return false;
+
+    bool led_to_library = step->source == SOURCE_PATH;
+    FOR_EACH (copy, diagnosis->good)
+        led_to_library |= successor_of(resolution->obstacle, &copy) != NULL;
+    if (led_to_library)
+        diagnosis->blocker = step;
+    return led_to_library && conclude(diagnosis, CAUSE_DANGLING_SYMLINK);
+}
+
+/* As when /usr/local/cuda still points at a toolkit that another has replaced. */
+static bool met_broken_directory_link(Diagnosis *diagnosis) {
+    Host *host = diagnosis->attempt->world.host;
+    Steps steps = diagnosis->fault.lookup->steps;
+    for (size_t i = 0; i < steps.n; i++)
+        if (blame_directory_link(diagnosis, &steps.items[i]))
+            return true;
+
+    ConfiguredDirectories configured = ldconfig_directories(host, inquiry_glibc(diagnosis->attempt->inquiry));
+    FOR_EACH (directory, configured) {
+        Library library = library_open(
+            host, path_join(diagnosis_arena(diagnosis), directory.path, diagnosis->name), ELF_HEADERS);
+        Step *step = ARENA_NEW(diagnosis_arena(diagnosis), Step, .source = SOURCE_CACHE,
+                               .candidate = {library, OUTCOME_ABSENT});
+        if (!has_slash(diagnosis->fault.name) && blame_directory_link(diagnosis, step))
+            return true;
+    }
+    return false;
+}
+
+/* A closed directory on the search path may hold nothing, so it is blamed here only if the file is known. */
+static bool met_closed_file(Diagnosis *diagnosis) {
+    Steps steps = diagnosis->fault.lookup->steps;
+    for (size_t i = 0; i < steps.n; i++) {
+        const Step *step = &steps.items[i];
+        if (step->candidate.outcome == OUTCOME_DENIED &&
+            (!step->directory || host_entry(diagnosis->attempt->world.host, step->candidate.library.path)))
+            return blame(diagnosis, step);
+    }
+    return false;
+}
+
+static bool ldconfig_would_list(const Diagnosis *diagnosis, const Copy *copy) {
+    const char *soname = library_name(&copy->candidate.library);
+    return starts_with(diagnosis->name, "lib") && !diagnosis->attempt->process->launch.glibc->musl &&
+           (streq(soname, diagnosis->name) ||
+            (ends_with(diagnosis->name, ".so") && starts_with(soname, diagnosis->name)));
+}
+
+static bool is_out_of_bounds(const Diagnosis *diagnosis, const Copy *copy) {
+    const ElfFile *elf = diagnosis->fault.victim->library.elf;
+    return elf && (elf->flags_1 & DF_1_NODEFLIB) &&
+           glibc_is_below_default_directory(diagnosis->attempt->process->launch.glibc, copy->directory);
+}
+
+static bool blame_missing_link(Diagnosis *diagnosis, const Copy *copy) {
+    bool is_soname = streq(library_name(&copy->candidate.library), diagnosis->name);
+    return conclude(diagnosis, is_soname ? CAUSE_MISSING_SONAME_LINK : CAUSE_MISSING_DEV_LINK);
+}
+
+static bool lacks_link_at_path(Diagnosis *diagnosis) {
+    const Copy *copy = good_in(diagnosis, PLACE_SEARCHED);
+    return copy && !copy->exact && !first_step_with(diagnosis, OUTCOME_WRONG_ARCHITECTURE) &&
+           blame_missing_link(diagnosis, copy);
+}
+
+static bool lacks_link_or_cache_entry(Diagnosis *diagnosis) {
+    if (has_slash(diagnosis->fault.name))
+        return lacks_link_at_path(diagnosis);
+    const Copy *copy = good_in(diagnosis, PLACE_SEARCHED);
+    if (!copy ||
+        (!copy->exact && good_in(diagnosis, PLACE_CONFIGURED) && good_in(diagnosis, PLACE_CONFIGURED)->exact))
+        copy = good_in(diagnosis, PLACE_CONFIGURED);
+    if (!copy)
+        return false;
+    if (copy->exact)
+        return copy->place == PLACE_CONFIGURED && !is_out_of_bounds(diagnosis, copy) &&
+               ldconfig_would_list(diagnosis, copy) && conclude(diagnosis, CAUSE_STALE_CACHE);
+
+    /* Where the name is there after all, a later rule says what is wrong with it. */
+    const char *link = path_join(diagnosis_arena(diagnosis), copy->directory, diagnosis->name);
+    return !host_entry(diagnosis->attempt->world.host, link) && blame_missing_link(diagnosis, copy);
+}
+
+static bool left_out_of_cache(Diagnosis *diagnosis) {
+    static const Outcome outcomes[] = {OUTCOME_LOOP, OUTCOME_DANGLING, OUTCOME_INVALID, OUTCOME_DENIED};
+    FOR_ROWS (outcome, outcomes) {
+        const Step *step = unmet_file_with(diagnosis, *outcome, PLACE_CONFIGURED);
+        if (step && !has_slash(diagnosis->fault.name)) {
+            blame(diagnosis, step);
+            recognise_placeholder(diagnosis);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool met_unfit_file(Diagnosis *diagnosis) {
+    return blame_first(diagnosis, OUTCOME_WRONG_ARCHITECTURE) ||
+           blame_first(diagnosis, OUTCOME_KERNEL_TOO_OLD);
+}
+
+static bool lies_elsewhere(Diagnosis *diagnosis) {
+    if (has_slash(diagnosis->fault.name))
+        return false;
+    return (best_good(diagnosis) || diagnosis_copy(diagnosis, COPY_EXPOSED)) &&
+           conclude(diagnosis, CAUSE_NOT_ON_SEARCH_PATH);
+}
+
+static bool lies_broken_elsewhere(Diagnosis *diagnosis) {
+    static const Outcome outcomes[] = {OUTCOME_DENIED, OUTCOME_NOEXEC, OUTCOME_INVALID,
+                                       OUTCOME_WRONG_ARCHITECTURE};
+    FOR_ROWS (outcome, outcomes) {
+        const Step *step = unmet_file_with(diagnosis, *outcome, PLACE_INDEX);
+        if (step && !has_slash(diagnosis->fault.name))
+            return blame(diagnosis, step);
+    }
+    return false;
+}
+
+static bool only_other_major(Diagnosis *diagnosis) {
+    return diagnosis_copy(diagnosis, COPY_OTHER_MAJOR) && !strpbrk(diagnosis->name, BLANKS) &&
+           !has_slash(diagnosis->fault.name) && conclude(diagnosis, CAUSE_WRONG_VERSION);
+}
+
+/* With nothing else to explain it, a closed directory on the search path is the likeliest place. A driver
+ * library, though, is in nobody's home. */
+static bool met_closed_directory(Diagnosis *diagnosis) {
+    const Step *step = first_step_with(diagnosis, OUTCOME_DENIED);
+    return step &&
+           !(has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) &&
+             matches_any(step->candidate.library.path, private_places)) &&
+           blame(diagnosis, step);
+}
+
+static bool (*const lookup_rules[])(Diagnosis *) = {
+    ended_at_bad_file,
+    lies_in_ignored_directory,
+    met_broken_link,
+    met_closed_file,
+    lacks_link_or_cache_entry,
+    left_out_of_cache,
+    met_broken_directory_link,
+    met_unfit_file,
+    lies_elsewhere,
+    lies_broken_elsewhere,
+    driver_cannot_be_here,
+    only_other_major,
+    met_closed_directory,
+};
+
+void diagnose_lookup(Diagnosis *diagnosis) {
+    /* The driver's absence from a machine with no GPU is worth a note, and no search of the whole host. */
+    if (diagnosis->fault.severity == SEVERITY_NOTE && diagnosis->fault.stage == STAGE_USE &&
+        driver_cannot_be_here(diagnosis))
+        return;
+    diagnosis_gather_copies(diagnosis);
+    FOR_ROWS (rule, lookup_rules)
+        if ((*rule)(diagnosis))
+            return;
+}
 
 static const Library *blocked(const Writer *writer) {
     return &writer->diagnosis->blocker->candidate.library;
@@ -67,7 +327,7 @@ static void write_release(Writer *writer) {
         write_evidence(writer, "%s belongs to CUDA %u.", writer->diagnosis->name, majors.oldest);
 }
 
-static void not_installed(Writer *writer) {
+void describe_not_installed(Writer *writer) {
     const Fault *fault = &writer->diagnosis->fault;
     const Family *family = is_library_name(fault->name) ? family_of(fault->name) : NULL;
     if (has_slash(fault->name)) {
@@ -178,7 +438,7 @@ static void write_musl(Writer *writer) {
             musl_path_file(writer->arena, process->launch.glibc->file.path));
 }
 
-static void not_on_search_path(Writer *writer) {
+void describe_not_on_search_path(Writer *writer) {
     const Copy *copy = best_copy(writer);
     const char *name = writer->diagnosis->name;
     write_summary(writer, copy->directory, "%s is in %s, where the loader does not look.", name,
@@ -200,7 +460,7 @@ static void not_on_search_path(Writer *writer) {
     write_rejected_copies(writer);
 }
 
-static void stale_cache(Writer *writer) {
+void describe_stale_cache(Writer *writer) {
     const Copy *copy = copy_in(writer, PLACE_CONFIGURED, true);
     const Glibc *glibc = writer->diagnosis->attempt->process->launch.glibc;
     write_summary(writer, glibc->cache_path, "%s is in %s, but the loader's cache does not lead there.",
@@ -217,7 +477,7 @@ static void stale_cache(Writer *writer) {
     write_cache_entry(writer);
 }
 
-static void missing_link(Writer *writer) {
+void describe_missing_link(Writer *writer) {
     const Copy *copy = copy_in(writer, PLACE_CONFIGURED, false);
     const Library *library = &copy->candidate.library;
     const char *name = writer->diagnosis->name;
@@ -243,7 +503,7 @@ static void write_links(Writer *writer, Nodes links) {
             write_evidence(writer, "%s -> %s", link->path, link->target);
 }
 
-static void dangling_symlink(Writer *writer) {
+void describe_dangling_symlink(Writer *writer) {
     const Resolution *resolution = &blocked(writer)->resolution;
     const Node *link = resolution->culprit;
     write_summary(writer, link->path, "%s points at %s, which is gone.", link->path, link->target);
@@ -253,13 +513,17 @@ static void dangling_symlink(Writer *writer) {
     write_rejected_copies(writer);
 }
 
-static void symlink_loop(Writer *writer) {
+void describe_symlink_loop(Writer *writer) {
     write_summary(writer, blocked(writer)->path, "%s leads into a circle of links.", blocked(writer)->path);
     write_links(writer, blocked(writer)->resolution.links);
     write_copies(writer, COPY_GOOD);
 }
 
-static void wrong_version(Writer *writer) {
+void describe_wrong_version(Writer *writer) {
+    if (writer->diagnosis->fault.kind != FAULT_LOOKUP) {
+        describe_other_interface(writer);
+        return;
+    }
     const Copy *other = diagnosis_copy(writer->diagnosis, COPY_OTHER_MAJOR);
     write_summary(writer, writer->diagnosis->name, "%s is not installed; this host has %s.",
                   writer->diagnosis->name, library_name(&other->candidate.library));
@@ -268,7 +532,7 @@ static void wrong_version(Writer *writer) {
     write_evidence(writer, "A link from one version's name to another's would load the wrong interface.");
 }
 
-static void environment_ignored(Writer *writer) {
+void describe_environment_ignored(Writer *writer) {
     const Copy *copy = best_copy(writer);
     FOR_EACH (good, writer->diagnosis->good)
         if (good.place == PLACE_IGNORED && copy->place != PLACE_IGNORED)
@@ -282,7 +546,7 @@ static void environment_ignored(Writer *writer) {
                    source_phrase(writer->arena, copy->step));
 }
 
-static void wrong_architecture(Writer *writer) {
+void describe_wrong_architecture(Writer *writer) {
     const Diagnosis *diagnosis = writer->diagnosis;
     const Library *file = blocked(writer);
     const Process *process = diagnosis->attempt->process;
@@ -324,7 +588,7 @@ static void write_content(Writer *writer, const ElfFile *elf) {
                        text);
 }
 
-static void invalid_file(Writer *writer) {
+void describe_invalid_file(Writer *writer) {
     const Step *blocker = writer->diagnosis->blocker;
     const Library *file = blocked(writer);
     const char *reason = blocker->candidate.reason;
@@ -342,7 +606,7 @@ static void invalid_file(Writer *writer) {
         write_evidence(writer, "The loader stops at a bad file; it does not go on to a good one.");
 }
 
-static void permission_denied(Writer *writer) {
+void describe_permission_denied(Writer *writer) {
     const Library *file = blocked(writer);
     const Node *closed = file->node ? file->node : file->resolution.obstacle;
     const char *verb = S_ISDIR(closed->mode) ? "enter" : "read";
@@ -359,7 +623,7 @@ static void permission_denied(Writer *writer) {
     write_copies(writer, COPY_GOOD);
 }
 
-static void noexec_mount(Writer *writer) {
+void describe_noexec_mount(Writer *writer) {
     const Node *file = blocked(writer)->node;
     const Mount *mount = host_mount_of(writer->host, file->path);
     write_summary(writer, mount ? mount->point : file->path, "%s lies on %s, which is mounted noexec.",
@@ -369,7 +633,7 @@ static void noexec_mount(Writer *writer) {
     write_copies(writer, COPY_GOOD);
 }
 
-static void no_gpu(Writer *writer) {
+void describe_no_gpu(Writer *writer) {
     write_summary(writer, writer->diagnosis->name,
                   "This machine has no NVIDIA GPU, and so no driver to supply %s.", writer->diagnosis->name);
     write_evidence(writer, "No display controller or accelerator on the PCI bus is NVIDIA's, and its kernel "
@@ -377,7 +641,7 @@ static void no_gpu(Writer *writer) {
     write_rejected_copies(writer);
 }
 
-static void container_without_driver(Writer *writer) {
+void describe_container_without_driver(Writer *writer) {
     const Machine *machine = inquiry_machine(writer->diagnosis->attempt->inquiry);
     write_summary(writer, writer->diagnosis->name, "This container was started without the host's %s.",
                   writer->diagnosis->name);
@@ -390,26 +654,4 @@ static void container_without_driver(Writer *writer) {
             "The host has driver %s loaded. Its libraries are mounted in when a container is created.",
             machine->module_version);
     write_rejected_copies(writer);
-}
-
-static void (*const describers[CAUSE_COUNT])(Writer *) = {
-    [CAUSE_NOT_INSTALLED] = not_installed,
-    [CAUSE_NOT_ON_SEARCH_PATH] = not_on_search_path,
-    [CAUSE_STALE_CACHE] = stale_cache,
-    [CAUSE_MISSING_SONAME_LINK] = missing_link,
-    [CAUSE_MISSING_DEV_LINK] = missing_link,
-    [CAUSE_DANGLING_SYMLINK] = dangling_symlink,
-    [CAUSE_SYMLINK_LOOP] = symlink_loop,
-    [CAUSE_WRONG_VERSION] = wrong_version,
-    [CAUSE_ENVIRONMENT_IGNORED] = environment_ignored,
-    [CAUSE_WRONG_ARCHITECTURE] = wrong_architecture,
-    [CAUSE_INVALID_FILE] = invalid_file,
-    [CAUSE_PERMISSION_DENIED] = permission_denied,
-    [CAUSE_NOEXEC_MOUNT] = noexec_mount,
-    [CAUSE_NO_GPU] = no_gpu,
-    [CAUSE_CONTAINER_WITHOUT_DRIVER] = container_without_driver,
-};
-
-void describe_lookup(Writer *writer) {
-    describers[writer->diagnosis->cause](writer);
 }

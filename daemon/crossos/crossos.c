@@ -12,12 +12,13 @@ enum {
 };
 
 typedef struct Case {
-    Inquiry *inquiry;
+    const Inquiry *inquiry;
     CrossDisk *disk;
     const char *name;
     const char *program;
     const Binary *first; /* the program, or else the file asked about; NULL if there is neither */
     UncheckedList unchecked;
+    Obstacle obstacle;
 } Case;
 
 const char *crossos_title(Host *host, const char *path) {
@@ -57,7 +58,7 @@ static Platform platform_in_question(Case *c) {
     return c->disk->whole && !c->program ? platform_by_name(path) : PLATFORM_NONE;
 }
 
-static bool begin(Inquiry *inquiry, Case *c) {
+static bool begin(const Inquiry *inquiry, Case *c) {
     const Question *question = &inquiry->question;
     *c = (Case){
         .inquiry = inquiry,
@@ -78,19 +79,18 @@ static const char *asked_processor(const Case *c) {
     return streq(architecture->name, "aarch64") ? "arm64" : architecture->name;
 }
 
-static bool check_program(const Case *c) {
+static bool check_program(Case *c) {
     Arena *arena = c->inquiry->arena;
     CrossProcess process = {.disk = c->disk, .processor = asked_processor(c)};
     CrossStep step = cross_judge(&process, cross_open(c->disk, c->program));
     if (step.slice && step.slice->kind == SLICE_PROGRAM)
         return true;
 
-    c->inquiry->obstacle = OBSTACLE_BAD_PROGRAM;
-    c->inquiry->obstacle_detail =
-        step.outcome == OUTCOME_WRONG_ARCHITECTURE
-            ? arena_printf(arena, "%s: Built for %s, not for %s", c->program,
-                           binary_processors(arena, c->first), process.processor)
-            : arena_printf(arena, "%s: Not a program that gpulib can read", c->program);
+    c->obstacle.kind = OBSTACLE_BAD_PROGRAM;
+    c->obstacle.detail = step.outcome == OUTCOME_WRONG_ARCHITECTURE
+                             ? arena_printf(arena, "%s: Built for %s, not for %s", c->program,
+                                            binary_processors(arena, c->first), process.processor)
+                             : arena_printf(arena, "%s: Not a program that gpulib can read", c->program);
     return false;
 }
 
@@ -125,7 +125,7 @@ static const CrossProcess *run_each_slice(Case *c) {
     return best;
 }
 
-/* NULL if the inquiry has met an obstacle. */
+/* NULL if the question has met an obstacle. */
 static const CrossProcess *run(Case *c) {
     if (c->program && !check_program(c))
         return NULL;
@@ -133,7 +133,7 @@ static const CrossProcess *run(Case *c) {
                                       ? run_each_slice(c)
                                       : cross_run(c->disk, asked_processor(c), c->program, c->name);
     if (c->disk->too_large)
-        c->inquiry->obstacle = OBSTACLE_TOO_MANY_OBJECTS;
+        c->obstacle.kind = OBSTACLE_TOO_MANY_OBJECTS;
     return c->disk->too_large ? NULL : process;
 }
 
@@ -209,6 +209,7 @@ static Answer answer_for(Case *c, const CrossProcess *process) {
     Arena *arena = c->inquiry->arena;
     const CrossFile *file = file_of(process->root);
     Answer answer = {
+        .arena = arena,
         .query = c->inquiry->question.name,
         .verdict = verdict_of(process),
         .path = file ? file->path : NULL,
@@ -229,24 +230,26 @@ static Answer answer_for(Case *c, const CrossProcess *process) {
     return answer;
 }
 
-bool crossos_why(Inquiry *inquiry, Answer *ret) {
+bool crossos_why(const Inquiry *inquiry, Answer *ret) {
     Case c;
     if (!begin(inquiry, &c))
         return false;
     const CrossProcess *process = run(&c);
     *ret = process ? answer_for(&c, process)
-                   : (Answer){.query = inquiry->question.name, .verdict = VERDICT_UNKNOWN};
+                   : (Answer){inquiry->arena, c.obstacle, .query = inquiry->question.name,
+                              .verdict = VERDICT_UNKNOWN};
     return true;
 }
 
-bool crossos_resolve(Inquiry *inquiry, Resolved *ret) {
+bool crossos_resolve(const Inquiry *inquiry, Resolved *ret) {
     Case c;
     if (!begin(inquiry, &c))
         return false;
     const CrossProcess *process = run(&c);
     const CrossObject *object = process ? process->root->object : NULL;
     const char *unseen = process ? why_unseen(inquiry->arena, process->root) : NULL;
-    *ret = object ? (Resolved){object->file.path, object->file.resolution.node->path, {0}} : (Resolved){0};
+    *ret = (Resolved){c.obstacle, object ? object->file.path : NULL,
+                      object ? object->file.resolution.node->path : NULL};
     if (unseen)
         unchecked_add(inquiry->arena, &ret->unchecked, c.name, unseen);
     return true;

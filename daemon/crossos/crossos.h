@@ -2,11 +2,11 @@
  * this folder needs another of its headers. */
 #pragma once
 
-#include "ask/why.h"
+#include "inquiry/inquiry.h"
 
 /* Each returns false, and leaves *ret alone, if the question is about Linux. */
-bool crossos_why(Inquiry *inquiry, Answer *ret);
-bool crossos_resolve(Inquiry *inquiry, Resolved *ret);
+bool crossos_why(const Inquiry *inquiry, Answer *ret);
+bool crossos_resolve(const Inquiry *inquiry, Resolved *ret);
 
 /* What a file that Linux's loader rejects is, such as "a macOS library for arm64"; or NULL. */
 const char *crossos_title(Host *host, const char *path);

@@ -4,9 +4,9 @@
 #include <strings.h>
 
 #include "answer/finding.h"
-#include "base/escape.h"
 #include "base/path.h"
 #include "crossos/libraries.h"
+#include "inquiry/report.h"
 
 enum {
     FAILURES_DIAGNOSED_MAX = 32,
@@ -25,14 +25,14 @@ typedef struct Copies {
     const CrossFile *other_processor;
 } Copies;
 
-typedef struct Failure {
+typedef struct CrossFault {
     const CrossProcess *process;
     Arena *arena;
     const CrossLookup *lookup;
     const CrossStep *blocker; /* NULL if no path led to anything */
     Copies copies;
     Finding finding;
-} Failure;
+} CrossFault;
 
 /* The system's own trees, rubbish, and this host's kernel. */
 static const char *const shunned[] = {"/System", "/private",  "/Volumes", "/[Ww][Ii][Nn][Dd][Oo][Ww][Ss]",
@@ -148,15 +148,7 @@ static Copies find_copies(const CrossProcess *process, Survey survey, const char
     return copies;
 }
 
-_printf_(2, 3) static Hint *say(Failure *failure, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    const char *summary = arena_vprintf(failure->arena, format, arguments);
-    va_end(arguments);
-    Hint *hint = finding_add_hint(failure->arena, &failure->finding, false, "%s", summary);
-    hint->in_target = true;
-    return hint;
-}
+#define say(fault, ...) finding_add_hint((fault)->arena, &(fault)->finding, false, __VA_ARGS__)
 
 static const char *relative_path(Arena *arena, const char *from, const char *to) {
     const char *up = "";
@@ -167,12 +159,11 @@ static const char *relative_path(Arena *arena, const char *from, const char *to)
 }
 
 /* Files that were copied here lie elsewhere on the Mac, so only their places among each other hold. */
-static const char *as_seen_by(const Failure *failure, const CrossObject *object, const char *path) {
-    if (failure->process->disk->whole)
+static const char *as_seen_by(const CrossFault *fault, const CrossObject *object, const char *path) {
+    if (fault->process->disk->whole)
         return path;
-    const char *relative =
-        relative_path(failure->arena, cross_object_directory(failure->arena, object), path);
-    return *relative ? path_join(failure->arena, "@loader_path", relative) : "@loader_path";
+    const char *relative = relative_path(fault->arena, cross_object_directory(fault->arena, object), path);
+    return *relative ? path_join(fault->arena, "@loader_path", relative) : "@loader_path";
 }
 
 static bool needs_signature(const CrossObject *object) {
@@ -186,116 +177,116 @@ static const char *operand(Arena *arena, const char *path) {
     return path[0] == '-' ? path_join(arena, ".", path) : path;
 }
 
-static void edit(Failure *failure, const CrossObject *object, const char *purpose,
+static void edit(CrossFault *fault, const CrossObject *object, const char *purpose,
                  const char *const *options) {
-    const char *file = operand(failure->arena, object->file.path);
-    Hint *hint = say(failure, "On the Mac, %s. %s", purpose,
+    const char *file = operand(fault->arena, object->file.path);
+    Hint *hint = say(fault, "On the Mac, %s. %s", purpose,
                      needs_signature(object)
                          ? "That breaks the file's signature, which arm64 insists on, so sign it again."
                          : "It holds however the program is started.");
-    Action action = action_running(failure->arena, ACTION_RUN_COMMAND, options);
-    VEC_INSERT(failure->arena, action.words, 0, "install_name_tool");
-    VEC_PUSH(failure->arena, action.words, file);
-    VEC_PUSH(failure->arena, hint->actions, action);
+    Action action = action_running(fault->arena, ACTION_RUN_COMMAND, options);
+    VEC_INSERT(fault->arena, action.words, 0, "install_name_tool");
+    VEC_PUSH(fault->arena, action.words, file);
+    VEC_PUSH(fault->arena, hint->actions, action);
     if (needs_signature(object))
-        hint_add_command(failure->arena, hint, STRINGS("codesign", "--force", "--sign", "-", file));
+        hint_add_command(fault->arena, hint, STRINGS("codesign", "--force", "--sign", "-", file));
 }
 
 /* The directory that @rpath has to stand for, or NULL if none leads to the copy. */
-static const char *run_path_for(const Failure *failure) {
-    const char *copy = failure->copies.good->path;
-    const char *tail = starts_with(failure->lookup->name, "@rpath");
+static const char *run_path_for(const CrossFault *fault) {
+    const char *copy = fault->copies.good->path;
+    const char *tail = starts_with(fault->lookup->name, "@rpath");
     if (is_empty(tail) || tail[0] != '/' || !ends_with(copy, tail) || streq(copy, tail))
         return NULL;
-    return arena_strndup(failure->arena, copy, strlen(copy) - strlen(tail));
+    return arena_strndup(fault->arena, copy, strlen(copy) - strlen(tail));
 }
 
 /* A run path serves all that is loaded below its holder, so it goes on the file that was asked about. */
-static const CrossObject *top_of_chain(const Failure *failure) {
-    const CrossObject *object = failure->lookup->requester;
-    while (object != failure->process->root->object && object->found_by->requester)
+static const CrossObject *top_of_chain(const CrossFault *fault) {
+    const CrossObject *object = fault->lookup->requester;
+    while (object != fault->process->root->object && object->found_by->requester)
         object = object->found_by->requester;
     return object;
 }
 
-static void lead_dyld_to_copy(Failure *failure) {
-    Arena *arena = failure->arena;
-    const CrossObject *requester = failure->lookup->requester;
-    const char *directory = run_path_for(failure);
+static void lead_dyld_to_copy(CrossFault *fault) {
+    Arena *arena = fault->arena;
+    const CrossObject *requester = fault->lookup->requester;
+    const char *directory = run_path_for(fault);
     if (directory) {
-        const CrossObject *top = top_of_chain(failure);
-        edit(failure, top, arena_printf(arena, "give %s a run path", path_basename(top->file.path)),
-             STRINGS("-add_rpath", as_seen_by(failure, top, directory)));
+        const CrossObject *top = top_of_chain(fault);
+        edit(fault, top, arena_printf(arena, "give %s a run path", path_basename(top->file.path)),
+             STRINGS("-add_rpath", as_seen_by(fault, top, directory)));
     } else {
-        edit(failure, requester,
+        edit(fault, requester,
              arena_printf(arena, "make %s ask for that copy", path_basename(requester->file.path)),
-             STRINGS("-change", failure->lookup->name,
-                     as_seen_by(failure, requester, failure->copies.good->path)));
+             STRINGS("-change", fault->lookup->name, as_seen_by(fault, requester, fault->copies.good->path)));
     }
 }
 
-static void lead_windows_to_copy(Failure *failure) {
-    const CrossDisk *disk = failure->process->disk;
-    const char *directory = path_dirname(failure->arena, failure->copies.good->path);
+static void lead_windows_to_copy(CrossFault *fault) {
+    const CrossDisk *disk = fault->process->disk;
+    const char *directory = path_dirname(fault->arena, fault->copies.good->path);
     if (disk->whole)
-        directory =
-            arena_printf(failure->arena, "C:%s",
-                         strings_join(failure->arena, text_split(failure->arena, directory, "/"), "\\"));
-    say(failure,
+        directory = arena_printf(fault->arena, "C:%s",
+                                 strings_join(fault->arena, text_split(fault->arena, directory, "/"), "\\"));
+    say(fault,
         "On Windows, add %s to PATH and start the program anew, or copy the DLLs from there into the "
         "program's folder. Python 3.8 and later ignore PATH: call os.add_dll_directory() first.",
         directory);
 }
 
-static void use_copy(Failure *failure) {
-    const CrossFile *copy = failure->copies.good;
-    if (failure->process->disk->platform == PLATFORM_WINDOWS && !failure->blocker &&
-        !has_slash(failure->lookup->name))
-        lead_windows_to_copy(failure);
-    else if (failure->process->disk->platform == PLATFORM_WINDOWS && failure->blocker)
-        say(failure, "Move %s aside, and put %s in its place.", failure->blocker->file.path, copy->path);
-    else if (failure->lookup == failure->process->root || !failure->lookup->requester)
-        say(failure, "Open %s instead, by its whole path.", copy->path);
+static void use_copy(CrossFault *fault) {
+    const CrossFile *copy = fault->copies.good;
+    if (fault->process->disk->platform == PLATFORM_WINDOWS && !fault->blocker &&
+        !has_slash(fault->lookup->name))
+        lead_windows_to_copy(fault);
+    else if (fault->process->disk->platform == PLATFORM_WINDOWS && fault->blocker)
+        say(fault, "Move %s aside, and put %s in its place.", fault->blocker->file.path, copy->path);
+    else if (fault->lookup == fault->process->root || !fault->lookup->requester)
+        say(fault, "Open %s instead, by its whole path.", copy->path);
     else if (copy->resolution.exposed)
-        say(failure, "Any user could have put %s there. If you trust it, move it beside %s and ask again.",
-            copy->path, failure->lookup->requester->file.path);
+        say(fault, "Any user could have put %s there. If you trust it, move it beside %s and ask again.",
+            copy->path, fault->lookup->requester->file.path);
     else
-        lead_dyld_to_copy(failure);
+        lead_dyld_to_copy(fault);
 }
 
-static void match_architecture(Failure *failure) {
-    const CrossFile *file = &failure->blocker->file;
-    const CrossObject *program = failure->process->program;
+static void match_architecture(CrossFault *fault) {
+    const CrossFile *file = &fault->blocker->file;
+    const CrossObject *program = fault->process->program;
     const char *other = file->binary->slices.items[0].processor;
-    say(failure, "Use the %s build of %s.", failure->process->processor, path_basename(file->path));
-    if (program && failure->lookup == failure->process->root)
-        say(failure, "Run the %s build of %s.", other, path_basename(program->file.path));
+    say(fault, "Use the %s build of %s.", fault->process->processor, path_basename(file->path));
+    if (program && fault->lookup == fault->process->root)
+        say(fault, "Run the %s build of %s.", other, path_basename(program->file.path));
 }
 
-static void install(Failure *failure) {
-    const char *name = path_basename(failure->lookup->name);
-    const KnownLibrary *known = known_library(failure->process->disk->platform, name);
-    bool windows = failure->process->disk->platform == PLATFORM_WINDOWS;
-    const char *verb = failure->blocker ? "Reinstall" : "Install";
-    say(failure, "%s %s, which comes with %s.%s", verb, name,
+static void install(CrossFault *fault) {
+    const char *name = path_basename(fault->lookup->name);
+    const KnownLibrary *known = known_library(fault->process->disk->platform, name);
+    bool windows = fault->process->disk->platform == PLATFORM_WINDOWS;
+    const char *verb = fault->blocker ? "Reinstall" : "Install";
+    say(fault, "%s %s, which comes with %s.%s", verb, name,
         known ? known->source : "the software that it is part of",
         windows ? " Do not fetch it from a DLL download site." : "");
-    if (failure->finding.cause == CAUSE_WRONG_VERSION && failure->lookup->requester)
-        say(failure, "Use a build of %s for the version that is there. Renaming a library does not work.",
-            path_basename(failure->lookup->requester->file.path));
+    if (fault->finding.cause == CAUSE_WRONG_VERSION && fault->lookup->requester)
+        say(fault, "Use a build of %s for the version that is there. Renaming a library does not work.",
+            path_basename(fault->lookup->requester->file.path));
 }
 
-static void add_hints(Failure *failure) {
-    const CrossLookup *lookup = failure->lookup;
-    if (failure->copies.good)
-        use_copy(failure);
+static void add_hints(CrossFault *fault) {
+    const CrossLookup *lookup = fault->lookup;
+    if (fault->copies.good)
+        use_copy(fault);
     else if (lookup->object)
-        say(failure, "Use the release of %s that %s was built with; this one is probably older.",
-            lookup->name, path_basename(lookup->requester->file.path));
-    else if (failure->blocker && failure->blocker->outcome == OUTCOME_WRONG_ARCHITECTURE)
-        match_architecture(failure);
+        say(fault, "Use the release of %s that %s was built with; this one is probably older.", lookup->name,
+            path_basename(lookup->requester->file.path));
+    else if (fault->blocker && fault->blocker->outcome == OUTCOME_WRONG_ARCHITECTURE)
+        match_architecture(fault);
     else
-        install(failure);
+        install(fault);
+    for (size_t i = 0; i < fault->finding.hints.n; i++)
+        fault->finding.hints.items[i].in_target = true;
 }
 
 SearchEntries cross_describe_search(Arena *arena, const CrossLookup *lookup) {
@@ -305,168 +296,143 @@ SearchEntries cross_describe_search(Arena *arena, const CrossLookup *lookup) {
     return entries;
 }
 
-_printf_(4, 5) static void conclude(Failure *failure, Cause cause, const char *subject, const char *format,
-                                    ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    failure->finding.cause = cause;
-    failure->finding.subject = subject;
-    failure->finding.summary = arena_vprintf(failure->arena, format, arguments);
-    va_end(arguments);
+#define conclude(fault, its_cause, ...)                                                                      \
+    ((fault)->finding.cause = (its_cause),                                                                   \
+     finding_set_summary((fault)->arena, &(fault)->finding, __VA_ARGS__))
+
+static bool is_macos(const CrossFault *fault) {
+    return fault->process->disk->platform == PLATFORM_MACOS;
 }
 
-static bool is_macos(const Failure *failure) {
-    return failure->process->disk->platform == PLATFORM_MACOS;
-}
-
-static void missing_procedure(Failure *failure) {
-    const CrossLookup *lookup = failure->lookup;
+static void missing_procedure(CrossFault *fault) {
+    const CrossLookup *lookup = fault->lookup;
     const char *path = lookup->object->file.path;
-    conclude(failure, CAUSE_UNDEFINED_SYMBOL, path, "%s lacks %s, which %s imports from it.", path,
-             strings_summarize(failure->arena, lookup->missing_procedures, PROCEDURES_SHOWN_MAX),
+    conclude(fault, CAUSE_UNDEFINED_SYMBOL, path, "%s lacks %s, which %s imports from it.", path,
+             strings_summarize(fault->arena, lookup->missing_procedures, PROCEDURES_SHOWN_MAX),
              path_basename(lookup->requester->file.path));
-    finding_add_evidence(failure->arena, &failure->finding,
+    finding_add_evidence(fault->arena, &fault->finding,
                          "Windows says \"The specified procedure could not be found\" (error 127).");
 }
 
-static void wrong_architecture(Failure *failure, const CrossFile *file) {
-    const CrossProcess *process = failure->process;
+static void wrong_architecture(CrossFault *fault, const CrossFile *file) {
+    const CrossProcess *process = fault->process;
     const CrossObject *first = process->objects.n > 0 ? process->objects.items[0] : NULL;
-    conclude(failure, CAUSE_WRONG_ARCHITECTURE, file->path, "%s is built for %s, but %s %s.", file->path,
-             binary_processors(failure->arena, file->binary),
-             first ? arena_printf(failure->arena, "%s runs as", path_basename(first->file.path))
+    conclude(fault, CAUSE_WRONG_ARCHITECTURE, file->path, "%s is built for %s, but %s %s.", file->path,
+             binary_processors(fault->arena, file->binary),
+             first ? arena_printf(fault->arena, "%s runs as", path_basename(first->file.path))
                    : "the program is",
              process->processor);
-    if (!is_macos(failure))
-        finding_add_evidence(failure->arena, &failure->finding,
+    if (!is_macos(fault))
+        finding_add_evidence(fault->arena, &fault->finding,
                              "A process loads only DLLs of its own kind: 32-bit (i386) and 64-bit ones do "
                              "not mix. Windows says \"not a valid Win32 application\" (error 193).");
 }
 
-static void blocked(Failure *failure) {
-    const CrossFile *file = &failure->blocker->file;
+static void blocked(CrossFault *fault) {
+    const CrossFile *file = &fault->blocker->file;
     const Node *link = file->resolution.culprit;
-    if (failure->blocker->outcome == OUTCOME_WRONG_ARCHITECTURE)
-        wrong_architecture(failure, file);
-    else if (failure->blocker->outcome == OUTCOME_DANGLING)
-        conclude(failure, CAUSE_DANGLING_SYMLINK, link->path, "%s points at %s, which is gone.", link->path,
+    if (fault->blocker->outcome == OUTCOME_WRONG_ARCHITECTURE)
+        wrong_architecture(fault, file);
+    else if (fault->blocker->outcome == OUTCOME_DANGLING)
+        conclude(fault, CAUSE_DANGLING_SYMLINK, link->path, "%s points at %s, which is gone.", link->path,
                  link->target);
-    else if (failure->blocker->outcome == OUTCOME_LOOP)
-        conclude(failure, CAUSE_SYMLINK_LOOP, file->path, "%s leads into a circle of links.", file->path);
+    else if (fault->blocker->outcome == OUTCOME_LOOP)
+        conclude(fault, CAUSE_SYMLINK_LOOP, file->path, "%s leads into a circle of links.", file->path);
     else
-        conclude(failure, CAUSE_INVALID_FILE, file->path, "%s %s.", file->path, failure->blocker->reason);
-    if (failure->copies.good)
-        finding_add_evidence(failure->arena, &failure->finding, "%s is a good copy.",
-                             failure->copies.good->path);
+        conclude(fault, CAUSE_INVALID_FILE, file->path, "%s %s.", file->path, fault->blocker->reason);
+    if (fault->copies.good)
+        finding_add_evidence(fault->arena, &fault->finding, "%s is a good copy.", fault->copies.good->path);
 }
 
-static void write_run_paths(Failure *failure) {
-    const CrossObject *requester = failure->lookup->requester;
-    if (!requester || !path_below(failure->lookup->name, "@rpath"))
+static void write_run_paths(CrossFault *fault) {
+    const CrossObject *requester = fault->lookup->requester;
+    if (!requester || !path_below(fault->lookup->name, "@rpath"))
         return;
     Strings paths = {0};
     for (const CrossObject *object = requester; object; object = object->found_by->requester)
         FOR_EACH (path, object->slice->run_paths)
-            VEC_PUSH(failure->arena, paths, path);
+            VEC_PUSH(fault->arena, paths, path);
 
     if (paths.n == 0)
-        finding_add_evidence(failure->arena, &failure->finding,
+        finding_add_evidence(fault->arena, &fault->finding,
                              "@rpath stands for the run paths (LC_RPATH) of %s and of what loads it, and "
                              "there are none.",
                              path_basename(requester->file.path));
     else
-        finding_add_evidence(failure->arena, &failure->finding, "@rpath stands for %s.",
-                             strings_summarize(failure->arena, paths, 8));
+        finding_add_evidence(fault->arena, &fault->finding, "@rpath stands for %s.",
+                             strings_summarize(fault->arena, paths, 8));
 }
 
-static void absent(Failure *failure, const KnownLibrary *known) {
-    const char *name = failure->lookup->name;
-    const Copies *copies = &failure->copies;
+static void absent(CrossFault *fault, const KnownLibrary *known) {
+    const char *name = fault->lookup->name;
+    const Copies *copies = &fault->copies;
     bool by_installer = known && known->supplier == SUPPLIER_INSTALLER;
 
-    if (copies->good && !(failure->lookup == failure->process->root && has_slash(name) && name[0] != '@')) {
-        const char *directory = path_dirname(failure->arena, copies->good->path);
-        conclude(failure, CAUSE_NOT_ON_SEARCH_PATH, directory, "%s is in %s, where %s does not look.", name,
-                 directory, is_macos(failure) ? "dyld" : "Windows");
+    if (copies->good && !(fault->lookup == fault->process->root && has_slash(name) && name[0] != '@')) {
+        const char *directory = path_dirname(fault->arena, copies->good->path);
+        conclude(fault, CAUSE_NOT_ON_SEARCH_PATH, directory, "%s is in %s, where %s does not look.", name,
+                 directory, is_macos(fault) ? "dyld" : "Windows");
     } else if (copies->other_version && !copies->good && !by_installer) {
-        conclude(failure, CAUSE_WRONG_VERSION, name, "%s is not installed; there is only %s.", name,
+        conclude(fault, CAUSE_WRONG_VERSION, name, "%s is not installed; there is only %s.", name,
                  copies->other_version->path);
     } else {
-        conclude(failure, CAUSE_NOT_INSTALLED, name,
-                 failure->process->disk->whole ? "%s is not installed." : "%s is not among these files.",
-                 name);
+        conclude(fault, CAUSE_NOT_INSTALLED, name,
+                 fault->process->disk->whole ? "%s is not installed." : "%s is not among these files.", name);
     }
-    write_run_paths(failure);
+    fault->finding.kit = known ? known->source : fault->finding.kit;
+    write_run_paths(fault);
     if (copies->other_processor && !copies->good)
-        finding_add_evidence(failure->arena, &failure->finding, "%s is built for %s, and so of no use.",
+        finding_add_evidence(fault->arena, &fault->finding, "%s is built for %s, and so of no use.",
                              copies->other_processor->path,
-                             binary_processors(failure->arena, copies->other_processor->binary));
+                             binary_processors(fault->arena, copies->other_processor->binary));
     if (known && !copies->good)
-        finding_add_evidence(failure->arena, &failure->finding, "It comes with %s.", known->source);
+        finding_add_evidence(fault->arena, &fault->finding, "It comes with %s.", known->source);
 }
 
 static Finding describe_failure(const CrossProcess *process, const CrossLookup *lookup, Survey survey) {
     Arena *arena = process->disk->arena;
-    Failure failure = {.process = process, .arena = arena, .lookup = lookup};
-    failure.finding = (Finding){.severity = lookup->kind == IMPORT_NEEDED ? SEVERITY_ERROR : SEVERITY_NOTE,
-                                .library = lookup->name,
-                                .search = cross_describe_search(arena, lookup)};
+    CrossFault fault = {.process = process, .arena = arena, .lookup = lookup};
+    fault.finding = (Finding){.severity = lookup->kind == IMPORT_NEEDED ? SEVERITY_ERROR : SEVERITY_NOTE,
+                              .library = lookup->name,
+                              .kit = lookup->name,
+                              .search = cross_describe_search(arena, lookup)};
     if (!lookup->object) {
-        failure.blocker = cross_blocker(lookup);
-        failure.copies = find_copies(process, survey, lookup->name);
+        fault.blocker = cross_blocker(lookup);
+        fault.copies = find_copies(process, survey, lookup->name);
     }
 
     if (lookup->object)
-        missing_procedure(&failure);
-    else if (failure.blocker)
-        blocked(&failure);
+        missing_procedure(&fault);
+    else if (fault.blocker)
+        blocked(&fault);
     else
-        absent(&failure, known_library(process->disk->platform, path_basename(lookup->name)));
+        absent(&fault, known_library(process->disk->platform, path_basename(lookup->name)));
     if (lookup->kind != IMPORT_NEEDED)
-        failure.finding.summary =
-            arena_printf(arena, "%s %s", failure.finding.summary,
+        fault.finding.summary =
+            arena_printf(arena, "%s %s", fault.finding.summary,
                          lookup->kind == IMPORT_WEAK ? "It is linked weakly, so loading goes on without it."
                                                      : "It is loaded only by the first call into it.");
     for (const CrossObject *object = lookup->requester; object; object = object->found_by->requester)
-        VEC_PUSH(arena, failure.finding.needed_by, object->file.path);
-    add_hints(&failure);
-    return failure.finding;
+        VEC_PUSH(arena, fault.finding.needed_by, object->file.path);
+    add_hints(&fault);
+    return fault.finding;
 }
 
-/* Libraries that are installed, and therefore missed, together. */
-static bool come_together(Platform platform, const Finding *a, const Finding *b) {
-    const KnownLibrary *known = known_library(platform, path_basename(a->library));
-    return (a->cause == CAUSE_NOT_INSTALLED || a->cause == CAUSE_WRONG_VERSION) && known &&
-           known == known_library(platform, path_basename(b->library));
-}
-
-static bool has_command(const Hint *hint, const Action *wanted) {
+static bool has_action(const Hint *hint, const Action *wanted) {
     FOR_EACH (action, hint->actions)
         if (action_equals(&action, wanted))
             return true;
     return false;
 }
 
-/* Edits go in front, since signing comes last. */
-static void merge(Arena *arena, Finding *first, const Finding *other) {
-    if (!streq(first->summary, other->summary))
-        finding_add_evidence(arena, first, "Likewise: %s", other->summary);
-    Actions actions = other->hints.items[0].actions;
+/* The edits of an absorbed finding go in front, since signing comes last. */
+static void add_finding(Answer *answer, Finding finding) {
+    size_t position = report_add(answer, finding);
+    Hint *first = answer->findings.items[position].hints.items;
+    Actions actions = finding.hints.items[0].actions;
     for (size_t i = actions.n; i-- > 0;)
-        if (!has_command(first->hints.items, &actions.items[i]))
-            VEC_INSERT(arena, first->hints.items[0].actions, 0, actions.items[i]);
-}
-
-static void add_finding(const CrossDisk *disk, Findings *findings, Finding finding) {
-    for (size_t i = 0; i < findings->n; i++) {
-        Finding *first = &findings->items[i];
-        if (first->cause == finding.cause && first->severity == finding.severity &&
-            (streq(first->subject, finding.subject) || come_together(disk->platform, first, &finding))) {
-            merge(disk->arena, first, &finding);
-            return;
-        }
-    }
-    VEC_PUSH(disk->arena, *findings, finding);
+        if (!has_action(first, &actions.items[i]))
+            VEC_INSERT(answer->arena, first->actions, 0, actions.items[i]);
 }
 
 /* Those that stop the load come first. */
@@ -509,6 +475,6 @@ void cross_add_findings(const CrossProcess *process, Answer *answer) {
             (finding.cause == CAUSE_NOT_INSTALLED || finding.cause == CAUSE_WRONG_VERSION))
             unchecked_add(arena, &answer->unchecked, survey.cut_short,
                           "it has more entries than gpulib searches for a copy");
-        add_finding(process->disk, &answer->findings, finding);
+        add_finding(answer, finding);
     }
 }

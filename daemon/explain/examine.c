@@ -1,100 +1,11 @@
-/* Which questions a symptom raises, and which of their findings would cause it. */
-#include "ask/doctor.h"
-#include "ask/notebook.h"
-#include "ask/why.h"
+#include "explain/examine.h"
+
 #include "base/path.h"
-#include "catalog/families.h"
-#include "explain/questions.h"
+#include "explain/circumstances.h"
+#include "explain/java.h"
+#include "explain/symptom-meanings.h"
 #include "inquiry/list.h"
-#include "inquiry/python-view.h"
 #include "loader/program.h"
-
-enum {
-    QUESTIONS_MAX = 16,
-    /* Nothing interrupts the service's loop. */
-    SERVICE_QUESTIONS_MAX = 2,
-};
-
-static const struct {
-    SymptomKind kind;
-    Consideration *consider;
-} considerations[] = {
-    {SYMPTOM_NOT_FOUND, consider_other_environment},
-    {SYMPTOM_LOAD_FAILED, consider_other_environment},
-    {SYMPTOM_WRONG_ARCHITECTURE, consider_java_copies},
-    {SYMPTOM_NOT_A_LINK, consider_copy},
-    {SYMPTOM_NOT_LINKABLE, consider_linker},
-    {SYMPTOM_BAD_DEVICE_NUMBER, consider_numbering},
-    {SYMPTOM_FRAMEWORK_MISMATCH, consider_companion},
-};
-
-bool may_look_at(Explainer *explainer, const char *path) {
-    host_refuse(explainer->inquiry->host, path);
-    return !host_refusal(explainer->inquiry->host);
-}
-
-static bool is_same_question(const Question *a, const Question *b) {
-    return streq(a->name, b->name) && a->architecture == b->architecture &&
-           a->environment.items == b->environment.items && a->likely_directories.n == b->likely_directories.n;
-}
-
-/* An inquiry keeps the loader and the index of one architecture. */
-Inquiry *inquiry_about(Explainer *explainer, Question question) {
-    if (question.architecture != explainer->question.architecture) {
-        Inquiry foreign = inquiry_begin(explainer->inquiry->host, question);
-        return arena_copy(explainer->arena, &foreign, sizeof(foreign));
-    }
-    explainer->inquiry->question = question;
-    return explainer->inquiry;
-}
-
-static const Asked *answer_anew(Explainer *explainer, Question question, Answer (*answerer)(Inquiry *)) {
-    Inquiry *inquiry = inquiry_about(explainer, question);
-    Answer answer = ask_with_ancestor(inquiry, answerer);
-    const Asked *asked = ARENA_NEW(explainer->arena, Asked, question, inquiry->question, answer);
-    explainer->inquiry->question = explainer->question;
-    return asked;
-}
-
-const Answer *ask_why(Explainer *explainer, Question question) {
-    FOR_EACH (asked, explainer->asked)
-        if (is_same_question(&asked->question, &question))
-            return &asked->answer;
-    if (explainer->asked.n >= SERVICE_QUESTIONS_MAX)
-        host_refuse(explainer->inquiry->host, "a text that raises many questions");
-    if (explainer->asked.n >= QUESTIONS_MAX)
-        unchecked_add(explainer->arena, &explainer->answer.unchecked, "further libraries",
-                      "the text names too many; mend the faults above and ask again");
-    if (explainer->asked.n >= QUESTIONS_MAX || explainer->inquiry->obstacle ||
-        host_refusal(explainer->inquiry->host))
-        return NULL;
-
-    const Asked *asked = answer_anew(explainer, question, why);
-    VEC_PUSH(explainer->arena, explainer->asked, asked);
-    strings_add(explainer->arena, &explainer->answer.checked, question.name);
-    FOR_EACH (entry, asked->answer.unchecked)
-        unchecked_add(explainer->arena, &explainer->answer.unchecked, entry.what, entry.reason);
-    return &asked->answer;
-}
-
-const Asked *asked_for(const Explainer *explainer, const Answer *answer) {
-    FOR_EACH (asked, explainer->asked)
-        if (&asked->answer == answer)
-            return asked;
-    return NULL;
-}
-
-static const Answer *ask_doctor(Explainer *explainer) {
-    if (!explainer->doctors) {
-        Question question = explainer->question;
-        if (!explainer->inquiry->python)
-            question.program = NULL;
-        explainer->doctors = &answer_anew(explainer, question, doctor)->answer;
-        strings_add(explainer->arena, &explainer->answer.checked,
-                    "the GPU libraries and the driver, as doctor does");
-    }
-    return explainer->doctors;
-}
 
 static bool would_cause(const Explainer *explainer, const Finding *finding, const Symptom *symptom) {
     const SymptomMeaning *meaning = symptom_meaning(symptom);
@@ -116,7 +27,7 @@ static Findings causes_in(Explainer *explainer, const Answer *answer, const Symp
 
 /* "wrong ELF class: ELFCLASS64" comes from a 32-bit program. */
 static Question question_for(const Explainer *explainer, const Symptom *symptom, const char *name) {
-    Question question = explainer->question;
+    Question question = explainer->inquiry->question;
     const char *companion = explainer->inquiry->native->companion;
     question.name = name;
     if (symptom->program_bits == 32 && companion && !question.architecture && !question.program)
@@ -130,12 +41,12 @@ static const char *find_file(Explainer *explainer, const char *name, bool is_pro
     if (!name || (!has_slash(name) && !is_program) || !may_look_at(explainer, name))
         return NULL;
     if (!has_slash(name))
-        return program_on_path(host, name, explainer->question.environment);
+        return program_on_path(host, name, explainer->inquiry->question.environment);
     return host_exists(host, name) ? name : NULL;
 }
 
 static const char *find_program(Explainer *explainer, const Symptom *symptom) {
-    return explainer->question.program ? NULL : find_file(explainer, symptom->program, true);
+    return explainer->inquiry->question.program ? NULL : find_file(explainer, symptom->program, true);
 }
 
 /* The text may give no more than "cuBLAS". NULL if there is no telling which name it meant. */
@@ -255,7 +166,7 @@ static Examination examine_driver(Explainer *explainer, const Symptom *symptom) 
         explainer->answer.gpu_vendor = answer->gpu_vendor;
     else if (family && family->role != ROLE_API_LOADER)
         explainer->answer.gpu_vendor = family->vendor;
-    if (explainer->inquiry->obstacle || host_refusal(explainer->inquiry->host))
+    if (is_void(explainer))
         return examination;
 
     /* ROCm comes in wheels too, so its library may be at work where a plain program finds none. */
@@ -272,12 +183,15 @@ static Examination examine_driver(Explainer *explainer, const Symptom *symptom) 
         return examination;
 
     Findings findings = causes_in(explainer, ask_doctor(explainer), symptom);
-    FOR_EACH (finding, findings)
-        if (concerns(&finding, symptom))
+    FOR_EACH (finding, findings) {
+        if (concerns(&finding, symptom)) {
             VEC_PUSH(explainer->arena, examination.findings, finding);
+            explainer->python_bears |= finding.affects_python;
+        }
+    }
     examination.source = NULL;
     examination.by_variable = NULL;
-    explainer->python_bears |= examination.findings.n > 0 && explainer->inquiry->python_severities;
+
     return examination;
 }
 
@@ -292,15 +206,18 @@ static bool is_about(const Finding *finding, const char *library) {
 /* A package has search paths of its own, so its view counts before a plain program's. */
 static Examination examine_packages(Explainer *explainer, const Symptom *symptom) {
     Examination examination = {0};
-    Inquiry *inquiry = explainer->inquiry;
-    if (!symptom->site_packages || explainer->question.program ||
+    const Inquiry *inquiry = explainer->inquiry;
+    if (!symptom->site_packages || explainer->inquiry->question.program ||
         !may_look_at(explainer, symptom->site_packages))
         return examination;
-    const Python *before = inquiry->python;
-    if (!take_python_around(inquiry, path_join(explainer->arena, symptom->site_packages, "."),
-                            "from the text"))
+    const Python *python =
+        python_around(inquiry->host, path_join(explainer->arena, symptom->site_packages, "."),
+                      inquiry->question.environment, "from the text");
+    if (!python)
         return examination;
-    if (inquiry->python != before)
+    explainer->inquiry = inquiry_with_python(inquiry, python);
+    explainer->answer.python = explainer->inquiry->question.python;
+    if (explainer->inquiry != inquiry)
         explainer->doctors = NULL;
 
     Findings findings = symptom_is_about_library(symptom->kind)
@@ -328,10 +245,7 @@ Examination examine_host(Explainer *explainer, const Symptom *symptom) {
     Examination examination = ask_questions(explainer, symptom);
     explainer->python_bears |= symptom->site_packages || symptom_is_about_library(symptom->kind) ||
                                symptom_is_about_package(symptom->kind);
-    if (explainer->inquiry->obstacle || host_refusal(explainer->inquiry->host))
-        return examination;
-    FOR_ROWS (row, considerations)
-        if (row->kind == symptom->kind)
-            row->consider(explainer, symptom, &examination);
+    if (!is_void(explainer))
+        consider_symptom(explainer, symptom, &examination);
     return examination;
 }

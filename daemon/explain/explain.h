@@ -8,8 +8,6 @@
 /* A reader that knows which libraries have to do with GPUs. */
 SymptomReader *explain_reader_new(void);
 /* The answer has no query. If its gpu_vendor is set, that vendor's logged faults bear on it. */
-Answer explain(Inquiry *inquiry, Symptoms symptoms);
+Answer explain(const Inquiry *inquiry, Symptoms symptoms);
 /* Only lists the symptoms in the answer, as explain() does. */
 void add_symptoms(Arena *arena, Symptoms symptoms, Answer *answer);
-/* Once the host's logged GPU faults have been added: drops the text's account of the same ones. */
-void drop_confirmed_guesses(Answer *answer);

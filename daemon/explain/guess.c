@@ -1,8 +1,9 @@
-/* The likely cause of a symptom, from the text alone. */
+#include "explain/guess.h"
+
 #include "answer/finding.h"
 #include "base/path.h"
 #include "catalog/gpu-events.h"
-#include "explain/questions.h"
+#include "explain/symptom-meanings.h"
 #include "health/event-findings.h"
 
 static const char *const platform_names[] = {[PLATFORM_MACOS] = "macOS", [PLATFORM_WINDOWS] = "Windows"};
@@ -81,7 +82,7 @@ Finding guess_cause(Explainer *explainer, const Symptom *symptom, const Examinat
     return finding;
 }
 
-bool is_logged_gpu_fault(const Symptom *symptom) {
+bool is_logged_gpu_event(const Symptom *symptom) {
     return (symptom->kind == SYMPTOM_GPU_FAULT || symptom->kind == SYMPTOM_GPU_LOST) &&
            !symptom->superseded && symptom->event.kind != KERNEL_NONE &&
            gpu_event_meaning(&symptom->event).text;
@@ -95,7 +96,7 @@ static void make_it_about_the_text(Explainer *explainer, Finding *finding) {
     finding->evidence = (Strings){0};
     FOR_EACH (symptom, explainer->symptoms) {
         const KernelEvent *event = &symptom.event;
-        if (is_logged_gpu_fault(&symptom) &&
+        if (is_logged_gpu_event(&symptom) &&
             (!*event->device.text || streq(event->device.text, finding->subject)))
             finding_add_evidence(explainer->arena, finding, "The text shows that %s%s%s%s.",
                                  gpu_event_meaning(event).text, event->kind == KERNEL_XID ? " (Xid " : "",
@@ -105,17 +106,17 @@ static void make_it_about_the_text(Explainer *explainer, Finding *finding) {
     finding_add_evidence(explainer->arena, finding, "This is from the text alone.");
 }
 
-Findings guess_gpu_faults(Explainer *explainer) {
+Findings guess_gpu_events(Explainer *explainer) {
     GpuEvents faults = {0};
-    Answer answer = {0};
+
     FOR_EACH (symptom, explainer->symptoms) {
-        if (is_logged_gpu_fault(&symptom)) {
+        if (is_logged_gpu_event(&symptom)) {
             VEC_PUSH(explainer->arena, faults, (GpuEvent){symptom.event, .count = 1});
             explainer->answer.gpu_vendor = symptom.event.vendor;
         }
     }
-    describe_gpu_faults(explainer->arena, faults, NULL, &answer);
-    for (size_t i = 0; i < answer.findings.n; i++)
-        make_it_about_the_text(explainer, &answer.findings.items[i]);
-    return answer.findings;
+    Findings findings = describe_gpu_events(explainer->arena, faults, NULL);
+    for (size_t i = 0; i < findings.n; i++)
+        make_it_about_the_text(explainer, &findings.items[i]);
+    return findings;
 }

@@ -1,13 +1,12 @@
-/* "no X in java.library.path". The JVM looks for the file itself, and only in that list: the loader's cache
- * and ld.so.conf do not count. On Linux the list is LD_LIBRARY_PATH and a few system directories, unless
- * -Djava.library.path replaces it. */
+#include "explain/java.h"
+
 #include <dirent.h>
 
 #include "answer/finding.h"
 #include "base/escape.h"
 #include "base/path.h"
-#include "explain/questions.h"
 #include "index/prefixes.h"
+#include "repair/verify.h"
 
 #define DEFAULT_ENTRY "/usr/java/packages/lib" /* in every default list, and hardly in any other */
 
@@ -19,23 +18,23 @@ enum {
     SEARCHES_MAX = 4,
 };
 
-typedef struct Seeker {
+typedef struct FileSearch {
     Explainer *explainer;
     Host *host;
     const char *name;
     Strings directories; /* that hold the file, the likeliest first */
     size_t n_walked;
-} Seeker;
+} FileSearch;
 
-static void look_in(Seeker *seeker, const Node *directory) {
-    const Node *file = directory ? host_resolve_at(seeker->host, directory, seeker->name).node : NULL;
-    if (file && S_ISREG(file->mode) && seeker->directories.n < COPIES_MAX)
-        strings_add(seeker->explainer->arena, &seeker->directories, directory->path);
+static void look_in(FileSearch *search, const Node *directory) {
+    const Node *file = directory ? host_resolve_at(search->host, directory, search->name).node : NULL;
+    if (file && S_ISREG(file->mode) && search->directories.n < COPIES_MAX)
+        strings_add(search->explainer->arena, &search->directories, directory->path);
 }
 
-static void look_in_each(Seeker *seeker, Strings directories) {
+static void look_in_each(FileSearch *search, Strings directories) {
     FOR_EACH (directory, directories)
-        look_in(seeker, host_directory(seeker->host, directory));
+        look_in(search, host_directory(search->host, directory));
 }
 
 static bool is_worth_entering(const Node *top, const Node *child) {
@@ -44,21 +43,21 @@ static bool is_worth_entering(const Node *top, const Node *child) {
 }
 
 /* Level by level, so that the limit cuts off what is deepest. */
-static void look_below(Seeker *seeker, const Node *top, int depth) {
-    Arena *arena = seeker->explainer->arena;
+static void look_below(FileSearch *search, const Node *top, int depth) {
+    Arena *arena = search->explainer->arena;
     Nodes level = {0};
     if (top)
         VEC_PUSH(arena, level, top);
     for (; level.n > 0; depth--) {
         Nodes next = {0};
         FOR_EACH (directory, level) {
-            look_in(seeker, directory);
-            Entries entries = depth > 0 ? host_list(seeker->host, directory) : (Entries){0};
+            look_in(search, directory);
+            Entries entries = depth > 0 ? host_list(search->host, directory) : (Entries){0};
             FOR_EACH (entry, entries) {
                 bool wanted = (entry.type == DT_DIR || entry.type == DT_UNKNOWN) &&
-                              seeker->n_walked < WALK_DIRECTORIES_MAX;
-                const Node *child = wanted ? host_child(seeker->host, directory, entry.name) : NULL;
-                seeker->n_walked += wanted;
+                              search->n_walked < WALK_DIRECTORIES_MAX;
+                const Node *child = wanted ? host_child(search->host, directory, entry.name) : NULL;
+                search->n_walked += wanted;
                 if (is_worth_entering(top, child))
                     VEC_PUSH(arena, next, child);
             }
@@ -68,34 +67,34 @@ static void look_below(Seeker *seeker, const Node *top, int depth) {
 }
 
 static Strings find_directories(Explainer *explainer, const char *name, Strings listed) {
-    Inquiry *inquiry = explainer->inquiry;
+    const Inquiry *inquiry = explainer->inquiry;
     Host *host = inquiry->host;
-    Seeker seeker = {explainer, host, name};
-    look_below(&seeker, host_options(host)->directory ? host_directory(host, ".") : NULL, WALK_DEPTH_MAX);
-    seeker.n_walked = 0;
+    FileSearch search = {explainer, host, name};
+    look_below(&search, host_options(host)->directory ? host_directory(host, ".") : NULL, WALK_DEPTH_MAX);
+    search.n_walked = 0;
     FOR_EACH (directory, listed)
-        look_below(&seeker,
+        look_below(&search,
                    host_directory(
                        host, path_dirname(explainer->arena, path_strip_slashes(explainer->arena, directory))),
                    matches_any(directory, STRINGS("/lib", "/lib64", "/usr/lib*", "/lib/*")) ? 0 : 2);
-    look_in_each(&seeker, inquiry_index(inquiry)->directories);
-    look_in_each(&seeker, prefix_directories(host, explainer->question.environment));
+    look_in_each(&search, inquiry_index(inquiry)->directories);
+    look_in_each(&search, prefix_directories(host, explainer->inquiry->question.environment));
     FOR_STRINGS (pattern,
                  STRINGS("/usr/lib*/jni", "/usr/lib/*/jni", "/usr/local/lib*/*", "/opt/*/lib*", "/opt/*"))
-        look_in_each(&seeker, host_glob(host, pattern));
-    return seeker.directories;
+        look_in_each(&search, host_glob(host, pattern));
+    return search.directories;
 }
 
 Strings directories_below_current(Explainer *explainer, const char *name) {
     Host *host = explainer->inquiry->host;
-    Seeker seeker = {explainer, host, name};
+    FileSearch search = {explainer, host, name};
     if (explainer->n_searches++ < SEARCHES_MAX && host_options(host)->directory)
-        look_below(&seeker, host_directory(host, "."), WALK_DEPTH_MAX);
-    return seeker.directories;
+        look_below(&search, host_directory(host, "."), WALK_DEPTH_MAX);
+    return search.directories;
 }
 
 static const Answer *try_with_variable(Explainer *explainer, const char *name, const char *directory) {
-    Question question = explainer->question;
+    Question question = explainer->inquiry->question;
     const char *old = environment_get(question.environment, "LD_LIBRARY_PATH");
     question.name = path_join(explainer->arena, directory, name);
     question.environment =
@@ -104,12 +103,17 @@ static const Answer *try_with_variable(Explainer *explainer, const char *name, c
     return ask_why(explainer, question);
 }
 
-static Hint variable_hint(Arena *arena, const char *directory, bool loads) {
+static Hint variable_hint(const Inquiry *inquiry, const char *directory, const char *name,
+                          bool reaches_java) {
+    Arena *arena = inquiry->arena;
     Hint hint = {"Put its directory on LD_LIBRARY_PATH, from which Java fills java.library.path unless "
-                 "-Djava.library.path is given.",
-                 .verified = loads};
+                 "-Djava.library.path is given."};
     VEC_PUSH(arena, hint.actions,
              (Action){ACTION_PREPEND_VARIABLE, .name = "LD_LIBRARY_PATH", .value = directory});
+    if (reaches_java)
+        VEC_PUSH(arena, hint.goals,
+                 ARENA_NEW(arena, Goal, .inquiry = inquiry, .name = name, .variable = "LD_LIBRARY_PATH",
+                           .has_to_load = true));
     return hint;
 }
 
@@ -135,7 +139,7 @@ static bool can_be_offered(Explainer *explainer, const char *directory, const ch
            !strpbrk(directory, ":;$\"") && shell_can_quote(directory);
 }
 
-static void add_hints(Explainer *explainer, Finding *finding, const Symptom *symptom, bool loads) {
+static void add_hints(Explainer *explainer, Finding *finding, const Symptom *symptom) {
     Arena *arena = explainer->arena;
     const char *directory = finding->subject;
     if (!can_be_offered(explainer, directory, symptom->library)) {
@@ -146,7 +150,7 @@ static void add_hints(Explainer *explainer, Finding *finding, const Symptom *sym
         return;
     }
     bool has_option = symptom->searched && !strstr(symptom->searched, DEFAULT_ENTRY);
-    Hint variable = variable_hint(arena, directory, loads && !has_option);
+    Hint variable = variable_hint(explainer->inquiry, directory, symptom->library, !has_option);
     Hint option = option_hint(arena, directory, has_option ? symptom->searched : NULL);
     VEC_PUSH(arena, finding->hints, has_option ? option : variable);
     VEC_PUSH(arena, finding->hints, has_option ? variable : option);
@@ -170,7 +174,7 @@ static Examination blame_search_path(Explainer *explainer, const Symptom *sympto
                                     "%s is in %s, which is not on java.library.path.", name, directory);
     finding_add_evidence(explainer->arena, finding,
                          "Java searches that list itself, so ld.so.conf and ldconfig do not help.");
-    add_hints(explainer, finding, symptom, answer && answer->verdict == VERDICT_LOADS);
+    add_hints(explainer, finding, symptom);
     /* These are what Java would meet next. */
     for (size_t i = 0; answer && i < answer->findings.n; i++)
         if (answer->findings.items[i].severity == SEVERITY_ERROR)
@@ -205,7 +209,7 @@ void consider_java_copies(Explainer *explainer, const Symptom *symptom, Examinat
     Arena *arena = explainer->arena;
     if (examination->findings.n == 0 || !symptom->is_javas || !symptom->library ||
         !has_slash(symptom->library) || symptom->needed_by || symptom->program_bits == 32 ||
-        explainer->question.target || explainer->n_searches++ >= SEARCHES_MAX)
+        explainer->inquiry->question.target || explainer->n_searches++ >= SEARCHES_MAX)
         return;
 
     const char *name = path_basename(symptom->library);

@@ -89,7 +89,9 @@ static Finding finding_of(Arena *arena, GpuEvents faults, const GpuEvent *const 
     const char *who = *event->device.text ? arena_printf(arena, "The %s at %s", thing, subject)
                                           : arena_printf(arena, "An %s", thing);
     Finding finding = {is_loss(fault) ? CAUSE_GPU_LOST : CAUSE_GPU_FAULT, gpu_event_meaning(event).severity,
-                       subject, subject};
+                       subject, subject, .about_device = *event->device.text};
+    /* A card leaves the bus once, whichever message says so. */
+    finding.event = is_loss(fault) ? "" : arena_printf(arena, "%d %s", event->kind, event->code);
     finding.summary = is_loss(fault)
                           ? arena_printf(arena, "%s has left the bus.", who)
                           : arena_printf(arena, "%s reported that %s.", who, what_happened(arena, event));
@@ -101,7 +103,8 @@ static Finding finding_of(Arena *arena, GpuEvents faults, const GpuEvent *const 
     return finding;
 }
 
-void describe_gpu_faults(Arena *arena, GpuEvents faults, const char *vendor, Answer *answer) {
+Findings describe_gpu_events(Arena *arena, GpuEvents faults, const char *vendor) {
+Findings findings = {0};
     VEC(const GpuEvent *) roots = {0};
     for (size_t i = 0; i < faults.n; i++)
         VEC_PUSH(arena, roots, gpu_event_root(faults, &faults.items[i]));
@@ -111,7 +114,8 @@ void describe_gpu_faults(Arena *arena, GpuEvents faults, const char *vendor, Ans
             const GpuEvent *fault = &faults.items[i];
             if (gpu_event_meaning(&fault->event).severity == severity &&
                 (!vendor || streq(vendor, fault->event.vendor)) && roots.items[i] == fault)
-                VEC_PUSH(arena, answer->findings, finding_of(arena, faults, roots.items, fault));
-        }
-    }
+                VEC_PUSH(arena, findings, finding_of(arena, faults, roots.items, fault));
+}
+}
+return findings;
 }

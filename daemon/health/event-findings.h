@@ -4,8 +4,8 @@
 #include "answer/answer.h"
 #include "health/gpu-event-tally.h"
 
-/* Appends errors, then warnings, then notes. `vendor` may be NULL for all. A summary holds neither a time nor
+/* Errors, then warnings, then notes. `vendor` may be NULL for all. A summary holds neither a time nor
  * a count, so it stays the same for as long as its finding lasts. */
-void describe_gpu_faults(Arena *arena, GpuEvents faults, const char *vendor, Answer *answer);
+Findings describe_gpu_events(Arena *arena, GpuEvents faults, const char *vendor);
 /* The event in whose finding this one is told; often itself. Both are among `faults`. */
 const GpuEvent *gpu_event_root(GpuEvents faults, const GpuEvent *fault);

@@ -21,12 +21,18 @@ static Finding head(Cause cause, const char *subject) {
         .cause = cause, .severity = SEVERITY_ERROR, .library = NVIDIA_LIBRARY, .subject = subject};
 }
 
+static Finding card_head(Cause cause, const Card *card) {
+    Finding finding = head(cause, card->address);
+    finding.about_device = true;
+    return finding;
+}
+
 static bool report_other_driver(Checkup *checkup, const Card *card, Severity severity) {
     if (!card->driver || streq(card->driver, "nvidia"))
         return false;
 
     Arena *arena = checkup->arena;
-    Finding *finding = findings_add(arena, &checkup->findings, head(CAUSE_CONFLICTING_DRIVER, card->address),
+    Finding *finding = findings_add(arena, &checkup->findings, card_head(CAUSE_CONFLICTING_DRIVER, card),
                                     "%s holds the GPU at %s, so NVIDIA's driver cannot have it.",
                                     card->driver, card->address);
     finding->severity = severity;
@@ -61,7 +67,7 @@ static bool report_unsupported(Checkup *checkup, const Card *card, ModuleInfo mo
     if (!module.version || !(too_new || wrong_flavour || branch < generation->first_branch))
         return false;
 
-    Finding *finding = findings_add(arena, &checkup->findings, head(CAUSE_UNSUPPORTED_GPU, card->address),
+    Finding *finding = findings_add(arena, &checkup->findings, card_head(CAUSE_UNSUPPORTED_GPU, card),
                                     "The %s module %s cannot drive the %s at %s.",
                                     module.open_source ? "open" : "proprietary", module.version,
                                     card_name(checkup->host, card), card->address);
@@ -271,7 +277,7 @@ static void explain_unloaded(Checkup *checkup, const Card *card) {
     Unloaded state = {checkup, card, running_kernel(checkup->host)};
     if (checkup->machine->container || !state.release) {
         Finding *finding =
-            findings_add(checkup->arena, &checkup->findings, head(CAUSE_MODULE_NOT_LOADED, card->address),
+            findings_add(checkup->arena, &checkup->findings, card_head(CAUSE_MODULE_NOT_LOADED, card),
                          "NVIDIA's kernel module is not loaded.");
         finding_add_hint(checkup->arena, finding, true,
                          "Install and load the driver on the host, where `gpulibctl doctor` can say more. A "
@@ -295,7 +301,7 @@ static bool has_driven_twin(Cards cards, const Card *card) {
 
 static void report_dropped_card(Checkup *checkup, const Card *card) {
     Finding *finding =
-        findings_add(checkup->arena, &checkup->findings, head(CAUSE_GPU_FAULT, card->address),
+        findings_add(checkup->arena, &checkup->findings, card_head(CAUSE_GPU_FAULT, card),
                      "NVIDIA's module has not taken the GPU at %s, though it drives another of that model.",
                      card->address);
     advise_reading_log(checkup->arena, finding,
@@ -317,7 +323,7 @@ void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, bool another_work
             report_other_driver(checkup, &card, MIN(severity, SEVERITY_WARNING)))
             continue;
         Finding *finding = findings_add(
-            checkup->arena, &checkup->findings, head(CAUSE_UNSUPPORTED_GPU, card.address),
+            checkup->arena, &checkup->findings, card_head(CAUSE_UNSUPPORTED_GPU, &card),
             "NVIDIA's module %s is loaded, and has not taken the GPU at %s.", loaded.version, card.address);
         finding->severity = severity;
         advise_reading_log(checkup->arena, finding, "Most often the card is newer than the driver.");
@@ -392,7 +398,7 @@ void check_unbound_card(Checkup *checkup, const Card *card, const char *module, 
     bool loaded = module_is_loaded(checkup->host, module);
     Cause cause = loaded ? CAUSE_UNSUPPORTED_GPU : CAUSE_MODULE_NOT_LOADED;
     Finding *finding = findings_add(
-        arena, &checkup->findings, head(card->driver ? CAUSE_CONFLICTING_DRIVER : cause, card->address),
+        arena, &checkup->findings, card_head(card->driver ? CAUSE_CONFLICTING_DRIVER : cause, card),
         "The %s at %s is %s %s.", card_name(checkup->host, card), card->address,
         card->driver ? "held by" : "not driven by", card->driver ? card->driver : module);
     finding->library = library;

@@ -44,7 +44,7 @@ static Strings strings_of(Arena *arena, json_object *array) {
     return strings;
 }
 
-static void add_finding(Arena *arena, json_object *object, const char *when, Answer *answer) {
+static void add_finding(Arena *arena, json_object *object, const char *when, StoredProbe *probe) {
     bool stub = json_member_is(object, "code", cause_code(CAUSE_STUB_LIBRARY));
     Finding finding = {
         .cause = stub ? CAUSE_STUB_LIBRARY : CAUSE_PROBE_FAILED,
@@ -64,21 +64,21 @@ static void add_finding(Arena *arena, json_object *object, const char *when, Ans
     hint_add_command(arena,
                      finding_add_hint(arena, &finding, true, "After a repair, renew the stored result."),
                      STRINGS("systemctl", "start", "gpulib-probe.service"));
-    VEC_PUSH(arena, answer->findings, finding);
+    VEC_PUSH(arena, probe->findings, finding);
 }
 
-static void add_document(Arena *arena, json_object *document, Answer *answer) {
-    answer->last_probe = json_member_integer(document, "time");
-    const char *when = time_format(arena, answer->last_probe, true);
+static void add_document(Arena *arena, json_object *document, StoredProbe *probe) {
+    probe->time = json_member_integer(document, "time");
+    const char *when = time_format(arena, probe->time, true);
     FOR_JSON (finding, json_member(document, "findings"))
-        add_finding(arena, finding.value, when, answer);
+        add_finding(arena, finding.value, when, probe);
 
     Strings computed = strings_of(arena, json_member(document, "checked"));
     if (computed.n > 0)
-        VEC_PUSH(arena, answer->checked,
+        VEC_PUSH(arena, probe->checked,
                  arena_printf(arena, "a test kernel at %s (%s)", when, strings_join(arena, computed, ", ")));
     else if (json_length(json_member(document, "findings")) == 0)
-        unchecked_add(arena, &answer->unchecked, WHAT,
+        unchecked_add(arena, &probe->unchecked, WHAT,
                       arena_printf(arena, "it could use no device at %s", when));
 }
 
@@ -94,19 +94,25 @@ static json_object *read_document(Host *host) {
     return whole ? json_object_get(document) : NULL;
 }
 
-void add_probe_results(Host *host, Answer *answer) {
+static void read_into(Host *host, StoredProbe *probe) {
     Arena *arena = host_arena(host);
     int error = host_resolve(host, PROBE_RESULTS_PATH).error;
     if (error == ENOENT)
         return;
     if (!error && !is_trusted(host)) {
-        unchecked_add(arena, &answer->unchecked, WHAT, "other users could have written " PROBE_RESULTS_PATH);
+        unchecked_add(arena, &probe->unchecked, WHAT, "other users could have written " PROBE_RESULTS_PATH);
         return;
     }
 
     _cleanup_(json_putp) json_object *document = read_document(host);
     if (!document)
-        unchecked_add(arena, &answer->unchecked, WHAT, PROBE_RESULTS_PATH " is unreadable or damaged");
+        unchecked_add(arena, &probe->unchecked, WHAT, PROBE_RESULTS_PATH " is unreadable or damaged");
     else if (json_member_integer(document, "time") >= host_facts(host)->booted / NANOSECONDS_PER_SECOND)
-        add_document(arena, document, answer);
+        add_document(arena, document, probe);
+}
+
+StoredProbe stored_probe_read(Host *host) {
+    StoredProbe probe = {0};
+    read_into(host, &probe);
+    return probe;
 }

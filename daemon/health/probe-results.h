@@ -6,5 +6,12 @@
 
 #define PROBE_RESULTS_PATH "/run/gpulib-probe/result.json"
 
-/* Adds nothing if there is no result from this boot: the timer is optional. */
-void add_probe_results(Host *host, Answer *answer);
+typedef struct StoredProbe {
+    int64_t time; /* or 0 */
+    Findings findings;
+    Strings checked;
+    UncheckedList unchecked;
+} StoredProbe;
+
+/* Empty if there is no result from this boot: the timer is optional. */
+StoredProbe stored_probe_read(Host *host);

@@ -3,13 +3,14 @@
 #include <fnmatch.h>
 
 #include "base/path.h"
-#include "base/string-set.h"
+#include "health/fitness.h"
+#include "index/library-names.h"
 #include "index/owners.h"
 #include "index/prefixes.h"
 #include "loader/search.h"
 
 typedef struct Lister {
-    Inquiry *inquiry;
+    const Inquiry *inquiry;
     const char *pattern;
     VEC(const Process *) processes; /* a plain one for each architecture met */
     StringSet visited;              /* real paths, of directories and of files */
@@ -18,22 +19,12 @@ typedef struct Lister {
     Nodes files;         /* one for each library */
 } Lister;
 
-static const char *const problems[] = {
-    [OUTCOME_DANGLING] = "dangling-symlink",
-    [OUTCOME_LOOP] = "symlink-loop",
-    [OUTCOME_DENIED] = "permission-denied",
-    [OUTCOME_UNFIT_FOR_PROCESSOR] = "wrong-architecture",
-    [OUTCOME_INVALID] = "invalid-file",
-    [OUTCOME_NOEXEC] = "noexec-mount",
-    [OUTCOME_UNKNOWN] = NULL,
-};
-
 static const Process *process_for(Lister *lister, const Architecture *architecture) {
     FOR_EACH (process, lister->processes)
         if (process->launch.glibc->architecture == architecture)
             return process;
 
-    Inquiry *inquiry = lister->inquiry;
+    const Inquiry *inquiry = lister->inquiry;
     Launch launch = {.glibc = glibc_for(inquiry->host, architecture),
                      .environment = inquiry->question.environment};
     VEC_PUSH(inquiry->arena, lister->processes, process_start(inquiry->host, &launch));
@@ -51,7 +42,10 @@ static bool is_wanted(const Lister *lister, const char *name, const Family *fami
 }
 
 const char *file_problem(Host *host, const Glibc *glibc, const Library *library) {
-    return problems[candidate_judge(host, glibc, *library).outcome];
+    Outcome outcome = candidate_judge(host, glibc, *library).outcome;
+    /* These files may suit another program, or another kernel. */
+    bool suits_others = outcome == OUTCOME_WRONG_ARCHITECTURE || outcome == OUTCOME_KERNEL_TOO_OLD;
+    return suits_others || outcome_cause(outcome) == CAUSE_COUNT ? NULL : cause_code(outcome_cause(outcome));
 }
 
 /* A broken file has no soname to tell us, and nobody asks for one by its full version. */
@@ -73,26 +67,15 @@ static const char *problem_of(Lister *lister, const Process *process, const Libr
     return cause_code(fitness == UNFIT_STUB ? CAUSE_STUB_LIBRARY : CAUSE_DRIVER_VERSION_MISMATCH);
 }
 
-/* A damaged file has lost its soname, but the link of that name still leads to it. */
-static const char *name_in(Inquiry *inquiry, const char *directory, const Library *library) {
+static const char *name_in(const Inquiry *inquiry, const char *directory, const Library *library) {
     if (!library->node)
         return path_basename(library->path);
-    if (library->elf && (library->elf->soname || !library->elf->defect))
-        return library_name(library);
-
-    const Node *parent = host_directory(inquiry->host, directory);
-    const char *stem = library_stem(inquiry->arena, library->path);
-    Entries entries = host_list(inquiry->host, parent);
-    FOR_EACH (entry, entries)
-        if (starts_with(entry.name, stem) &&
-            could_be_asked_for(inquiry->arena, inquiry->native, library, entry.name) &&
-            host_resolve_at(inquiry->host, parent, entry.name).node == library->node)
-            return entry.name;
-    return library_name(library);
+    return library_name_by_link(inquiry->host, host_directory(inquiry->host, directory), library)
+               ?: library_name(library);
 }
 
 static void add_library(Lister *lister, const char *directory, const char *file, const Family *family) {
-    Inquiry *inquiry = lister->inquiry;
+    const Inquiry *inquiry = lister->inquiry;
     Arena *arena = inquiry->arena;
     Library library = library_open(inquiry->host, path_join(arena, directory, file), ELF_HEADERS);
     const Node *node = library.node ? library.node : host_entry(inquiry->host, library.path);
@@ -162,21 +145,25 @@ static void add_host_directories(Lister *lister) {
     lister->on_search_path = false;
 }
 
-struct Listing {
-    ListedLibraries libraries;
-};
+ListedLibraries list_host_libraries(const Inquiry *inquiry) {
+    static const char key;
+    struct {
+        const Inquiry *inquiry;
+        ListedLibraries libraries;
+    } *last = host_memo(inquiry->host, &key, sizeof(*last));
 
-ListedLibraries list_host_libraries(Inquiry *inquiry) {
-    if (!inquiry->listing) {
+    if (!last->inquiry || last->inquiry->of_loader != inquiry->of_loader ||
+        !environment_equals(last->inquiry->question.environment, inquiry->question.environment, NULL)) {
         Lister lister = {.inquiry = inquiry};
         add_host_directories(&lister);
         VEC_SORT(lister.libraries, listed_compare);
-        inquiry->listing = ARENA_NEW(inquiry->arena, struct Listing, lister.libraries);
+        last->inquiry = inquiry;
+        last->libraries = lister.libraries;
     }
-    return inquiry->listing->libraries;
+    return last->libraries;
 }
 
-ListedLibraries list_libraries(Inquiry *inquiry, const char *pattern) {
+ListedLibraries list_libraries(const Inquiry *inquiry, const char *pattern) {
     Lister lister = {.inquiry = inquiry, .pattern = pattern};
     Strings prefixes = prefix_directories(inquiry->host, inquiry->question.environment);
     if (host_refusal(inquiry->host))

@@ -21,10 +21,10 @@ typedef struct ListedLibrary {
 typedef VEC(ListedLibrary) ListedLibraries;
 
 /* `pattern` is a shell pattern or a piece of a name, in any letter case; NULL for all. */
-ListedLibraries list_libraries(Inquiry *inquiry, const char *pattern);
+ListedLibraries list_libraries(const Inquiry *inquiry, const char *pattern);
 
 /* The same for all that no prefix of the caller's holds, without their packages. */
-ListedLibraries list_host_libraries(Inquiry *inquiry);
+ListedLibraries list_host_libraries(const Inquiry *inquiry);
 
 bool could_be_asked_for(Arena *arena, const Architecture *native, const Library *library, const char *name);
 /* The cause code of what keeps this very file from being loaded, or NULL. */

@@ -36,6 +36,27 @@ const char *outcome_name(Outcome outcome) {
     return outcome_names[outcome];
 }
 
+Cause outcome_cause(Outcome outcome) {
+    switch (outcome) {
+    case OUTCOME_DANGLING:
+        return CAUSE_DANGLING_SYMLINK;
+    case OUTCOME_LOOP:
+        return CAUSE_SYMLINK_LOOP;
+    case OUTCOME_DENIED:
+        return CAUSE_PERMISSION_DENIED;
+    case OUTCOME_WRONG_ARCHITECTURE:
+    case OUTCOME_UNFIT_FOR_PROCESSOR:
+        return CAUSE_WRONG_ARCHITECTURE;
+    case OUTCOME_KERNEL_TOO_OLD:
+    case OUTCOME_INVALID:
+        return CAUSE_INVALID_FILE;
+    case OUTCOME_NOEXEC:
+        return CAUSE_NOEXEC_MOUNT;
+    default:
+        return CAUSE_COUNT;
+    }
+}
+
 bool outcome_ends_search(Outcome outcome) {
     return outcome == OUTCOME_FOUND || outcome >= OUTCOME_UNFIT_FOR_PROCESSOR;
 }

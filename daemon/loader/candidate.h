@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loader/glibc.h"
+#include "answer/cause.h"
 
 typedef enum Outcome {
     OUTCOME_FOUND,
@@ -29,6 +30,8 @@ typedef struct Candidate {
 } Candidate;
 
 const char *outcome_name(Outcome outcome);
+/* CAUSE_COUNT where the file is not at fault. */
+Cause outcome_cause(Outcome outcome);
 bool outcome_ends_search(Outcome outcome);
 
 Candidate candidate_judge(Host *host, const Glibc *glibc, Library library);

@@ -91,9 +91,8 @@ static const char *key_of(Arena *arena, const Finding *finding, const KernelEven
 }
 
 static void add_finding(const Monitor *monitor, Arena *arena, GpuEvent event, Facts *findings) {
-    Answer answer = {0};
-    describe_gpu_faults(arena, (GpuEvents){&event, 1}, NULL, &answer);
-    FOR_EACH (finding, answer.findings)
+    Findings described = describe_gpu_events(arena, (GpuEvents){&event, 1}, NULL);
+    FOR_EACH (finding, described)
         if (finding.severity != SEVERITY_NOTE &&
             !configuration_silences(monitor->configuration, finding.cause, finding.subject, finding.library))
             VEC_PUSH(arena, *findings,

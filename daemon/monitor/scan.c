@@ -1,9 +1,10 @@
 #include "monitor/scan.h"
 
 #include "ask/doctor.h"
+#include "attempt/attempt.h"
 #include "base/path.h"
 #include "base/times.h"
-#include "cause/describe.h"
+#include "cause/diagnose.h"
 #include "index/library-names.h"
 #include "inquiry/list.h"
 
@@ -11,9 +12,9 @@ enum {
     NOBODY = 65534,
 };
 
-typedef Facts Scanner(Inquiry *inquiry, const char *key);
+typedef Facts Scanner(const Inquiry *inquiry, const char *key);
 
-static Facts scan_layout(Inquiry *inquiry, const char *key) {
+static Facts scan_layout(const Inquiry *inquiry, const char *key) {
     (void)key;
     const Index *index = inquiry_index(inquiry);
     Facts facts = {0};
@@ -32,7 +33,7 @@ static const char *stamp_of(Arena *arena, const Node *file) {
                 : NULL;
 }
 
-static Fact library_fact(Inquiry *inquiry, const Library *library, const char *name) {
+static Fact library_fact(const Inquiry *inquiry, const Library *library, const char *name) {
     Arena *arena = inquiry->arena;
     bool is_other_architecture = library->elf && library->elf->machine &&
                                  library->elf->architecture != host_architecture(inquiry->host);
@@ -47,7 +48,7 @@ static Fact library_fact(Inquiry *inquiry, const Library *library, const char *n
     };
 }
 
-static void add_library(Inquiry *inquiry, const Node *directory, const char *file, Facts *facts) {
+static void add_library(const Inquiry *inquiry, const Node *directory, const char *file, Facts *facts) {
     Host *host = inquiry->host;
     Library library = library_open_at(host, directory, file, ELF_HEADERS);
     const char *link = library_name_by_link(host, directory, &library);
@@ -69,7 +70,7 @@ static void add_library(Inquiry *inquiry, const Node *directory, const char *fil
         VEC_PUSH(inquiry->arena, *facts, fact);
 }
 
-static Facts scan_directory(Inquiry *inquiry, const char *key) {
+static Facts scan_directory(const Inquiry *inquiry, const char *key) {
     const Node *directory = host_directory(inquiry->host, key);
     Entries entries = host_list(inquiry->host, directory);
     Facts facts = {0};
@@ -81,7 +82,7 @@ static Facts scan_directory(Inquiry *inquiry, const char *key) {
     return facts;
 }
 
-static Facts scan_manifests(Inquiry *inquiry, const char *key) {
+static Facts scan_manifests(const Inquiry *inquiry, const char *key) {
     Entries entries = host_list(inquiry->host, host_directory(inquiry->host, key));
     Facts facts = {0};
     FOR_EACH (entry, entries) {
@@ -114,10 +115,11 @@ static bool has_seen_all(const Host *host) {
     return host_blind_spots(host).n == 0 && !host_avoided_mount(host) && !host_is_out_of_time(host);
 }
 
-static Facts scan_name(Inquiry *inquiry, const char *key) {
-    inquiry->question.name = key;
-    inquiry->question.loading_only = true;
-    const Attempt *attempt = attempt_run(inquiry, (World){.host = inquiry->host}, ELF_SYMBOLS);
+static Facts scan_name(const Inquiry *inquiry, const char *key) {
+    Question question = inquiry->question;
+    question.name = key;
+    question.loading_only = true;
+    const Attempt *attempt = attempt_run(inquiry_vary(inquiry, question), ELF_SYMBOLS);
     const Fault *fault = own_fault(attempt);
     Facts facts = {0};
 
@@ -140,7 +142,7 @@ static Facts scan_name(Inquiry *inquiry, const char *key) {
     return facts;
 }
 
-static Facts scan_health(Inquiry *inquiry, const char *key) {
+static Facts scan_health(const Inquiry *inquiry, const char *key) {
     (void)key;
     Findings findings = doctor(inquiry).findings;
     Facts facts = {0};
@@ -199,9 +201,9 @@ const char *scan_subject(const char *key) {
 }
 
 Scan scan(Host *host, ScanKind kind, const char *key, Strings extra_directories) {
-    Inquiry inquiry =
+    const Inquiry *inquiry =
         inquiry_begin(host, (Question){.extra_directories = extra_directories, .unattended = true});
-    Scan result = {kinds[kind].scan ? kinds[kind].scan(&inquiry, key) : (Facts){0}};
+    Scan result = {kinds[kind].scan ? kinds[kind].scan(inquiry, key) : (Facts){0}};
 
     /* A layout is bounded by its caps, and leaves nothing out for being late. */
     result.ran_out_of_time = !is_layout(kind) && host_is_out_of_time(host);

@@ -1,23 +1,23 @@
-/* Packages that come with and without GPU code. */
+#include "python/builds.h"
+
 #include "answer/finding.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
-#include "inquiry/python-view.h"
 #include "python/commands.h"
-#include "python/findings.h"
+#include "python/reach.h"
 
 enum {
     USUAL_CUDA_MAJOR = 12,
 };
 
 /* The newest that all packages have a build for, and that the driver runs. */
-static unsigned suitable_cuda_major(Inquiry *inquiry) {
+static unsigned suitable_cuda_major(const Inquiry *inquiry) {
     const char *driver = inquiry_machine(inquiry)->module_version;
     return driver ? MIN(cuda_newest_major_for(driver), USUAL_CUDA_MAJOR) : USUAL_CUDA_MAJOR;
 }
 
-static unsigned newest_capability(Inquiry *inquiry) {
+static unsigned newest_capability(const Inquiry *inquiry) {
     unsigned newest = 0;
     FOR_EACH (card, inquiry_gpus(inquiry)->cards) {
         const GpuArchitecture *architecture =
@@ -28,7 +28,7 @@ static unsigned newest_capability(Inquiry *inquiry) {
 }
 
 /* Where ROCm can drive a card, and there is none of NVIDIA's. */
-static bool is_rocm_host(Inquiry *inquiry) {
+static bool is_rocm_host(const Inquiry *inquiry) {
     const Gpus *gpus = inquiry_gpus(inquiry);
     FOR_EACH (card, gpus->cards)
         if (card.vendor == PCI_VENDOR_AMD && !card.passthrough && suits_rocm_wheels(card.device))
@@ -36,13 +36,13 @@ static bool is_rocm_host(Inquiry *inquiry) {
     return false;
 }
 
-static const char *suitable_flavour(Inquiry *inquiry, const char *version) {
+static const char *suitable_flavour(const Inquiry *inquiry, const char *version) {
     return is_rocm_host(inquiry)
                ? torch_rocm_flavour(version)
                : torch_flavour(version, suitable_cuda_major(inquiry), newest_capability(inquiry));
 }
 
-static Hint torch_wheel_hint(Inquiry *inquiry, const Package *torch) {
+static Hint torch_wheel_hint(const Inquiry *inquiry, const Package *torch) {
     Arena *arena = inquiry->arena;
     const char *flavour = suitable_flavour(inquiry, torch->version);
     bool same_release = flavour;
@@ -64,23 +64,23 @@ static Hint torch_wheel_hint(Inquiry *inquiry, const Package *torch) {
     Hint hint = {
         arena_printf(arena, "Install PyTorch's %s build, which suits this driver and GPU.", flavour)};
     hint_add_pip(
-        arena, &hint, inquiry->python,
+        arena, &hint, inquiry_python(inquiry),
         (Order){words.items, STRINGS("--force-reinstall", "--index-url", torch_index(arena, flavour))});
     return hint;
 }
 
-static Hint conda_build_hint(Inquiry *inquiry, const char *name, const char *conda_package) {
+static Hint conda_build_hint(const Inquiry *inquiry, const char *name, const char *conda_package) {
     Hint hint = {arena_printf(inquiry->arena, "Install the build of %s for CUDA %u.", name,
                               suitable_cuda_major(inquiry))};
     hint_add_conda(
-        inquiry->arena, &hint, inquiry->python,
+        inquiry->arena, &hint, inquiry_python(inquiry),
         (Order){STRINGS(arena_printf(inquiry->arena, "cuda-version=%u", suitable_cuda_major(inquiry)),
                         conda_package)});
     return hint;
 }
 
 /* For a package with the CUDA major in its name. Its builds for two of them own the same files. */
-static Hint other_cuda_hint(Inquiry *inquiry, const Package *package, unsigned major) {
+static Hint other_cuda_hint(const Inquiry *inquiry, const Package *package, unsigned major) {
     Arena *arena = inquiry->arena;
     unsigned own = cuda_major_in_name(package->name);
     if (!own || own == major || !package->facts->with_cuda)
@@ -89,13 +89,14 @@ static Hint other_cuda_hint(Inquiry *inquiry, const Package *package, unsigned m
     Hint hint = {arena_printf(arena, "Replace it by its build for CUDA %u.", major)};
     const char *plugin = text_replace(arena, package->name, "-pjrt", "-plugin");
     hint_add_pip(
-        arena, &hint, inquiry->python,
+        arena, &hint, inquiry_python(inquiry),
         (Order){STRINGS(package->name, streq(plugin, package->name) ? NULL : plugin), .removes = true});
-    hint_add_pip(arena, &hint, inquiry->python, (Order){STRINGS(with_cuda_wheels(arena, package, major))});
+    hint_add_pip(arena, &hint, inquiry_python(inquiry),
+                 (Order){STRINGS(with_cuda_wheels(arena, package, major))});
     return hint;
 }
 
-Hint build_for_this_host(Inquiry *inquiry, const Package *package) {
+Hint build_for_this_host(const Inquiry *inquiry, const Package *package) {
     if (is_distributions(package))
         return (Hint){0};
     if (is_condas(package) && !streq(package->name, "torch") &&
@@ -109,7 +110,7 @@ Hint build_for_this_host(Inquiry *inquiry, const Package *package) {
 }
 
 /* Its own wheels would push out those that another package loads. */
-static Hint coexistence_hint(Inquiry *inquiry, const Package *package) {
+static Hint coexistence_hint(const Inquiry *inquiry, const Package *package) {
     FOR_STRINGS (name, libraries_opened_by(package->name, package->version)) {
         const char *other =
             strchr(package->facts->with_cuda ?: "", '[') ? package_with_rival_wheel(inquiry, name) : NULL;
@@ -123,7 +124,7 @@ static Hint coexistence_hint(Inquiry *inquiry, const Package *package) {
     return (Hint){0};
 }
 
-Hint cuda_wheels_hint(Inquiry *inquiry, const Package *package, bool has_other_cuda) {
+Hint cuda_wheels_hint(const Inquiry *inquiry, const Package *package, bool has_other_cuda) {
     Arena *arena = inquiry->arena;
     Hint apart = coexistence_hint(inquiry, package);
     if (apart.summary)
@@ -137,12 +138,12 @@ Hint cuda_wheels_hint(Inquiry *inquiry, const Package *package, bool has_other_c
 
     Hint hint = {"Install the CUDA libraries that this release was built with, all at once."};
     hint_add_pip(
-        arena, &hint, inquiry->python,
+        arena, &hint, inquiry_python(inquiry),
         (Order){STRINGS(arena_printf(arena, "%s==%s", requirement, public_version(arena, package)))});
     return hint;
 }
 
-Hint compiling_hint(Inquiry *inquiry, const Package *package, bool for_this_gpu) {
+Hint compiling_hint(const Inquiry *inquiry, const Package *package, bool for_this_gpu) {
     Arena *arena = inquiry->arena;
     unsigned capability = for_this_gpu ? newest_capability(inquiry) : 0;
     Hint hint = {arena_printf(arena, "Compile %s in this environment, which needs the toolkit's nvcc.",
@@ -153,12 +154,12 @@ Hint compiling_hint(Inquiry *inquiry, const Package *package, bool for_this_gpu)
         order.setting = (Variable){"TORCH_CUDA_ARCH_LIST",
                                    arena_printf(arena, "%u.%u", capability / 10, capability % 10)};
     if (!is_distributions(package) && !is_condas(package) && !package->is_editable)
-        hint_add_pip(arena, &hint, inquiry->python, order);
+        hint_add_pip(arena, &hint, inquiry_python(inquiry), order);
     return hint;
 }
 
-void advise_on_hiding(Inquiry *inquiry, const Package *package, Finding *finding) {
-    const Python *python = inquiry->python;
+void advise_on_hiding(const Inquiry *inquiry, const Package *package, Finding *finding) {
+    const Python *python = inquiry_python(inquiry);
     if (!package->hidden || python->kind == PYTHON_SYSTEM ||
         !path_below(package->hidden->site, python->prefix) || !strstr(package->site, "/.local/lib"))
         return;
@@ -169,7 +170,7 @@ void advise_on_hiding(Inquiry *inquiry, const Package *package, Finding *finding
     VEC_INSERT(inquiry->arena, finding->hints, 0, hint);
 }
 
-static Hint gpu_build_hint(Inquiry *inquiry, const Package *package, const GpuBuild *build) {
+static Hint gpu_build_hint(const Inquiry *inquiry, const Package *package, const GpuBuild *build) {
     Arena *arena = inquiry->arena;
     if (is_distributions(package))
         return (Hint){arena_printf(arena,
@@ -189,8 +190,8 @@ static Hint gpu_build_hint(Inquiry *inquiry, const Package *package, const GpuBu
     Hint hint = {build->setting.name ? "Build it again with CUDA, which needs the toolkit's nvcc."
                                      : "Install its GPU build."};
     if (build->replaces)
-        hint_add_pip(arena, &hint, inquiry->python, (Order){STRINGS(package->name), .removes = true});
-    hint_add_pip(arena, &hint, inquiry->python,
+        hint_add_pip(arena, &hint, inquiry_python(inquiry), (Order){STRINGS(package->name), .removes = true});
+    hint_add_pip(arena, &hint, inquiry_python(inquiry),
                  (Order){STRINGS(requirement),
                          build->setting.name ? STRINGS("--force-reinstall", "--no-deps", "--no-cache-dir")
                                              : STRINGS("--upgrade"),
@@ -225,7 +226,7 @@ static bool says_gpu(Host *host, const Package *package) {
             host_glob_in(host, package->site, "../../../conda-meta/cuda-version-*").n > 0 && !*text);
 }
 
-bool is_cpu_only_build(Inquiry *inquiry, const Package *package) {
+bool is_cpu_only_build(const Inquiry *inquiry, const Package *package) {
     const GpuBuild *build = gpu_build_of(package->name);
     Packages packages = inquiry_packages(inquiry);
     FOR_EACH (other, packages)
@@ -243,14 +244,15 @@ static bool is_cuda_build(Host *host, const Package *package) {
 }
 
 /* PyTorch is the one package whose build for AMD's cards we can name. */
-static bool leaves_gpu_idle(Inquiry *inquiry, const Package *package) {
+static bool leaves_gpu_idle(const Inquiry *inquiry, const Package *package) {
     if (inquiry_gpus(inquiry)->nvidia == PRESENCE_PRESENT)
         return is_cpu_only_build(inquiry, package);
     return streq(package->name, "torch") && is_rocm_host(inquiry) &&
            (is_cuda_build(inquiry->host, package) || is_cpu_only_build(inquiry, package));
 }
 
-void report_cpu_only_build(Inquiry *inquiry, const Package *package, Severity severity, Findings *findings) {
+void report_cpu_only_build(const Inquiry *inquiry, const Package *package, Severity severity,
+                           Findings *findings) {
     const GpuBuild *build = gpu_build_of(package->name);
     if (!build)
         return;
@@ -265,7 +267,7 @@ void report_cpu_only_build(Inquiry *inquiry, const Package *package, Severity se
 
 /* Libraries pull in a small CPU runtime for side jobs. It matters where it is all that the environment has.
  */
-static bool is_main_framework(Inquiry *inquiry, const Package *package) {
+static bool is_main_framework(const Inquiry *inquiry, const Package *package) {
     Packages packages = inquiry_packages(inquiry);
     FOR_EACH (other, packages)
         if (other != package && !streq(package->name, "torch") &&
@@ -275,12 +277,12 @@ static bool is_main_framework(Inquiry *inquiry, const Package *package) {
     return true;
 }
 
-void check_cpu_only_builds(Inquiry *inquiry, Findings *findings) {
+void check_cpu_only_builds(const Inquiry *inquiry, Findings *findings) {
     Packages packages = inquiry_packages(inquiry);
     FOR_EACH (package, packages)
         if (leaves_gpu_idle(inquiry, package))
             report_cpu_only_build(inquiry, package,
-                                  inquiry->python->is_chosen && is_main_framework(inquiry, package)
+                                  inquiry_python(inquiry)->is_chosen && is_main_framework(inquiry, package)
                                       ? SEVERITY_WARNING
                                       : SEVERITY_NOTE,
                                   findings);

@@ -92,3 +92,35 @@ Hint reinstall_package(Host *host, const Python *python, const Package *package)
                      (Order){STRINGS(requirement), STRINGS("--force-reinstall", "--no-deps")});
     return hint;
 }
+
+static Action reinstallation(Host *host, const PackageManager *manager, Owner owner) {
+    Arena *arena = host_arena(host);
+    if (owner.installer == INSTALLER_SYSTEM)
+        return action_installing(arena, manager->reinstall, strings_of_one(arena, owner.package));
+    bool is_pips = owner.installer == INSTALLER_PIP;
+    const char *tool = is_pips ? "pip" : conda_tool_of(host, owner.top) ?: "conda";
+    Action action =
+        action_running(arena, ACTION_INSTALL_PACKAGE,
+                       is_pips ? STRINGS("python3", "-m", "pip", "install", "--force-reinstall", "--no-deps")
+                               : STRINGS(tool, "install", "--force-reinstall", "--prefix", owner.top));
+    action.name = tool;
+    action.path = is_pips ? NULL : owner.top;
+    action.packages = strings_of_one(
+        arena, is_pips ? arena_printf(arena, "%s==%s", owner.package, owner.version) : owner.package);
+    return action;
+}
+
+Hint reinstall_owner(const Inquiry *inquiry, Owner owner, const char *relation) {
+    Arena *arena = inquiry->arena;
+    Host *host = inquiry->host;
+    const PackageManager *manager = inquiry_package_manager(inquiry);
+    if (!owner.package || (owner.installer == INSTALLER_SYSTEM && !manager))
+        return (Hint){0};
+
+    Hint hint = {.needs_root = owner.installer == INSTALLER_SYSTEM};
+    hint.summary =
+        arena_printf(arena, "Reinstall the package %s, which %s%s.", owner.package, relation,
+                     owner.installer == INSTALLER_PIP ? ", with its Python environment active" : "");
+    VEC_PUSH(arena, hint.actions, reinstallation(host, manager, owner));
+    return hint;
+}

@@ -1,8 +1,8 @@
 /* The commands that change one environment, whether it is active or not. */
 #pragma once
 
-#include "answer/answer.h"
-#include "index/python-packages.h"
+#include "index/owners.h"
+#include "inquiry/inquiry.h"
 
 /* Both lists end with NULL. */
 typedef struct Order {
@@ -16,6 +16,10 @@ void hint_add_pip(Arena *arena, Hint *hint, const Python *python, Order order);
 void hint_add_conda(Arena *arena, Hint *hint, const Python *python, Order order);
 /* Installs the same release again, with the tool that installed it. The hint has no summary yet. */
 Hint reinstall_package(Host *host, const Python *python, const Package *package);
+/* The same for a file that conda, pip or the system's package manager lists. `relation` completes "the
+ * package, which ...". It has no summary if there is no such package. */
+Hint reinstall_owner(const Inquiry *inquiry, Owner owner, const char *relation);
+
 /* PyTorch's own index for a build such as cu121. */
 const char *torch_index(Arena *arena, const char *flavour);
 /* The "cu121" of a version such as 2.4.0+cu121, if PyTorch has an index of that name; or NULL. */

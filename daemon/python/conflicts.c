@@ -1,11 +1,10 @@
-/* Two packages that own one file. pip lets the later one overwrite it without a word. */
+#include "python/conflicts.h"
+
 #include <limits.h>
 
 #include "answer/finding.h"
 #include "base/path.h"
-#include "inquiry/python-view.h"
 #include "python/commands.h"
-#include "python/findings.h"
 
 typedef struct Conflict {
     const Package *wanted;
@@ -14,7 +13,7 @@ typedef struct Conflict {
     const Package *winner; /* whose file is there now, where the sizes tell */
 } Conflict;
 
-static unsigned cuda_major_of_environment(Inquiry *inquiry) {
+static unsigned cuda_major_of_environment(const Inquiry *inquiry) {
     Packages packages = inquiry_packages(inquiry);
     const Package *torch = package_named(packages, "torch");
     const char *release = torch ? package_cuda_release(inquiry->host, torch) : NULL;
@@ -36,7 +35,7 @@ static bool uses_gpu(Host *host, const Package *package) {
     return is_library_wheel(package->name) || package->facts->names || package_has_gpu_code(host, package);
 }
 
-static bool find_conflict(Inquiry *inquiry, const Package *a, const Package *b, Conflict *ret) {
+static bool find_conflict(const Inquiry *inquiry, const Package *a, const Package *b, Conflict *ret) {
     FOR_EACH (mine, a->files) {
         FOR_EACH (theirs, b->files) {
             const Node *file =
@@ -77,7 +76,7 @@ static bool may_have_caused(const Conflict *conflict, const Attempt *attempt, co
            !(framework && matches_any(fault->symbols.items[0], framework->facts->symbols));
 }
 
-static void report(Inquiry *inquiry, const Conflict *conflict, Severity severity, Findings *findings) {
+static void report(const Inquiry *inquiry, const Conflict *conflict, Severity severity, Findings *findings) {
     Arena *arena = inquiry->arena;
     const Package *wanted = conflict->wanted;
     Finding *finding = findings_add(
@@ -92,13 +91,14 @@ static void report(Inquiry *inquiry, const Conflict *conflict, Severity severity
     Hint *hint = finding_add_hint(arena, finding, false,
                                   "Remove %s, which takes the shared files along, and install %s again.",
                                   conflict->unwanted->name, wanted->name);
-    hint_add_pip(arena, hint, inquiry->python, (Order){STRINGS(conflict->unwanted->name), .removes = true});
-    Actions again = reinstall_package(inquiry->host, inquiry->python, wanted).actions;
+    hint_add_pip(arena, hint, inquiry_python(inquiry),
+                 (Order){STRINGS(conflict->unwanted->name), .removes = true});
+    Actions again = reinstall_package(inquiry->host, inquiry_python(inquiry), wanted).actions;
     FOR_EACH (action, again)
         VEC_PUSH(arena, hint->actions, action);
 }
 
-void check_conflicts(Inquiry *inquiry, const Attempt *attempt, const Fault *fault, Findings *findings) {
+void check_conflicts(const Inquiry *inquiry, const Attempt *attempt, const Fault *fault, Findings *findings) {
     Packages all = inquiry_packages(inquiry);
     Packages packages = {0};
     FOR_EACH (package, all)

@@ -1,20 +1,19 @@
 #include "python/findings.h"
 
-#include "answer/finding.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
-#include "index/owners.h"
-#include "inquiry/python-view.h"
+#include "python/builds.h"
 #include "python/commands.h"
-#include "repair/advice.h"
+#include "python/conflicts.h"
+#include "python/reach.h"
 
 static void take_commands(Hint *hint, Hint from) {
     hint->actions = from.actions;
     hint->needs_root = from.needs_root;
 }
 
-void advise_matching_build(Inquiry *inquiry, Finding *finding) {
+void advise_matching_build(const Inquiry *inquiry, Finding *finding) {
     Arena *arena = inquiry->arena;
     const Package *package = inquiry->question.package;
     const Package *framework = inquiry->question.framework;
@@ -31,10 +30,10 @@ void advise_matching_build(Inquiry *inquiry, Finding *finding) {
                                ?: cuda ? arena_printf(arena, "cu%s", text_replace(arena, cuda, ".", ""))
                                        : "cpu");
     if (is_condas(package))
-        hint_add_conda(arena, hint, inquiry->python,
+        hint_add_conda(arena, hint, inquiry_python(inquiry),
                        (Order){STRINGS(package->name), STRINGS("--force-reinstall")});
     else if (release)
-        hint_add_pip(arena, hint, inquiry->python,
+        hint_add_pip(arena, hint, inquiry_python(inquiry),
                      (Order){STRINGS(arena_printf(arena, "%s==%s", package->name, release)),
                              STRINGS("--force-reinstall", "--no-deps", "--index-url", index)});
     else
@@ -45,19 +44,19 @@ void advise_matching_build(Inquiry *inquiry, Finding *finding) {
         return;
     finding_add_evidence(arena, finding, "It asks for %s %s.", framework->name, pin);
     hint = finding_add_hint(arena, finding, false, "Install the %s that it was built for.", framework->name);
-    hint_add_pip(arena, hint, inquiry->python,
+    hint_add_pip(arena, hint, inquiry_python(inquiry),
                  (Order){STRINGS(arena_printf(arena, "%s==%s", framework->name, pin))});
 }
 
-static bool is_in_prelude(const Attempt *attempt, const Object *object) {
-    FOR_EACH (earlier, attempt->prelude_objects)
+static bool was_loaded_early(const Attempt *attempt, const Object *object) {
+    FOR_EACH (earlier, attempt->early_objects)
         if (earlier == object)
             return true;
     return false;
 }
 
 /* Says so if the library is of another CUDA than the framework; or NULL. */
-static const char *other_cuda_than(Inquiry *inquiry, const Package *framework, const char *name) {
+static const char *other_cuda_than(const Inquiry *inquiry, const Package *framework, const char *name) {
     const char *cuda = package_cuda_release(inquiry->host, framework);
     CudaMajors majors = cuda_majors_of(name);
     if (!cuda || !majors.oldest ||
@@ -69,7 +68,7 @@ static const char *other_cuda_than(Inquiry *inquiry, const Package *framework, c
 
 /* What shows that the extension expects another build of its framework, or NULL. */
 static const char *sign_of_mismatch(const Diagnosis *diagnosis) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
     const Package *framework = inquiry->question.framework;
     const Fault *fault = &diagnosis->fault;
     FOR_EACH (symbol, fault->symbols)
@@ -87,13 +86,13 @@ static const char *sign_of_mismatch(const Diagnosis *diagnosis) {
 }
 
 static void blame_framework(const Diagnosis *diagnosis, Severity severity, Findings *findings) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
     Arena *arena = inquiry->arena;
     const Package *package = inquiry->question.package;
     const Package *framework = inquiry->question.framework;
     const Object *victim = diagnosis->fault.victim;
     if (!framework || package == framework || !victim || !victim->library.elf ||
-        is_in_prelude(diagnosis->attempt, victim))
+        was_loaded_early(diagnosis->attempt, victim))
         return;
     const char *sign = sign_of_mismatch(diagnosis);
     if (!sign)
@@ -119,8 +118,8 @@ static void blame_framework(const Diagnosis *diagnosis, Severity severity, Findi
 }
 
 bool blame_packages(const Diagnosis *diagnosis, Finding *finding) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
-    if ((!inquiry->question.package && !inquiry->question.framework) || diagnosis->fault.finding)
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    if ((!inquiry->question.package && !inquiry->question.framework) || fault_is_settled(&diagnosis->fault))
         return false;
 
     Findings findings = {0};
@@ -140,9 +139,9 @@ static bool is_gone(Host *host, const char *path, const char *name) {
 }
 
 /* The package that should have had the library, and has lost it. */
-static Hint restoring_hint(Inquiry *inquiry, const char *name) {
+static Hint restoring_hint(const Inquiry *inquiry, const char *name) {
     Arena *arena = inquiry->arena;
-    const Python *python = inquiry->python;
+    const Python *python = inquiry_python(inquiry);
     Owner owner = python->kind == PYTHON_CONDA || python->kind == PYTHON_SYSTEM
                       ? owner_of_lost_file(inquiry->host, python->prefix, name)
                       : (Owner){0};
@@ -164,7 +163,7 @@ static Hint restoring_hint(Inquiry *inquiry, const char *name) {
 }
 
 /* The wheels that the package pins, where one is of another release, or is missing and has the library. */
-static Hint pins_hint(Inquiry *inquiry, const char *name) {
+static Hint pins_hint(const Inquiry *inquiry, const char *name) {
     Arena *arena = inquiry->arena;
     const Package *package = inquiry->question.framework ?: inquiry->question.package;
     const char *cuda = package_cuda_release(inquiry->host, package);
@@ -184,12 +183,12 @@ static Hint pins_hint(Inquiry *inquiry, const char *name) {
     Hint hint = {arena_printf(arena, "Install the %s that %s requires.", wanted.n > 1 ? "wheels" : "wheel",
                               package->name)};
     VEC_PUSH(arena, wanted, NULL);
-    hint_add_pip(arena, &hint, inquiry->python, (Order){wanted.items});
+    hint_add_pip(arena, &hint, inquiry_python(inquiry), (Order){wanted.items});
     return hint;
 }
 
 static Hint package_hint(const Diagnosis *diagnosis, Cause cause) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
     const Package *package = inquiry->question.package;
     FaultKind kind = diagnosis->fault.kind;
     if (cause == CAUSE_NO_CODE_FOR_GPU && package && inquiry->question.framework && !package->facts->names)
@@ -217,7 +216,7 @@ static bool has_checked_hint(const Finding *finding) {
 /* The toolkit that it was built with is here, so it can be made to load. Two runtimes in a process are second
  * best. */
 static void advise_one_cuda(const Diagnosis *diagnosis, Finding *finding) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
     const Package *framework = inquiry->question.framework;
     const char *sign =
         finding->cause == CAUSE_NOT_ON_SEARCH_PATH && framework && framework != inquiry->question.package
@@ -231,8 +230,8 @@ static void advise_one_cuda(const Diagnosis *diagnosis, Finding *finding) {
 
 /* Such as a libstdc++ that is older than a wheel needs. */
 static void advise_newer_conda_package(const Diagnosis *diagnosis, Finding *finding) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
-    const Python *python = inquiry->python;
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Python *python = inquiry_python_for(inquiry, diagnosis->name);
     const Object *suspect = diagnosis->fault.suspect;
     if (!python || !python->conda_tool || !suspect ||
         (diagnosis->fault.kind != FAULT_VERSION && diagnosis->fault.kind != FAULT_SYMBOL))
@@ -250,7 +249,7 @@ static void advise_newer_conda_package(const Diagnosis *diagnosis, Finding *find
 }
 
 static void advise_package(const Diagnosis *diagnosis, Finding *finding) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
     const Package *torch = package_named(inquiry_packages(inquiry), "torch");
     Hint hint = package_hint(diagnosis, finding->cause);
     if (hint.summary)
@@ -267,30 +266,30 @@ static void advise_package(const Diagnosis *diagnosis, Finding *finding) {
 
 /* An extension has no path to its framework's libraries, and needs none once that is imported. */
 static void advise_import_order(const Diagnosis *diagnosis, Finding *finding) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
     const char *framework =
         finding->cause == CAUSE_NOT_ON_SEARCH_PATH ? framework_with_library(diagnosis->name) : NULL;
-    if (framework && inquiry->python && package_named(inquiry_packages(inquiry), framework))
+    if (framework && inquiry_python(inquiry) && package_named(inquiry_packages(inquiry), framework))
         VEC_INSERT(
             inquiry->arena, finding->hints, 0,
             (Hint){arena_printf(inquiry->arena, "In Python, import %s before the extension: that loads %s.",
                                 framework, diagnosis->name)});
 }
 
-void add_python_advice(const Diagnosis *diagnosis, Finding *finding) {
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
+void add_python_advice(const Diagnosis *diagnosis, Finding *finding, Answer *answer) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
     advise_import_order(diagnosis, finding);
     advise_newer_conda_package(diagnosis, finding);
     if (inquiry->question.package || inquiry->question.framework) {
         advise_package(diagnosis, finding);
         return;
     }
-    if (diagnosis->fault.kind != FAULT_LOOKUP || !inquiry->python || !family_of(diagnosis->name) ||
-        has_role(diagnosis->name, ROLE_NVIDIA_DRIVER))
+    if (diagnosis->fault.kind != FAULT_LOOKUP || !family_of(diagnosis->name) ||
+        has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) || !inquiry_python(inquiry))
         return;
 
     Strings names = packages_that_reach(inquiry, diagnosis->name);
-    inquiry->python_mattered |= names.n > 0;
+    answer->python_mattered |= names.n > 0;
     for (size_t i = 0; names.n > 0 && i < finding->hints.n; i++)
         finding->hints.items[i].summary =
             arena_printf(inquiry->arena, "(Not for %s.) %s", names.items[0], finding->hints.items[i].summary);
@@ -298,6 +297,33 @@ void add_python_advice(const Diagnosis *diagnosis, Finding *finding) {
         finding_add_evidence(
             inquiry->arena, finding,
             "In %s, %s %s a copy without help, and %s no repair. Only another program would.",
-            inquiry->python->prefix, strings_summarize(inquiry->arena, names, 4),
+            inquiry_python(inquiry)->prefix, strings_summarize(inquiry->arena, names, 4),
             names.n > 1 ? "reach" : "reaches", names.n > 1 ? "need" : "needs");
+}
+
+void advise_on_owner(const Inquiry *inquiry, Finding *finding) {
+    bool changes_it = false;
+    FOR_EACH (hint, finding->hints)
+        FOR_EACH (action, hint.actions)
+            changes_it |= action.kind == ACTION_INSTALL_PACKAGE &&
+                          streq_ptr(action.path, inquiry_python(inquiry)->prefix);
+    if (changes_it && inquiry_python(inquiry)->owner != OWNER_CALLER)
+        finding_add_hint(
+            inquiry->arena, finding, false,
+            "You cannot write to %s. Have its owner install there, or use an environment of your own.",
+            inquiry_python(inquiry)->prefix);
+}
+
+void describe_python(Answer *answer) {
+    static const char *const kind_names[] = {
+        [PYTHON_VIRTUAL] = "virtual environment",
+        [PYTHON_UV] = "uv environment",
+        [PYTHON_CONDA] = "conda environment",
+        [PYTHON_SYSTEM] = "installation",
+    };
+    const Python *python = answer->python;
+    if (python && (python->is_chosen || answer->python_mattered))
+        VEC_PUSH(answer->arena, answer->viewpoint,
+                 arena_printf(answer->arena, "With the Python %s %s, found %s.", kind_names[python->kind],
+                              python->prefix, python->found_by));
 }

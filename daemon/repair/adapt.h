@@ -4,7 +4,7 @@
 
 #include "inquiry/inquiry.h"
 
-void adapt_hints(Inquiry *inquiry, Finding *finding);
+void adapt_hints(const Inquiry *inquiry, Finding *finding);
 
 Hint restart_hint(const Inquiry *inquiry);
 /* `lines` go into the unit's [Service]; `purpose` starts the summary. */

@@ -1,15 +1,15 @@
 #include "repair/advice.h"
 
-#include "answer/finding.h"
+#include "attempt/gpu-code.h"
+#include "attempt/hardware.h"
 #include "base/escape.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
-
-#include "attempt/hardware.h"
 #include "crossos/crossos.h"
-#include "host/mounts.h"
-#include "repair/plan.h"
+#include "repair/install.h"
+#include "repair/permissions.h"
+#include "repair/remedies.h"
 #include "repair/suggest.h"
 
 typedef struct Adviser {
@@ -22,14 +22,7 @@ typedef struct Adviser {
     bool repaired; /* a simulated repair was found */
 } Adviser;
 
-_printf_(2, 3) static Hint *say(Adviser *adviser, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    VEC_PUSH(adviser->arena, *adviser->hints,
-             (Hint){.summary = arena_vprintf(adviser->arena, format, arguments)});
-    va_end(arguments);
-    return &VEC_LAST(*adviser->hints);
-}
+#define say(adviser, ...) finding_add_hint((adviser)->arena, (adviser)->finding, false, __VA_ARGS__)
 
 static const Library *blocked_file(const Adviser *adviser) {
     return adviser->diagnosis->blocker ? &adviser->diagnosis->blocker->candidate.library : NULL;
@@ -56,7 +49,7 @@ static void install_unless_repaired(Adviser *adviser) {
 
 static void advise_not_installed(Adviser *adviser) {
     const Diagnosis *diagnosis = adviser->diagnosis;
-    Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
     bool asked = diagnosis->fault.lookup == diagnosis->attempt->root;
     const char *meant = asked ? suggest_name(diagnosis) : NULL;
 
@@ -334,27 +327,49 @@ static void advise_container(Adviser *adviser) {
             : "");
 }
 
+static void advise_gpu_code(Adviser *adviser) {
+    Arena *arena = adviser->arena;
+    const CodeGap *gap = adviser->diagnosis->fault.gap;
+    const char *name = library_name(&adviser->diagnosis->fault.victim->library);
+    unsigned capability = gap->architecture->capability;
+    say(adviser, "Use a build of %s that includes sm_%u. That takes one for %s.", name, capability,
+        gap->architecture->last_cuda
+            ? arena_printf(arena, "CUDA %u or earlier", gap->architecture->last_cuda)
+            : arena_printf(arena, "CUDA %s or later", gap->architecture->first_cuda));
+    if (!has_role(name, ROLE_CUDA_LIBRARY))
+        say(adviser,
+            "Compile it with -gencode arch=compute_%u,code=sm_%u. CMake takes "
+            "-DCMAKE_CUDA_ARCHITECTURES=%u, and a PyTorch extension TORCH_CUDA_ARCH_LIST=%u.%u.",
+            capability, capability, capability, capability / 10, capability % 10);
+    if (gap->other_gpus.n == 0)
+        return;
+    Hint *hint = say(adviser, "Keep to the other GPUs in this shell.");
+    VEC_PUSH(arena, hint->actions, (Action){ACTION_SET_VARIABLE, "CUDA_DEVICE_ORDER", .value = "PCI_BUS_ID"});
+    VEC_PUSH(arena, hint->actions,
+             (Action){ACTION_SET_VARIABLE, "CUDA_VISIBLE_DEVICES",
+                      .value = strings_join(arena, gap->other_gpus, ",")});
+}
+
+static void advise_other_libc(Adviser *adviser) {
+    const char *name = adviser->diagnosis->name;
+    const Family *family = family_of(name);
+    bool musl = attempt_glibc(adviser->diagnosis->attempt)->musl;
+    if (family && streq(family->vendor, "NVIDIA") && musl)
+        say(adviser, "Use a program and an image that are built on glibc, such as Debian's. NVIDIA has "
+                     "no build for musl.");
+    else
+        say(adviser, "Get a build of %s for %s, or a build of the program for %s.", name,
+            musl ? "musl" : "glibc", musl ? "glibc" : "musl");
+}
+
+static void no_advice(Adviser *adviser) {
+    (void)adviser;
+}
+
 static void (*const advisers[CAUSE_COUNT])(Adviser *) = {
-    [CAUSE_NOT_INSTALLED] = advise_not_installed,
-    [CAUSE_NOT_ON_SEARCH_PATH] = advise_search_path,
-    [CAUSE_DANGLING_SYMLINK] = install_unless_repaired,
-    [CAUSE_SYMLINK_LOOP] = install_unless_repaired,
-    [CAUSE_WRONG_VERSION] = install_unless_repaired,
-    [CAUSE_ENVIRONMENT_IGNORED] = advise_search_path,
-    [CAUSE_WRONG_ARCHITECTURE] = advise_architecture,
-    [CAUSE_INVALID_FILE] = advise_reinstall,
-    [CAUSE_PERMISSION_DENIED] = advise_permission,
-    [CAUSE_NOEXEC_MOUNT] = advise_noexec,
-    [CAUSE_EXECUTABLE_STACK] = advise_executable_stack,
-    [CAUSE_STATIC_TLS_EXHAUSTED] = advise_static_tls,
-    [CAUSE_UNDEFINED_SYMBOL] = advise_binding,
-    [CAUSE_MISSING_SYMBOL_VERSION] = advise_binding,
-    [CAUSE_STUB_LIBRARY] = advise_stub,
-    [CAUSE_MIXED_VERSIONS] = advise_mixed,
-    [CAUSE_DRIVER_VERSION_MISMATCH] = advise_mismatch,
-    [CAUSE_DRIVER_TOO_OLD] = advise_newer_driver,
-    [CAUSE_NO_GPU] = advise_no_gpu,
-    [CAUSE_CONTAINER_WITHOUT_DRIVER] = advise_container,
+#define CAUSE(name, code, area, blocks, traits, rule, advice) advice,
+#include "answer/causes.def"
+#undef CAUSE
 };
 
 /* No change that we can vouch for works, as when the files belong to another user. */
@@ -379,8 +394,7 @@ static void keep_unsimulated_hints(Adviser *adviser, Hints hints) {
     /* An exact fix that cannot be simulated, such as a chmod, is still better than a way round. */
     size_t position = adviser->diagnosis->cause == CAUSE_PERMISSION_DENIED ? 0 : adviser->hints->n;
     FOR_EACH (hint, hints)
-        if (hint.needs_reboot || !can_be_simulated(hint.actions) ||
-            adviser->diagnosis->cause == CAUSE_NO_CODE_FOR_GPU)
+        if (!is_left_to_simulation(&hint))
             VEC_INSERT(adviser->arena, *adviser->hints, position++, hint);
 }
 
@@ -388,8 +402,10 @@ void add_advice(const Diagnosis *diagnosis, Strings names, Finding *finding) {
     const Attempt *attempt = diagnosis->attempt;
     Adviser adviser = {diagnosis, attempt->world.host, attempt->inquiry->arena, names,
                        finding,   &finding->hints,     finding->hints.n > 0};
-    if (diagnosis->fault.finding)
-        keep_unsimulated_hints(&adviser, diagnosis->fault.finding->hints);
+    if (diagnosis->fault.kind == FAULT_KERNEL || diagnosis->fault.kind == FAULT_ICD)
+        keep_unsimulated_hints(&adviser, own_hints(diagnosis));
+    else if (diagnosis->fault.kind == FAULT_OTHER_LIBC)
+        advise_other_libc(&adviser);
     else if (holds_wrong_copy(&adviser))
         say(&adviser,
             "Start the program again. If it opens this file by its path, change that to %s in its settings.",
@@ -398,7 +414,7 @@ void add_advice(const Diagnosis *diagnosis, Strings names, Finding *finding) {
                 : diagnosis->good.items[0].candidate.library.path);
     else if (diagnosis->fault.stage == STAGE_PRELOAD && !adviser.repaired)
         say(&adviser, "Take %s out of LD_PRELOAD or /etc/ld.so.preload.", diagnosis->fault.name);
-    else if (diagnosis->fault.stage != STAGE_PRELOAD && advisers[diagnosis->cause])
+    else if (diagnosis->fault.stage != STAGE_PRELOAD)
         advisers[diagnosis->cause](&adviser);
     if (finding->hints.n == 0)
         advise_by_hand(&adviser);

@@ -1,7 +1,6 @@
 #include "repair/cluster.h"
 
 #include "answer/finding.h"
-#include "base/escape.h"
 #include "catalog/families.h"
 
 static bool has_slurm(const Inquiry *inquiry) {
@@ -13,7 +12,7 @@ static bool has_slurm(const Inquiry *inquiry) {
     return environment_get(inquiry->question.environment, "SLURM_CONF");
 }
 
-void advise_under_slurm(Inquiry *inquiry, Finding *finding) {
+void advise_under_slurm(const Inquiry *inquiry, Finding *finding) {
     Arena *arena = inquiry->arena;
     const char *job = environment_get(inquiry->question.environment, "SLURM_JOB_ID");
     bool is_withheld = job && finding->cause == CAUSE_DEVICE_HIDDEN;
@@ -37,7 +36,7 @@ void advise_under_slurm(Inquiry *inquiry, Finding *finding) {
     Hint *hint = finding_add_hint(
         arena, finding, false, "Ask again in a job that has a GPU. Your cluster may want --partition too.");
     const Question *question = &inquiry->question;
-    bool is_why = question->name && inquiry->reads_gpu_code;
+    bool is_why = !question->is_survey;
     Action ask = action_running(arena, ACTION_INSPECT,
                                 STRINGS("srun", "--gres=gpu:1", "gpulibctl", is_why ? "why" : "doctor",
                                         is_why ? question->name : NULL));
@@ -46,14 +45,14 @@ void advise_under_slurm(Inquiry *inquiry, Finding *finding) {
     VEC_PUSH(arena, hint->actions, ask);
 }
 
-void advise_on_unread_modules(Inquiry *inquiry, Finding *finding, UncheckedList *unchecked) {
+void advise_on_unread_modules(const Inquiry *inquiry, Finding *finding, UncheckedList *unchecked) {
     Arena *arena = inquiry->arena;
-    if (!inquiry->modules ||
-        (finding->cause != CAUSE_NOT_INSTALLED && finding->cause != CAUSE_WRONG_VERSION) ||
+    if ((finding->cause != CAUSE_NOT_INSTALLED && finding->cause != CAUSE_WRONG_VERSION) ||
         has_role(finding->library, ROLE_NVIDIA_DRIVER))
         return;
     Strings names = {0};
-    FOR_EACH (module, *inquiry->modules)
+    EnvironmentModules modules = inquiry_modules(inquiry);
+    FOR_EACH (module, modules)
         if (module.file.has_unknown_path)
             VEC_PUSH(arena, names, module.name);
     if (names.n == 0)

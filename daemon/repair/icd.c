@@ -1,23 +1,13 @@
-/* Words and remedies for what is wrong with an API loader's vendors. */
+#include "repair/icd.h"
+
 #include <errno.h>
 
-#include "answer/finding.h"
 #include "attempt/hardware.h"
-#include "attempt/icd.h"
-#include "base/json.h"
 #include "base/path.h"
-#include "repair/advice.h"
+#include "repair/install.h"
 
 static const char *title(const VendorSearch *search) {
     return api_facts(search->loader.api)->title;
-}
-
-static Finding head(const VendorSearch *search, Cause cause, const char *subject) {
-    return (Finding){cause, search->severity, api_facts(search->loader.api)->loader, subject};
-}
-
-static void submit(const VendorSearch *search, const Finding *finding) {
-    attempt_add_finding(search->attempt, *finding, search->opener);
 }
 
 static const char *manifest_text(const VendorSearch *search, const char *library) {
@@ -118,30 +108,22 @@ static void propose_replacement(const VendorSearch *search, Finding *finding, co
 }
 
 static void advise_installing(const VendorSearch *search, Finding *finding, const char *library) {
-    Strings names = {0};
-    VEC_PUSH(search->arena, names, library);
-    Hints hints = install_hints(search->attempt, names);
+    Hints hints = install_hints(search->attempt, strings_of_one(search->arena, library));
     FOR_EACH (hint, hints)
         VEC_PUSH(search->arena, finding->hints, hint);
 }
 
-static void report_unreadable(const VendorSearch *search, const Vendor *vendor, Findings *findings) {
+static void advise_gpu_drivers(const VendorSearch *search, Finding *finding) {
+    Strings libraries = libraries_for_cards(search);
+    FOR_EACH (library, libraries)
+        advise_installing(search, finding, library);
+}
+
+static void open_up(const VendorSearch *search, Finding *finding, const Vendor *vendor) {
     Arena *arena = search->arena;
     const char *file = vendor->registration.file;
     Resolution way = host_resolve(search->attempt->world.host, file);
-    if (vendor->registration.error != EACCES) {
-        Cause cause = way.culprit ? CAUSE_DANGLING_SYMLINK : CAUSE_ICD_MALFORMED;
-        Finding *finding =
-            findings_add(arena, findings, head(search, cause, file), "The %s loader cannot read %s (%s).",
-                         title(search), file, strerror(vendor->registration.error));
-        propose_replacement(search, finding, vendor);
-        return;
-    }
-
     const Node *closed = way.node ? way.node : way.obstacle;
-    Finding *finding = findings_add(arena, findings, head(search, CAUSE_PERMISSION_DENIED, closed->path),
-                                    "You may not read %s, so %s works for root alone.", file, title(search));
-    finding_add_evidence(arena, finding, "%s has mode %04o.", closed->path, closed->mode & ALLPERMS);
     Hint *hint =
         finding_add_hint(arena, finding, way.root_only, "Make %s readable for everyone.", closed->path);
     if (way.root_only && matches_any(closed->path, STRINGS("*/OpenCL*", "*/vulkan*", "*/glvnd*")))
@@ -153,81 +135,34 @@ static void report_unreadable(const VendorSearch *search, const Vendor *vendor, 
         propose_private(search, finding, path_basename(file), library);
 }
 
-void report_vendor(const VendorSearch *search, const Vendor *vendor) {
-    Arena *arena = search->arena;
-    const Manifest *manifest = &vendor->registration.manifest;
-    const char *file = vendor->registration.file ? vendor->registration.file : "The environment";
-    Findings findings = {0};
-
-    if (vendor->state == VENDOR_FAILS) {
-        attempt_add_failures(search->attempt, &vendor->load,
-                             (Fault){.stage = STAGE_USE, .severity = search->severity, .opened_later = true});
+static void repair_vendor(const VendorSearch *search, Finding *finding, const Vendor *vendor) {
+    if (vendor->registration.error == EACCES) {
+        open_up(search, finding, vendor);
         return;
     }
-    if (vendor->state == VENDOR_UNREADABLE) {
-        report_unreadable(search, vendor, &findings);
-    } else if (manifest->flaw) {
-        Cause cause = vendor->state == VENDOR_FOREIGN ? CAUSE_WRONG_ARCHITECTURE : CAUSE_ICD_MALFORMED;
-        Finding *finding =
-            findings_add(arena, &findings, head(search, cause, file), "%s %s.", file, manifest->flaw);
-        if (manifest->unparsable && search->loader.old_vulkan)
-            finding_add_evidence(
-                arena, finding,
-                "This release of the Vulkan loader then fails altogether, with \"out of host memory\".");
-        propose_replacement(search, finding, vendor);
-        if (finding->hints.n == 0 && vendor->known && vendor->known->library)
-            advise_installing(search, finding, vendor->known->library);
-    } else {
-        Finding *finding = findings_add(arena, &findings, head(search, CAUSE_ICD_STALE, file),
-                                        "%s names %s, which is not there.", file, manifest->library);
-        propose_replacement(search, finding, vendor);
-        if (!installed_library(search, vendor->known))
-            advise_installing(search, finding,
-                              vendor->known && vendor->known->library ? vendor->known->library
-                                                                      : path_basename(manifest->library));
-    }
-    submit(search, &findings.items[0]);
+    propose_replacement(search, finding, vendor);
+    const char *usual = vendor->known ? vendor->known->library : NULL;
+    if (vendor->state == VENDOR_STALE && !installed_library(search, vendor->known))
+        advise_installing(search, finding, usual ?: path_basename(vendor->registration.manifest.library));
+    else if (vendor->registration.manifest.flaw && finding->hints.n == 0 && usual)
+        advise_installing(search, finding, usual);
 }
 
-static void advise_gpu_drivers(const VendorSearch *search, Finding *finding) {
-    const IcdVendor *vendor = NULL;
-    for (size_t i = 0; (vendor = icd_vendor_at(i)); i++)
-        if (vendor->api == search->loader.api && vendor->library && vendor->hardware != FOR_ANY_MACHINE &&
-            has_card_of(search->attempt->inquiry, vendor->hardware))
-            advise_installing(search, finding, vendor->library);
-}
-
-void report_unregistered(const VendorSearch *search, const IcdVendor *vendor, const char *library) {
-    Findings findings = {0};
-    const char *path = path_join(search->arena, search->loader.directory, vendor->manifest);
-    Finding *finding = findings_add(search->arena, &findings, head(search, CAUSE_ICD_NOT_REGISTERED, path),
-                                    "%s is installed, but no file in %s tells the %s loader of it.", library,
-                                    search->loader.directory, title(search));
-    propose_in_place(search, finding, path, NULL, library);
+static void register_vendor(const VendorSearch *search, Finding *finding, const IcdVendor *vendor,
+                            const char *library) {
+    propose_in_place(search, finding, path_join(search->arena, search->loader.directory, vendor->manifest),
+                     NULL, library);
     propose_private(search, finding, vendor->manifest, library);
-    size_t n_hints = finding->hints.n;
     if (vendor->hardware == FOR_ANY_MACHINE)
         advise_gpu_drivers(search, finding);
-    if (finding->hints.n > n_hints)
-        finding_add_evidence(search->arena, finding,
-                             "That one runs on the CPU. The driver for this machine's GPU is not installed.");
-    submit(search, finding);
 }
 
-void report_hiding_variables(const VendorSearch *search, Strings variables) {
+static void reset_variables(const VendorSearch *search, Finding *finding, Strings variables) {
     Arena *arena = search->arena;
-    Findings findings = {0};
-    const char *names = strings_summarize(arena, variables, variables.n);
-    Finding *finding =
-        findings_add(arena, &findings, head(search, CAUSE_ICD_HIDDEN, variables.items[0]),
-                     "%s keeps the %s loader from the drivers that are installed.", names, title(search));
     Hint *hint =
         finding_add_hint(arena, finding, false, "Let the loader look in its usual places, in this shell.");
-
     FOR_EACH (variable, variables) {
         const char *value = environment_get(search->attempt->world.environment, variable);
-        finding_add_evidence(arena, finding, "%s is \"%s\", which leads to no driver that works.", variable,
-                             value);
         /* Much else depends on this one, so it is only completed. */
         if (streq(variable, "XDG_DATA_DIRS"))
             VEC_PUSH(arena, hint->actions,
@@ -236,25 +171,28 @@ void report_hiding_variables(const VendorSearch *search, Strings variables) {
         else
             VEC_PUSH(arena, hint->actions, (Action){ACTION_UNSET_VARIABLE, variable});
     }
-    submit(search, finding);
 }
 
-void report_no_vendor(const VendorSearch *search, Severity severity) {
-    Findings findings = {0};
-    Finding *finding = findings_add(
-        search->arena, &findings,
-        head(search, CAUSE_NOT_INSTALLED, arena_printf(search->arena, "%s driver", title(search))),
-        "The %s loader is here, but no driver for this machine's hardware.", title(search));
-    finding->severity = severity;
-    finding_add_evidence(
-        search->arena, finding,
-        "The loader only passes calls on to the drivers that the files in %s and the like name.",
-        search->loader.directory);
-
-    advise_gpu_drivers(search, finding);
-    if (finding->hints.n == 0)
-        finding_add_hint(search->arena, finding, true,
-                         "Install the %s driver for your GPU; or, without a GPU, %s.", title(search),
-                         search->loader.api == API_OPENCL ? "PoCL" : "Mesa's");
-    submit(search, finding);
+Hints icd_hints(const IcdFault *fault) {
+    const VendorSearch *search = &fault->search;
+    Finding finding = {0};
+    switch (fault->trouble) {
+    case ICD_BROKEN:
+        repair_vendor(search, &finding, &fault->vendor);
+        break;
+    case ICD_UNREGISTERED:
+        register_vendor(search, &finding, fault->vendor.known, fault->library);
+        break;
+    case ICD_HIDDEN:
+        reset_variables(search, &finding, fault->variables);
+        break;
+    case ICD_ABSENT:
+        advise_gpu_drivers(search, &finding);
+        if (finding.hints.n == 0)
+            finding_add_hint(search->arena, &finding, true,
+                             "Install the %s driver for your GPU; or, without a GPU, %s.", title(search),
+                             search->loader.api == API_OPENCL ? "PoCL" : "Mesa's");
+        break;
+    }
+    return finding.hints;
 }

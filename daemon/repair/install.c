@@ -1,12 +1,11 @@
-/* How to get a library: from the distribution, from conda or from a wheel. */
+#include "repair/install.h"
+
 #include "answer/finding.h"
-#include "base/escape.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
-#include "inquiry/python-view.h"
 #include "python/commands.h"
-#include "repair/advice.h"
+#include "python/reach.h"
 
 enum {
     USUAL_CUDA_MAJOR = 12,
@@ -22,13 +21,13 @@ static void add_search(Arena *arena, Hint *hint, const PackageManager *manager, 
 }
 
 static bool wants_32_bits(const Attempt *attempt) {
-    const Glibc *glibc = attempt->process ? attempt->process->launch.glibc : inquiry_glibc(attempt->inquiry);
+    const Glibc *glibc = attempt_glibc(attempt);
     return streq_ptr(attempt->inquiry->native->companion, glibc->architecture->name) &&
            glibc->architecture->machine == EM_386;
 }
 
 static const char *system_package(const Attempt *attempt, System system, const char *name) {
-    Inquiry *inquiry = attempt->inquiry;
+    const Inquiry *inquiry = attempt->inquiry;
     const PackageManager *manager = package_manager_of(system.distribution);
     const char *module_version = inquiry_machine(inquiry)->module_version;
 
@@ -260,45 +259,14 @@ Actions install_actions(const Attempt *attempt, Strings names, bool as_root) {
     return (Actions){0};
 }
 
-static Action reinstallation(Host *host, const PackageManager *manager, Owner owner) {
-    Arena *arena = host_arena(host);
-    if (owner.installer == INSTALLER_SYSTEM)
-        return action_installing(arena, manager->reinstall, strings_of_one(arena, owner.package));
-    bool is_pips = owner.installer == INSTALLER_PIP;
-    const char *tool = is_pips ? "pip" : conda_tool_of(host, owner.top) ?: "conda";
-    Action action =
-        action_running(arena, ACTION_INSTALL_PACKAGE,
-                       is_pips ? STRINGS("python3", "-m", "pip", "install", "--force-reinstall", "--no-deps")
-                               : STRINGS(tool, "install", "--force-reinstall", "--prefix", owner.top));
-    action.name = tool;
-    action.path = is_pips ? NULL : owner.top;
-    action.packages = strings_of_one(
-        arena, is_pips ? arena_printf(arena, "%s==%s", owner.package, owner.version) : owner.package);
-    return action;
-}
-
-Hint reinstall_owner(const Inquiry *inquiry, Owner owner, const char *relation) {
-    Arena *arena = inquiry->arena;
-    Host *host = inquiry->host;
-    const PackageManager *manager = package_manager_of(machine_system(host).distribution);
-    if (!owner.package || (owner.installer == INSTALLER_SYSTEM && !manager))
-        return (Hint){0};
-
-    Hint hint = {.needs_root = owner.installer == INSTALLER_SYSTEM};
-    hint.summary =
-        arena_printf(arena, "Reinstall the package %s, which %s%s.", owner.package, relation,
-                     owner.installer == INSTALLER_PIP ? ", with its Python environment active" : "");
-    VEC_PUSH(arena, hint.actions, reinstallation(host, manager, owner));
-    return hint;
-}
-
 Hint reinstall_hint(const Attempt *attempt, const Node *file) {
-    Inquiry *inquiry = attempt->inquiry;
+    const Inquiry *inquiry = attempt->inquiry;
+    const Python *python = inquiry_python_for(inquiry, file->name);
     const Package *package =
-        inquiry->python ? package_with_file(inquiry->host, inquiry_packages(inquiry), file->path) : NULL;
+        python ? package_with_file(inquiry->host, inquiry_packages(inquiry), file->path) : NULL;
     if (!package || is_condas(package) || is_distributions(package))
         return reinstall_owner(inquiry, owner_of(attempt->world.host, file), "the file belongs to");
-    Hint hint = reinstall_package(inquiry->host, inquiry->python, package);
+    Hint hint = reinstall_package(inquiry->host, python, package);
     hint.summary =
         arena_printf(inquiry->arena, "Reinstall the package %s, which the file belongs to.", package->name);
     return hint;

@@ -1,40 +1,107 @@
-/* The steps of two hints as those of one. */
-#include "base/escape.h"
+#include "repair/join.h"
+
+#include "answer/finding.h"
+#include "catalog/families.h"
 #include "repair/plan.h"
+#include "repair/verify.h"
 
-/* Two versions of one library would register their directories in a file of the same name. */
-static Action without_collision(Arena *arena, Actions earlier, Action action) {
-    FOR_EACH (other, earlier)
-        if (action.kind == ACTION_WRITE_FILE && other.kind == ACTION_WRITE_FILE &&
-            streq(other.path, action.path) && !streq(other.value, action.value) &&
-            matches_any(action.path, STRINGS("/etc/ld.so.conf.d/*.conf")))
-            action.path =
-                arena_printf(arena, "%.*s-2.conf", (int)(strlen(action.path) - strlen(".conf")), action.path);
-    return action;
+enum {
+    /* Each one simulates all that came before it again. */
+    GOALS_MAX = 16,
+};
+
+typedef struct Join {
+    const Inquiry *inquiry;
+    const Finding *finding;
+    size_t rank; /* of the hint among the finding's */
+    Hint hint;
+    Strings told;    /* the summaries of the hints in it */
+    Strings covered; /* the libraries that its summary does not speak of */
+} Join;
+
+static bool goes_with(const Hint *hint, const Hint *other) {
+    return hint->needs_root == other->needs_root && hint->verified == other->verified &&
+           hint->in_target == other->in_target;
 }
 
-/* A second `pip install --target` would skip the directory that the first has made. */
-static bool extend_installation(Arena *arena, Actions earlier, const Action *action) {
-    for (size_t i = 0; action->kind == ACTION_INSTALL_PACKAGE && i < earlier.n; i++) {
-        Action *first = &earlier.items[i];
-        Action alike = *action;
-        alike.packages = VEC_CLONE(first->packages);
-        if (!action_equals(first, &alike))
+static Hint sum_of(Arena *arena, Hint first, const Hint *second) {
+    first.actions = actions_join(arena, first.actions, second->actions);
+    first.goals = VEC_CLONE(first.goals);
+    FOR_EACH (goal, second->goals)
+        VEC_PUSH(arena, first.goals, goal);
+    return first;
+}
+
+static void join_repair(Join *join, const Finding *other) {
+    Arena *arena = join->inquiry->arena;
+    if (!other->goal || join->hint.goals.n >= GOALS_MAX || host_is_out_of_time(join->inquiry->host) ||
+        goal_is_reached(other->goal, join->hint.actions, join->hint.needs_root))
+        return;
+    FOR_EACH (hint, other->hints) {
+        verify(&hint);
+        Hint sum = sum_of(arena, join->hint, &hint);
+        if (!goes_with(&join->hint, &hint) || !verify(&sum))
             continue;
-        FOR_EACH (package, action->packages)
-            strings_add(arena, &alike.packages, package);
-        *first = alike;
-        return true;
+        if (!strings_add(arena, &join->told, hint.summary))
+            strings_add(arena, &join->covered, other->library);
+        else
+            sum.summary = arena_printf(arena, "%s For %s too: %s", sum.summary, other->library, hint.summary);
+        join->hint = sum;
+        return;
     }
-    return false;
 }
 
-Actions plans_join(Arena *arena, Actions first, Actions second) {
-    Plan plan = {0};
-    FOR_EACH (action, first)
-        VEC_PUSH(arena, plan.actions, action);
-    FOR_EACH (action, second)
-        if (!extend_installation(arena, plan.actions, &action))
-            plan_add(arena, &plan, without_collision(arena, plan.actions, action));
-    return plan.actions;
+/* Only from the hint of the same rank, since the others are other ways to get the library. */
+static void join_installation(Join *join, const Finding *other) {
+    const Hint *hint = join->rank < other->hints.n ? &other->hints.items[join->rank] : NULL;
+    if (!hint || !goes_with(&join->hint, hint) || !hint_has_action(hint, ACTION_INSTALL_PACKAGE) ||
+        join->hint.actions.n == 0 || streq_ptr(other->library, join->finding->library))
+        return;
+    join->hint = sum_of(join->inquiry->arena, join->hint, hint);
+    strings_add(join->inquiry->arena, &join->covered, other->library);
+}
+
+static bool lacks_gpu_library(const Finding *finding) {
+    return cause_has(finding->cause, TRAIT_NEEDS_INSTALL) && library_kit(finding->library);
+}
+
+static void take_in(Join *join, const Finding *other, bool is_absorbed) {
+    if (other->severity == SEVERITY_NOTE || !other->library)
+        return;
+    if (join->hint.verified)
+        join_repair(join, other);
+    else if (is_absorbed || (lacks_gpu_library(join->finding) && lacks_gpu_library(other)))
+        join_installation(join, other);
+}
+
+static Hint widened(const Inquiry *inquiry, const Finding *finding, size_t rank, Findings others) {
+    Join join = {inquiry, finding, rank, finding->hints.items[rank]};
+    join.told = strings_of_one(inquiry->arena, join.hint.summary);
+    verify(&join.hint);
+    /* Those of its own origin were repaired with it from the start. */
+    FOR_EACH (absorbed, finding->absorbed)
+        if (!finding->origin || absorbed->origin != finding->origin)
+            take_in(&join, absorbed, true);
+    FOR_EACH (other, others) {
+        take_in(&join, &other, false);
+        FOR_EACH (absorbed, other.absorbed)
+            take_in(&join, absorbed, false);
+    }
+    if (join.covered.n > 0)
+        join.hint.summary = arena_printf(inquiry->arena, "%s The commands cover %s too.", join.hint.summary,
+                                         strings_summarize(inquiry->arena, join.covered, 4));
+    return join.hint;
+}
+
+void join_hints(const Inquiry *inquiry, Answer *answer) {
+    Findings findings = answer->findings;
+    if (answer->obstacle.kind || host_refusal(inquiry->host))
+        return;
+    for (size_t i = 0; i < findings.n; i++) {
+        Findings others = i == 0 ? (Findings){findings.items + 1, findings.n - 1} : (Findings){0};
+        Hints hints = {0};
+        for (size_t rank = 0; rank < findings.items[i].hints.n; rank++)
+            VEC_PUSH(answer->arena, hints, widened(inquiry, &findings.items[i], rank, others));
+        findings.items[i].hints = hints;
+    }
 }

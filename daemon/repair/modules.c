@@ -1,11 +1,23 @@
-/* Remedies through the cluster's `module` command, which keeps a package's variables together. */
+#include "repair/modules.h"
+
 #include "base/path.h"
 #include "catalog/families.h"
-#include "repair/proposer.h"
 
 enum {
     MODULES_MAX = 256,
 };
+
+typedef struct Proposer {
+    const Diagnosis *diagnosis;
+    Host *host;
+    Arena *arena;
+    Plans plans;
+} Proposer;
+
+static void propose(Proposer *proposer, Actions actions, const char *description) {
+    VEC_PUSH(proposer->arena, proposer->plans,
+             plan_of(proposer->arena, proposer->diagnosis->name, actions, description));
+}
 
 static EnvironmentModules modules_of(const Proposer *proposer) {
     return inquiry_modules(proposer->diagnosis->attempt->inquiry);
@@ -85,9 +97,10 @@ static void propose_load(Proposer *proposer, const EnvironmentModule *module, co
     if (!leads_there)
         VEC_PUSH(proposer->arena, actions,
                  (Action){ACTION_PREPEND_VARIABLE, "LD_LIBRARY_PATH", .value = directory});
-    propose(proposer, actions.items, actions.n, "load the module %s%s%s", module->name,
-            module->loaded ? " again" : "",
-            leads_there ? "" : ", and add the directory that it leaves off LD_LIBRARY_PATH");
+    propose(proposer, actions,
+            arena_printf(proposer->arena, "load the module %s%s%s", module->name,
+                         module->loaded ? " again" : "",
+                         leads_there ? "" : ", and add the directory that it leaves off LD_LIBRARY_PATH"));
 }
 
 /* Applications' modules add a toolkit's directory too, and much else with it. */
@@ -99,7 +112,7 @@ static bool is_named_for(const Proposer *proposer, const EnvironmentModule *modu
            (family && strcasestr(package, streq(family->vendor, "AMD") ? "rocm" : "cuda"));
 }
 
-void load_module(Proposer *proposer) {
+static void load_module(Proposer *proposer) {
     Copies good = proposer->diagnosis->good;
     EnvironmentModules modules = good.n > 0 ? modules_of(proposer) : (EnvironmentModules){0};
     for (int named = 1; named >= 0; named--)
@@ -110,13 +123,24 @@ void load_module(Proposer *proposer) {
                     propose_load(proposer, &module, copy.directory);
 }
 
-void unload_module(Proposer *proposer) {
+static void unload_module(Proposer *proposer) {
     const Step *blocker = proposer->diagnosis->blocker;
     if (!blocker || blocker->source != SOURCE_LD_LIBRARY_PATH)
         return;
     EnvironmentModules modules = modules_of(proposer);
-    FOR_EACH (module, modules)
-        if (module.loaded && module_leads_to(proposer->host, &module, blocker->directory))
-            propose(proposer, ACTIONS(module_action(proposer->arena, ACTION_UNLOAD_MODULE, &module)),
-                    "unload the module %s", module.name);
+    FOR_EACH (module, modules) {
+        if (!module.loaded || !module_leads_to(proposer->host, &module, blocker->directory))
+            continue;
+        Action unload = module_action(proposer->arena, ACTION_UNLOAD_MODULE, &module);
+        propose(proposer, (Actions){&unload, 1},
+                arena_printf(proposer->arena, "unload the module %s", module.name));
+    }
+}
+
+Plans module_remedies(const Diagnosis *diagnosis, bool by_name) {
+    Proposer proposer = {diagnosis, diagnosis->attempt->world.host, diagnosis_arena(diagnosis)};
+    unload_module(&proposer);
+    if (by_name)
+        load_module(&proposer);
+    return proposer.plans;
 }

@@ -1,9 +1,8 @@
-/* Opening up a closed file or directory. We cannot see what is inside, so this is never simulated, and root
- * is asked to open only what is plainly software. */
+#include "repair/permissions.h"
+
 #include "base/path.h"
 #include "catalog/families.h"
 #include "catalog/places.h"
-#include "repair/advice.h"
 
 enum {
     SIBLINGS_MAX = 32,

@@ -11,6 +11,11 @@ typedef enum Means {
 } Means;
 
 Plans remedies_for(const Diagnosis *diagnosis, Means means);
+/* The hints that come with a settled fault. Those that are left to the simulation are remedies like any
+ * other, and are shown only if they work. The rest is advice. */
+Hints own_hints(const Diagnosis *diagnosis);
+bool is_left_to_simulation(const Hint *hint);
+
 /* Whether the fault lies in the caller's own settings or files, so that the caller should be the one to mend
  * it. */
 bool is_callers_own(const Diagnosis *diagnosis);

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "cause/diagnosis.h"
+#include "repair/verify.h"
 
-/* At most one hint for root and one for the caller, the better first. `fault` is the one that was diagnosed.
+/* At most one hint for root and one for the caller, the better first. The goal's fault is the one that was
+ * diagnosed.
  */
-Hints find_repairs(const Diagnosis *diagnosis, const Fault *fault);
+Hints find_repairs(const Diagnosis *diagnosis, const Goal *goal);

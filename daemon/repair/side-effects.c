@@ -1,12 +1,12 @@
 #include "repair/side-effects.h"
 
-#include "base/path.h"
 #include "catalog/families.h"
+#include "health/fitness.h"
 #include "host/what-if.h"
 #include "loader/search.h"
 
 static Process *plain_process(const Attempt *attempt, Host *host, Environment environment) {
-    const Glibc *glibc = attempt->process ? attempt->process->launch.glibc : inquiry_glibc(attempt->inquiry);
+    const Glibc *glibc = attempt_glibc(attempt);
     return process_start(host, &(Launch){.glibc = glibc, .environment = environment, .depth = ELF_HEADERS});
 }
 

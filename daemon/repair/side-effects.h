@@ -1,6 +1,7 @@
 /* What a repair does to the libraries that nobody asked about. */
 #pragma once
 
+#include "attempt/fault.h"
 #include "repair/plan.h"
 
 typedef struct SideEffects {

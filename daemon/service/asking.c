@@ -16,9 +16,9 @@ static json_object *objection(const Call *call, const Inquiry *inquiry) {
     /* The answer may have been cut short, and a private instance has more time. */
     if (call->service && host_is_out_of_time(inquiry->host))
         return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "more time than the service can spare");
-    if (inquiry->obstacle == OBSTACLE_BAD_PROGRAM)
-        return varlink_error(GPULIB_INTERFACE ".BadProgram", "reason", inquiry->obstacle_detail);
-    if (inquiry->obstacle == OBSTACLE_TOO_MANY_OBJECTS)
+    if (call->obstacle.kind == OBSTACLE_BAD_PROGRAM)
+        return varlink_error(GPULIB_INTERFACE ".BadProgram", "reason", call->obstacle.detail);
+    if (call->obstacle.kind == OBSTACLE_TOO_MANY_OBJECTS)
         return varlink_error(GPULIB_INTERFACE ".LimitExceeded", "limit",
                              "4096 objects or 200000 searched paths in one dependency graph");
     return NULL;
@@ -48,28 +48,28 @@ static void refuse_long_list(const Inquiry *inquiry, const char *variable, const
         host_refuse(inquiry->host, variable);
 }
 
-static Inquiry begin(Call *call, Host *host, Context *context) {
+static const Inquiry *begin(Call *call, Host *host, Context *context) {
     const Service *service = call->service;
     call->configuration = service ? service->configuration : configuration_load(call->arena, call->options);
     context->question.extra_directories = call->configuration.extra_directories;
-    Inquiry inquiry = inquiry_begin(host, context->question);
+    const Inquiry *inquiry = inquiry_begin(host, context->question);
     if (call->peer->is_owner)
         return inquiry;
 
     if (context->mount_namespace &&
         !(service && streq_ptr(context->mount_namespace, service->host_namespace)))
         host_refuse(host, "the caller's mount namespace");
-    refuse_long_list(&inquiry, "LD_LIBRARY_PATH", ":;", SEARCHED_DIRECTORIES_MAX);
-    refuse_long_list(&inquiry, "LD_PRELOAD", " :", PRELOADS_MAX);
-    inquiry_refuse_named_paths(&inquiry, service ? service->live.monitor.units.spellings : (Strings){0});
+    refuse_long_list(inquiry, "LD_LIBRARY_PATH", ":;", SEARCHED_DIRECTORIES_MAX);
+    refuse_long_list(inquiry, "LD_PRELOAD", " :", PRELOADS_MAX);
+    inquiry_refuse_named_paths(inquiry, service ? service->live.monitor.units.spellings : (Strings){0});
     return inquiry;
 }
 
 static const char *find_target(const Call *call, Context *context, HostOptions *options) {
-    _cleanup_(host_closep) Host *own = NULL;
-    int r = host_new(call->arena, options, &own);
+    int r = host_new(call->arena, options, &context->question.callers_host);
     if (r < 0)
         return strerror(-r);
+    Host *own = context->question.callers_host;
 
     Target *target = ARENA_NEW(call->arena, Target, .title = NULL);
     const char *problem = context->pid
@@ -114,12 +114,13 @@ json_object *answer_question(Call *call, const char *name, Answerer *answerer, c
 
     _cleanup_(host_closep) Host *host = NULL;
     json_object *error = open_host(call, &context, &host);
+    _cleanup_(host_closep) Host *callers_host = context.question.callers_host;
     if (error)
         return error;
 
-    Inquiry inquiry = begin(call, host, &context);
-    _cleanup_(json_putp) json_object *parameters = host_refusal(host) ? NULL : answerer(call, &inquiry, data);
-    error = objection(call, &inquiry);
+    const Inquiry *inquiry = begin(call, host, &context);
+    _cleanup_(json_putp) json_object *parameters = host_refusal(host) ? NULL : answerer(call, inquiry, data);
+    error = objection(call, inquiry);
     if (error)
         return error;
     /* No time stamp tells when a read error has passed. */

@@ -5,7 +5,7 @@
 #include "service/call.h"
 
 /* Returns the reply's parameters. */
-typedef json_object *Answerer(const Call *call, Inquiry *inquiry, const void *data);
+typedef json_object *Answerer(Call *call, const Inquiry *inquiry, const void *data);
 
 /* Returns the whole message. `name` may be NULL, and `data` is passed on. */
 json_object *answer_question(Call *call, const char *name, Answerer *answerer, const void *data);

@@ -27,6 +27,7 @@ typedef struct Call {
 
     /* Set by the method. */
     Configuration configuration; /* by answer_question() */
+    Obstacle obstacle;           /* by the answerer */
     bool subscribes;
     Footprint *footprint; /* on which its reply rests, if that may be reused */
 } Call;

@@ -1,106 +1,90 @@
 /* The private methods behind `probe`, `report` and `explain NUMBER`. Each puts public questions, and makes
  * one answer of what they return, so that gpulibctl has nothing to weigh. */
 #include "answer/error-codes.h"
+#include "inquiry/report.h"
+#include "service/asking.h"
 #include "service/methods.h"
 
-/* Calls a method in the call's own context, with at most one more parameter. */
-static json_object *ask(const Call *call, Method *method, const char *key, const char *value) {
+static json_object *explain_text(const Call *call, const char *text) {
     _cleanup_(json_putp) json_object *parameters = json_object_new_object();
     json_object_object_add(parameters, "context", json_object_get(json_member(call->parameters, "context")));
-    if (key)
-        json_set_string(parameters, key, value);
+    json_set_string(parameters, "text", text);
     Call inner = *call;
     inner.parameters = parameters;
-    return method(&inner);
+    return method_explain(&inner);
 }
 
-static json_object *findings_of(json_object *reply) {
-    return json_member(json_member(reply, "parameters"), "findings");
+/* What tells one of the probe's findings from another. */
+static Finding head_of(Arena *arena, json_object *observed) {
+    Cause cause = cause_by_code(json_member_text(observed, "code") ?: "");
+    return (Finding){cause < CAUSE_COUNT ? cause : CAUSE_PROBE_FAILED,
+                     .library = json_member_bytes(arena, observed, "library"),
+                     .subject = json_member_bytes(arena, observed, "subject") ?: ""};
 }
 
-static void append(json_object *array, json_object *element) {
-    json_object_array_add(array, json_object_get(element));
-}
-
-static bool is_error(json_object *finding) {
-    return json_member_is(finding, "severity", "error");
-}
-
-static bool is_stub_error(json_object *finding) {
-    return is_error(finding) && json_member_is(finding, "code", cause_code(CAUSE_STUB_LIBRARY));
-}
-
-/* Errors go first, as the likely cause. Where both name a stub, the one with the checked repair stays. */
-static void merge_causes(json_object *observed, json_object *causes, json_object *merged) {
-    bool has_stub = false;
-    FOR_JSON (cause, causes) {
-        has_stub |= is_stub_error(cause.value);
-        if (is_error(cause.value))
-            append(merged, cause.value);
+static Answer causes_of(const Call *call, const Inquiry *inquiry, json_object *observed) {
+    Answer causes = report_begin(inquiry);
+    Strings libraries = {0};
+    FOR_JSON (finding, observed) {
+        const char *library = head_of(call->arena, finding.value).library;
+        if (is_empty(library) || !strings_add(call->arena, &libraries, library))
+            continue;
+        Answer answer = why_with_memory(call, inquiry_about(inquiry, library));
+        if (answer.obstacle.kind)
+            report_unchecked(&causes, arena_printf(call->arena, "why %s fails", library),
+                             "it needs more libraries than gpulib follows");
+        report_add_all(&causes, answer.findings);
     }
-    FOR_JSON (finding, observed)
-        if (!has_stub || !is_stub_error(finding.value))
-            append(merged, finding.value);
-    FOR_JSON (cause, causes)
-        if (!is_error(cause.value))
-            append(merged, cause.value);
+    return causes;
+}
+
+/* What the probe saw comes after the errors that are its likely cause. Where it names one of those itself,
+ * the one with the checked repair stays. */
+static json_object *answer_probe(Call *call, const Inquiry *inquiry, const void *data) {
+    (void)data;
+    json_object *observed = json_member(call->parameters, "findings");
+    Answer causes = causes_of(call, inquiry, observed);
+    json_object *parameters = finished_reply(call, inquiry, &causes);
+    _cleanup_(json_putp) json_object *found = json_object_get(json_member(parameters, "findings"));
+    json_object *merged = json_set_array(parameters, "findings");
+
+    size_t n_errors = 0;
+    while (n_errors < causes.findings.n && causes.findings.items[n_errors].severity == SEVERITY_ERROR)
+        json_object_array_add(merged, json_object_get(json_object_array_get_idx(found, n_errors++)));
+    FOR_JSON (finding, observed) {
+        Finding head = head_of(call->arena, finding.value);
+        if (head.cause == CAUSE_PROBE_FAILED || report_find(&causes, &head) >= n_errors)
+            json_object_array_add(merged, json_object_get(finding.value));
+    }
+    for (size_t i = n_errors; i < causes.findings.n; i++)
+        json_object_array_add(merged, json_object_get(json_object_array_get_idx(found, i)));
+    return parameters;
 }
 
 json_object *method_diagnose_probe(Call *call) {
-    json_object *observed = json_member(call->parameters, "findings");
-    Strings libraries = {0};
-    FOR_JSON (finding, observed) {
-        const char *library = json_member_bytes(call->arena, finding.value, "library");
-        if (library)
-            strings_add(call->arena, &libraries, library);
-    }
-
-    _cleanup_(json_putp) json_object *causes = json_object_new_array();
-    UncheckedList unchecked = {0};
-    FOR_EACH (library, libraries) {
-        _cleanup_(json_putp) json_object *reply = ask(call, method_why, "name", library);
-        FOR_JSON (cause, findings_of(reply))
-            append(causes, cause.value);
-        if (!findings_of(reply))
-            unchecked_add(call->arena, &unchecked, arena_printf(call->arena, "why %s fails", library),
-                          "gpulibd gave no answer");
-    }
-
-    json_object *parameters = json_object_new_object();
-    merge_causes(observed, causes, json_set_array(parameters, "findings"));
-    unchecked_to_json(unchecked, parameters);
-    return varlink_reply(parameters);
+    return answer_question(call, NULL, answer_probe, NULL);
 }
 
-/* A reader sees no more of a finding's head than its code and its summary. */
-static void append_unless_told(json_object *told, json_object *finding) {
-    FOR_JSON (other, told)
-        if (json_object_equal(json_member(other.value, "code"), json_member(finding, "code")) &&
-            json_object_equal(json_member(other.value, "summary"), json_member(finding, "summary")))
-            return;
-    append(told, finding);
+static json_object *answer_report(Call *call, const Inquiry *inquiry, const void *data) {
+    (void)data;
+    json_object *parameters = json_object_new_object();
+    Answer both = {call->arena, .is_survey = true};
+    if (inquiry->question.name) {
+        Answer answer = why_with_memory(call, inquiry);
+        json_object_object_add(parameters, "why", finished_reply(call, inquiry, &answer));
+        report_add_all(&both, answer.findings);
+    }
+    Answer answer = doctor_with_memory(call, inquiry);
+    json_object_object_add(parameters, "doctor", doctors_reply(call, inquiry, &answer));
+    report_add_all(&both, answer.findings);
+
+    _cleanup_(json_putp) json_object *merged = answer_to_json(call->arena, &both);
+    json_object_object_add(parameters, "findings", json_object_get(json_member(merged, "findings")));
+    return parameters;
 }
 
 json_object *method_report(Call *call) {
-    const char *name = call_string(call, call->parameters, "name", false);
-    if (call->invalid)
-        return call_invalid_parameter(call);
-    _cleanup_(json_putp) json_object *doctor = ask(call, method_doctor, NULL, NULL);
-    if (!findings_of(doctor))
-        return json_object_get(doctor);
-    _cleanup_(json_putp) json_object *why = name ? ask(call, method_why, "name", name) : NULL;
-    if (why && !findings_of(why))
-        return json_object_get(why);
-
-    json_object *parameters = json_object_new_object();
-    json_object_object_add(parameters, "doctor", json_object_get(json_member(doctor, "parameters")));
-    json_object_object_add(parameters, "why", json_object_get(json_member(why, "parameters")));
-    json_object *findings = json_set_array(parameters, "findings");
-    FOR_JSON (finding, findings_of(why))
-        append_unless_told(findings, finding.value);
-    FOR_JSON (finding, findings_of(doctor))
-        append_unless_told(findings, finding.value);
-    return varlink_reply(parameters);
+    return answer_question(call, call_string(call, call->parameters, "name", false), answer_report, NULL);
 }
 
 static json_object *meaning_of(Arena *arena, const char *title, const ErrorCode *error) {
@@ -123,9 +107,9 @@ json_object *method_explain_number(Call *call) {
         const ErrorCode *error = error_by_code(*table, code);
         const char *title = arena_printf(call->arena, "%s error %d", (*table)->api, code);
         if (error->symptom != SYMPTOM_NONE)
-            return ask(call, method_explain, "text", title);
+            return explain_text(call, title);
         if (error->code != 0)
             return meaning_of(call->arena, title, error);
     }
-    return ask(call, method_explain, "text", number);
+    return explain_text(call, number);
 }

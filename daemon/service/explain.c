@@ -14,18 +14,16 @@ enum {
     CHUNK_BYTES = 64 << 10,
 };
 
-static json_object *answer_symptoms(const Call *call, Inquiry *inquiry, const void *data) {
+static json_object *answer_symptoms(Call *call, const Inquiry *inquiry, const void *data) {
     Answer answer = explain(inquiry, *(const Symptoms *)data);
     if (answer.findings.n > 0 && !host_options(inquiry->host)->foreign)
         add_history(call, &answer);
-    if (answer.gpu_vendor && !inquiry->question.root) {
-        add_logged_faults(call, &answer, answer.gpu_vendor);
-        drop_confirmed_guesses(&answer);
-    }
-    return answer_to_json(inquiry->arena, &answer);
+    if (answer.gpu_vendor && !inquiry->question.root)
+        add_gpu_faults(call, &answer, answer.gpu_vendor);
+    return finished_reply(call, inquiry, &answer);
 }
 
-static json_object *answer_text(const Call *call, Inquiry *inquiry, const void *data) {
+static json_object *answer_text(Call *call, const Inquiry *inquiry, const void *data) {
     Span text = span_of_text(data);
     if (text.size > SERVICE_TEXT_BYTES_MAX)
         host_refuse(inquiry->host, "a long text");

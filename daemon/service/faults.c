@@ -2,6 +2,7 @@
  */
 #include "base/path.h"
 #include "health/event-findings.h"
+#include "inquiry/report.h"
 #include "service/methods.h"
 #include "service/service.h"
 
@@ -49,5 +50,5 @@ void add_gpu_faults(const Call *call, Answer *answer, const char *vendor) {
     FOR_JSON (entry, json_member(parameters, "unchecked"))
         unchecked_add(arena, &answer->unchecked, KERNEL_LOG,
                       json_member_bytes(arena, entry.value, "reason") ?: "");
-    describe_gpu_faults(arena, gpu_events_from_json(arena, parameters), vendor, answer);
+    report_add_all(answer, describe_gpu_events(arena, gpu_events_from_json(arena, parameters), vendor));
 }

@@ -9,8 +9,12 @@ json_object *method_resolve(Call *call);
 json_object *method_why(Call *call);
 json_object *method_list(Call *call);
 json_object *method_doctor(Call *call);
-/* add_gpu_faults(), and then the order of the findings and the verdict follow. */
-void add_logged_faults(const Call *call, Answer *answer, const char *vendor);
+/* With what the service remembers, and the faults that GPUs have logged. */
+Answer why_with_memory(const Call *call, const Inquiry *inquiry);
+Answer doctor_with_memory(const Call *call, const Inquiry *inquiry);
+/* Every answer leaves through one of these. They return the reply's parameters. */
+json_object *finished_reply(Call *call, const Inquiry *inquiry, Answer *answer);
+json_object *doctors_reply(Call *call, const Inquiry *inquiry, Answer *answer);
 
 /* explain.c */
 json_object *method_explain(Call *call);
@@ -26,7 +30,7 @@ void raise_regressions(const Call *call, Answer *answer);
 
 /* About the GPUs' own faults, which only the service knows: faults.c */
 json_object *method_gpu_faults(Call *call);
-/* Appends a finding for each fault of that vendor's GPUs ("NVIDIA", "AMD", "Intel", or NULL for all), or
+/* Adds a finding for each fault of that vendor's GPUs ("NVIDIA", "AMD", "Intel", or NULL for all), or
  * lists the kernel log as unchecked. The verdict is left as it is. */
 void add_gpu_faults(const Call *call, Answer *answer, const char *vendor);
 

@@ -1,8 +1,11 @@
 /* The methods that ask about the host as it is now. Each looks at the disk itself, never at the live index.
  */
 #include "answer/finding.h"
+#include "ask/areas.h"
 #include "ask/doctor.h"
+#include "ask/finish.h"
 #include "ask/notebook.h"
+#include "ask/resolve.h"
 #include "ask/system.h"
 #include "ask/why.h"
 #include "inquiry/list.h"
@@ -10,10 +13,11 @@
 #include "service/asking.h"
 #include "service/methods.h"
 
-static json_object *answer_resolve(const Call *call, Inquiry *inquiry, const void *data) {
-    (void)call;
+static json_object *answer_resolve(Call *call, const Inquiry *inquiry, const void *data) {
     (void)data;
     Resolved resolved = resolve(inquiry);
+    call->obstacle = resolved.obstacle;
+    admit_blind_spots(inquiry, &resolved.unchecked);
     json_object *parameters = json_object_new_object();
     json_set_string(parameters, "path", resolved.path);
     json_set_string(parameters, "real_path", resolved.real_path);
@@ -21,24 +25,29 @@ static json_object *answer_resolve(const Call *call, Inquiry *inquiry, const voi
     return parameters;
 }
 
-void add_logged_faults(const Call *call, Answer *answer, const char *vendor) {
-    add_gpu_faults(call, answer, vendor);
-    findings_sort(call->arena, &answer->findings);
-    if (answer->findings.n > 0 && answer->findings.items[0].severity == SEVERITY_ERROR)
-        answer->verdict = MIN(answer->verdict, VERDICT_UNUSABLE);
+json_object *finished_reply(Call *call, const Inquiry *inquiry, Answer *answer) {
+    call->obstacle = answer->obstacle.kind ? answer->obstacle : call->obstacle;
+    if (!host_refusal(inquiry->host))
+        answer_finish(inquiry, answer);
+    return answer_to_json(inquiry->arena, answer);
 }
 
-static json_object *answer_why(const Call *call, Inquiry *inquiry, const void *data) {
-    (void)data;
-    Answer result = ask_with_ancestor(inquiry, why);
+Answer why_with_memory(const Call *call, const Inquiry *inquiry) {
+    Answer answer = ask_with_ancestor(inquiry, why);
     if (!host_options(inquiry->host)->foreign)
-        add_history(call, &result);
-    if (result.gpu_vendor && !inquiry->question.root)
-        add_logged_faults(call, &result, result.gpu_vendor);
-    return answer_to_json(inquiry->arena, &result);
+        add_history(call, &answer);
+    if (answer.gpu_vendor && !inquiry->question.root)
+        add_gpu_faults(call, &answer, answer.gpu_vendor);
+    return answer;
 }
 
-static json_object *answer_list(const Call *call, Inquiry *inquiry, const void *data) {
+static json_object *answer_why(Call *call, const Inquiry *inquiry, const void *data) {
+    (void)data;
+    Answer answer = why_with_memory(call, inquiry);
+    return finished_reply(call, inquiry, &answer);
+}
+
+static json_object *answer_list(Call *call, const Inquiry *inquiry, const void *data) {
     (void)call;
     ListedLibraries libraries = list_libraries(inquiry, data);
     json_object *parameters = json_object_new_object();
@@ -56,6 +65,9 @@ static json_object *answer_list(const Call *call, Inquiry *inquiry, const void *
         json_set_string(element, "problem", library.problem);
         json_set_boolean(element, "wins", library.wins);
     }
+    UncheckedList unchecked = {0};
+    if (admit_blind_spots(inquiry, &unchecked))
+        unchecked_to_json(unchecked, parameters);
     return parameters;
 }
 
@@ -84,29 +96,36 @@ static Findings blocking_findings(Arena *arena, Findings findings) {
     return blocking;
 }
 
-static json_object *answer_doctor(const Call *call, Inquiry *inquiry, const void *data) {
-    const bool *blocking_only = data;
-    Answer result = ask_with_ancestor(inquiry, doctor);
+Answer doctor_with_memory(const Call *call, const Inquiry *inquiry) {
+    Answer answer = ask_with_ancestor(inquiry, doctor);
     if (!host_options(inquiry->host)->foreign) {
-        raise_regressions(call, &result);
-        add_history(call, &result);
+        raise_regressions(call, &answer);
+        add_history(call, &answer);
     }
     if (!inquiry->question.root)
-        add_logged_faults(call, &result, NULL);
-    apply_configuration(call, &result);
-    describe_areas(inquiry, &result);
-    BlindSpots blind_spots = host_blind_spots(inquiry->host);
-    FOR_EACH (spot, blind_spots)
-        unchecked_add(inquiry->arena, &result.unchecked, spot.path, spot.reason);
-    result.is_incomplete |= blind_spots.n > 0;
-    if (*blocking_only)
-        result.findings = blocking_findings(call->arena, result.findings);
-    json_object *parameters = answer_to_json(inquiry->arena, &result);
-    json_set_boolean(parameters, "complete", !result.is_incomplete);
-    if (result.last_probe)
-        json_set_integer(parameters, "last_probe", result.last_probe);
-    describe_system(inquiry, json_set_object(parameters, "system"));
+        add_gpu_faults(call, &answer, NULL);
+    apply_configuration(call, &answer);
+    describe_areas(inquiry, &answer);
+    return answer;
+}
+
+json_object *doctors_reply(Call *call, const Inquiry *inquiry, Answer *answer) {
+    json_object *system = json_object_new_object();
+    describe_system(inquiry, system);
+    json_object *parameters = finished_reply(call, inquiry, answer);
+    json_set_boolean(parameters, "complete", !answer->is_incomplete);
+    if (answer->last_probe)
+        json_set_integer(parameters, "last_probe", answer->last_probe);
+    json_object_object_add(parameters, "system", system);
     return parameters;
+}
+
+static json_object *answer_doctor(Call *call, const Inquiry *inquiry, const void *data) {
+    const bool *blocking_only = data;
+    Answer answer = doctor_with_memory(call, inquiry);
+    if (*blocking_only)
+        answer.findings = blocking_findings(call->arena, answer.findings);
+    return doctors_reply(call, inquiry, &answer);
 }
 
 json_object *method_doctor(Call *call) {

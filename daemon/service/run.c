@@ -29,14 +29,14 @@ static void describe_ending(const Ended *ended, json_object *command) {
     json_set_string(command, ended->signal ? "exit_status" : "signal", NULL);
 }
 
-static json_object *answer_run(const Call *call, Inquiry *inquiry, const void *data) {
+static json_object *answer_run(Call *call, const Inquiry *inquiry, const void *data) {
     const Ended *ended = data;
     Answer result = diagnose_run(inquiry, &ended->run);
     add_history(call, &result);
     if (result.gpu_vendor)
-        add_logged_faults(call, &result, result.gpu_vendor);
+        add_gpu_faults(call, &result, result.gpu_vendor);
 
-    json_object *parameters = answer_to_json(inquiry->arena, &result);
+    json_object *parameters = finished_reply(call, inquiry, &result);
     describe_ending(ended, json_set_object(parameters, "command"));
     return parameters;
 }

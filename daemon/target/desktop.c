@@ -30,10 +30,15 @@ static bool is_named_by_group(Arena *arena, const char *entry, const char *group
     return at && matches_any(at + strlen(id), STRINGS("-[0-9a-f]*.scope", "@*"));
 }
 
+static Settings settings_of(Host *host, const char *entry) {
+    Settings settings = {0};
+    unit_file_parse(host_arena(host), host_read_text(host, entry) ?: "", "Desktop Entry", &settings);
+    return settings;
+}
+
 static bool starts_program(Host *host, const char *entry, Environment environment, const Node *program) {
     Arena *arena = host_arena(host);
-    Settings settings = {0};
-    unit_file_parse(arena, host_read_text(host, entry) ?: "", "Desktop Entry", &settings);
+    Settings settings = settings_of(host, entry);
     FOR_EACH (setting, settings) {
         Strings words = streq(setting.key, "Exec") ? unit_words(arena, setting.value) : (Strings){0};
         const char *path = words.n == 0 || has_slash(words.items[0])
@@ -86,4 +91,36 @@ const char *desktop_entry_with(Host *host, const char *path, const char *words) 
             VEC_PUSH(arena, kept, line);
     }
     return changed ? strings_join(arena, kept, "\n") : NULL;
+}
+
+const char *desktop_entry_in_home(Arena *arena, const char *path, const char *home) {
+    return arena_printf(arena, "%s/.local/share/applications/%s", home, path_basename(path));
+}
+
+/* One env may start another, and the later one has the last word. */
+static Environment variables_of_command(Arena *arena, Strings words) {
+    Environment variables = {0};
+    for (size_t i = 0; i < words.n; i++) {
+        const char *word = words.items[i];
+        const char *equals = strchr(word, '=');
+        if (i > 0 && streq(word, "-u") && i + 1 < words.n)
+            VEC_INSERT(arena, variables, 0, (Variable){words.items[++i]});
+        else if (i > 0 && equals)
+            VEC_INSERT(arena, variables, 0, (Variable){arena_strndup(arena, word, (size_t)(equals - word)), equals + 1});
+        else if (!streq(path_basename(word), "env"))
+            break;
+    }
+    return variables;
+}
+
+Environment desktop_entry_variables(Host *host, const char *path) {
+    Arena *arena = host_arena(host);
+    Settings settings = settings_of(host, path);
+    FOR_EACH (setting, settings) {
+        /* A value's own escapes and the field codes come off before the command's quotes. */
+        const char *command = text_replace(arena, text_replace(arena, setting.value, "\\\\", "\\"), "%%", "%");
+        if (streq(setting.key, "Exec"))
+            return variables_of_command(arena, unit_words(arena, command));
+    }
+    return (Environment){0};
 }

@@ -52,3 +52,15 @@ const char *kernelspec_with(Host *host, const char *path, Environment variables)
                                json_object_new_string(text_replace(arena, variable.value ?: "", "$", "$$")));
     return arena_strdup(arena, json_format(spec));
 }
+
+Environment kernelspec_variables(Host *host, const char *path) {
+    Arena *arena = host_arena(host);
+    _cleanup_(json_putp) json_object *spec = path ? read_kernelspec(host, path) : NULL;
+    Environment variables = {0};
+    FOR_STRINGS (name, relevant_variables) {
+        const char *value = json_member_text(json_member(spec, "env"), name);
+        if (value)
+            VEC_PUSH(arena, variables, (Variable){name, text_replace(arena, value, "$$", "$")});
+    }
+    return variables;
+}

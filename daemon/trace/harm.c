@@ -1,8 +1,7 @@
-/* Programs try many libraries that they can do without. These rules tell the failures that have hurt. */
+#include "trace/harm.h"
+
 #include "base/path.h"
 #include "catalog/families.h"
-#include "repair/advice.h"
-#include "trace/parts.h"
 
 enum {
     /* Among how many later processes to seek the program that this one has become. */
@@ -128,27 +127,27 @@ bool was_replaced(const Trace *trace, const TracedProcess *process, const Traced
     return false;
 }
 
-static bool is_telling(const Suspect *suspect) {
-    return suspect->fate == FATE_NOT_ON_JAVA_PATH || (suspect->open && is_jni(suspect->open)) ||
-           matches_any(path_basename(suspect->name), telling_names);
+static bool is_telling(const TracedLoad *load) {
+    return load->fate == FATE_NOT_ON_JAVA_PATH || (load->open && is_jni(load->open)) ||
+           matches_any(path_basename(load->name), telling_names);
 }
 
-static bool was_last_straw(const TracedRun *run, const Suspect *suspect) {
-    return run->failed && (!suspect->open || suspect->open == &VEC_LAST(suspect->process->opens));
+static bool was_last_straw(const TracedRun *run, const TracedLoad *load) {
+    return run->failed && (!load->open || load->open == &VEC_LAST(load->process->opens));
 }
 
 bool may_have_died_of_symbol(const TracedRun *run, const TracedProcess *process) {
     return run->failed && !run->signalled && !process->ended;
 }
 
-bool may_have_hurt(const TracedRun *run, const Suspect *suspect) {
+bool may_have_hurt(const TracedRun *run, const TracedLoad *load) {
     /* What a plugin needs is not known before it is read. */
-    return family_of(suspect->name) || is_telling(suspect) || was_last_straw(run, suspect) ||
-           !suspect->open || suspect->open->outcome == OPEN_DROPPED;
+    return family_of(load->name) || is_telling(load) || was_last_straw(run, load) || !load->open ||
+           load->open->outcome == OPEN_DROPPED;
 }
 
-static bool is_about_gpus(const Suspect *suspect, const Answer *answer) {
-    bool is = family_of(suspect->name) || answer->gpu_vendor;
+static bool is_about_gpus(const TracedLoad *load, const Answer *answer) {
+    bool is = family_of(load->name) || answer->gpu_vendor;
     FOR_EACH (dependency, answer->dependencies)
         is |= family_of(dependency.name) != NULL;
     return is;
@@ -166,10 +165,10 @@ static bool found_another_way_in(const TracedProcess *process, const char *name)
 }
 
 /* As when a backend for CUDA 13 gives way to the one for CUDA 12. */
-static bool gave_way(const Suspect *suspect, const char *culprit) {
-    const TracedOpen *last = &VEC_LAST(suspect->process->opens);
-    for (const TracedOpen *later = suspect->open; later <= last; later++)
-        if (is_loaded(later) && streq_ptr(later->opener, suspect->open->opener) &&
+static bool gave_way(const TracedLoad *load, const char *culprit) {
+    const TracedOpen *last = &VEC_LAST(load->process->opens);
+    for (const TracedOpen *later = load->open; later <= last; later++)
+        if (is_loaded(later) && streq_ptr(later->opener, load->open->opener) &&
             find_library(later->mapped, culprit))
             return true;
     return false;
@@ -181,36 +180,35 @@ static bool is_optional_part(const TracedOpen *open) {
 }
 
 /* As when a script, or a launcher with a child for each try, goes through a library's names. */
-static bool another_name_worked(const Trace *trace, const Suspect *suspect) {
-    size_t next = (size_t)(suspect->process - trace->processes.items) + 1;
+static bool another_name_worked(const Trace *trace, const TracedLoad *load) {
+    size_t next = (size_t)(load->process - trace->processes.items) + 1;
     for (size_t i = next; i < MIN(trace->processes.n, next + SUCCESSORS_MAX); i++) {
         const TracedProcess *later = &trace->processes.items[i];
-        const char *path = later->started ? got_later(later, NULL, suspect->name) : NULL;
-        if (path && !streq(path_basename(path), path_basename(suspect->name)))
+        const char *path = later->started ? got_later(later, NULL, load->name) : NULL;
+        if (path && !streq(path_basename(path), path_basename(load->name)))
             return true;
     }
     return false;
 }
 
-static bool could_do_without(const TracedRun *run, const Suspect *suspect, const Finding *finding) {
-    if (matches_any(path_basename(suspect->open->name), tools) && !was_last_straw(run, suspect))
+static bool could_do_without(const TracedRun *run, const TracedLoad *load, const Finding *finding) {
+    if (matches_any(path_basename(load->open->name), tools) && !was_last_straw(run, load))
         return true;
-    if (!run->failed &&
-        (had_already(suspect->process, suspect->open) || another_name_worked(&run->trace, suspect)))
+    if (!run->failed && (had_already(load->process, load->open) || another_name_worked(&run->trace, load)))
         return true;
-    const char *culprit = finding->library ? finding->library : suspect->name;
-    return gave_way(suspect, culprit) ||
+    const char *culprit = finding->library ? finding->library : load->name;
+    return gave_way(load, culprit) ||
            (cause_has(finding->cause, TRAIT_NEEDS_INSTALL) &&
-            (is_optional_part(suspect->open) || found_another_way_in(suspect->process, culprit)));
+            (is_optional_part(load->open) || found_another_way_in(load->process, culprit)));
 }
 
-bool has_hurt(const TracedRun *run, const Suspect *suspect, const Answer *answer, const Finding *finding) {
-    if (suspect->fate == FATE_FAILED && suspect->open && could_do_without(run, suspect, finding))
+bool has_hurt(const TracedRun *run, const TracedLoad *load, const Answer *answer, const Finding *finding) {
+    if (load->fate == FATE_FAILED && load->open && could_do_without(run, load, finding))
         return false;
-    if (suspect->fate == FATE_LOADED || is_about_gpus(suspect, answer))
+    if (load->fate == FATE_LOADED || is_about_gpus(load, answer))
         return true;
 
-    bool is_a_file = suspect->open ? suspect->open->outcome == OPEN_DROPPED : !suspect->java_path;
+    bool is_a_file = load->open ? load->open->outcome == OPEN_DROPPED : !load->java_path;
     bool is_absent = !is_a_file && cause_has(finding->cause, TRAIT_NEEDS_INSTALL);
-    return is_telling(suspect) ? run->failed || !is_absent : was_last_straw(run, suspect) && !is_absent;
+    return is_telling(load) ? run->failed || !is_absent : was_last_straw(run, load) && !is_absent;
 }

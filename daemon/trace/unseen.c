@@ -1,10 +1,9 @@
-/* What the watcher could not see. A program that was launched and is not in the trace says why by its file.
- */
+#include "trace/unseen.h"
+
 #include "answer/finding.h"
-#include "base/escape.h"
 #include "base/path.h"
+#include "inquiry/report.h"
 #include "loader/program.h"
-#include "trace/parts.h"
 
 #define DEFAULT_PATH "/bin:/usr/bin" /* of execvp() */
 
@@ -13,18 +12,14 @@ enum {
 };
 
 typedef struct Search {
-    Inquiry *inquiry;
+    const Inquiry *inquiry;
     const TracedRun *run;
     Answer *answer;
     Strings examined;
-    Suspects suspects;
+    TracedLoads loads;
 } Search;
 
-static void say(Search *search, const char *what, const char *reason) {
-    unchecked_add(search->inquiry->arena, &search->answer->unchecked, what, reason);
-}
-
-static const char *path_of(Inquiry *inquiry, const TracedLaunch *launch) {
+static const char *path_of(const Inquiry *inquiry, const TracedLaunch *launch) {
     Environment environment = launch->surroundings.environment;
     const char *directory = launch->surroundings.directory;
     if (has_slash(launch->program))
@@ -46,7 +41,7 @@ static bool was_seen(const Trace *trace, const Node *program, const char *name) 
 }
 
 /* NULL for a file that is no program. */
-static const char *blindness(Inquiry *inquiry, const Library *program) {
+static const char *blindness(const Inquiry *inquiry, const Library *program) {
     const char *privilege = program_secure_reason(inquiry->host, program);
     if (privilege)
         return arena_printf(inquiry->arena, "it %s, so what it loaded could not be watched", privilege);
@@ -57,7 +52,7 @@ static const char *blindness(Inquiry *inquiry, const Library *program) {
         return "it uses musl, whose loader cannot be watched";
     if (!program->elf->interpreter)
         return "it is linked statically, so what it loaded could not be watched";
-    return "the watcher could not be put into it, so what it loaded was not seen";
+    return "the tracer could not be put into it, so what it loaded was not seen";
 }
 
 static bool is_glibc_loader(const Library *program) {
@@ -73,22 +68,22 @@ static bool is_plain_text(const Library *file) {
 
 static void report_text_file(Search *search, const Library *file) {
     Arena *arena = search->inquiry->arena;
-    Finding *finding =
-        findings_add(arena, &search->answer->findings,
-                     (Finding){CAUSE_PERMISSION_DENIED, SEVERITY_ERROR, file->node->name, file->node->path},
-                     "You may not execute %s.", file->node->path);
-    finding_add_evidence(arena, finding, "It is a text with mode %04o, and has no \"#!\" line.",
+    Finding finding = finding_new(
+        arena, (Finding){CAUSE_PERMISSION_DENIED, SEVERITY_ERROR, file->node->name, file->node->path},
+        "You may not execute %s.", file->node->path);
+    finding_add_evidence(arena, &finding, "It is a text with mode %04o, and has no \"#!\" line.",
                          file->node->mode & ALLPERMS);
-    finding_add_hint(arena, finding, false,
+    finding_add_hint(arena, &finding, false,
                      "Put its interpreter, such as sh or python3, before it in the command.");
     if (file->node->uid == host_options(search->inquiry->host)->caller) {
-        Hint *hint = finding_add_hint(arena, finding, false, "If it is a shell script, make it executable.");
+        Hint *hint = finding_add_hint(arena, &finding, false, "If it is a shell script, make it executable.");
         VEC_PUSH(arena, hint->actions, (Action){ACTION_CHANGE_MODE, .path = file->node->path, .value = "+x"});
     }
+    report_add(search->answer, finding);
 }
 
 static void examine(Search *search, const TracedLaunch *launch) {
-    Inquiry *inquiry = search->inquiry;
+    const Inquiry *inquiry = search->inquiry;
     const char *path = path_of(inquiry, launch);
     if (!path)
         return;
@@ -106,30 +101,31 @@ static void examine(Search *search, const TracedLaunch *launch) {
 
     const char *reason = program.node ? blindness(inquiry, &program) : NULL;
     if (reason && search->run->executed)
-        say(search, program.path, reason);
+        report_unchecked(search->answer, program.path, reason);
     /* A program that the command built and removed again has no fault to show. */
     if (host_exists(inquiry->host, path))
-        VEC_PUSH(inquiry->arena, search->suspects,
-                 (Suspect){FATE_UNSEEN, path, .surroundings = launch->surroundings});
+        VEC_PUSH(inquiry->arena, search->loads,
+                 (TracedLoad){FATE_UNSEEN, path, .surroundings = launch->surroundings});
 }
 
 static void examine_launches(Search *search) {
     FOR_EACH (launch, search->run->trace.launches) {
         if (search->examined.n == PROGRAMS_MAX) {
-            say(search, "whether further programs could be watched", "there were too many");
+            report_unchecked(search->answer, "whether further programs could be watched",
+                             "there were too many");
             return;
         }
         if (!strings_add(search->inquiry->arena, &search->examined, launch.program))
             continue;
         if (launch.out_of_reach)
-            say(search, launch.program,
-                "it ran as another user or in another root, where it cannot be watched");
+            report_unchecked(search->answer, launch.program,
+                             "it ran as another user or in another root, where it cannot be watched");
         else
             examine(search, &launch);
     }
 }
 
-Suspects find_unseen(Inquiry *inquiry, const TracedRun *run, Answer *answer) {
+TracedLoads find_unseen(const Inquiry *inquiry, const TracedRun *run, Answer *answer) {
     Search search = {inquiry, run, answer};
     Surroundings callers = {inquiry->question.environment, host_options(inquiry->host)->directory};
     examine(&search, &(TracedLaunch){run->program, callers});
@@ -138,14 +134,16 @@ Suspects find_unseen(Inquiry *inquiry, const TracedRun *run, Answer *answer) {
     FOR_EACH (process, run->trace.processes) {
         if (!process.withdrawn || !strings_add(inquiry->arena, &search.examined, process.program))
             continue;
-        say(&search, process.program, "it needs more static TLS than this glibc leaves a watched program");
-        VEC_PUSH(inquiry->arena, search.suspects,
-                 (Suspect){FATE_UNSEEN, process.program, .surroundings = process.surroundings});
+        report_unchecked(answer, process.program,
+                         "it needs more static TLS than this glibc leaves a watched program");
+        VEC_PUSH(inquiry->arena, search.loads,
+                 (TracedLoad){FATE_UNSEEN, process.program, .surroundings = process.surroundings});
     }
     if (run->trace.incomplete)
-        say(&search, "the later part of the command",
-            "the trace was full; run a smaller part of the command");
+        report_unchecked(answer, "the later part of the command",
+                         "the trace was full; run a smaller part of the command");
     if (run->left_processes)
-        say(&search, "processes that are still running", "they were watched only until the command ended");
-    return search.suspects;
+        report_unchecked(answer, "processes that are still running",
+                         "they were watched only until the command ended");
+    return search.loads;
 }

@@ -17,9 +17,7 @@ static Answer answer_for(const char *vendor, const char *const *records) {
         gpu_event_tally_add(tally, parse(record), 1, 1);
     _cleanup_(json_putp) json_object *reply = json_object_new_object();
     gpu_events_to_json((GpuEvents){tally->items, tally->n}, reply);
-    Answer answer = {0};
-    describe_gpu_faults(arena, gpu_events_from_json(arena, reply), vendor, &answer);
-    return answer;
+    return (Answer){.findings = describe_gpu_events(arena, gpu_events_from_json(arena, reply), vendor)};
 }
 
 static void a_full_tally_keeps_the_worst(void **state) {

@@ -20,12 +20,11 @@ static const char *failure_at(int64_t when) {
                         (long long)when);
 }
 
-static Answer read_results(void) {
-    Answer answer = {0};
+static StoredProbe read_results(void) {
     Host *host = tree_host((HostOptions){0});
-    add_probe_results(host, &answer);
+    StoredProbe probe = stored_probe_read(host);
     host_closep(&host);
-    return answer;
+    return probe;
 }
 
 /* Only root can make a tree that is trusted. */
@@ -36,10 +35,10 @@ static void store(const char *text) {
 }
 
 static void assert_counts(size_t n_findings, size_t n_checked, size_t n_unchecked) {
-    Answer answer = read_results();
-    assert_int_equal(answer.findings.n, n_findings);
-    assert_int_equal(answer.checked.n, n_checked);
-    assert_int_equal(answer.unchecked.n, n_unchecked);
+    StoredProbe probe = read_results();
+    assert_int_equal(probe.findings.n, n_findings);
+    assert_int_equal(probe.checked.n, n_checked);
+    assert_int_equal(probe.unchecked.n, n_unchecked);
 }
 
 static void no_file_adds_nothing(void **state) {
@@ -50,15 +49,15 @@ static void no_file_adds_nothing(void **state) {
 static void a_failure_gains_its_time_and_loses_its_commands(void **state) {
     (void)state;
     store(failure_at(time(NULL)));
-    Answer answer = read_results();
-    require(answer.findings.n == 1);
-    Finding finding = answer.findings.items[0];
+    StoredProbe probe = read_results();
+    require(probe.findings.n == 1);
+    Finding finding = probe.findings.items[0];
     assert_int_equal(finding.cause, CAUSE_PROBE_FAILED);
     assert_text(finding.summary, "It crashed.");
     require(finding.evidence.n == 2 && finding.hints.n > 0);
     assert_text(finding.evidence.items[0], "a\\b");
     assert_non_null(starts_with(finding.evidence.items[1], "The periodic probe found this at 2"));
-    _cleanup_(json_putp) json_object *shown = answer_to_json(arena, &answer);
+    _cleanup_(json_putp) json_object *shown = answer_to_json(arena, &(Answer){.findings = probe.findings});
     assert_null(strstr(json_format(shown), "planted"));
 }
 

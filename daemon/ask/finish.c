@@ -1,0 +1,22 @@
+#include "ask/finish.h"
+
+#include "inquiry/report.h"
+#include "repair/verify.h"
+
+bool admit_blind_spots(const Inquiry *inquiry, UncheckedList *unchecked) {
+    const Host *hosts[] = {inquiry->host, inquiry->question.callers_host};
+    bool any = false;
+    FOR_ROWS (host, hosts) {
+        BlindSpots spots = *host ? host_blind_spots(*host) : (BlindSpots){0};
+        FOR_EACH (spot, spots)
+            unchecked_add(inquiry->arena, unchecked, spot.path, spot.reason);
+        any |= spots.n > 0;
+    }
+    return any;
+}
+
+void answer_finish(const Inquiry *inquiry, Answer *answer) {
+    report_rank(answer);
+    verify_answer(answer);
+    answer->is_incomplete |= admit_blind_spots(inquiry, &answer->unchecked);
+}

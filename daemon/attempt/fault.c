@@ -1,0 +1,205 @@
+#include "attempt/fault.h"
+
+#include "base/path.h"
+#include "catalog/families.h"
+#include "catalog/plugin-hosts.h"
+#include "loader/musl.h"
+
+const char *object_name(const Object *object) {
+    if (object->found_by)
+        return object->found_by->name;
+    return object->library.path ? object->library.path : "the program";
+}
+
+void attempt_add_fault(Attempt *attempt, Fault fault) {
+    VEC_PUSH(attempt->inquiry->arena, attempt->faults, fault);
+}
+
+void attempt_add_unchecked(Attempt *attempt, const char *what, const char *reason) {
+    unchecked_add(attempt->inquiry->arena, &attempt->unchecked, what, reason);
+}
+
+Fault fault_in(const Object *suspect, Cause cause, Stage stage, Severity severity) {
+    return (Fault){
+        .kind = FAULT_OBJECT,
+        .cause = cause,
+        .stage = stage,
+        .severity = severity,
+        .name = object_name(suspect),
+        .lookup = suspect->found_by,
+        .suspect = suspect,
+        .victim = suspect->found_by ? suspect->found_by->requester : NULL,
+    };
+}
+
+const Glibc *attempt_glibc(const Attempt *attempt) {
+    return attempt->process ? attempt->process->launch.glibc : inquiry_glibc(attempt->inquiry);
+}
+
+void attempt_add_failed_lookup(Attempt *attempt, const Lookup *lookup, Fault like) {
+    const Step *last = lookup_last_step(lookup);
+    if (last && last->candidate.outcome == OUTCOME_UNKNOWN) {
+        attempt->undecided |= like.stage == STAGE_LOAD;
+        attempt_add_unchecked(attempt, last->candidate.library.path,
+                              arena_printf(attempt->inquiry->arena, "it %s", last->candidate.reason));
+        return;
+    }
+    Fault fault = like;
+    fault.kind = FAULT_LOOKUP;
+    fault.cause = CAUSE_NOT_INSTALLED;
+    fault.name = lookup->name;
+    fault.lookup = lookup;
+    fault.victim = lookup->requester;
+    attempt_add_fault(attempt, fault);
+}
+
+static Fault *find_fault_like(Attempt *attempt, const Fault *wanted) {
+    for (size_t i = 0; i < attempt->faults.n; i++) {
+        Fault *fault = &attempt->faults.items[i];
+        if (fault->kind == wanted->kind && fault->severity == wanted->severity &&
+            fault->suspect == wanted->suspect && (fault->suspect || fault->victim == wanted->victim))
+            return fault;
+    }
+    attempt_add_fault(attempt, *wanted);
+    return &VEC_LAST(attempt->faults);
+}
+
+static void add_binding_failure(Attempt *attempt, const Failure *failure, Fault wanted) {
+    Arena *arena = attempt->inquiry->arena;
+    const Object *blamed = failure->provider ? failure->provider : failure->object;
+    wanted.kind = failure->kind == FAILURE_VERSION ? FAULT_VERSION : FAULT_SYMBOL;
+    wanted.cause = failure->kind == FAILURE_VERSION ? CAUSE_MISSING_SYMBOL_VERSION : CAUSE_UNDEFINED_SYMBOL;
+    wanted.name = object_name(blamed);
+    wanted.lookup = blamed->found_by;
+    wanted.suspect = failure->provider;
+    wanted.victim = failure->object;
+    if (failure->deferred) {
+        wanted.stage = STAGE_USE;
+        wanted.severity = MAX(wanted.severity, SEVERITY_WARNING);
+    }
+
+    Fault *fault = find_fault_like(attempt, &wanted);
+    if (failure->kind == FAILURE_VERSION) {
+        strings_add(arena, &fault->versions, failure->version);
+    } else {
+        VEC_PUSH(arena, fault->symbols, failure->symbol);
+        VEC_PUSH(arena, fault->versions, failure->version);
+    }
+}
+
+/* A library that was built for glibc in a program of musl's, or the other way round. What the loader then
+ * says, of a missing symbol or a missing library, only leads astray. */
+static void recognise_other_libc(const Attempt *attempt, Fault *fault) {
+    const char *libc = attempt->process && fault->victim ? libc_built_for(fault->victim->library.elf) : NULL;
+    bool misses_libc = fault->kind == FAULT_LOOKUP &&
+                       matches_any(fault->name, STRINGS("ld-linux*", "libc.so", "libc.musl-*"));
+    bool misses_symbol = fault->kind == FAULT_SYMBOL && fault->versions.items[0] &&
+                         starts_with(fault->versions.items[0], "GLIBC_");
+    if (!libc || streq(libc, "musl") == attempt_glibc(attempt)->musl || !(misses_libc || misses_symbol))
+        return;
+    const char *name = library_name(&fault->victim->library);
+    *fault = (Fault){FAULT_OTHER_LIBC,
+                     misses_libc ? CAUSE_WRONG_ARCHITECTURE : CAUSE_UNDEFINED_SYMBOL,
+                     fault->stage,
+                     fault->severity,
+                     name,
+                     name,
+                     .victim = fault->victim,
+                     .misleading = arena_copy(attempt->inquiry->arena, fault, sizeof(*fault))};
+}
+
+/* A plugin may rely on what its host has loaded: Python's symbols, libtorch, libjvm. */
+
+static bool may_be_plugin_of(const PluginHost *host, const Object *plugin) {
+    FOR_STRINGS (entry_point, host->entry_points)
+        if (elf_exports(plugin->library.elf, entry_point))
+            return true;
+    return !host->needs_mark || matches_any(path_basename(plugin->library.path), host->plugin_names);
+}
+
+static bool is_unfound(const Failure *failure) {
+    return failure->kind == FAILURE_LOOKUP && !lookup_last_step(failure->lookup);
+}
+
+static bool misses_library_of(const PluginHost *host, const Load *load) {
+    FOR_EACH (failure, load->failures)
+        if (is_unfound(&failure) && matches_any(failure.lookup->name, host->libraries))
+            return true;
+    return false;
+}
+
+static bool supplies(const Attempt *attempt, const PluginHost *host, const Load *load,
+                     const Failure *failure) {
+    if (failure->kind == FAILURE_SYMBOL)
+        return matches_any(failure->symbol, host->symbols) &&
+               !(host->is_program && attempt->inquiry->question.program);
+    if (!is_unfound(failure))
+        return false;
+
+    const char *name = failure->lookup->name;
+    bool from_toolkit = has_role(name, ROLE_CUDA_RUNTIME) || has_role(name, ROLE_CUDA_LIBRARY) ||
+                        has_role(name, ROLE_CUDA_TOOL);
+    return matches_any(name, host->libraries) ||
+           (host->brings_cuda && from_toolkit && misses_library_of(host, load));
+}
+
+static const PluginHost *supplier_of(const Attempt *attempt, const Load *load, const Failure *failure) {
+    const Object *plugin = load->root ? load->root->object : NULL;
+    const PluginHost *host = NULL;
+    for (size_t i = 0; plugin && plugin->library.elf && (host = plugin_host_at(i)); i++) {
+        /* A host's own library must find its other parts. */
+        bool is_part = matches_any(library_name(&plugin->library), host->libraries) && host->brings_cuda;
+        bool is_really_there = attempt->inquiry->question.framework && host->libraries &&
+                               framework_with_library(host->libraries[0]);
+        if (!is_part && !is_really_there && may_be_plugin_of(host, plugin) &&
+            supplies(attempt, host, load, failure))
+            break;
+    }
+    return host;
+}
+
+/* The load's failures, less those that a host would make up for. These are listed as unchecked. */
+static Failures without_host_supplied(Attempt *attempt, const Load *load) {
+    Arena *arena = attempt->inquiry->arena;
+    Failures kept = {0};
+    FOR_EACH (failure, load->failures) {
+        const PluginHost *host = supplier_of(attempt, load, &failure);
+        if (!host) {
+            VEC_PUSH(arena, kept, failure);
+        } else if (failure.kind == FAILURE_SYMBOL) {
+            attempt_add_unchecked(attempt, arena_printf(arena, "symbols of %s", host->title),
+                                  "this is a plugin, and its host supplies them");
+        } else {
+            attempt_add_unchecked(
+                attempt, failure.lookup->name,
+                arena_printf(arena, "%s has loaded it before it loads this plugin", host->title));
+            attempt_add_unchecked(attempt, "symbols", "they cannot be checked without the host's libraries");
+        }
+    }
+    return kept;
+}
+
+void attempt_add_failures(Attempt *attempt, const Load *load, Fault like) {
+    if (load->too_large)
+        attempt->obstacle.kind = OBSTACLE_TOO_MANY_OBJECTS;
+
+    size_t n_before = attempt->faults.n;
+    Failures failures = without_host_supplied(attempt, load);
+    FOR_EACH (failure, failures) {
+        if (failure.kind == FAILURE_LOOKUP) {
+            attempt_add_failed_lookup(attempt, failure.lookup, like);
+        } else if (failure.kind == FAILURE_VERSION || failure.kind == FAILURE_SYMBOL) {
+            /* A call that the program may never make is no part of a question about a library. */
+            if (!failure.deferred || !attempt->load.root)
+                add_binding_failure(attempt, &failure, like);
+        } else {
+            Cause cause =
+                failure.kind == FAILURE_STATIC_TLS ? CAUSE_STATIC_TLS_EXHAUSTED : CAUSE_EXECUTABLE_STACK;
+            Fault fault = fault_in(failure.object, cause, like.stage, like.severity);
+            fault.opened_later = like.opened_later;
+            attempt_add_fault(attempt, fault);
+        }
+    }
+    for (size_t i = n_before; i < attempt->faults.n; i++)
+        recognise_other_libc(attempt, &attempt->faults.items[i]);
+}

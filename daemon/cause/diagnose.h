@@ -1,0 +1,9 @@
+/* From a fault to its root cause, and from that to words. */
+#pragma once
+
+#include "cause/diagnosis.h"
+
+Diagnosis diagnose(const Attempt *attempt, const Fault *fault);
+/* All of a finding but its hints. */
+Finding describe(const Diagnosis *diagnosis);
+SearchEntries describe_search(Arena *arena, const Lookup *lookup);

@@ -1,0 +1,78 @@
+#include "explain/questions.h"
+
+#include "ask/doctor.h"
+#include "ask/notebook.h"
+#include "ask/why.h"
+#include "inquiry/report.h"
+
+enum {
+    QUESTIONS_MAX = 16,
+    /* The service's loop waits for them all. */
+    SERVICE_QUESTIONS_MAX = 2,
+};
+
+bool may_look_at(Explainer *explainer, const char *path) {
+    host_refuse(explainer->inquiry->host, path);
+    return !host_refusal(explainer->inquiry->host);
+}
+
+bool is_void(const Explainer *explainer) {
+    return explainer->answer.obstacle.kind || host_refusal(explainer->inquiry->host);
+}
+
+static bool is_same_question(const Question *a, const Question *b) {
+    return streq(a->name, b->name) && a->architecture == b->architecture &&
+           environment_equals(a->environment, b->environment, NULL) &&
+           strings_equal(a->likely_directories, b->likely_directories);
+}
+
+static const Asked *ask(Explainer *explainer, Question question, Answer (*answerer)(const Inquiry *)) {
+    Answer answer = ask_with_ancestor(inquiry_vary(explainer->inquiry, question), answerer);
+    explainer->answer.obstacle = answer.obstacle.kind ? answer.obstacle : explainer->answer.obstacle;
+    explainer->answer.python = answer.python ?: explainer->answer.python;
+    explainer->answer.python_mattered |= answer.python_mattered;
+    return ARENA_NEW(explainer->arena, Asked, question, answer);
+}
+
+const Answer *ask_why(Explainer *explainer, Question question) {
+    Host *host = explainer->inquiry->host;
+    FOR_EACH (asked, explainer->asked)
+        if (is_same_question(&asked->question, &question))
+            return &asked->answer;
+    if (explainer->asked.n >= SERVICE_QUESTIONS_MAX)
+        host_refuse(host, "a text that raises many questions");
+    if (explainer->asked.n >= QUESTIONS_MAX || host_is_out_of_time(host)) {
+        report_unchecked(&explainer->answer, "further libraries",
+                         explainer->asked.n >= QUESTIONS_MAX
+                             ? "the text names too many; mend the faults above and ask again"
+                             : OUT_OF_TIME);
+        return NULL;
+    }
+    if (is_void(explainer))
+        return NULL;
+
+    const Asked *asked = ask(explainer, question, why);
+    VEC_PUSH(explainer->arena, explainer->asked, asked);
+    strings_add(explainer->arena, &explainer->answer.checked, question.name);
+    report_all_unchecked(&explainer->answer, asked->answer.unchecked);
+    return &asked->answer;
+}
+
+const Answer *ask_doctor(Explainer *explainer) {
+    if (!explainer->doctors) {
+        Question question = explainer->inquiry->question;
+        if (!question.python)
+            question.program = NULL;
+        explainer->doctors = &ask(explainer, question, doctor)->answer;
+        strings_add(explainer->arena, &explainer->answer.checked,
+                    "the GPU libraries and the driver, as doctor does");
+    }
+    return explainer->doctors;
+}
+
+Question question_of(const Explainer *explainer, const Answer *answer) {
+    FOR_EACH (asked, explainer->asked)
+        if (&asked->answer == answer)
+            return asked->question;
+    return explainer->inquiry->question;
+}

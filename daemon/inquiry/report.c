@@ -1,0 +1,122 @@
+#include "inquiry/report.h"
+
+#include "answer/finding.h"
+#include "catalog/families.h"
+
+enum {
+    EVIDENCE_MAX = 24,
+};
+
+Answer report_begin(const Inquiry *inquiry) {
+    return (Answer){inquiry->arena, .is_survey = inquiry->question.is_survey};
+}
+
+static const char *kit_of(const Finding *finding) {
+    return finding->kit ?: library_kit(finding->library);
+}
+
+static bool have_one_origin(const Finding *a, const Finding *b) {
+    return a->origin && a->origin == b->origin;
+}
+
+static bool are_both_absent(const Finding *a, const Finding *b) {
+    return cause_has(a->cause, TRAIT_NEEDS_INSTALL) && cause_has(b->cause, TRAIT_NEEDS_INSTALL);
+}
+
+/* A guess that names no device is about nothing in particular. */
+static bool covers_guess(const Finding *finding, const Finding *guess) {
+    if (!guess->from_text || guess->about_device)
+        return false;
+    if (finding->from_text)
+        return (finding->severity == SEVERITY_NOTE) == (guess->severity == SEVERITY_NOTE);
+    return finding->about_device || finding->event;
+}
+
+/* Whether one change would cure both. */
+static bool is_same_finding(const Answer *answer, const Finding *a, const Finding *b) {
+    if (a->cause != b->cause && !(have_one_origin(a, b) && are_both_absent(a, b)))
+        return false;
+    if (a->event && b->event && !streq(a->event, b->event))
+        return false;
+    if (streq(a->subject, b->subject) || covers_guess(a, b) || covers_guess(b, a))
+        return true;
+    if (a->about_device || b->about_device || !kit_of(a) || !streq_ptr(kit_of(a), kit_of(b)))
+        return false;
+    /* A survey meets libraries that nothing needs together, so there each that is absent stands alone. */
+    return have_one_origin(a, b) || streq(kit_of(a), DRIVER_KIT) || a->from_text != b->from_text ||
+           (are_both_absent(a, b) && !answer->is_survey);
+}
+
+size_t report_find(const Answer *answer, const Finding *finding) {
+    size_t position = 0;
+    while (position < answer->findings.n &&
+           !is_same_finding(answer, &answer->findings.items[position], finding))
+        position++;
+    return position;
+}
+
+/* What the host shows outweighs a guess, and a graver finding a milder one. */
+static bool outweighs(const Finding *a, const Finding *b) {
+    return a->from_text != b->from_text ? b->from_text : a->severity < b->severity;
+}
+
+static void absorb(const Answer *answer, Finding *kept, Finding other) {
+    Arena *arena = answer->arena;
+    kept->affects_python |= other.affects_python;
+    kept->absorbed = VEC_CLONE(kept->absorbed);
+    VEC_PUSH(arena, kept->absorbed, arena_copy(arena, &other, sizeof(other)));
+    FOR_EACH (earlier, other.absorbed)
+        VEC_PUSH(arena, kept->absorbed, earlier);
+
+    /* A survey meets a fault of the driver in each of its dozens of parts. */
+    bool adds_news = !streq(kept->summary, other.summary) &&
+                     (have_one_origin(kept, &other) || !streq_ptr(kept->library, other.library));
+    if (adds_news && !answer->is_survey && kept->from_text == other.from_text &&
+        kept->evidence.n < EVIDENCE_MAX) {
+        kept->evidence = VEC_CLONE(kept->evidence);
+        finding_add_evidence(arena, kept, "Likewise: %s", other.summary);
+    }
+}
+
+size_t report_add(Answer *answer, Finding finding) {
+    size_t position = report_find(answer, &finding);
+    if (position == answer->findings.n) {
+        VEC_PUSH(answer->arena, answer->findings, finding);
+        return position;
+    }
+    Finding *known = &answer->findings.items[position];
+    Finding other = finding;
+    if (outweighs(&finding, known)) {
+        other = *known;
+        *known = finding;
+    }
+    absorb(answer, known, other);
+    return position;
+}
+
+void report_add_all(Answer *answer, Findings findings) {
+    FOR_EACH (finding, findings)
+        report_add(answer, finding);
+}
+
+bool report_names(const Answer *answer, const char *library) {
+    FOR_EACH (finding, answer->findings)
+        if (streq_ptr(finding.library, library))
+            return true;
+    return false;
+}
+
+void report_unchecked(Answer *answer, const char *what, const char *reason) {
+    unchecked_add(answer->arena, &answer->unchecked, what, reason);
+}
+
+void report_all_unchecked(Answer *answer, UncheckedList list) {
+    FOR_EACH (entry, list)
+        report_unchecked(answer, entry.what, entry.reason);
+}
+
+void report_rank(Answer *answer) {
+    findings_sort(answer->arena, &answer->findings);
+    if (answer->findings.n > 0 && answer->findings.items[0].severity == SEVERITY_ERROR)
+        answer->verdict = MIN(answer->verdict, VERDICT_UNUSABLE);
+}

@@ -1,0 +1,66 @@
+#include "python/reach.h"
+
+#include "attempt/attempt.h"
+#include "base/path.h"
+#include "catalog/families.h"
+#include "inquiry/python-view.h"
+
+/* A library such as cuDNN opens its own parts, through its own run path. */
+static bool has_reached(Process *process, const char *name) {
+    Objects objects = process->objects;
+    FOR_EACH (object, objects)
+        if (object->found_by &&
+            (object_has_name(object, name) ||
+             (family_of(name) && family_of(library_name(&object->library)) == family_of(name) &&
+              process_open(process, object, name).root->object)))
+            return true;
+    return false;
+}
+
+static bool package_reaches(const Inquiry *inquiry, const Package *package, const char *name) {
+    Strings entries = package_entries(inquiry->host, package);
+    if (entries.n == 0)
+        return false;
+
+    Question question = inquiry->question;
+    question.name = entries.items[0];
+    question.program = question.opener = NULL;
+    const Inquiry *own = view_as_package(inquiry_vary(inquiry, question), package, entries.items[0]);
+    Process *process = attempt_run(own, ELF_HEADERS)->process;
+    FOR_EACH (entry, entries)
+        if (process)
+            process_open(process, process->program, entry);
+    FOR_STRINGS (opened, process && own->question.finds_wheels
+                             ? libraries_opened_by(package->name, package->version)
+                             : NULL)
+        process_open(process, process->program, opened);
+    return process && has_reached(process, name);
+}
+
+Strings packages_that_reach(const Inquiry *inquiry, const char *name) {
+    Packages packages = inquiry_packages(inquiry);
+    Strings names = {0};
+    FOR_EACH (package, packages)
+        if (package_reaches(inquiry, package, name))
+            VEC_INSERT(inquiry->arena, names, package->facts->libraries ? 0 : names.n, package->name);
+    return names;
+}
+
+const char *package_with_rival_wheel(const Inquiry *inquiry, const char *name) {
+    const char *stem = arena_printf(inquiry->arena, "%s.so.", library_stem(inquiry->arena, name));
+    const Package *own = inquiry->question.framework ?: inquiry->question.package;
+    Packages packages = inquiry_packages(inquiry);
+    FOR_EACH (wheel, packages) {
+        FOR_EACH (file, wheel->files) {
+            const char *rival = path_basename(file.path);
+            Strings users =
+                is_library_wheel(wheel->name) && starts_with(rival, stem) && !starts_with(rival, name)
+                    ? packages_that_reach(inquiry, rival)
+                    : (Strings){0};
+            FOR_EACH (user, users)
+                if (!own || !streq(user, own->name) || own != inquiry->question.package)
+                    return user;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,10 @@
+/* Which libraries a package gets by itself, with no help from the search path. */
+#pragma once
+
+#include "inquiry/inquiry.h"
+
+/* The names of the packages that load a copy of this library. */
+Strings packages_that_reach(const Inquiry *inquiry, const char *name);
+/* The package, other than the question's, that loads a wheel with another major version of this library; or
+ * NULL. */
+const char *package_with_rival_wheel(const Inquiry *inquiry, const char *name);

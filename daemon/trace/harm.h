@@ -1,0 +1,54 @@
+/* A traced run's loads, and which of their failures have hurt: programs try many libraries that they can do
+ * without. */
+#pragma once
+
+#include "answer/answer.h"
+#include "trace/trace.h"
+
+typedef struct TracedRun {
+    const char *program; /* the command's first word */
+    bool executed;
+    bool failed;    /* its status was not 0 */
+    bool signalled; /* it, or a child of its shell, was ended by a signal */
+    bool left_processes;
+    Trace trace;
+} TracedRun;
+
+/* What became of it in the real process. The order is that of asking. */
+typedef enum Fate {
+    FATE_FAILED,
+    FATE_NOT_ON_JAVA_PATH,
+    FATE_LOADED,
+    FATE_UNSEEN, /* a program that the tracer was not in */
+    FATE_COUNT,
+} Fate;
+
+typedef VEC(const TracedOpen *) TracedOpens;
+
+/* A start of a program, or a dlopen(), that is worth a question. */
+typedef struct TracedLoad {
+    Fate fate;
+    const char *name;
+    const TracedProcess *process; /* NULL for FATE_UNSEEN */
+    const TracedOpen *open;       /* NULL for a start, and for FATE_NOT_ON_JAVA_PATH */
+    Surroundings surroundings;    /* each variable as it was when it counted */
+    TracedOpens tries;            /* all that failed for this library, under any of its names */
+    const char *java_path;
+} TracedLoad;
+
+typedef VEC(TracedLoad) TracedLoads;
+
+bool has_gpu_library(Strings paths);
+bool is_same_library(const char *a, const char *b);
+bool is_loaded(const TracedOpen *open);
+/* Whether the JVM opened it for an application. */
+bool is_jni(const TracedOpen *open);
+/* Whether the process got that library under another name or from another place. `open` may be NULL. */
+bool was_replaced(const Trace *trace, const TracedProcess *process, const TracedOpen *open, const char *name);
+/* A call that cannot be bound ends a process on the spot, long after its library has loaded. */
+bool may_have_died_of_symbol(const TracedRun *run, const TracedProcess *process);
+
+/* By the trace alone. */
+bool may_have_hurt(const TracedRun *run, const TracedLoad *load);
+/* With the answer to its question, of which the finding is one. */
+bool has_hurt(const TracedRun *run, const TracedLoad *load, const Answer *answer, const Finding *finding);

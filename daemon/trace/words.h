@@ -1,0 +1,9 @@
+/* What a trace adds to an answer: who met a fault, and in which environment. */
+#pragma once
+
+#include "trace/harm.h"
+
+/* Says who met the fault, and how that process's environment bears on the hints. */
+void describe_load(Arena *arena, Environment callers, const TracedLoad *load, Finding *finding);
+/* What the loader did. The answer has its findings and its symptoms by then. */
+void describe_run(const TracedRun *run, Answer *answer);
