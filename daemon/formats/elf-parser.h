@@ -47,6 +47,9 @@ size_t parser_record_size(const ElfParser *parser, Elf_Type type);
 ElfTable parser_table(ElfParser *parser, Arena *arena, uint64_t address, uint64_t count, Elf_Type type);
 /* Up to `size` bytes at an address, in the arena. */
 Span parser_bytes(ElfParser *parser, uint64_t address, uint64_t size);
+/* The same two at an offset in the file. */
+ElfTable parser_table_at(ElfParser *parser, Arena *arena, uint64_t offset, size_t size, Elf_Type type);
+Span parser_bytes_at(ElfParser *parser, uint64_t offset, size_t size);
 /* An entry of the string table. NULL after rejecting the file. */
 const char *parser_string(ElfParser *parser, uint64_t offset);
 

@@ -23,19 +23,13 @@ typedef struct AccessList {
     bool too_long;
 } AccessList;
 
-/* The file has no such attribute, or its file system has none at all. */
-static bool means_no_attribute(ssize_t result) {
-    return result == -ENODATA || result == -EOPNOTSUPP || result == -ENOSYS || result == -EINVAL ||
-           !error_is_unknown((int)-result);
-}
-
 static int read_access_list(Disk *disk, const char *path, AccessList *list) {
     unsigned char bytes[ACCESS_LIST_BYTES_MAX];
     ssize_t size = disk->ops->read_attribute(disk, path, "system.posix_acl_access", bytes, sizeof(bytes));
     list->too_long = size == -ERANGE;
     list->n = 0;
     if (size < 0)
-        return list->too_long || means_no_attribute(size) ? 0 : (int)-size;
+        return list->too_long || !error_is_unknown((int)-size) ? 0 : (int)-size;
 
     Span span = {bytes, (size_t)size};
     for (size_t at = sizeof(struct posix_acl_xattr_header); at < span.size;
@@ -142,8 +136,7 @@ bool host_has_capabilities(Host *host, const Node *node) {
     ssize_t size = stored ? DISK_CALL(host->tree, read_attribute, tree_touch(host->tree, stored),
                                       "security.capability", NULL, 0)
                           : 0;
-    /* EOVERFLOW is for capabilities that hold in another user namespace only. */
-    if (size < 0 && size != -EOVERFLOW && !means_no_attribute(size))
+    if (size < 0)
         host_note_error(host, node->path, (int)-size);
     return size > 0;
 }

@@ -136,7 +136,10 @@ static ssize_t real_read_link(Disk *disk, const char *path, char *buffer, size_t
 static ssize_t real_read_attribute(Disk *disk, const char *path, const char *name, void *buffer,
                                    size_t size) {
     char outer[PATH_MAX + 1];
-    return or_errno(lgetxattr(outer_path(disk, path, outer), name, buffer, size));
+    ssize_t r = or_errno(lgetxattr(outer_path(disk, path, outer), name, buffer, size));
+    /* EOVERFLOW is for capabilities that hold in another user namespace only. */
+    bool has_none = r == -ENODATA || r == -EOPNOTSUPP || r == -ENOSYS || r == -EINVAL || r == -EOVERFLOW;
+    return has_none ? 0 : r;
 }
 
 static int real_access(Disk *disk, const char *path, int rights) {
@@ -209,8 +212,7 @@ static int real_open(Disk *disk, const Node *node, bool allow_kernel_files, Disk
 }
 
 static int real_open_kernel_path(Disk *disk, const char *path, DiskFile *ret) {
-    (void)disk;
-    _cleanup_close_ int fd = open(path, READ_FLAGS);
+    _cleanup_close_ int fd = openat(disk->handle, inner_path(disk, path), READ_FLAGS);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return -errno;
@@ -281,4 +283,25 @@ const DiskOps real_disk_ops = {
 Disk own_disk(void) {
     static const HostOptions options = {.root = "/"};
     return (Disk){&real_disk_ops, &options, AT_FDCWD};
+}
+
+/* The size is only a first guess: kernel files report none, and any file may grow. */
+int disk_read_whole(Disk *disk, const DiskFile *file, Arena *arena, size_t size_max, Span *ret) {
+    size_t capacity = file->size > 0 ? MIN(file->size, size_max) + 1 : 4096;
+    unsigned char *data = arena_alloc(arena, capacity + 1, 1);
+    size_t size = 0;
+
+    for (ssize_t got; (got = disk->ops->read(disk, file, data + size, capacity - size, size)) != 0;) {
+        if (got < 0)
+            return (int)got;
+        size += (size_t)got;
+        if (size > size_max)
+            return -EFBIG;
+        if (size == capacity) {
+            capacity *= 2;
+            data = memcpy(arena_alloc(arena, capacity + 1, 1), data, size);
+        }
+    }
+    *ret = (Span){data, size};
+    return 0;
 }

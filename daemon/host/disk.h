@@ -31,6 +31,7 @@ struct DiskOps {
 
     int (*stat)(Disk *disk, const char *path, struct stat *ret);
     ssize_t (*read_link)(Disk *disk, const char *path, char *buffer, size_t size);
+    /* Its size, which is 0 if there is no such extended attribute. */
     ssize_t (*read_attribute)(Disk *disk, const char *path, const char *name, void *buffer, size_t size);
     /* With our own rights. */
     int (*access)(Disk *disk, const char *path, int rights);
@@ -58,3 +59,6 @@ struct DiskOps {
 extern const DiskOps real_disk_ops;
 /* Our own root, which needs no attaching. */
 Disk own_disk(void);
+
+/* Followed by a NUL that is not counted. -EFBIG if it is longer than size_max. */
+int disk_read_whole(Disk *disk, const DiskFile *file, Arena *arena, size_t size_max, Span *ret);

@@ -3,7 +3,6 @@
 
 enum {
     TEXT_BYTES_MAX = 1 << 20,
-    KERNEL_TEXT_BYTES_MAX = 16 << 20, /* a container host's mount table runs to megabytes */
     MODULE_MILLISECONDS = 6000,
     SERVICE_MODULE_MILLISECONDS = 800,
 };
@@ -107,27 +106,6 @@ void open_file_done(OpenFile *file) {
     file->reader = NULL;
 }
 
-/* The size is only a first guess: kernel files report none, and any file may grow. */
-static int read_to_end(Tree *tree, Arena *arena, const DiskFile *file, size_t size_max, Span *ret) {
-    size_t capacity = file->size > 0 ? MIN(file->size, size_max) + 1 : 4096;
-    unsigned char *data = arena_alloc(arena, capacity + 1, 1);
-    size_t size = 0;
-
-    for (ssize_t got; (got = DISK_CALL(tree, read, file, data + size, capacity - size, size)) != 0;) {
-        if (got < 0)
-            return (int)got;
-        size += (size_t)got;
-        if (size > size_max)
-            return -EFBIG;
-        if (size == capacity) {
-            capacity *= 2;
-            data = memcpy(arena_alloc(arena, capacity + 1, 1), data, size);
-        }
-    }
-    *ret = (Span){data, size};
-    return 0;
-}
-
 /* This is how a driver says that an attribute has no value for its device. */
 static bool means_no_value(int error) {
     return error == EINVAL || error == ENODATA || error == ENODEV || error == EOPNOTSUPP;
@@ -139,7 +117,7 @@ static int read_from_disk(Host *host, Arena *arena, const Node *node, size_t siz
     int r = open_on_disk(host, node, is_kernel_file, &file);
     if (r < 0)
         return r;
-    r = read_to_end(host->tree, arena, &file, size_max, ret);
+    r = disk_read_whole(&host->tree->disk, &file, arena, size_max, ret);
     DISK_CALL(host->tree, close, &file);
     if (is_kernel_file && means_no_value(-r))
         return -ENOENT;
@@ -205,7 +183,9 @@ const char *host_read_kernel_text(Host *host, const char *path) {
 const char *host_read_tail(Host *host, const char *path, size_t size) {
     const Node *node = host_resolve(host, path).node;
     _cleanup_(open_file_done) OpenFile file = {0};
-    if (!node || host_open(host, node, &file) < 0)
+    if (node)
+        host_open(host, node, &file);
+    if (!file.reader)
         return NULL;
 
     uint64_t start = file.reader->size - MIN(size, file.reader->size);

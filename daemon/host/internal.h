@@ -4,6 +4,10 @@
 #include "host/disk.h"
 #include "host/mounts.h"
 
+enum {
+    KERNEL_TEXT_BYTES_MAX = 16 << 20, /* a container host's mount table runs to megabytes */
+};
+
 typedef struct Memo {
     const void *key;
     void *value;
@@ -49,7 +53,6 @@ typedef struct Tree {
     BlindSpots blind_spots;
     Memos memos;
 
-    bool mounts_read;
     Mounts mounts;
     Mounts remote_mounts;
     const char *avoided_mount;
@@ -68,6 +71,8 @@ struct Host {
 
 #define DISK_CALL(tree, operation, ...) ((tree)->disk.ops->operation(&(tree)->disk, __VA_ARGS__))
 
+/* With edits of its own from now on. */
+Host *host_copy(const Host *base);
 /* Announces the node as the one being touched, and returns its path. */
 const char *tree_touch(Tree *tree, const Node *node);
 
@@ -75,8 +80,8 @@ const char *tree_touch(Tree *tree, const Node *node);
  */
 int host_note_error(Host *host, const char *path, int error);
 
-/* Reads the mount table if that is still to do. */
-void host_read_mounts(Host *host);
+/* Returns 0, or the errno of reading the table. */
+int host_read_mounts(Host *host);
 /* The mount that holds the path, if that is a remote one. */
 const Mount *host_remote_mount_above(Host *host, const char *real_path);
 /* Whether to look the entry up could start a wait for a server that has not been heard from yet. */

@@ -90,21 +90,33 @@ void mount_table_done(MountTable *table) {
     arena_done(&table->arena);
 }
 
-void host_read_mounts(Host *host) {
+static int read_own_table(Tree *tree) {
+    DiskFile file;
+    int r = DISK_CALL(tree, open_kernel_path, MOUNT_TABLE_PATH, &file);
+    if (r < 0)
+        return -r;
+    _cleanup_(arena_done) Arena scratch = {0};
+    Span text = span_of_text("");
+    r = disk_read_whole(&tree->disk, &file, &scratch, KERNEL_TEXT_BYTES_MAX, &text);
+    DISK_CALL(tree, close, &file);
+    tree->mounts = mounts_parse(tree->arena, (const char *)text.data);
+    return -r;
+}
+
+int host_read_mounts(Host *host) {
     Tree *tree = host->tree;
-    if (tree->mounts_read)
-        return;
-    tree->mounts_read = true; /* first, since the walk to the table asks about mounts too */
-    tree->mounts = tree->options.mounts
-                       ? tree->options.mounts->mounts
-                       : mounts_parse(tree->arena, host_read_kernel_text(host, MOUNT_TABLE_PATH) ?: "");
+    int error = 0;
+    if (tree->options.mounts)
+        tree->mounts = tree->options.mounts->mounts;
+    else if (!tree->options.dormant)
+        error = read_own_table(tree);
     FOR_EACH (mount, tree->mounts)
         if (mount.remote)
             VEC_PUSH(tree->arena, tree->remote_mounts, mount);
+    return error;
 }
 
 const Mount *host_mount_of(Host *host, const char *real_path) {
-    host_read_mounts(host);
     Mounts mounts = host->tree->mounts;
     const Mount *deepest = NULL;
     for (size_t i = 0; i < mounts.n; i++) {
@@ -122,7 +134,6 @@ const Mount *host_remote_mount_above(Host *host, const char *real_path) {
 }
 
 bool host_is_remote_mount(Host *host, const char *real_path) {
-    host_read_mounts(host);
     FOR_EACH (mount, host->tree->remote_mounts)
         if (streq(mount.point, real_path))
             return true;

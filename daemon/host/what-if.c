@@ -11,11 +11,7 @@ enum {
 };
 
 Host *what_if_new(const Host *base) {
-    Arena *arena = host_arena(base);
-    Host *host = ARENA_NEW(arena, Host, .tree = base->tree, .options = base->options);
-    FOR_EACH (edit, base->edits)
-        VEC_PUSH(arena, host->edits, edit);
-    return host;
+    return host_copy(base);
 }
 
 Host *what_if_base(const Host *host) {

@@ -42,7 +42,7 @@ static const char *built_in_vendors(Arena *arena, Span bytes) {
 /* A larger file is no loader, but a vendor's whole implementation. */
 static IcdLoader identify_by_content(Host *host, Api api, const Node *file) {
     _cleanup_(arena_done) Arena scratch = {0};
-    Span bytes = {0};
+    Span bytes = span_of_text("");
     if (file->size <= LOADER_BYTES_MAX)
         host_read_into(host, &scratch, file->path, LOADER_BYTES_MAX, &bytes);
 

@@ -1,6 +1,7 @@
 /* Settings, manifests and logs. */
 #include "formats/kernel-log.h"
 #include "formats/manifest.h"
+#include "formats/modprobe.h"
 #include "formats/modulefile.h"
 #include "formats/package-log.h"
 #include "formats/proc-files.h"
@@ -46,6 +47,9 @@ void fuzz_settings(Arena *arena, Input input) {
     touch_all(shebang_parse(arena, input.bytes));
     touch(os_release_value(arena, input.text, "ID"));
     touch(module_version_parse(arena, input.text));
+    ModprobeRules rules = modprobe_parse(arena, input.text);
+    FOR_EACH (rule, rules)
+        promise(rule.name && rule.line && (rule.value || rule.command == MODPROBE_BLACKLIST));
 }
 
 void fuzz_modulefile(Arena *arena, Input input) {
