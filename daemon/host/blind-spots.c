@@ -31,16 +31,21 @@ BlindSpots host_blind_spots(const Host *host) {
     return spots;
 }
 
+bool host_has_blind_spot(const Host *host, const char *path) {
+    FOR_EACH (spot, host->tree->blind_spots)
+        if (streq(spot.path, path))
+            return true;
+    return false;
+}
+
 void host_add_blind_spot(Host *host, const char *path, const char *reason) {
     Tree *tree = host->tree;
     if (tree->blind_spots.n >= BLIND_SPOTS_MAX) {
         path = "/";
         reason = "still more below it could not be read";
     }
-    FOR_EACH (spot, tree->blind_spots)
-        if (streq(spot.path, path))
-            return;
-    VEC_PUSH(tree->arena, tree->blind_spots, (BlindSpot){path, reason});
+    if (!host_has_blind_spot(host, path))
+        VEC_PUSH(tree->arena, tree->blind_spots, (BlindSpot){path, reason});
 }
 
 const char *blind_spot_reason(Arena *arena, int error) {

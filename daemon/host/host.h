@@ -146,6 +146,7 @@ bool error_is_unknown(int error);
 const char *blind_spot_reason(Arena *arena, int error);
 /* Those of the host and of all its layers so far. A mount has one entry, whatever was wanted below it. */
 BlindSpots host_blind_spots(const Host *host);
+bool host_has_blind_spot(const Host *host, const char *path);
 /* For a cap in a higher layer. Borrows both texts. The first reason for a path stands. */
 void host_add_blind_spot(Host *host, const char *path, const char *reason);
 /* Nothing is interrupted when it is. Work that can be left out asks, and admits what it left. */

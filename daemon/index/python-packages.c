@@ -111,6 +111,8 @@ Packages packages_of(Host *host, const Python *python) {
         FOR_EACH (name, names)
             if (found.n < PACKAGES_MAX)
                 VEC_PUSH(host_arena(host), found, read_package(host, site, name));
+            else
+                host_add_blind_spot(host, site, "it has more packages than gpulib reads");
     }
 
     Packages packages = {0};

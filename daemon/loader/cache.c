@@ -109,7 +109,7 @@ Cache cache_read(Host *host, const Glibc *glibc) {
 
     static const char keys[2]; /* one for each byte order */
     const char *key = &keys[glibc->architecture->byte_order == ELFDATA2MSB];
-    return file ? (Cache){read_file(host, glibc), node_memo(host, file, key, sizeof(StringMap))} : (Cache){0};
+    return (Cache){read_file(host, glibc), file ? node_memo(host, file, key, sizeof(StringMap)) : NULL};
 }
 
 static LdCache find_in_file(Arena *arena, const Cache *cache, const char *name) {

@@ -118,7 +118,7 @@ static void add_environment_file(const Starter *starter, const char *file, Strin
     const char *text = host_read_text(starter->host, file);
     const Node *node = host_resolve(starter->host, file).node;
     starter->unit->changed = MAX(starter->unit->changed, node ? node->changed : 0);
-    if (!text)
+    if (!text && !(node && host_has_blind_spot(starter->host, node->path)))
         unchecked_add(starter->arena, &starter->unit->unchecked, file,
                       "you may not read it, and it may set variables");
     Strings lines = environment_file_parse(starter->arena, text ? text : "");

@@ -180,12 +180,21 @@ static const Unit *unit_that_started(const Observer *observer, const Target *tar
     return written.unit;
 }
 
+/* What looks like a missing process or unit may only be unreadable. */
+static const char *describe_problem(Host *host, const char *title, const char *problem) {
+    BlindSpots spots = host_blind_spots(host);
+    if (spots.n > 0)
+        return arena_printf(host_arena(host), "%s: %s: %s", title, spots.items[0].path,
+                            spots.items[0].reason);
+    return arena_printf(host_arena(host), "%s: %s", title, problem);
+}
+
 const char *target_of_process(Host *host, pid_t pid, Target *ret) {
     Observer observer = {host, host_arena(host), pid};
     Target target = {.title = arena_printf(observer.arena, "process %d", (int)pid)};
     const char *problem = observe(&observer, &target);
     if (problem)
-        return arena_printf(observer.arena, "%s: %s", target.title, problem);
+        return describe_problem(host, target.title, problem);
 
     recognise_python(&observer, &target);
     target.unit = target.is_notebook ? NULL : unit_that_started(&observer, &target);
@@ -219,7 +228,7 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
     Arena *arena = host_arena(host);
     const char *problem = service_as_written(host, name, callers, ret);
     if (problem)
-        return arena_printf(arena, "%s: %s", name, problem);
+        return describe_problem(host, name, problem);
 
     Observer observer = {host, arena, service_process(host, ret->unit)};
     Target running = {.title = ret->title, .unit = ret->unit, .identity.hidden = ret->identity.hidden};

@@ -86,7 +86,7 @@ static void read_settings(const Finder *finder, Unit *unit, Strings files, const
         unit->changed = MAX(unit->changed, node ? node->changed : 0);
         if (text)
             unit_file_parse(finder->arena, text, section, settings);
-        else if (node && S_ISREG(node->mode))
+        else if (node && S_ISREG(node->mode) && !host_has_blind_spot(finder->host, node->path))
             unchecked_add(finder->arena, &unit->unchecked, file,
                           "you may not read it, and it may set variables");
     }

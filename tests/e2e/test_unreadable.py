@@ -18,6 +18,7 @@ NCCL = "libnccl.so.2"
 LIBRARY = f"{TOOLKIT}/{NCCL}"
 VENDORS = "/etc/OpenCL/vendors"
 GKE = "/home/kubernetes/bin/nvidia/lib64"
+STAT = "%stat,%lstat,%fstat"
 # LeakSanitizer cannot work in a traced process.
 NO_LEAK_CHECK = "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"
 
@@ -32,8 +33,11 @@ class Failing:
         self._strace = ["env", NO_LEAK_CHECK, "strace", "-f", "-o", "/dev/null", "-P", path, "-P", path[1:],
                         "-e", f"trace={calls}", "-e", f"inject={calls}:error={error}"]
 
+    def gpulibctl(self, *arguments):
+        return self._shell.run(*self._strace, "gpulibctl", *arguments)
+
     def ask(self, *arguments):
-        return Answer(self._shell.run(*self._strace, "gpulibctl", "--json", *arguments))
+        return Answer(self.gpulibctl("--json", *arguments))
 
 
 @contextlib.contextmanager
@@ -77,7 +81,7 @@ def toolkit(installed):
 
 @pytest.mark.parametrize("calls, error", [
     ("read,pread64", "EIO"), ("read,pread64", "ESTALE"), ("read,pread64", "ENOMEM"),
-    ("openat", "EMFILE"), ("%stat,%lstat,%fstat", "EIO")])
+    ("openat", "EMFILE"), (STAT, "EIO")])
 @pytest.mark.parametrize("path", [LIBRARY, "/etc/ld.so.cache"])
 def test_error_on_a_file_that_the_search_rests_on(toolkit, path, calls, error):
     shell = Failing(toolkit.user, path, calls, error)
@@ -104,6 +108,13 @@ def test_manifest_that_cannot_be_read_is_neither_malformed_nor_missing(installed
     shell = Failing(host.user, path, calls, "EIO")
     assert shell.ask("why", icds.OPENCL)["findings"] == []
     expect_incomplete(shell.ask("doctor"), path)
+
+
+def test_unit_file_that_cannot_be_read_is_not_said_to_be_missing(toolkit):
+    unit = "/etc/systemd/system/train.service"
+    toolkit.write(unit, "[Service]\nExecStart=/usr/bin/try-load\n")
+    result = Failing(toolkit.root, unit, STAT, "EIO").gpulibctl("why", NCCL, "--unit", "train")
+    assert result.status == 2 and f"{unit}: it cannot be read (Input/output error)" in result.err
 
 
 def test_toolkit_on_a_dead_mount(toolkit):
