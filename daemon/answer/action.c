@@ -86,11 +86,25 @@ static const char *quote_list(Arena *arena, const char *list) {
     return strings_join(arena, elements, ":");
 }
 
+const char *action_file_text(Arena *arena, const Action *action) {
+    return arena_printf(arena, "%s\n", strings_join(arena, text_words(arena, action->value, "\n"), "\n"));
+}
+
 static const char *quote_lines(Arena *arena, const char *text) {
     Strings lines = text_words(arena, text, "\n");
     for (size_t i = 0; i < lines.n; i++)
         lines.items[i] = shell_quote(arena, lines.items[i]);
     return strings_join(arena, lines, " ");
+}
+
+static const char *quote_word(Arena *arena, const char *word) {
+    if (path_below(word, HOME_PLACEHOLDER))
+        return quote_path(arena, word);
+    /* No shell takes --option=value for an assignment, so only the value may need quotes. */
+    size_t length = starts_with(word, "--") ? strspn(word, "-abcdefghijklmnopqrstuvwxyz") : 0;
+    return length > 0 && word[length] == '='
+               ? arena_printf(arena, "%.*s=%s", (int)length, word, shell_quote(arena, word + length + 1))
+               : shell_quote(arena, word);
 }
 
 static const char *program_line(Arena *arena, const Action *action) {
@@ -101,7 +115,7 @@ static const char *program_line(Arena *arena, const Action *action) {
             arena_printf(arena, "%s=%s", action->setting.name, shell_quote(arena, action->setting.value)));
     Strings argv = argv_of(arena, action);
     FOR_EACH (word, argv)
-        VEC_PUSH(arena, quoted, (path_below(word, HOME_PLACEHOLDER) ? quote_path : shell_quote)(arena, word));
+        VEC_PUSH(arena, quoted, quote_word(arena, word));
     return strings_join(arena, quoted, " ");
 }
 

@@ -59,6 +59,9 @@ bool action_changes_variable(const Action *action);
 bool action_equals(const Action *a, const Action *b);
 bool actions_equal(Actions a, Actions b);
 
+/* What ACTION_WRITE_FILE leaves in the file: the lines that are not empty. */
+const char *action_file_text(Arena *arena, const Action *action);
+
 /* Its line for a POSIX shell; and the same for somebody who has to become root for it. */
 const char *action_command(Arena *arena, const Action *action);
 const char *action_sudo_command(Arena *arena, const Action *action);

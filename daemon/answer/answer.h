@@ -25,7 +25,7 @@ typedef struct Hint {
     bool needs_root;
     /* What the actions claim to cure. Without a goal a hint is advice, and is never verified. */
     VEC(const struct Goal *) goals;
-    bool verified; /* set by verify() alone */
+    bool verified;     /* set by verify() alone */
     bool needs_reboot; /* after the actions */
     bool in_target;    /* for the container, image or other machine that was examined */
 } Hint;
@@ -50,14 +50,14 @@ typedef struct Finding {
     Strings needed_by; /* nearest first */
     SearchEntries search;
     Hints hints;
-    bool about_device;  /* the subject is a PCI address */
-    const char *event;  /* tells apart the logged faults of one device, such as two Xids; or NULL */
-    const char *kit;    /* what the library is installed with, if that is not what its family says */
+    bool about_device; /* the subject is a PCI address */
+    const char *event; /* tells apart the logged faults of one device, such as two Xids; or NULL */
+    const char *kit;   /* what the library is installed with, if that is not what its family says */
     const struct Attempt *origin; /* whose repairs cover all of its faults that go together; or NULL */
-    const struct Goal *goal;      /* by which a simulation tells that it is cured; or NULL */
+
     VEC(const struct Finding *) absorbed; /* the same finding, as other faults showed it */
-    bool affects_python; /* importing a package meets it */
-    bool from_text;     /* the likely cause of a message; this host does not show it */
+    bool affects_python;                  /* importing a package meets it */
+    bool from_text;                       /* the likely cause of a message; this host does not show it */
     bool may_be_unused; /* an error that counts as a note, since nothing shows that the library is used */
     bool silenced;      /* by the configuration */
     bool blocking;      /* the host is unfit for GPU work while it lasts */
@@ -130,8 +130,8 @@ typedef struct Answer {
     const struct Python *python; /* the environment that it rests on, or NULL */
     bool python_mattered;
     Strings python_packages; /* that use a GPU, each with its version */
-    bool is_incomplete; /* doctor could not read something that its result rests on */
-    int64_t last_probe; /* the time of the periodic one, or 0 */
+    bool is_incomplete;      /* doctor could not read something that its result rests on */
+    int64_t last_probe;      /* the time of the periodic one, or 0 */
 } Answer;
 
 /* The answer to Resolve. */

@@ -84,9 +84,8 @@ static void add_hints(const Group *group, size_t position, Finding *finding, Ans
     if (blame_packages(diagnosis, finding) || (simulate && blame_target(diagnosis, finding)))
         return;
 
-    finding->goal = ARENA_NEW(inquiry->arena, Goal, attempt, *group->fault);
     if (simulate)
-        finding->hints = find_repairs(diagnosis, finding->goal);
+        finding->hints = find_repairs(diagnosis, ARENA_NEW(inquiry->arena, Goal, attempt, *group->fault));
     if (is_wanted && finding->hints.n == 0 && reason_not_to_simulate(attempt, position))
         report_unchecked(answer, arena_printf(inquiry->arena, "a repair for %s", diagnosis->name),
                          reason_not_to_simulate(attempt, position));

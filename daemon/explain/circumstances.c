@@ -174,7 +174,7 @@ static void consider_other_environment(Explainer *explainer, const Symptom *symp
         (Finding){CAUSE_ENVIRONMENT_DIFFERS, SEVERITY_WARNING, name, "LD_LIBRARY_PATH", .from_text = true},
         "%s is found in %s only through LD_LIBRARY_PATH, which the program probably did not have.", name,
         directory);
-    finding->goal = without->findings.items[0].goal;
+
     finding_add_evidence(arena, finding,
                          "This is the likely cause from the text alone: sudo, services and programs started "
                          "from the desktop do not get this shell's variables.");

@@ -242,7 +242,7 @@ void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const
     }
     if (unbound && !any_bound)
         check_unbound_card(checkup, unbound, inspection.vendor->kernel_drivers[0], library);
-    if (!unbound && !any_bound && host_directory(checkup->host, PCI_DEVICES)) {
+    if (!unbound && !any_bound && pci_read_bus(checkup->host).complete) {
         Finding *finding =
             findings_add(checkup->arena, &checkup->findings, head(&inspection, CAUSE_NO_GPU, library),
                          "This machine has no %s GPU of its own.", gpu_vendor_name(vendor));

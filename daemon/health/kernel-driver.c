@@ -340,7 +340,8 @@ bool check_nvidia_module(Checkup *checkup) {
         return false;
     }
 
-    Cards cards = pci_read_bus(checkup->host).cards;
+    PciBus bus = pci_read_bus(checkup->host);
+    Cards cards = bus.cards;
     const Card *own = NULL;
     const Card *passthrough = NULL;
     for (size_t i = 0; i < cards.n; i++) {
@@ -361,8 +362,11 @@ bool check_nvidia_module(Checkup *checkup) {
         check_unbound_nvidia_cards(checkup, cards, false);
     else if (own)
         explain_unloaded(checkup, own);
-    else
+    else if (bus.complete || passthrough)
         report_no_card(checkup, passthrough);
+    else
+        unchecked_add(checkup->arena, &checkup->unchecked, "the kernel driver",
+                      "not every device on the PCI bus could be read");
     return false;
 }
 

@@ -44,12 +44,11 @@ Machine machine_read(Host *host) {
 Gpus machine_gpus(Host *host, const Machine *machine) {
     if (machine->image)
         return (Gpus){.nvidia = PRESENCE_UNKNOWN};
-    Gpus gpus = {.nvidia =
-                     host_directory(host, PCI_DEVICES) && !machine->wsl ? PRESENCE_ABSENT : PRESENCE_UNKNOWN};
+    PciBus bus = pci_read_bus(host);
+    Gpus gpus = {bus.complete && !machine->wsl ? PRESENCE_ABSENT : PRESENCE_UNKNOWN, .cards = bus.cards};
     if (machine->module_version || machine->tegra || host_exists(host, "/dev/nvidiactl"))
         gpus.nvidia = PRESENCE_PRESENT;
 
-    gpus.cards = pci_read_bus(host).cards;
     FOR_EACH (card, gpus.cards) {
         if (card.vendor == PCI_VENDOR_NVIDIA)
             gpus.nvidia = PRESENCE_PRESENT;

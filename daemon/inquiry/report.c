@@ -42,9 +42,10 @@ static bool is_same_finding(const Answer *answer, const Finding *a, const Findin
         return true;
     if (a->about_device || b->about_device || !kit_of(a) || !streq_ptr(kit_of(a), kit_of(b)))
         return false;
-    /* A survey meets libraries that nothing needs together, so there each that is absent stands alone. */
-    return have_one_origin(a, b) || streq(kit_of(a), DRIVER_KIT) || a->from_text != b->from_text ||
-           (are_both_absent(a, b) && !answer->is_survey);
+    if (have_one_origin(a, b) || streq(kit_of(a), DRIVER_KIT) || a->from_text != b->from_text)
+        return true;
+    /* One installation brings what one program misses. Nothing needs a survey's libraries together. */
+    return are_both_absent(a, b) && !answer->is_survey && MAX(a->severity, b->severity) != SEVERITY_NOTE;
 }
 
 size_t report_find(const Answer *answer, const Finding *finding) {

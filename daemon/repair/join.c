@@ -24,30 +24,40 @@ static bool goes_with(const Hint *hint, const Hint *other) {
            hint->in_target == other->in_target;
 }
 
-static Hint sum_of(Arena *arena, Hint first, const Hint *second) {
-    first.actions = actions_join(arena, first.actions, second->actions);
-    first.goals = VEC_CLONE(first.goals);
-    FOR_EACH (goal, second->goals)
-        VEC_PUSH(arena, first.goals, goal);
-    return first;
+static Hint with_goals_of(Arena *arena, Hint hint, const Hint *other) {
+    hint.goals = VEC_CLONE(hint.goals);
+    FOR_EACH (goal, other->goals)
+        VEC_PUSH(arena, hint.goals, goal);
+    return hint;
 }
 
-static void join_repair(Join *join, const Finding *other) {
+/* Returns whether the hint now reaches the other's goals too. */
+static bool join_repair(Join *join, const Hint *other, const char *library, bool is_absorbed) {
     Arena *arena = join->inquiry->arena;
-    if (!other->goal || join->hint.goals.n >= GOALS_MAX || host_is_out_of_time(join->inquiry->host) ||
-        goal_is_reached(other->goal, join->hint.actions, join->hint.needs_root))
-        return;
-    FOR_EACH (hint, other->hints) {
-        verify(&hint);
-        Hint sum = sum_of(arena, join->hint, &hint);
-        if (!goes_with(&join->hint, &hint) || !verify(&sum))
-            continue;
-        if (!strings_add(arena, &join->told, hint.summary))
-            strings_add(arena, &join->covered, other->library);
+    Hint sum = with_goals_of(arena, join->hint, other);
+    if (verify(&sum)) {
+        if (!is_absorbed)
+            strings_add(arena, &join->covered, library);
+    } else {
+        sum.actions = actions_join(arena, sum.actions, other->actions);
+        if (!verify(&sum))
+            return false;
+        if (strings_add(arena, &join->told, other->summary))
+            sum.summary = arena_printf(arena, "%s For %s too: %s", sum.summary, library, other->summary);
         else
-            sum.summary = arena_printf(arena, "%s For %s too: %s", sum.summary, other->library, hint.summary);
-        join->hint = sum;
-        return;
+            strings_add(arena, &join->covered, library);
+    }
+    join->hint = sum;
+    return true;
+}
+
+static void join_first_repair(Join *join, const Finding *other, bool is_absorbed) {
+    FOR_EACH (hint, other->hints) {
+        if (join->hint.goals.n >= GOALS_MAX || host_is_out_of_time(join->inquiry->host))
+            return;
+        if (verify(&hint) && goes_with(&join->hint, &hint) &&
+            join_repair(join, &hint, other->library, is_absorbed))
+            return;
     }
 }
 
@@ -57,7 +67,7 @@ static void join_installation(Join *join, const Finding *other) {
     if (!hint || !goes_with(&join->hint, hint) || !hint_has_action(hint, ACTION_INSTALL_PACKAGE) ||
         join->hint.actions.n == 0 || streq_ptr(other->library, join->finding->library))
         return;
-    join->hint = sum_of(join->inquiry->arena, join->hint, hint);
+    join->hint.actions = actions_join(join->inquiry->arena, join->hint.actions, hint->actions);
     strings_add(join->inquiry->arena, &join->covered, other->library);
 }
 
@@ -69,7 +79,7 @@ static void take_in(Join *join, const Finding *other, bool is_absorbed) {
     if (other->severity == SEVERITY_NOTE || !other->library)
         return;
     if (join->hint.verified)
-        join_repair(join, other);
+        join_first_repair(join, other, is_absorbed);
     else if (is_absorbed || (lacks_gpu_library(join->finding) && lacks_gpu_library(other)))
         join_installation(join, other);
 }

@@ -66,8 +66,7 @@ static bool change_file(Host *host, const Action *action, uid_t owner) {
         return what_if_make_link(host, action->path, action->value, owner);
     case ACTION_WRITE_FILE:
         return !host_entry(host, action->path) &&
-               what_if_write_file(host, action->path,
-                                  span_of_text(arena_printf(arena, "%s\n", action->value)), owner);
+               what_if_write_file(host, action->path, span_of_text(action_file_text(arena, action)), owner);
     case ACTION_MOVE_FILE:
         return what_if_move(host, action->path, action->value);
     case ACTION_COPY_FILE:
@@ -94,9 +93,10 @@ static Environment change_module(Arena *arena, Environment environment, const Ac
                             strings_join(arena, text_words(arena, list, ":"), ":"));
 }
 
+/* A file's text is written line by line. */
 static bool can_be_written_down(const Action *action) {
     return (!action->path || shell_can_quote(action->path)) &&
-           (!action->value || shell_can_quote(action->value));
+           (!action->value || action->kind == ACTION_WRITE_FILE || shell_can_quote(action->value));
 }
 
 static bool carry_out(const Inquiry *inquiry, const Action *action, bool as_root, World *world) {

@@ -105,7 +105,7 @@ static bool own_search_succeeds(const Goal *goal, Actions actions, bool as_root)
     return !after->undecided && !after->obstacle.kind;
 }
 
-bool goal_is_reached(const Goal *goal, Actions actions, bool as_root) {
+static bool goal_is_reached(const Goal *goal, Actions actions, bool as_root) {
     if (!goal->before)
         return own_search_succeeds(goal, actions, as_root);
     const Attempt *after = simulate(goal->before, actions, as_root);

@@ -34,8 +34,6 @@ bool library_is_well(const Fault *fault, const Attempt *after);
 /* The next package that is installed runs ldconfig, and a repair by root has to outlast that. */
 Cure cure_after_ldconfig(const Attempt *before, const Fault *fault, Actions actions);
 
-bool goal_is_reached(const Goal *goal, Actions actions, bool as_root);
-
 /* Simulates the hint's actions as they are now, and sets and returns `verified`: whether they reach all of
  * its goals. Whoever rewrites a hint need not think of that, since verify_answer() runs last. */
 bool verify(Hint *hint);
