@@ -59,14 +59,33 @@ static Trial best_step(Repairer *repairer, const Trial *so_far, const Fault *fau
     return best;
 }
 
+typedef VEC(const Attempt *) Attempts;
+
+static bool has_all_faults_of(const Attempt *attempt, const Attempt *other) {
+    FOR_EACH (fault, other->faults)
+        if (fault_is_gone(&fault, attempt))
+            return false;
+    return true;
+}
+
+/* Two remedies can undo each other for ever. */
+static bool goes_in_a_circle(Attempts earlier, const Attempt *next) {
+    FOR_EACH (attempt, earlier)
+        if (has_all_faults_of(next, attempt) && has_all_faults_of(attempt, next))
+            return true;
+    return false;
+}
+
 /* Goes on to the faults that the first one hid, for as long as there is a remedy for one. */
 static Trial settle(Repairer *repairer, Trial trial) {
+    Attempts earlier = {0};
     for (size_t i = 0; i < trial.attempt->faults.n;) {
         const Fault *fault = &trial.attempt->faults.items[i++];
         bool matters =
             fault->severity == SEVERITY_ERROR || fault->severity == repairer->diagnosis->fault.severity;
         Trial next = matters ? best_step(repairer, &trial, fault) : (Trial){0};
-        if (next.attempt) {
+        if (next.attempt && !goes_in_a_circle(earlier, next.attempt)) {
+            VEC_PUSH(repairer->arena, earlier, trial.attempt);
             trial = next;
             i = 0;
         }
