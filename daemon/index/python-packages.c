@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/path.h"
+#include "base/string-set.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 #include "loader/library.h"
@@ -14,16 +15,25 @@ enum {
 };
 
 static void read_record(Host *host, Package *package) {
+    static const char key;
     Arena *arena = host_arena(host);
+    StringMap *known = host_memo(host, &key, sizeof(StringMap));
+    RecordedFiles *files = string_map_get(known, package->info);
+    if (files) {
+        package->files = VEC_CLONE(*files);
+        return;
+    }
+
     _cleanup_(arena_done) Arena scratch = {0};
     Span text = {0};
     if (host_read_into(host, &scratch, path_join(arena, package->info, "RECORD"), RECORD_BYTES_MAX, &text) <
         0)
         return;
-    RecordedFiles files = record_parse(&scratch, (const char *)text.data);
-    FOR_EACH (file, files)
+    RecordedFiles recorded = record_parse(&scratch, (const char *)text.data);
+    FOR_EACH (file, recorded)
         VEC_PUSH(arena, package->files,
                  (RecordedFile){path_fold(arena, path_join(arena, package->site, file.path)), file.size});
+    string_map_put(arena, known, package->info, arena_copy(arena, &package->files, sizeof(package->files)));
 }
 
 /* A distribution's own packages have no list of files. */

@@ -285,7 +285,8 @@ void add_python_advice(const Diagnosis *diagnosis, Finding *finding, Answer *ans
         return;
     }
     if (diagnosis->fault.kind != FAULT_LOOKUP || !family_of(diagnosis->name) ||
-        has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) || !inquiry_python(inquiry))
+        has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) || !inquiry_python(inquiry) ||
+        python_is_bystander(inquiry))
         return;
 
     Strings names = packages_that_reach(inquiry, diagnosis->name);

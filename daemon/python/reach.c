@@ -64,3 +64,20 @@ const char *package_with_rival_wheel(const Inquiry *inquiry, const char *name) {
     }
     return NULL;
 }
+
+bool python_is_bystander(const Inquiry *inquiry) {
+    const Python *python = inquiry_python(inquiry);
+    Python added = *python;
+    added.sites = (Strings){0};
+    FOR_EACH (site, python->sites)
+        if (!ends_with(site, "/lib/python3/dist-packages"))
+            VEC_PUSH(inquiry->arena, added.sites, site);
+    if (python->is_chosen || added.sites.n == python->sites.n)
+        return false;
+
+    Packages packages = packages_of(inquiry->host, &added);
+    FOR_EACH (package, packages)
+        if (package_entries(inquiry->host, package).n > 0)
+            return false;
+    return true;
+}
