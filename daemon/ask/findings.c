@@ -13,8 +13,8 @@ enum {
     /* Each takes a search of the host. Past these, faults are only named. */
     FAULTS_DIAGNOSED_MAX = 32,
     FINDINGS_SIMULATED_MAX = 4,
-    /* Each simulation searches them all again. */
-    PATHS_SIMULATED_MAX = 50000,
+    /* Each simulation keeps as many again. */
+    STEPS_SIMULATED_MAX = 50000,
 };
 
 /* The faults that share one root cause. */
@@ -69,7 +69,7 @@ static void note_closed_directories(const Diagnosis *diagnosis, Answer *answer) 
 static const char *reason_not_to_simulate(const Attempt *attempt, size_t position) {
     if (position >= FINDINGS_SIMULATED_MAX)
         return "there are too many faults; mend those above and ask again";
-    if (attempt->process && attempt->process->n_paths_tried > PATHS_SIMULATED_MAX)
+    if (attempt->process && attempt->process->n_steps > STEPS_SIMULATED_MAX)
         return "the search paths are too long to simulate one";
     return host_is_out_of_time(attempt->world.host) ? OUT_OF_TIME : NULL;
 }

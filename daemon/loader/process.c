@@ -101,6 +101,7 @@ static void take_steps(Process *process, Lookup *lookup, SearchMode mode, const 
         n_tried = lookup->steps.n;
     }
     process->n_paths_tried += n_tried;
+    process->n_steps += lookup->steps.n;
 }
 
 static Lookup *look_up(Process *process, Object *requester, const char *name, SearchMode mode,

@@ -129,6 +129,7 @@ typedef struct Process {
     VEC(Library) mapped; /* of launch.loaded. One becomes an object when something needs it */
     Lookups preloads;
     size_t n_paths_tried;
+    size_t n_steps; /* that its lookups keep, which is most of its memory */
     Objects global; /* opened with RTLD_GLOBAL */
     Load startup;   /* its closure is the global scope */
 } Process;

@@ -148,3 +148,30 @@ def test_module_is_found_among_many(host):
     for number in range(12000):
         (crowd / f"{number}.lua").touch()
     assert "module load cuda/12.2" in host.shell(MODULEPATH="/opt/modules").why("libcudart.so.12").commands
+
+
+def test_repair_is_simulated_for_a_program_with_hundreds_of_run_paths(host):
+    directories = [f"/opt/spack/p{number}" for number in range(330)]
+    first = host.library(f"{directories[0]}/libp000.so.1")
+    needs = []
+    for number, directory in enumerate(directories):
+        name = f"libp{number:03}.so.1"
+        host.write(f"{directory}/{name}", first.read_bytes().replace(b"libp000.so.1", name.encode()))
+        needs.append(host.file(f"{directory}/{name}"))
+    needs.append(host.library("/opt/cuda/lib64/libcublas.so.12"))
+    host.program("/opt/bin/app", needs=needs,
+                 flags=[f"-Wl,--disable-new-dtags,-rpath,{':'.join(directories)}"])
+    expect_fault(host.user, "/opt/bin/app", "not-on-search-path", says="No such file", repairs=["user"])
+
+
+def test_debians_python_packages_are_not_read_for_a_plain_question(host):
+    site = "/usr/lib/python3/dist-packages"
+    host.program("/usr/bin/python3.11")
+    host.link("/usr/bin/python3", "python3.11")
+    host.write("/usr/lib/python3.11/os.py", "")
+    host.library(f"{site}/apt/apt.so")
+    host.write(f"{site}/apt-1.0.dist-info/RECORD", "apt/apt.so,,\n")
+    host.write("/usr/local/lib/python3.11/dist-packages/six-1.0.dist-info/RECORD", "six.py,,\n")
+    opened = files_opened(host.user, "why", "libcublas.so.12")
+    assert [path for path in opened if path.endswith("RECORD")] == [
+        "/usr/local/lib/python3.11/dist-packages/six-1.0.dist-info/RECORD"]
