@@ -18,6 +18,7 @@ from typing import Any
 
 from .common import ROUNDS, Row, ratio_row
 
+GOAL, LIMIT = 2, 5
 RUNS_IN_A_ROUND = 10
 DPKG_LISTS = Path("/var/lib/dpkg/info")
 MANY_PACKAGES = 12000
@@ -64,12 +65,15 @@ class Fault:
     cause: str
     script: str
     variables: dict[str, str] = field(default_factory=dict)
+    bounds: tuple[float, ...] = (GOAL, LIMIT)
 
 
 # libcurand needs no other part of the toolkit, so it has the cheapest healthy answer, and the hardest ratio.
 FAULTS = [
     Fault("Off the search path", "libcurand.so.10", "not-on-search-path", 'unregister "$home"'),
     Fault("Off the search path", "libcusolver.so.12", "not-on-search-path", 'unregister "$home"'),
+    Fault("Off the search path, and `/usr/lib` changed since `ldconfig`", "libcurand.so.10",
+          "not-on-search-path", 'unregister "$home"; touch /usr/lib/*-linux-gnu'),
     Fault("A dangling link", "libcurand.so.10", "dangling-symlink",
           'mv "$file" "$home/libcurand.so.10.99"; ln -sf libcurand.so.10.1 "$home/libcurand.so.10"'),
     Fault("Removed", "libcurand.so.10", "not-installed", 'rm "$home"/libcurand.so*; ldconfig'),
@@ -84,6 +88,12 @@ FAULTS = [
     Fault("Two files of an older cuDNN in `ld.so.conf`", "libcudnn.so.9", "shadowed",
           "for name in libcudnn libcudnn_ops; do stand_in /opt/old/$name.so.9.0.0 $name.so.9; done;"
           "register_first /opt/old"),
+    # These two are known to be slow, and have no limit. docs/performance.md says why.
+    Fault("Off the search path, and the cache older than every library", "libcurand.so.10",
+          "not-on-search-path", 'unregister "$home"; touch -d @1 /etc/ld.so.cache', bounds=(GOAL,)),
+    Fault("Cut short in `/usr/lib`, of no package", "libcurand.so.10", "invalid-file",
+          'head -c 9999 "$file" >/usr/lib/libcurand.so.10; rm "$home"/libcurand.so*; ldconfig',
+          bounds=(GOAL,)),
 ]
 
 
@@ -163,9 +173,9 @@ def measure(build: Path, scratch: Path) -> Iterator[Row]:
     grown = grown_database(scratch)
     for fault in FAULTS:
         yield ratio_row(f"{fault.title}: `why {fault.library}`", "healthy",
-                        measure_fault(build, scratch, DPKG_LISTS, fault), 2, 5)
+                        measure_fault(build, scratch, DPKG_LISTS, fault), *fault.bounds)
         yield ratio_row(f"The same with {MANY_PACKAGES:,} packages", "healthy",
-                        measure_fault(build, scratch, grown, fault), 2, 5)
+                        measure_fault(build, scratch, grown, fault), *fault.bounds)
 
 
 def doctors_peak_mebibytes(build: Path, scratch: Path, directories: list[Path]) -> float:
