@@ -12,19 +12,12 @@ from harness.expect import expect_fault
 from harness.image import LIBDIR
 
 LISTS = "/var/lib/dpkg/info"
-NO_LEAK_CHECK = "ASAN_OPTIONS=detect_leaks=0"
 
 
 def files_opened(shell, *arguments):
     """How often gpulibctl and its private instance open each file or directory for reading."""
     host = shell.host
-    host.add_tools("strace")
-    # The leak checker cannot work under a tracer, and a private instance inherits no variables.
-    host.rename("/usr/bin/gpulibd", "/opt/gpulibd")
-    host.write("/usr/bin/gpulibd", f'#!/bin/sh\n{NO_LEAK_CHECK} exec /opt/gpulibd "$@"\n', 0o755)
-    shell.run("env", NO_LEAK_CHECK, "strace", "-f", "-y", "-e", "trace=/^open", "-o", "/tmp/trace",
-              "gpulibctl", *arguments)
-    host.rename("/opt/gpulibd", "/usr/bin/gpulibd")
+    shell.gpulibctl_under_strace(["-y", "-e", "trace=/^open", "-o", "/tmp/trace"], *arguments)
     calls = [line for line in host.file("/tmp/trace").read_text().splitlines() if "O_PATH" not in line]
     return Counter(re.findall(r"= \d+<([^>]*)>", "\n".join(calls)))
 

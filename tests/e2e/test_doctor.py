@@ -12,7 +12,6 @@ from harness.service import wait_for
 from harness.standins import MODULE, NEWER
 
 AREAS = ["hardware", "driver", "CUDA", "OpenCL", "Vulkan", "ROCm", "libraries"]
-NO_LEAK_CHECK = "ASAN_OPTIONS=detect_leaks=0"
 WAKING_FILES = ("config", "current_link_speed", "current_link_width", "max_link_speed", "max_link_width")
 
 
@@ -289,15 +288,11 @@ def test_doctor_opens_no_device_and_nothing_that_wakes_a_gpu(installed, power, w
         host.write(path, "1\n", 0o666)
     for card in (CARD, radeon):
         host.write(f"{card}/power/runtime_status", f"{power}\n")
-    host.add_tools("strace")
-    # The leak checker cannot work under a tracer, and a private instance inherits no variables.
-    host.rename("/usr/bin/gpulibd", "/opt/gpulibd")
-    host.write("/usr/bin/gpulibd", f'#!/bin/sh\n{NO_LEAK_CHECK} exec /opt/gpulibd "$@"\n', 0o755)
 
     # -y names the file behind each descriptor, however the path to it was spelt.
-    shell = getattr(host, who)
-    text = shell.check("env", NO_LEAK_CHECK, "CUDA_VISIBLE_DEVICES=0", "strace", "-f", "-y",
-                       "-e", "trace=/^open", "-o", "/tmp/trace", "gpulibctl", "doctor")
+    shell = host.shell(getattr(host, who).account, CUDA_VISIBLE_DEVICES="0")
+    status, text, _ = shell.gpulibctl_under_strace(["-y", "-e", "trace=/^open", "-o", "/tmp/trace"], "doctor")
+    assert status == 0
     calls = [line for line in host.file("/tmp/trace").read_text().splitlines() if "O_PATH" not in line]
     opened = set(re.findall(r"= \d+<([^>]*)>", "\n".join(calls)))
     assert {f"{CARD}/vendor", f"{radeon}/power/runtime_status", "/proc/driver/nvidia/version"} <= opened

@@ -19,22 +19,19 @@ LIBRARY = f"{TOOLKIT}/{NCCL}"
 VENDORS = "/etc/OpenCL/vendors"
 GKE = "/home/kubernetes/bin/nvidia/lib64"
 STAT = "%stat,%lstat,%fstat"
-# LeakSanitizer cannot work in a traced process.
-NO_LEAK_CHECK = "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"
 
 
 class Failing:
     """A shell in which these system calls fail on this path."""
 
     def __init__(self, shell, path, calls, error):
-        shell.host.add_tools("strace")
         self._shell = shell
         # gpulibd names a path from its root's descriptor.
-        self._strace = ["env", NO_LEAK_CHECK, "strace", "-f", "-o", "/dev/null", "-P", path, "-P", path[1:],
-                        "-e", f"trace={calls}", "-e", f"inject={calls}:error={error}"]
+        self._options = ["-o", "/dev/null", "-P", path, "-P", path[1:], "-e", f"trace={calls}",
+                         "-e", f"inject={calls}:error={error}"]
 
     def gpulibctl(self, *arguments):
-        return self._shell.run(*self._strace, "gpulibctl", *arguments)
+        return self._shell.gpulibctl_under_strace(self._options, *arguments)
 
     def ask(self, *arguments):
         return Answer(self.gpulibctl("--json", *arguments))

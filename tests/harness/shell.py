@@ -129,6 +129,19 @@ class Shell:
     def gpulibctl(self, *arguments):
         return self.run("gpulibctl", *arguments)
 
+    def gpulibctl_under_strace(self, options, *arguments):
+        """Follows it into its private instance."""
+        host = self.host
+        host.add_tools("strace")
+        # The leak checker cannot work under a tracer, and a private instance inherits no variables.
+        no_leak_check = "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0"
+        host.rename("/usr/bin/gpulibd", "/opt/gpulibd")
+        host.write("/usr/bin/gpulibd", f'#!/bin/sh\n{no_leak_check} exec /opt/gpulibd "$@"\n', 0o755)
+        try:
+            return self.run("env", no_leak_check, "strace", "-f", *options, "gpulibctl", *arguments)
+        finally:
+            host.rename("/opt/gpulibd", "/usr/bin/gpulibd")
+
     def ask(self, *arguments):
         answer = Answer(self.gpulibctl("--json", *arguments))
         self.host.codes_seen.update(finding["code"] for finding in answer.get("findings", ()))
