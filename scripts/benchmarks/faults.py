@@ -92,7 +92,7 @@ FAULTS = [
     Fault("Off the search path, and the cache older than every library", "libcurand.so.10",
           "not-on-search-path", 'unregister "$home"; touch -d @1 /etc/ld.so.cache', bounds=(GOAL,)),
     Fault("Cut short in `/usr/lib`, of no package", "libcurand.so.10", "invalid-file",
-          'head -c 9999 "$file" >/usr/lib/libcurand.so.10; rm "$home"/libcurand.so*; ldconfig',
+          'head -c 9999 "$file" >/usr/lib/libcurand.so.10; rm "$home"/libcurand.so*; ldconfig 2>&-',
           bounds=(GOAL,)),
 ]
 
