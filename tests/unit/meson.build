@@ -1,10 +1,11 @@
 cmocka = dependency('cmocka')
 subdir('samples')
 
-support = static_library('support', 'support.c', dependencies: [core_dependency, cmocka])
+support = static_library('support', 'support.c', 'scene.c', 'tiny-elf.c', dependencies: [core_dependency, cmocka])
 
 modules = [
   'accounts',
+  'actions',
   'configuration',
   'costly-input',
   'cuda',
@@ -18,10 +19,13 @@ modules = [
   'fatbin',
   'gpu-faults',
   'host',
+  'inquiry',
   'json',
   'kernel-log',
   'ld-cache',
   'ld-so',
+  'loaded-rules',
+  'lookup-rules',
   'mach-o',
   'manifest',
   'modprobe',
@@ -34,6 +38,7 @@ modules = [
   'probe-results',
   'proc-files',
   'python-metadata',
+  'report',
   'settings',
   'span',
   'symptoms',
@@ -42,6 +47,7 @@ modules = [
   'trace',
   'unit-file',
   'varlink',
+  'verify',
   'what-if',
 ]
 # The service's files are in no library.

@@ -109,11 +109,15 @@ void tree_directory(const char *path) {
     }
 }
 
-void tree_file(const char *path, const char *content) {
+void tree_bytes(const char *path, Span bytes) {
     tree_directory(path_dirname(arena, path));
     _cleanup_close_ int fd = open(tree_path(path), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     require(fd >= 0);
-    assert_int_equal(write(fd, content, strlen(content)), strlen(content));
+    assert_int_equal(write(fd, bytes.data, bytes.size), bytes.size);
+}
+
+void tree_file(const char *path, const char *content) {
+    tree_bytes(path, span_of_text(content));
 }
 
 void tree_link(const char *path, const char *target) {
@@ -124,7 +128,7 @@ void tree_link(const char *path, const char *target) {
 Host *tree_host(HostOptions options) {
     Host *host = NULL;
     options.root = tree_path("");
-    options.caller = getuid();
+    options.caller = options.caller ?: getuid();
     require(host_new(arena, &options, &host) == 0);
     VEC_PUSH(arena, fixture.hosts, host);
     return host;

@@ -42,6 +42,7 @@ bool lies_within(const char *text, Span bytes);
 /* A directory that is removed after each test. Paths start with a slash; missing parents are made. */
 const char *tree_path(const char *path);
 void tree_directory(const char *path);
+void tree_bytes(const char *path, Span bytes);
 void tree_file(const char *path, const char *content);
 void tree_link(const char *path, const char *target);
 /* A host whose root is that directory. It is closed after the test. */

@@ -1,7 +1,5 @@
 /* Fails the disk's first call, then its second, and so on until a question needs no more. Each result must be
  * the true one, or unknown with a blind spot. */
-#include <fcntl.h>
-
 #include "base/path.h"
 #include "health/modules.h"
 #include "host/accounts.h"
@@ -119,12 +117,6 @@ static void sweep(Question *question, const char *truth) {
     sweep_with(question, (HostOptions){.foreign = true, .dormant = true}, truth);
 }
 
-static void put_bytes(const char *path, Span bytes) {
-    tree_directory(path_dirname(arena, path));
-    _cleanup_close_ int fd = open(tree_path(path), O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
-    require(fd >= 0 && write(fd, bytes.data, bytes.size) == (ssize_t)bytes.size);
-}
-
 static Span own_library(Host *own, const char *name) {
     Process *process = process_start(own, &(Launch){glibc_for(own, host_architecture(own))});
     const Object *object = process_open(process, process->program, name).root->object;
@@ -144,10 +136,10 @@ static const Glibc *install_glibc(void) {
 
     Span loader = {0};
     require(host_read(own, architecture->interpreter, SIZE_MAX, &loader) == 0);
-    put_bytes(architecture->interpreter, loader);
-    put_bytes(path_join(arena, glibc->default_directories.items[0], "libc.so.6"),
-              own_library(own, "libc.so.6"));
-    put_bytes("/opt/cuda/lib64/libm.so.6.1", own_library(own, "libm.so.6"));
+    tree_bytes(architecture->interpreter, loader);
+    tree_bytes(path_join(arena, glibc->default_directories.items[0], "libc.so.6"),
+               own_library(own, "libc.so.6"));
+    tree_bytes("/opt/cuda/lib64/libm.so.6.1", own_library(own, "libm.so.6"));
     tree_link("/opt/cuda/lib64/libm.so.6", "libm.so.6.1");
 
     /* The oldest format: one entry, whose name is the end of its path. */
@@ -161,7 +153,7 @@ static const Glibc *install_glibc(void) {
                strlen("/opt/cuda/lib64/"),
                0,
                "/opt/cuda/lib64/libm.so.6"};
-    put_bytes(glibc->cache_path, (Span){(const unsigned char *)&cache, sizeof(cache)});
+    tree_bytes(glibc->cache_path, (Span){(const unsigned char *)&cache, sizeof(cache)});
     return glibc;
 }
 
