@@ -354,6 +354,7 @@ static Hint adapt_to_target(const Inquiry *inquiry, Hint hint) {
 void adapt_hints(const Inquiry *inquiry, Finding *finding) {
     const Target *target = inquiry->question.target;
     Hints hints = {0};
+    size_t n_undone = 0;
     FOR_EACH (original, finding->hints) {
         Hint hint = target ? adapt_to_target(inquiry, original) : original;
         verify(&hint);
@@ -364,8 +365,15 @@ void adapt_hints(const Inquiry *inquiry, Finding *finding) {
             (finding->cause == CAUSE_ENVIRONMENT_DIFFERS || finding->cause == CAUSE_NOT_ON_SEARCH_PATH);
         hint.in_target = host_options(inquiry->host)->foreign && !is_drop_in &&
                          !cause_has(finding->cause, TRAIT_OUTSIDE_CONTAINERS);
-        if (hint.summary)
-            VEC_INSERT(inquiry->arena, hints, goes_first ? 0 : hints.n, hint);
+        /* A later drop-in has the last word. What a start script does is merely not known. */
+        bool is_undone = is_drop_in && original.verified && hint.goals.n > 0 && !hint.verified &&
+                         !target->unit->has_start_script;
+        if (is_undone) {
+            VEC_PUSH(inquiry->arena, hints, hint);
+            n_undone++;
+        } else if (hint.summary) {
+            VEC_INSERT(inquiry->arena, hints, goes_first ? 0 : hints.n - n_undone, hint);
+        }
     }
 
     /* Outside a shell, what lasts is better than what needs no root. */

@@ -31,6 +31,24 @@ def test_drop_in_is_the_first_repair(host):
     assert ask(host.user.follow(hint))["verdict"] == "loads"
 
 
+@pytest.mark.parametrize("name, line, takes_effect", [
+    ("override.conf", "Environment=LD_LIBRARY_PATH=/srv/other", True),
+    ("zzz.conf", "Environment=OTHER=1", True),
+    ("zzz.conf", "Environment=LD_LIBRARY_PATH=/srv/other", False),
+    ("zzz.conf", "Environment=", False),
+    ("zzz.conf", "UnsetEnvironment=LD_LIBRARY_PATH", False),
+], ids=["earlier", "unrelated", "overrides", "resets", "unsets"])
+def test_drop_in_is_verified_only_if_no_later_one_undoes_it(host, name, line, takes_effect):
+    host.library(f"{CUDA}/{NAME}")
+    service(host)
+    host.write(f"/etc/systemd/system/infer.service.d/{name}", f"[Service]\n{line}\n")
+    answer = ask(host.shell(LD_LIBRARY_PATH=CUDA))
+    [drop_in] = [hint for hint in answer.hints if "infer.service.d" in " ".join(hint["commands"])]
+    assert (ask(host.user.follow(drop_in))["verdict"] == "loads") == takes_effect
+    assert drop_in["verified"] == takes_effect
+    assert ask(host.user.follow(answer.hints[0]))["verdict"] == "loads"
+
+
 def test_service_is_never_pointed_at_a_users_files(host):
     host.library(f"{USER.home}/cuda/lib64/{NAME}")
     service(host)
