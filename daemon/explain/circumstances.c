@@ -240,6 +240,13 @@ static const char *unsearched_directory(Explainer *explainer, const Answer *answ
 
 static void consider_linker(Explainer *explainer, const Symptom *symptom, Examination *examination) {
     Arena *arena = explainer->arena;
+    const Answer *source = examination->findings.n == 0 ? examination->source : NULL;
+    const char *directory = source ? unsearched_directory(explainer, source) : NULL;
+    /* Where the bare name is missing too, -L is not enough, and the loader's repairs make the link. */
+    if (source && !directory && source->findings.n > 0 &&
+        source->findings.items[0].cause == CAUSE_NOT_ON_SEARCH_PATH)
+        VEC_PUSH(arena, examination->findings, source->findings.items[0]);
+
     for (size_t i = 0; i < examination->findings.n; i++) {
         Hints hints = {0};
         size_t n_verified = 0;
@@ -251,9 +258,6 @@ static void consider_linker(Explainer *explainer, const Symptom *symptom, Examin
         examination->findings.items[i].hints = hints;
     }
 
-    const char *directory = examination->source && examination->findings.n == 0
-                                ? unsearched_directory(explainer, examination->source)
-                                : NULL;
     if (!directory)
         return;
     Finding *finding =

@@ -191,6 +191,34 @@ def test_linker_is_given_its_own_variable(host):
     assert host.user.follow(hint).variables["LIBRARY_PATH"] == "/opt/cuda/lib64"
 
 
+def link_with(shell, library):
+    """The real compiler driver and linker, with the host's files. The C library is left out."""
+    return shell.run("gcc", "-fno-use-linker-plugin", "-nostdlib", "-shared", "-o", "/tmp/out.so",
+                     "/srv/main.o", f"-l{library}")
+
+
+@pytest.mark.parametrize("directory, is_registered", [("/usr/local/cuda-12/lib64", True),
+                                                      ("/usr/local/cuda-12/lib64", False),
+                                                      ("/usr/local/lib", False), (LIBDIR, False)])
+def test_verified_hint_satisfies_the_real_linker(host, directory, is_registered):
+    host.add_tools("gcc", "ld")
+    host.write("/srv/main.o", host.compiler.relocatable(functions(calls=["plan"])))
+    standins.driver(host)
+    host.library(f"{directory}/libcufft.so.11.0.8", functions(["plan"]))
+    if is_registered:
+        host.register(directory)
+    host.ldconfig()
+    failure = link_with(host.user, "cufft")
+    assert "cannot find -lcufft" in failure.err
+
+    hints = explain(host.user, failure.err).hints
+    assert hints[0]["verified"]
+    for hint in hints:
+        if hint["verified"]:
+            result = link_with(host.user.follow(hint), "cufft")
+            assert result.status == 0, (hint["commands"], result.err)
+
+
 def test_companion_for_another_cuda_is_installed_anew(host):
     standins.driver(host)
     venv = Venv(host)
