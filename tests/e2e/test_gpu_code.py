@@ -112,6 +112,20 @@ def test_one_of_two_cards(host):
     assert outcome(host.user.why(NAME)) == FINE
 
 
+def test_service_is_kept_off_a_card_by_a_drop_in(host):
+    install(host, USUAL)
+    add_card(host, GTX_1080)
+    host.write("/etc/systemd/system/infer.service", "[Service]\nExecStart=/usr/bin/try-load\n")
+    question = ("why", NAME, "--unit", "infer")
+    answer = host.user.ask(*question)
+    assert outcome(answer) == WARNED
+    assert not [command for command in answer.commands if command.startswith("export")]
+    [hint] = [hint for hint in answer.hints if "CUDA_VISIBLE_DEVICES=0" in " ".join(hint["commands"])]
+    after = host.user.follow(hint)
+    assert hint["needs_root"] and "CUDA_VISIBLE_DEVICES" not in after.variables
+    assert outcome(after.ask(*question)) == ("loads", ["note"])
+
+
 def test_only_the_file_asked_about_is_judged(host):
     kernels = host.library(f"{LIBDIR}/{NAME}", section("sm_90"))
     host.library(f"{LIBDIR}/libouter.so.1", needs=[kernels])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import icds
+from harness import icds, standins
 from harness.expect import BOTH, cause, expect_fault, expect_healthy
 from harness.icds import OPENCL, VULKAN, vulkan_manifest
 from harness.image import LIBDIR
@@ -46,6 +46,15 @@ def test_opencl_vendor_without_its_file(opencl, instead):
         opencl.write(f"{VENDORS}/{instead}", "libnvidia-opencl.so.1\n")
     answer = expect_fault(opencl.user, OPENCL, "icd-not-registered", repairs=BOTH, **NO_PLATFORM)
     assert "libnvidia-opencl.so.1" in answer.explanation
+
+
+def test_spare_vendor_that_lacks_a_library_says_nothing_of_the_gpu(opencl):
+    standins.driver(opencl)
+    icds.opencl_vendor(opencl, "/opt/pocl/lib/libpocl.so.2", needs=["libLLVM-9.so.1"])
+    opencl.write(f"{VENDORS}/pocl.icd", "/opt/pocl/lib/libpocl.so.2\n")
+    for answer in (expect_healthy(opencl.user, OPENCL), opencl.user.ask("doctor")):
+        assert [(finding["code"], finding["library"]) for finding in answer["findings"]] == [
+            ("not-installed", "libLLVM-9.so.1")]
 
 
 def test_vulkan_vendor_without_its_manifest(vulkan):

@@ -240,6 +240,17 @@ def test_nouveau_holds_the_card(unloaded):
     assert expect(unloaded, "conflicting-driver").commands == [renewal]
 
 
+def test_nouveau_is_kept_out_where_no_package_manager_is_known(unloaded):
+    kernel.bind(unloaded, CARD, "nouveau")
+    kernel.install_module(unloaded, name="kernel/nouveau.ko")
+    unloaded.mkdir("/etc/modprobe.d")
+    unloaded.write("/etc/os-release", "ID=gentoo\n")
+    answer = expect(unloaded, "conflicting-driver")
+    assert advises_reboot(answer) and kernel.modprobe_would_load(unloaded, "nouveau")
+    unloaded.root.paste(answer.hints[0]["commands"])
+    assert not kernel.modprobe_would_load(unloaded, "nouveau")
+
+
 @cause("unsupported-gpu")
 @pytest.mark.parametrize("device, version, license, remedy", [
     (KEPLER, MODULE, "NVIDIA", "proprietary kernel module, of branch 470"),

@@ -6,10 +6,12 @@ import sys
 import pytest
 
 NAME = "libcudart.so.77"
+# Jupyter expands $HOME in a kernelspec, unless it is escaped.
+DIRECTORY = "cuda $1 100% $HOME/lib"
 CELL = f"""
 import ctypes, os, subprocess
 os.environ.pop("JPY_SESSION_NAME", None)
-os.environ["LD_LIBRARY_PATH"] = os.path.abspath("cuda $1/lib")
+os.environ["LD_LIBRARY_PATH"] = os.path.abspath("{DIRECTORY}")
 open("answer", "w").write(subprocess.getoutput("gpulibctl --json why {NAME}"))
 try:
     ctypes.CDLL("{NAME}")
@@ -32,7 +34,7 @@ finally:
 
 
 def run_cell(project, script, before=(), question=f"why {NAME}"):
-    project.library(f"cuda $1/lib/{NAME}", "")
+    project.library(f"{DIRECTORY}/{NAME}", "")
     (project.top / "cell.py").write_text(CELL.replace(f"why {NAME}", question))
     (project.top / "notebook.py").write_text(NOTEBOOK)
     result = project.shell("\n".join([*before, f"{sys.executable} {script}"]))

@@ -1,5 +1,8 @@
 """`probe` on a whole host: what counts as a failure there, and the diagnosis that follows one."""
 
+import json
+import time
+
 import pytest
 
 from harness import standins, vendors
@@ -118,3 +121,13 @@ def test_missing_program_is_named(host):
     host.remove("/usr/bin/gpulib-probe")
     result = host.user.gpulibctl("probe")
     assert (result.status, result.out) == (2, "") and "/usr/bin/gpulib-probe" in result.err
+
+
+def test_stored_finding_about_no_library_beside_another_fault(host):
+    standins.driver(host)
+    host.link(f"{LIBDIR}/libcublas.so.12", "gone")
+    finding = {"code": "probe-failed", "severity": "error", "library": None, "subject": "GPU 0",
+               "summary": "The test kernel hung.", "evidence": []}
+    host.write("/run/gpulib-probe/result.json",
+               json.dumps({"time": int(time.time()), "checked": [], "findings": [finding]}))
+    assert sorted(host.user.ask("doctor").codes) == ["dangling-symlink", "probe-failed"]

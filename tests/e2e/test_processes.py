@@ -10,6 +10,7 @@ from harness.compiler import functions
 from harness.expect import cause
 from harness.image import LIBDIR, OTHER_USER, USER
 from harness.processes import PATH, WAITER, Waiter
+from harness.shell import Answer
 from harness.standins import MODULE, OLDER
 
 NAME = "libcudart.so.12"
@@ -42,6 +43,16 @@ def test_program_that_has_what_the_shell_lacks(host):
     assert (answer["verdict"], answer["path"], answer.codes) == ("loads", f"{CUDA}/{NAME}", [])
 
 
+def test_program_and_caller_without_any_variable(host):
+    host.library(f"{CUDA}/{NAME}")
+    host.program(PATH, WAITER, flags=[f"-Wl,-rpath,{CUDA}"])
+    waiter = Waiter(host.user, "env", "-i")
+    assert waiter.open(NAME) == "loads"
+    answer = Answer(host.user.run("env", "-i", "/usr/bin/gpulibctl", "--json", "why", NAME, "--pid",
+                                  waiter.pid))
+    assert (answer["verdict"], answer["path"], answer.codes) == ("loads", f"{CUDA}/{NAME}", [])
+
+
 @pytest.mark.parametrize("variables",
                          [{}, {"GIO_LAUNCHED_DESKTOP_FILE": "/usr/share/applications/lab.desktop"}])
 def test_launcher_gets_the_repair(host, variables):
@@ -52,7 +63,7 @@ def test_launcher_gets_the_repair(host, variables):
     answer = ask(host.shell(LD_LIBRARY_PATH=directory), Waiter(host.shell(**variables)))
     hint = next(hint for hint in answer.hints if not hint["needs_root"])
     after = host.user.follow(hint)
-    assert after.variables.get("LD_LIBRARY_PATH") is None
+    assert hint["verified"] and after.variables.get("LD_LIBRARY_PATH") is None
 
     entry = after.host.file(f"{USER.home}/.local/share/applications/lab.desktop")
     *lines, command = entry.read_text().splitlines()

@@ -1,11 +1,14 @@
 """Python environments, as their packages see them."""
 
+import os
+
 import pytest
 
 from harness import standins
 from harness.compiler import functions
 from harness.expect import cause
 from harness.image import USER
+from harness.processes import WAITER, Waiter
 from harness.wheels import Venv
 
 WORK = f"{USER.home}/work"
@@ -171,6 +174,28 @@ def test_cpu_build_on_a_host_with_a_gpu(host, venv):
 
     venv.add_extension("fast")
     assert (venv.doctor().codes, venv.doctor().status) == (["cpu-only-build"], 1)
+
+
+def test_action_names_every_package_that_its_command_installs(venv):
+    venv.add_cpu_torch()
+    venv.add_extension("torchvision", calls=(), needs=())
+    [action] = venv.doctor().hints[0]["actions"]
+    assert (action["kind"], action["name"]) == ("install-package", "torchvision==0.19.0 torch==2.4.0")
+    assert action["packages"] == action["argv"][-2:] == action["name"].split()
+
+
+def test_right_to_change_an_environment_is_by_the_groups_of_the_process(host):
+    standins.driver(host)
+    venv = Venv(host, "/opt/team").add_cpu_torch()
+    os.chown(host.file(venv.prefix), 0, 44)
+    host.chmod(venv.prefix, 0o775)
+    host.program("/usr/bin/python3.11", WAITER)
+    host.add_tools("setpriv")
+    for groups, may_write in (("--groups=44", True), ("--clear-groups", False)):
+        waiter = Waiter(host.root, "setpriv", f"--reuid={USER.id}", f"--regid={USER.id}", groups,
+                        path=venv.python)
+        answer = host.user.ask("doctor", "--pid", waiter.pid)
+        assert (answer.codes, "cannot write" not in answer.advice) == (["cpu-only-build"], may_write)
 
 
 def test_cpu_build_on_a_host_without_one_is_right(host):
