@@ -47,8 +47,7 @@ static void show_row(const Row *row, const size_t *widths, bool path_apart) {
     printf("%s%s\n", path_apart ? "\n    " : "", row->cells[PATH_COLUMN]);
 }
 
-void show_list(Terminal *terminal, const Arguments *arguments, json_object *reply) {
-    json_object *libraries = json_member(reply, "libraries");
+static void show_libraries(Terminal *terminal, const Arguments *arguments, json_object *libraries) {
     if (json_length(libraries) == 0) {
         if (arguments->operand)
             printf("No GPU library here matches '%s'.\n",
@@ -76,4 +75,9 @@ void show_list(Terminal *terminal, const Arguments *arguments, json_object *repl
     bool path_apart = total > terminal->width && isatty(STDOUT_FILENO);
     FOR_EACH (row, rows)
         show_row(&row, widths, path_apart);
+}
+
+void show_list(Terminal *terminal, const Arguments *arguments, json_object *reply) {
+    show_libraries(terminal, arguments, json_member(reply, "libraries"));
+    show_coverage(terminal, reply);
 }

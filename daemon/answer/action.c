@@ -21,8 +21,8 @@ static const struct {
     [ACTION_PREPEND_VARIABLE] = {"set-variable", "prepend"},
     [ACTION_APPEND_VARIABLE] = {"set-variable", "append"},
     [ACTION_UNSET_VARIABLE] = {"unset-variable", NULL},
-    [ACTION_LOAD_MODULE] = {"load-module", NULL},
-    [ACTION_UNLOAD_MODULE] = {"unload-module", NULL},
+    [ACTION_LOAD_MODULEFILE] = {"load-module", NULL},
+    [ACTION_UNLOAD_MODULEFILE] = {"unload-module", NULL},
     [ACTION_INSTALL_PACKAGE] = {"install-package", NULL},
     [ACTION_REMOVE_PACKAGE] = {"run-command", NULL, "remove-package"},
     [ACTION_LOAD_KERNEL_MODULE] = {"run-command", NULL, "load-kernel-module"},
@@ -159,9 +159,9 @@ const char *action_command(Arena *arena, const Action *action) {
                             shell_quote(arena, action->value));
     case ACTION_UNSET_VARIABLE:
         return arena_printf(arena, "unset %s", name);
-    case ACTION_LOAD_MODULE:
+    case ACTION_LOAD_MODULEFILE:
         return arena_printf(arena, "module load %s", shell_quote(arena, name));
-    case ACTION_UNLOAD_MODULE:
+    case ACTION_UNLOAD_MODULEFILE:
         return arena_printf(arena, "module unload %s", shell_quote(arena, name));
     default:
         return program_line(arena, action);
@@ -172,7 +172,7 @@ const char *action_sudo_command(Arena *arena, const Action *action) {
     if (action->kind == ACTION_WRITE_FILE)
         return writing_line(arena, action, "sudo ");
     /* sudo cannot run what is built into the shell. */
-    bool is_builtin = action->kind >= ACTION_SET_VARIABLE && action->kind <= ACTION_UNLOAD_MODULE;
+    bool is_builtin = action->kind >= ACTION_SET_VARIABLE && action->kind <= ACTION_UNLOAD_MODULEFILE;
     return arena_printf(arena, "%s%s", is_builtin ? "" : "sudo ", action_command(arena, action));
 }
 
@@ -212,7 +212,7 @@ void action_to_json(Arena *arena, const Action *action, json_object *object) {
         json_set_string(object, "path", show_home(arena, action->path));
     if (kinds[action->kind].value_key)
         json_set_string(object, kinds[action->kind].value_key, show_home(arena, action->value));
-    if (action->kind == ACTION_LOAD_MODULE || action->kind == ACTION_UNLOAD_MODULE) {
+    if (action->kind == ACTION_LOAD_MODULEFILE || action->kind == ACTION_UNLOAD_MODULEFILE) {
         json_set_string(object, "library_path_before", action->value);
         json_set_string(object, "library_path_after", action->path);
     }

@@ -20,12 +20,12 @@ typedef enum ActionKind {
     ACTION_CHANGE_TREE_MODE, /* and so does all below it */
     ACTION_RUN_LDCONFIG,     /* no operands */
 
-    ACTION_SET_VARIABLE,     /* name becomes value */
-    ACTION_PREPEND_VARIABLE, /* name gains the colon-separated value in front */
-    ACTION_APPEND_VARIABLE,  /* name gains a blank and the value at its end */
-    ACTION_UNSET_VARIABLE,   /* name */
-    ACTION_LOAD_MODULE,      /* name, which puts value before LD_LIBRARY_PATH and path behind it */
-    ACTION_UNLOAD_MODULE,    /* name, which takes those out again */
+    ACTION_SET_VARIABLE,      /* name becomes value */
+    ACTION_PREPEND_VARIABLE,  /* name gains the colon-separated value in front */
+    ACTION_APPEND_VARIABLE,   /* name gains a blank and the value at its end */
+    ACTION_UNSET_VARIABLE,    /* name */
+    ACTION_LOAD_MODULEFILE,   /* name, which puts value before LD_LIBRARY_PATH and path behind it */
+    ACTION_UNLOAD_MODULEFILE, /* name, which takes those out again */
 
     /* These run `words`, followed by `packages`. */
     ACTION_INSTALL_PACKAGE,    /* with the tool `name`; into the environment at path, if that is set */

@@ -116,7 +116,7 @@ static const struct {
     {"gpulib_findings", findings, "Findings of gpulibctl doctor, by cause code and severity."},
     {"gpulib_blocked", blocked, "Whether a finding makes this host unfit for GPU work."},
     {"gpulib_check_complete", complete, "Whether everything that the result rests on could be read."},
-    {"gpulib_gpus", gpus, "GPUs on the PCI bus, without those lent to virtual machines."},
+    {"gpulib_gpus", gpus, "GPUs on the PCI bus, without those passed through to virtual machines."},
     {"gpulib_driver_info", drivers, "The GPU drivers in the running kernel."},
     {"gpulib_library_info", libraries, "The GPU libraries that a plain program gets."},
     {"gpulib_build_info", build, "The version of gpulib."},

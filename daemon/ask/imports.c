@@ -90,7 +90,7 @@ static void advise_dropping(const Inquiry *inquiry, const char *directory, Findi
         if (!module.loaded || !module_leads_to(inquiry->host, &module, directory))
             continue;
         Hint *hint = finding_add_hint(arena, finding, false, "Unload the module %s.", module.name);
-        VEC_PUSH(arena, hint->actions, (Action){ACTION_UNLOAD_MODULE, module.name});
+        VEC_PUSH(arena, hint->actions, (Action){ACTION_UNLOAD_MODULEFILE, module.name});
     }
     Action action = without_element(arena, inquiry->question.environment, "LD_LIBRARY_PATH", ":;", directory);
     Hint *hint = finding_add_hint(arena, finding, false, "Take %s out of LD_LIBRARY_PATH.", directory);

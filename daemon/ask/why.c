@@ -105,7 +105,7 @@ Answer why(const Inquiry *asked) {
         answer.path = library->path;
         answer.real_path = library->node ? library->node->path : NULL;
     }
-    answer.search = describe_search(inquiry->arena, attempt->root);
+    answer.search = describe_search(attempt, attempt->root);
     list_dependencies(attempt, &answer);
     if (answer.verdict == VERDICT_LOADS)
         list_checks(attempt, &answer);

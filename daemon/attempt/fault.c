@@ -1,8 +1,8 @@
 #include "attempt/fault.h"
 
 #include "base/path.h"
+#include "catalog/embedders.h"
 #include "catalog/families.h"
-#include "catalog/plugin-hosts.h"
 #include "loader/musl.h"
 
 const char *object_name(const Object *object) {
@@ -39,7 +39,7 @@ const Glibc *attempt_glibc(const Attempt *attempt) {
 void attempt_add_failed_lookup(Attempt *attempt, const Lookup *lookup, Fault like) {
     const Step *last = lookup_last_step(lookup);
     if (last && last->candidate.outcome == OUTCOME_UNKNOWN) {
-        attempt->undecided |= like.stage == STAGE_LOAD;
+        attempt->undecided |= like.severity == SEVERITY_ERROR;
         attempt_add_unchecked(attempt, last->candidate.library.path,
                               arena_printf(attempt->inquiry->arena, "it %s", last->candidate.reason));
         return;
@@ -108,71 +108,72 @@ static void recognise_other_libc(const Attempt *attempt, Fault *fault) {
                      .misleading = arena_copy(attempt->inquiry->arena, fault, sizeof(*fault))};
 }
 
-/* A plugin may rely on what its host has loaded: Python's symbols, libtorch, libjvm. */
+/* A plugin may rely on what its embedder has loaded: Python's symbols, libtorch, libjvm. */
 
-static bool may_be_plugin_of(const PluginHost *host, const Object *plugin) {
-    FOR_STRINGS (entry_point, host->entry_points)
+static bool may_be_plugin_of(const Embedder *embedder, const Object *plugin) {
+    FOR_STRINGS (entry_point, embedder->entry_points)
         if (elf_exports(plugin->library.elf, entry_point))
             return true;
-    return !host->needs_mark || matches_any(path_basename(plugin->library.path), host->plugin_names);
+    return !embedder->needs_mark || matches_any(path_basename(plugin->library.path), embedder->plugin_names);
 }
 
 static bool is_unfound(const Failure *failure) {
     return failure->kind == FAILURE_LOOKUP && !lookup_last_step(failure->lookup);
 }
 
-static bool misses_library_of(const PluginHost *host, const Load *load) {
+static bool misses_library_of(const Embedder *embedder, const Load *load) {
     FOR_EACH (failure, load->failures)
-        if (is_unfound(&failure) && matches_any(failure.lookup->name, host->libraries))
+        if (is_unfound(&failure) && matches_any(failure.lookup->name, embedder->libraries))
             return true;
     return false;
 }
 
-static bool supplies(const Attempt *attempt, const PluginHost *host, const Load *load,
+static bool supplies(const Attempt *attempt, const Embedder *embedder, const Load *load,
                      const Failure *failure) {
     if (failure->kind == FAILURE_SYMBOL)
-        return matches_any(failure->symbol, host->symbols) &&
-               !(host->is_program && attempt->inquiry->question.program);
+        return matches_any(failure->symbol, embedder->symbols) &&
+               !(embedder->is_program && attempt->inquiry->question.program);
     if (!is_unfound(failure))
         return false;
 
     const char *name = failure->lookup->name;
     bool from_toolkit = has_role(name, ROLE_CUDA_RUNTIME) || has_role(name, ROLE_CUDA_LIBRARY) ||
                         has_role(name, ROLE_CUDA_TOOL);
-    return matches_any(name, host->libraries) ||
-           (host->brings_cuda && from_toolkit && misses_library_of(host, load));
+    return matches_any(name, embedder->libraries) ||
+           (embedder->brings_cuda && from_toolkit && misses_library_of(embedder, load));
 }
 
-static const PluginHost *supplier_of(const Attempt *attempt, const Load *load, const Failure *failure) {
+static const Embedder *supplier_of(const Attempt *attempt, const Load *load, const Failure *failure) {
     const Object *plugin = load->root ? load->root->object : NULL;
-    const PluginHost *host = NULL;
-    for (size_t i = 0; plugin && plugin->library.elf && (host = plugin_host_at(i)); i++) {
-        /* A host's own library must find its other parts. */
-        bool is_part = matches_any(library_name(&plugin->library), host->libraries) && host->brings_cuda;
-        bool is_really_there = attempt->inquiry->question.framework && host->libraries &&
-                               framework_with_library(host->libraries[0]);
-        if (!is_part && !is_really_there && may_be_plugin_of(host, plugin) &&
-            supplies(attempt, host, load, failure))
+    const Embedder *embedder = NULL;
+    for (size_t i = 0; plugin && plugin->library.elf && (embedder = embedder_at(i)); i++) {
+        /* An embedder's own library must find its other parts. */
+        bool is_part =
+            matches_any(library_name(&plugin->library), embedder->libraries) && embedder->brings_cuda;
+        bool is_really_there = attempt->inquiry->question.framework && embedder->libraries &&
+                               framework_with_library(embedder->libraries[0]);
+        if (!is_part && !is_really_there && may_be_plugin_of(embedder, plugin) &&
+            supplies(attempt, embedder, load, failure))
             break;
     }
-    return host;
+    return embedder;
 }
 
-/* The load's failures, less those that a host would make up for. These are listed as unchecked. */
-static Failures without_host_supplied(Attempt *attempt, const Load *load) {
+/* The load's failures, less those that an embedder would make up for. These are listed as unchecked. */
+static Failures without_supplied(Attempt *attempt, const Load *load) {
     Arena *arena = attempt->inquiry->arena;
     Failures kept = {0};
     FOR_EACH (failure, load->failures) {
-        const PluginHost *host = supplier_of(attempt, load, &failure);
-        if (!host) {
+        const Embedder *embedder = supplier_of(attempt, load, &failure);
+        if (!embedder) {
             VEC_PUSH(arena, kept, failure);
         } else if (failure.kind == FAILURE_SYMBOL) {
-            attempt_add_unchecked(attempt, arena_printf(arena, "symbols of %s", host->title),
+            attempt_add_unchecked(attempt, arena_printf(arena, "symbols of %s", embedder->title),
                                   "this is a plugin, and its host supplies them");
         } else {
             attempt_add_unchecked(
                 attempt, failure.lookup->name,
-                arena_printf(arena, "%s has loaded it before it loads this plugin", host->title));
+                arena_printf(arena, "%s has loaded it before it loads this plugin", embedder->title));
             attempt_add_unchecked(attempt, "symbols", "they cannot be checked without the host's libraries");
         }
     }
@@ -184,7 +185,7 @@ void attempt_add_failures(Attempt *attempt, const Load *load, Fault like) {
         attempt->obstacle.kind = OBSTACLE_TOO_MANY_OBJECTS;
 
     size_t n_before = attempt->faults.n;
-    Failures failures = without_host_supplied(attempt, load);
+    Failures failures = without_supplied(attempt, load);
     FOR_EACH (failure, failures) {
         if (failure.kind == FAILURE_LOOKUP) {
             attempt_add_failed_lookup(attempt, failure.lookup, like);

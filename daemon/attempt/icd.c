@@ -72,7 +72,7 @@ static VendorState state_after_load(const VendorSearch *search, Vendor *vendor) 
             vendor->optional = true;
             vendor->registration.manifest.flaw =
                 arena_printf(search->arena, "names %s, which is built for another architecture", root->name);
-            return VENDOR_FOREIGN;
+            return VENDOR_OTHER_MACHINE;
         }
         if (step.candidate.outcome != OUTCOME_ABSENT && step.candidate.outcome != OUTCOME_NOT_LISTED)
             return VENDOR_FAILS;
@@ -158,8 +158,10 @@ static Strings variables_that_are_set(const VendorSearch *search) {
 
 static void add_fault(const VendorSearch *search, Cause cause, const char *subject, IcdFault icd) {
     icd.search = *search;
-    attempt_add_fault(search->attempt, (Fault){FAULT_ICD, cause, STAGE_USE, search->severity, subject,
-        api_facts(search->loader.api)->loader, .victim = search->opener, .icd = arena_copy(search->arena, &icd, sizeof(icd))});
+    attempt_add_fault(search->attempt,
+                      (Fault){FAULT_ICD, cause, STAGE_USE, search->severity, subject,
+                              api_facts(search->loader.api)->loader, .victim = search->opener,
+                              .icd = arena_copy(search->arena, &icd, sizeof(icd))});
 }
 
 static void add_broken_vendor(const VendorSearch *search, const Vendor *vendor) {
@@ -170,7 +172,7 @@ static void add_broken_vendor(const VendorSearch *search, const Vendor *vendor) 
     }
     const char *subject = vendor->registration.file ?: "The environment";
     Cause cause = vendor->registration.manifest.flaw ? CAUSE_ICD_MALFORMED : CAUSE_ICD_STALE;
-    if (vendor->state == VENDOR_FOREIGN) {
+    if (vendor->state == VENDOR_OTHER_MACHINE) {
         cause = CAUSE_WRONG_ARCHITECTURE;
     } else if (vendor->state == VENDOR_UNREADABLE) {
         Resolution way = host_resolve(search->attempt->world.host, subject);
@@ -188,7 +190,8 @@ static bool blame_variables(const VendorSearch *search) {
     for (size_t i = 0; i <= set.n && set.n > 0; i++) {
         Strings suspects = i < set.n ? (Strings){.items = &set.items[i], .n = 1} : set;
         if (finds_vendor_without(search, suspects)) {
-            add_fault(search, CAUSE_ICD_HIDDEN, suspects.items[0], (IcdFault){ICD_HIDDEN, .variables = suspects});
+            add_fault(search, CAUSE_ICD_HIDDEN, suspects.items[0],
+                      (IcdFault){ICD_HIDDEN, .variables = suspects});
             return true;
         }
     }
@@ -228,7 +231,9 @@ static bool add_unregistered_vendors(const VendorSearch *search, bool none_works
         const char *library = matters && !registered ? installed_library(search, known) : NULL;
         /* A copy off the search path may be a spare that nobody means to use. */
         if (library && (none_works || !has_slash(library))) {
-            add_fault(search, CAUSE_ICD_NOT_REGISTERED, path_join(search->arena, search->loader.directory, known->manifest), (IcdFault){ICD_UNREGISTERED, {.known = known}, library});
+            add_fault(search, CAUSE_ICD_NOT_REGISTERED,
+                      path_join(search->arena, search->loader.directory, known->manifest),
+                      (IcdFault){ICD_UNREGISTERED, {.known = known}, library});
             return true;
         }
     }
@@ -293,7 +298,8 @@ Vendors check_vendors(Attempt *attempt, Object *opener, Api api, bool is_asked_a
         explained |= add_unregistered_vendors(&search, none_works);
 
     search.severity = is_asked_about ? SEVERITY_ERROR : SEVERITY_NOTE;
-if (none_works && !explained)
-add_fault(&search, CAUSE_NOT_INSTALLED, arena_printf(arena, "%s driver", api_facts(api)->title), (IcdFault){ICD_ABSENT});
+    if (none_works && !explained)
+        add_fault(&search, CAUSE_NOT_INSTALLED, arena_printf(arena, "%s driver", api_facts(api)->title),
+                  (IcdFault){ICD_ABSENT});
     return working;
 }

@@ -10,9 +10,9 @@ typedef enum VendorState {
     VENDOR_NOT_FOR_US, /* for another architecture, or for hardware that is not here */
     VENDOR_UNREADABLE,
     VENDOR_MALFORMED,
-    VENDOR_FOREIGN, /* its library is for another architecture */
-    VENDOR_STALE,   /* its library is not found */
-    VENDOR_FAILS,   /* its library is found, and does not load */
+    VENDOR_OTHER_MACHINE, /* its library is for another architecture */
+    VENDOR_STALE,         /* its library is not found */
+    VENDOR_FAILS,         /* its library is found, and does not load */
 } VendorState;
 
 typedef struct Vendor {

@@ -17,11 +17,11 @@ static const Lookup *lookup_of_path(Arena *arena, Candidate candidate, const Lib
 static Candidate judge_executable(Attempt *attempt, Library file) {
     Host *host = attempt->world.host;
     const ElfFile *elf = file.elf;
-    bool foreign =
+    bool other_machine =
         elf && elf->machine && (!elf->architecture || !inquiry_can_run(attempt->inquiry, elf->architecture));
 
-    /* With an emulator, a foreign program does run if its loader is installed. */
-    if (foreign && !(elf->architecture && elf->interpreter && host_exists(host, elf->interpreter)))
+    /* With an emulator, such a program does run if its loader is installed. */
+    if (other_machine && !(elf->architecture && elf->interpreter && host_exists(host, elf->interpreter)))
         return (Candidate){file, OUTCOME_WRONG_ARCHITECTURE, NULL};
     if (file.error == EACCES && file.node && host_may_execute(host, file.node))
         return (Candidate){file, OUTCOME_UNKNOWN, "may be run, but not read"};

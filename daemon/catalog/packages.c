@@ -4,10 +4,10 @@
 
 #define APT_COMMANDS                                                                                         \
     .install = "apt-get install", .reinstall = "apt-get install --reinstall", .search = "apt-file search",   \
-    .search_setup = STRINGS("apt-get install apt-file", "apt-file update"), .foreign_suffix = ":i386",       \
+    .search_setup = STRINGS("apt-get install apt-file", "apt-file update"), .multilib_suffix = ":i386",      \
     .headers_prefix = "linux-headers-", .renew_initramfs = "update-initramfs -u -k all",                     \
     .how_to_hold = "list nvidia- and libnvidia- under Unattended-Upgrade::Package-Blacklist",                \
-    .foreign_setup = STRINGS("dpkg --add-architecture i386", "apt-get update")
+    .multilib_setup = STRINGS("dpkg --add-architecture i386", "apt-get update")
 #define DNF_COMMANDS                                                                                         \
     .install = "dnf install", .reinstall = "dnf reinstall", .search = "dnf provides", .search_prefix = "*/", \
     .headers_prefix = "kernel-devel-", .renew_initramfs = "dracut --force",                                  \
@@ -19,11 +19,11 @@ static const PackageManager managers[DISTRIBUTION_COUNT] = {
     [DISTRIBUTION_FEDORA] = {STRINGS("fedora"), DNF_COMMANDS, .nvidia_source = "RPM Fusion"},
     [DISTRIBUTION_RHEL] = {STRINGS("rhel", "centos"), DNF_COMMANDS, .nvidia_source = "NVIDIA's repository"},
     [DISTRIBUTION_ARCH] = {STRINGS("arch"), .install = "pacman -S", .reinstall = "pacman -S",
-                           .search = "pacman -Fy", .foreign_prefix = "lib32-",
+                           .search = "pacman -Fy", .multilib_prefix = "lib32-",
                            .renew_initramfs = "mkinitcpio -P"},
     [DISTRIBUTION_SUSE] = {STRINGS("suse", "opensuse*", "sles"), .install = "zypper install",
                            .reinstall = "zypper install --force", .search = "zypper search --provides",
-                           .nvidia_source = "NVIDIA's repository", .foreign_suffix = "-32bit",
+                           .nvidia_source = "NVIDIA's repository", .multilib_suffix = "-32bit",
                            .renew_initramfs = "dracut --force"},
 };
 

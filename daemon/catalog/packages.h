@@ -22,10 +22,10 @@ typedef struct PackageManager {
     const char *search; /* followed by a file name, or by a pattern if search_prefix is set */
     const char *search_prefix;
     const char *const *search_setup;
-    const char *nvidia_source;  /* where NVIDIA's driver comes from */
-    const char *foreign_prefix; /* these two turn a package's name into that of its 32-bit build */
-    const char *foreign_suffix;
-    const char *const *foreign_setup;
+    const char *nvidia_source;   /* where NVIDIA's driver comes from */
+    const char *multilib_prefix; /* these two turn a package's name into that of its 32-bit build */
+    const char *multilib_suffix;
+    const char *const *multilib_setup;
     const char *headers_prefix; /* followed by a kernel's release */
     const char *renew_initramfs;
     const char *how_to_hold; /* the driver's packages, where upgrades run unattended */

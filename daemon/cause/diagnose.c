@@ -17,9 +17,12 @@ Diagnosis diagnose(const Attempt *attempt, const Fault *fault) {
     return diagnosis;
 }
 
-SearchEntries describe_search(Arena *arena, const Lookup *lookup) {
+SearchEntries describe_search(const Attempt *attempt, const Lookup *lookup) {
+    Arena *arena = attempt->inquiry->arena;
     SearchEntries entries = {0};
     Steps steps = lookup ? lookup->steps : (Steps){0};
+    if (lookup && lookup->is_abridged)
+        steps = search(attempt->process, lookup->requester, lookup->name, SEARCH_STARTUP);
     FOR_EACH (step, steps)
         VEC_PUSH(arena, entries,
                  (SearchEntry){source_name(step.source), step.candidate.library.path,
@@ -97,6 +100,6 @@ Finding describe(const Diagnosis *diagnosis) {
             (object->found_by || !is_only_assumed(diagnosis->attempt, need)))
             VEC_PUSH(arena, writer.finding.needed_by, without_detours(&writer, object->library.path));
     if (fault->suspect || fault->kind == FAULT_LOOKUP)
-        writer.finding.search = describe_search(arena, fault->lookup);
+        writer.finding.search = describe_search(diagnosis->attempt, fault->lookup);
     return writer.finding;
 }

@@ -6,4 +6,4 @@
 Diagnosis diagnose(const Attempt *attempt, const Fault *fault);
 /* All of a finding but its hints. */
 Finding describe(const Diagnosis *diagnosis);
-SearchEntries describe_search(Arena *arena, const Lookup *lookup);
+SearchEntries describe_search(const Attempt *attempt, const Lookup *lookup);

@@ -179,7 +179,8 @@ static void consider_other_environment(Explainer *explainer, const Symptom *symp
                          "This is the likely cause from the text alone: sudo, services and programs started "
                          "from the desktop do not get this shell's variables.");
     FOR_EACH (hint, without->findings.items[0].hints)
-        if (verify(&hint) && !hint_changes_variables(&hint) && !hint_has_action(&hint, ACTION_LOAD_MODULE))
+        if (verify(&hint) && !hint_changes_variables(&hint) &&
+            !hint_has_action(&hint, ACTION_LOAD_MODULEFILE))
             VEC_PUSH(arena, finding->hints, hint);
     finding_add_hint(
         arena, finding, false,
@@ -188,10 +189,16 @@ static void consider_other_environment(Explainer *explainer, const Symptom *symp
         directory, shell_quote(arena, name));
 }
 
-/* Where ld looks for -l after the directories of LIBRARY_PATH. It reads neither ld.so.conf nor the cache. */
+/* Where ld looks for -l after the directories of LIBRARY_PATH. It reads neither ld.so.conf nor the cache.
+ * Checked against `ld --verbose` of binutils 2.40 in Debian 12 for x86-64, 2026-12-26. */
 static Strings linker_directories(const Inquiry *inquiry) {
-    Strings directories = VEC_CLONE(inquiry_glibc(inquiry)->default_directories);
-    FOR_STRINGS (directory, STRINGS("/usr/local/lib", "/usr/local/lib64"))
+    const Glibc *glibc = inquiry_glibc(inquiry);
+    Strings directories = VEC_CLONE(glibc->default_directories);
+    FOR_EACH (directory, glibc->default_directories)
+        if (starts_with(directory, "/lib/"))
+            VEC_PUSH(inquiry->arena, directories, arena_printf(inquiry->arena, "/usr/local%s", directory));
+    FOR_STRINGS (directory,
+                 STRINGS("/usr/local/lib64", "/lib64", "/usr/lib64", "/usr/local/lib", "/lib", "/usr/lib"))
         VEC_PUSH(inquiry->arena, directories, directory);
     return directories;
 }

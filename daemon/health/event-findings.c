@@ -8,35 +8,35 @@ enum {
     EVIDENCE_MAX = 8,
 };
 
-static bool is_loss(const GpuEvent *fault) {
-    return gpu_event_meaning(&fault->event).recovery == RECOVERY_FIND_CARD;
+static bool is_loss(const GpuEvent *logged) {
+    return gpu_event_meaning(&logged->event).recovery == RECOVERY_FIND_CARD;
 }
 
 static bool is_sxid(const KernelEvent *event) {
     return event->kind == KERNEL_SXID_FATAL || event->kind == KERNEL_SXID_NONFATAL;
 }
 
-static bool asks_for_recovery(const GpuEvent *fault) {
-    return fault->event.kind == KERNEL_XID && leading_number(fault->event.code) == XID_RECOVERY_ACTION;
+static bool asks_for_recovery(const GpuEvent *logged) {
+    return logged->event.kind == KERNEL_XID && leading_number(logged->event.code) == XID_RECOVERY_ACTION;
 }
 
-/* Xid 154 follows another fault, and adds nothing if that one is as bad and has the same cure. */
-static bool explains_request(const GpuEvent *fault, const GpuEvent *request) {
-    GpuEventMeaning cause = gpu_event_meaning(&fault->event);
+/* Xid 154 follows another event, and adds nothing if that one is as bad and has the same cure. */
+static bool explains_request(const GpuEvent *logged, const GpuEvent *request) {
+    GpuEventMeaning cause = gpu_event_meaning(&logged->event);
     GpuEventMeaning effect = gpu_event_meaning(&request->event);
-    return !asks_for_recovery(fault) && cause.severity <= effect.severity &&
+    return !asks_for_recovery(logged) && cause.severity <= effect.severity &&
            cause.recovery == effect.recovery;
 }
 
-/* The fault in whose finding this one is told. A card that leaves the bus fails in many ways at once. */
-const GpuEvent *gpu_event_root(GpuEvents faults, const GpuEvent *fault) {
-    const GpuEvent *root = fault;
-    for (const GpuEvent *other = faults.items; other < faults.items + faults.n; other++) {
-        if (!streq(other->event.device.text, fault->event.device.text))
+/* The event in whose finding this one is told. A card that leaves the bus fails in many ways at once. */
+const GpuEvent *gpu_event_root(GpuEvents events, const GpuEvent *logged) {
+    const GpuEvent *root = logged;
+    for (const GpuEvent *other = events.items; other < events.items + events.n; other++) {
+        if (!streq(other->event.device.text, logged->event.device.text))
             continue;
         if (is_loss(other))
             return other;
-        if (root == fault && asks_for_recovery(fault) && explains_request(other, fault))
+        if (root == logged && asks_for_recovery(logged) && explains_request(other, logged))
             root = other;
     }
     return root;
@@ -50,13 +50,13 @@ static const char *what_happened(Arena *arena, const KernelEvent *event) {
                : text;
 }
 
-static const char *evidence_of(Arena *arena, const GpuEvent *fault) {
-    const char *what = what_happened(arena, &fault->event);
-    const char *first = time_format(arena, fault->first, true);
-    if (fault->count > 1)
-        return arena_printf(arena, "Logged %jd times, from %s to %s: %s.", (intmax_t)fault->count, first,
-                            time_format(arena, fault->last, true), what);
-    return arena_printf(arena, "%s on %s: %s.", fault->event.kind == KERNEL_VANISHED ? "Noticed" : "Logged",
+static const char *evidence_of(Arena *arena, const GpuEvent *logged) {
+    const char *what = what_happened(arena, &logged->event);
+    const char *first = time_format(arena, logged->first, true);
+    if (logged->count > 1)
+        return arena_printf(arena, "Logged %jd times, from %s to %s: %s.", (intmax_t)logged->count, first,
+                            time_format(arena, logged->last, true), what);
+    return arena_printf(arena, "%s on %s: %s.", logged->event.kind == KERNEL_VANISHED ? "Noticed" : "Logged",
                         first, what);
 }
 
@@ -81,41 +81,41 @@ static void add_hints(Arena *arena, const KernelEvent *event, Finding *finding) 
                  STRINGS("gpulibctl", "clear", *device ? arena_strdup(arena, device) : NULL));
 }
 
-static Finding finding_of(Arena *arena, GpuEvents faults, const GpuEvent *const *roots,
-                          const GpuEvent *fault) {
-    const KernelEvent *event = &fault->event;
+static Finding finding_of(Arena *arena, GpuEvents events, const GpuEvent *const *roots,
+                          const GpuEvent *logged) {
+    const KernelEvent *event = &logged->event;
     const char *thing = arena_printf(arena, "%s %s", event->vendor, is_sxid(event) ? "NVSwitch" : "GPU");
     const char *subject = *event->device.text ? arena_strdup(arena, event->device.text) : thing;
     const char *who = *event->device.text ? arena_printf(arena, "The %s at %s", thing, subject)
                                           : arena_printf(arena, "An %s", thing);
-    Finding finding = {is_loss(fault) ? CAUSE_GPU_LOST : CAUSE_GPU_FAULT, gpu_event_meaning(event).severity,
+    Finding finding = {is_loss(logged) ? CAUSE_GPU_LOST : CAUSE_GPU_FAULT, gpu_event_meaning(event).severity,
                        subject, subject, .about_device = *event->device.text};
     /* A card leaves the bus once, whichever message says so. */
-    finding.event = is_loss(fault) ? "" : arena_printf(arena, "%d %s", event->kind, event->code);
-    finding.summary = is_loss(fault)
+    finding.event = is_loss(logged) ? "" : arena_printf(arena, "%d %s", event->kind, event->code);
+    finding.summary = is_loss(logged)
                           ? arena_printf(arena, "%s has left the bus.", who)
                           : arena_printf(arena, "%s reported that %s.", who, what_happened(arena, event));
 
-    for (size_t i = 0; i < faults.n; i++)
-        if (roots[i] == fault && (finding.evidence.n < EVIDENCE_MAX || is_loss(&faults.items[i])))
-            VEC_PUSH(arena, finding.evidence, evidence_of(arena, &faults.items[i]));
+    for (size_t i = 0; i < events.n; i++)
+        if (roots[i] == logged && (finding.evidence.n < EVIDENCE_MAX || is_loss(&events.items[i])))
+            VEC_PUSH(arena, finding.evidence, evidence_of(arena, &events.items[i]));
     add_hints(arena, event, &finding);
     return finding;
 }
 
-Findings describe_gpu_events(Arena *arena, GpuEvents faults, const char *vendor) {
-Findings findings = {0};
+Findings describe_gpu_events(Arena *arena, GpuEvents events, const char *vendor) {
+    Findings findings = {0};
     VEC(const GpuEvent *) roots = {0};
-    for (size_t i = 0; i < faults.n; i++)
-        VEC_PUSH(arena, roots, gpu_event_root(faults, &faults.items[i]));
+    for (size_t i = 0; i < events.n; i++)
+        VEC_PUSH(arena, roots, gpu_event_root(events, &events.items[i]));
 
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
-        for (size_t i = 0; i < faults.n; i++) {
-            const GpuEvent *fault = &faults.items[i];
-            if (gpu_event_meaning(&fault->event).severity == severity &&
-                (!vendor || streq(vendor, fault->event.vendor)) && roots.items[i] == fault)
-                VEC_PUSH(arena, findings, finding_of(arena, faults, roots.items, fault));
-}
-}
-return findings;
+        for (size_t i = 0; i < events.n; i++) {
+            const GpuEvent *logged = &events.items[i];
+            if (gpu_event_meaning(&logged->event).severity == severity &&
+                (!vendor || streq(vendor, logged->event.vendor)) && roots.items[i] == logged)
+                VEC_PUSH(arena, findings, finding_of(arena, events, roots.items, logged));
+        }
+    }
+    return findings;
 }

@@ -29,7 +29,7 @@ static bool is_container(Host *host, bool wsl) {
 }
 
 Machine machine_read(Host *host) {
-    if (host_options(host)->dormant)
+    if (host_options(host)->offline)
         return (Machine){.image = true, .container = is_container(host, false)};
     const char *family = host_read_kernel_constant(host, "/sys/devices/soc0/family");
     Machine machine = {

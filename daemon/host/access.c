@@ -122,7 +122,7 @@ bool host_may_execute(Host *host, const Node *node) {
         return node->mode & (node->uid == host->options->caller ? S_IXUSR : S_IXOTH);
     if (host->options->identity)
         return !(node->store->withheld & X_OK);
-    if (!host->options->dormant) {
+    if (!host->options->offline) {
         int error = host_note_error(host, node->path,
                                     -DISK_CALL(host->tree, access, tree_touch(host->tree, node), X_OK));
         if (!error_is_unknown(error))

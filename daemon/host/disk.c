@@ -106,7 +106,7 @@ static HostFacts real_facts(Disk *disk, Arena *arena) {
 /* The path from the root's descriptor. */
 static const char *inner_path(const Disk *disk, const char *path) {
     /* A container runs on our kernel, and may have neither of these mounted. */
-    bool is_ours = disk->options->foreign && !disk->options->dormant &&
+    bool is_ours = disk->options->foreign && !disk->options->offline &&
                    (path_below(path, "/proc") || path_below(path, "/sys"));
     if (is_ours || disk->handle == AT_FDCWD)
         return path;

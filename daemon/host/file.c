@@ -40,7 +40,7 @@ static int open_on_disk(Host *host, const Node *node, bool allow_kernel_files, D
     int r = DISK_CALL(host->tree, open, store->on_disk, allow_kernel_files, ret);
     if (r < 0)
         return -note_read_error(host, node->path, store, -r);
-    store->noexec = ret->noexec && !host->options->dormant;
+    store->noexec = ret->noexec && !host->options->offline;
     return 0;
 }
 
@@ -163,7 +163,7 @@ const char *host_read_text(Host *host, const char *path) {
 }
 
 int host_read_kernel_file(Host *host, const char *path, Span *ret) {
-    return host->options->dormant
+    return host->options->offline
                ? -ENOENT
                : read_whole(host, host_arena(host), path, KERNEL_TEXT_BYTES_MAX, true, ret);
 }

@@ -87,7 +87,7 @@ typedef VEC(BlindSpot) BlindSpots;
 typedef struct HostOptions {
     const char *root;
     bool foreign; /* another system's root. Whoever owns its top directory counts as its root user */
-    bool dormant; /* an image: it has no kernel, and the mount that it lies on is not its own */
+    bool offline; /* an image: it has no kernel, and the mount that it lies on is not its own */
     const Identity *identity; /* NULL for our own */
     const char *directory;    /* where relative paths start; NULL if it is not known */
     uid_t caller;

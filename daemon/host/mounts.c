@@ -108,7 +108,7 @@ int host_read_mounts(Host *host) {
     int error = 0;
     if (tree->options.mounts)
         tree->mounts = tree->options.mounts->mounts;
-    else if (!tree->options.dormant)
+    else if (!tree->options.offline)
         error = read_own_table(tree);
     FOR_EACH (mount, tree->mounts)
         if (mount.remote)

@@ -133,16 +133,16 @@ static Candidate judge_header(const Glibc *glibc, const ElfFile *elf) {
 
     /* The loader reads these in its own byte order, whatever the file says. */
     bool big_endian = architecture->byte_order == ELFDATA2MSB;
-    bool foreign =
+    bool other_machine =
         span_integer(elf->head, offsetof(Elf32_Ehdr, e_machine), 2, big_endian) != architecture->machine;
     uint64_t version = span_integer(elf->head, offsetof(Elf32_Ehdr, e_version), 4, big_endian);
     const char *reason = bad_identification(architecture, elf->head.data);
 
-    if (reason && foreign)
+    if (reason && other_machine)
         return judged(glibc->debian ? OUTCOME_WRONG_ARCHITECTURE : OUTCOME_UNFIT_FOR_PROCESSOR, reason);
     if (reason || version != EV_CURRENT)
         return judged(OUTCOME_INVALID, reason ? reason : "has an unknown ELF version");
-    if (foreign)
+    if (other_machine)
         return judged(OUTCOME_WRONG_ARCHITECTURE, NULL);
     if (elf->type != ET_DYN && elf->type != ET_EXEC)
         return judged(OUTCOME_INVALID,

@@ -90,7 +90,8 @@ static void prefer_mapped(Process *process, Lookup *lookup) {
     VEC_PUSH(process->arena, lookup->steps, (Step){.source = SOURCE_LOADED, .candidate = loaded});
 }
 
-/* Where a need is met, nobody asks which paths had nothing. A need has a parent, and so has a preload. */
+/* Where a need is met, hardly anybody asks which paths had nothing. A need has a parent, and so has a
+ * preload. */
 static void take_steps(Process *process, Lookup *lookup, SearchMode mode, const Object *parent) {
     size_t n_tried = 0;
     if (parent)
@@ -100,6 +101,7 @@ static void take_steps(Process *process, Lookup *lookup, SearchMode mode, const 
         lookup->steps = search(process, lookup->requester, lookup->name, mode);
         n_tried = lookup->steps.n;
     }
+    lookup->is_abridged = n_tried > lookup->steps.n;
     process->n_paths_tried += n_tried;
     process->n_steps += lookup->steps.n;
 }

@@ -52,9 +52,10 @@ typedef VEC(Step) Steps;
 typedef struct Lookup {
     const char *name;
     Object *requester;
-    Steps steps;    /* of a need or a preload that was found, not those at which there was nothing */
-    Object *object; /* NULL if it failed */
-    bool is_filtee; /* named by DT_FILTER or DT_AUXILIARY */
+    Steps steps;
+    bool is_abridged; /* the steps at which there was nothing are left out, as for a need that is met */
+    Object *object;   /* NULL if it failed */
+    bool is_filtee;   /* named by DT_FILTER or DT_AUXILIARY */
 } Lookup;
 
 typedef VEC(const Lookup *) Lookups;

@@ -7,7 +7,7 @@ static bool has_slurm(const Inquiry *inquiry) {
     FOR_STRINGS (path,
                  STRINGS("/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/run/slurm/conf",
                          "/usr/bin/sbatch", "/usr/local/bin/sbatch", "/opt/slurm", "/cm/shared/apps/slurm"))
-        if (host_exists(inquiry->host, path))
+        if (!host_is_behind_remote_mount(inquiry->host, path) && host_exists(inquiry->host, path))
             return true;
     return environment_get(inquiry->question.environment, "SLURM_CONF");
 }

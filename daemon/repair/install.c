@@ -39,10 +39,10 @@ static const char *system_package(const Attempt *attempt, System system, const c
     const char *own =
         system_package_for(inquiry->arena, name, system.distribution, system.release, module_version);
     if (own && wants_32_bits(attempt)) {
-        if (!manager->foreign_prefix && !manager->foreign_suffix)
+        if (!manager->multilib_prefix && !manager->multilib_suffix)
             return NULL;
-        return arena_printf(inquiry->arena, "%s%s%s", manager->foreign_prefix ?: "", own,
-                            manager->foreign_suffix ?: "");
+        return arena_printf(inquiry->arena, "%s%s%s", manager->multilib_prefix ?: "", own,
+                            manager->multilib_suffix ?: "");
     }
     return package && own && !streq(package, own) ? arena_printf(inquiry->arena, "%s %s", package, own) : own;
 }
@@ -87,7 +87,7 @@ static Hint system_hint(const Attempt *attempt, Strings names) {
     }
 
     if (manager && wants_32_bits(attempt))
-        hint_add_fixed_commands(arena, &hint, manager->foreign_setup);
+        hint_add_fixed_commands(arena, &hint, manager->multilib_setup);
     bool installed = false;
     FOR_EACH (package, packages)
         installed |= system_package_is_installed(attempt->world.host, package);

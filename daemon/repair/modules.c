@@ -60,7 +60,7 @@ static void unload_rivals(const Proposer *proposer, const EnvironmentModule *mod
                                    ? streq(path_dirname(arena, name), path_dirname(arena, module->name))
                                    : streq(name, module->name);
         if (is_same_package || conflicts_with(module, name) || conflicts_with(&other, module->name))
-            VEC_PUSH(arena, *actions, module_action(arena, ACTION_UNLOAD_MODULE, &other));
+            VEC_PUSH(arena, *actions, module_action(arena, ACTION_UNLOAD_MODULEFILE, &other));
     }
 }
 
@@ -79,7 +79,7 @@ static void add_load(const Proposer *proposer, const EnvironmentModule *module, 
         }
     }
     unload_rivals(proposer, module, actions);
-    VEC_PUSH(proposer->arena, *actions, module_action(proposer->arena, ACTION_LOAD_MODULE, module));
+    VEC_PUSH(proposer->arena, *actions, module_action(proposer->arena, ACTION_LOAD_MODULEFILE, module));
 }
 
 static bool is_home_of(const Proposer *proposer, const EnvironmentModule *module, const char *directory) {
@@ -131,7 +131,7 @@ static void unload_module(Proposer *proposer) {
     FOR_EACH (module, modules) {
         if (!module.loaded || !module_leads_to(proposer->host, &module, blocker->directory))
             continue;
-        Action unload = module_action(proposer->arena, ACTION_UNLOAD_MODULE, &module);
+        Action unload = module_action(proposer->arena, ACTION_UNLOAD_MODULEFILE, &module);
         propose(proposer, (Actions){&unload, 1},
                 arena_printf(proposer->arena, "unload the module %s", module.name));
     }

@@ -75,7 +75,7 @@ _printf_(4, 5) static void propose(Proposer *proposer, Action *actions, size_t n
     VEC_PUSH(proposer->arena, proposer->plans, plan);
 }
 
-/* Remedies that mend a link or a file where it lies. */
+/* Remedies that repair a link or a file where it lies. */
 
 /* The mark goes in front, since ldconfig takes any name that starts with "lib". */
 static Action move_aside(const Proposer *proposer, const Node *node) {
@@ -97,7 +97,6 @@ static const Node *blocking_entry(const Proposer *proposer) {
 
 /* As opposed to a sound file that merely does not suit this program. */
 static bool blocker_is_bad_in_itself(const Diagnosis *diagnosis) {
-
     return diagnosis->cause == CAUSE_INVALID_FILE || diagnosis->cause == CAUSE_SYMLINK_LOOP ||
            diagnosis->cause == CAUSE_STUB_LIBRARY ||
            fault_is(&diagnosis->fault, CAUSE_DRIVER_VERSION_MISMATCH) ||

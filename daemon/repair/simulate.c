@@ -85,7 +85,7 @@ static Environment change_module(Arena *arena, Environment environment, const Ac
         Action removal = without_element(arena, environment, variable, ":", directory);
         environment = removal.name ? change_variable(arena, environment, &removal) : environment;
     }
-    if (action->kind == ACTION_UNLOAD_MODULE)
+    if (action->kind == ACTION_UNLOAD_MODULEFILE)
         return environment;
     const char *list = arena_printf(arena, "%s:%s:%s", action->value,
                                     environment_get(environment, variable) ?: "", action->path);
@@ -104,7 +104,7 @@ static bool carry_out(const Inquiry *inquiry, const Action *action, bool as_root
         return false;
     if (action_changes_variable(action))
         world->environment = change_variable(inquiry->arena, world->environment, action);
-    else if (action->kind == ACTION_LOAD_MODULE || action->kind == ACTION_UNLOAD_MODULE)
+    else if (action->kind == ACTION_LOAD_MODULEFILE || action->kind == ACTION_UNLOAD_MODULEFILE)
         world->environment = change_module(inquiry->arena, world->environment, action);
     else if (action->kind == ACTION_RUN_LDCONFIG && !inquiry_ldconfig_glibc(inquiry)->musl)
         ldconfig_run(world->host, inquiry_ldconfig_glibc(inquiry));

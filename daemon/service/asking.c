@@ -96,7 +96,7 @@ static json_object *open_host(const Call *call, Context *context, Host **ret) {
     if (root) {
         options.root = root;
         options.directory = "/";
-        options.foreign = options.dormant = true;
+        options.foreign = options.offline = true;
     }
 
     int r = host_new(call->arena, &options, ret);

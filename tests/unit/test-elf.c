@@ -193,7 +193,7 @@ static void check_library(const char *name, const char *architecture, bool gnu_h
     check_flips(bytes);
 }
 
-static void check_foreign_library(const char *architecture, bool gnu_hash) {
+static void check_cross_library(const char *architecture, bool gnu_hash) {
     if (!HAS_CROSS_COMPILER)
         skip();
     check_library(arena_printf(arena, "%s.so", architecture), architecture, gnu_hash);
@@ -211,22 +211,22 @@ static void a_library_with_a_sysv_hash_table(void **state) {
 
 static void a_library_for_aarch64(void **state) {
     (void)state;
-    check_foreign_library("aarch64", true);
+    check_cross_library("aarch64", true);
 }
 
 static void a_library_for_big_endian_powerpc(void **state) {
     (void)state;
-    check_foreign_library("ppc64", true);
+    check_cross_library("ppc64", true);
 }
 
 static void a_library_for_armv7(void **state) {
     (void)state;
-    check_foreign_library("arm", false);
+    check_cross_library("arm", false);
 }
 
 static void a_library_for_i386(void **state) {
     (void)state;
-    check_foreign_library("i386", true);
+    check_cross_library("i386", true);
 }
 
 static void a_program(void **state) {

@@ -108,13 +108,13 @@ static void sweep_with(Question *question, HostOptions options, const char *trut
 static void sweep(Question *question, const char *truth) {
     fault.error = EIO;
     fault.keeps_failing = false;
-    sweep_with(question, (HostOptions){.foreign = true, .dormant = true}, truth);
+    sweep_with(question, (HostOptions){.foreign = true, .offline = true}, truth);
     fault.error = ESTALE;
     sweep_with(question,
-               (HostOptions){.foreign = true, .dormant = true, .identity = &(Identity){getuid() + 1}}, truth);
+               (HostOptions){.foreign = true, .offline = true, .identity = &(Identity){getuid() + 1}}, truth);
     fault.error = EMFILE;
     fault.keeps_failing = true;
-    sweep_with(question, (HostOptions){.foreign = true, .dormant = true}, truth);
+    sweep_with(question, (HostOptions){.foreign = true, .offline = true}, truth);
 }
 
 static Span own_library(Host *own, const char *name) {

@@ -26,7 +26,7 @@ if has_cross_compiler
     'ppc64': sample_cross + ['--target=powerpc64-linux-gnu', '-mabi=elfv2', '-Wl,--hash-style=gnu'],
   }
 else
-  warning('No clang and lld: the tests of foreign ELF files will be skipped.')
+  warning('No clang and lld: the tests of ELF files for other machines will be skipped.')
 endif
 
 samples = []

@@ -1,6 +1,6 @@
-#include "catalog/plugin-hosts.h"
+#include "catalog/embedders.h"
 
-static const PluginHost hosts[] = {
+static const Embedder embedders[] = {
     {"Python", .symbols = STRINGS("Py[A-Z_]*", "_Py*"), .is_program = true},
     {"Perl", .symbols = STRINGS("Perl_*", "PerlIO*", "PL_*"), .is_program = true},
     {"Ruby", .symbols = STRINGS("rb_*", "ruby_*"), .is_program = true},
@@ -24,6 +24,6 @@ static const PluginHost hosts[] = {
      .is_program = true},
 };
 
-const PluginHost *plugin_host_at(size_t index) {
-    return index < ARRAY_SIZE(hosts) ? &hosts[index] : NULL;
+const Embedder *embedder_at(size_t index) {
+    return index < ARRAY_SIZE(embedders) ? &hosts[index] : NULL;
 }

@@ -3,17 +3,17 @@
 
 #include "base/macros.h"
 
-typedef struct PluginHost {
+typedef struct Embedder {
     const char *title;
     /* All of these are shell patterns. */
-    const char *const *plugin_names; /* file names that mark a plugin of this host */
+    const char *const *plugin_names; /* file names that mark a plugin of this program */
     const char *const *entry_points; /* and exports that do */
     const char *const *libraries;
     const char *const *symbols;
     bool needs_mark;  /* its libraries' and symbols' names alone are not telling enough */
     bool is_program;  /* the symbols are the program's own, so a named program must really have them */
     bool brings_cuda; /* it has loaded the CUDA libraries that it was built with */
-} PluginHost;
+} Embedder;
 
 /* Walks the table: NULL past its end. */
-const PluginHost *plugin_host_at(size_t index);
+const Embedder *embedder_at(size_t index);
