@@ -54,7 +54,6 @@ static bool check_fitness(Use *use, size_t position) {
                       SEVERITY_ERROR);
     else if (is_other_major(use->arena, object))
         add_use_fault(use, position, CAUSE_WRONG_VERSION, SEVERITY_WARNING);
-
     else if (fitness == FIT_FORWARD_COMPATIBLE)
         attempt_add_unchecked(attempt, "forward compatibility",
                               "it works on data-centre GPUs only; others give CUDA error 804");

@@ -25,5 +25,5 @@ static const Embedder embedders[] = {
 };
 
 const Embedder *embedder_at(size_t index) {
-    return index < ARRAY_SIZE(embedders) ? &hosts[index] : NULL;
+    return index < ARRAY_SIZE(embedders) ? &embedders[index] : NULL;
 }

@@ -32,7 +32,7 @@ static Trial try_plan(Repairer *repairer, Plan plan, const Fault *fault) {
         return (Trial){0};
     const Attempt *attempt = simulate(before, plan.actions, repairer->as_root);
     repairer->trials_left -= attempt != NULL;
-    if (!fault_is_gone(fault, attempt) || !fault_is_gone(repairer->fault, attempt))
+    if (!attempt || !fault_is_gone(fault, attempt) || !fault_is_gone(repairer->fault, attempt))
         return (Trial){0};
     SideEffects effects = side_effects_of(before, attempt->world, &plan, repairer->as_root);
     return effects.unsafe ? (Trial){0} : (Trial){plan, attempt, effects};
