@@ -47,10 +47,10 @@ static const struct {
      "{'kind':'set-variable','name':'V','append':'a'}",
      BUILT_IN("export V=\"${V:+$V }\"a")},
     {{ACTION_UNSET_VARIABLE, "V"}, "{'kind':'unset-variable','name':'V'}", BUILT_IN("unset V")},
-    {{ACTION_LOAD_MODULE, "cuda/12", "/b", "/a"},
+    {{ACTION_LOAD_MODULEFILE, "cuda/12", "/b", "/a"},
      "{'kind':'load-module','name':'cuda/12','library_path_before':'/a','library_path_after':'/b'}",
      BUILT_IN("module load cuda/12")},
-    {{ACTION_UNLOAD_MODULE, "cuda/12", "", "/a"},
+    {{ACTION_UNLOAD_MODULEFILE, "cuda/12", "", "/a"},
      "{'kind':'unload-module','name':'cuda/12','library_path_before':'/a','library_path_after':''}",
      BUILT_IN("module unload cuda/12")},
 
