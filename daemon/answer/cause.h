@@ -27,7 +27,7 @@ typedef enum Trait {
     /* No usable copy is on the host. */
     TRAIT_NEEDS_INSTALL = 1 << 0,
     /* A fault whoever uses the library. Hosts are full of optional libraries with other faults, such as a
-     * dependency that nobody has installed. */
+     * dependency that nobody has installed, and doctor shows those as notes. */
     TRAIT_BROKEN_INSTALLATION = 1 << 1,
     /* A container has to be helped from its host. */
     TRAIT_OUTSIDE_CONTAINERS = 1 << 2,

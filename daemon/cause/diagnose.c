@@ -66,6 +66,13 @@ static void apply_rule(Writer *writer) {
     }
 }
 
+Hints rule_hints(const Diagnosis *diagnosis) {
+    Writer writer = {diagnosis, diagnosis->attempt->world.host, diagnosis_arena(diagnosis)};
+    if (diagnosis->fault.kind == FAULT_OBJECT || diagnosis->fault.kind == FAULT_KERNEL)
+        apply_rule(&writer);
+    return writer.finding.hints;
+}
+
 Finding describe(const Diagnosis *diagnosis) {
     const Fault *fault = &diagnosis->fault;
     Arena *arena = diagnosis->attempt->inquiry->arena;
@@ -75,6 +82,7 @@ Finding describe(const Diagnosis *diagnosis) {
                      {.cause = diagnosis->cause, .severity = fault->severity, .library = diagnosis->name}};
 
     apply_rule(&writer);
+    writer.finding.hints = (Hints){0};
     /* A preload is wanted apart from all else. */
     if (fault->stage == STAGE_PRELOAD)
         writer.finding.kit = diagnosis->name;

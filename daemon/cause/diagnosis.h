@@ -28,7 +28,8 @@ void diagnosis_gather_copies(Diagnosis *diagnosis);
 /* The first copy of this kind, or NULL. */
 const Copy *diagnosis_copy(const Diagnosis *diagnosis, CopyKind kind);
 
-/* What the rule of a cause has at hand. It sets the summary, and adds evidence. */
+/* What the rule of a cause has at hand. It sets the summary, and adds evidence. Where no other copy of the
+ * library is the cure, it may add the hint that is: see rule_hints(). */
 typedef struct Writer {
     const Diagnosis *diagnosis;
     Host *host;

@@ -8,6 +8,7 @@ void described_by_check(Writer *writer) {
     const Finding *finding = writer->diagnosis->fault.finding;
     write_summary(writer, finding->subject, "%s", finding->summary);
     writer->finding.evidence = VEC_CLONE(finding->evidence);
+    writer->finding.hints = finding->hints;
     writer->finding.about_device = finding->about_device;
 }
 

@@ -398,24 +398,29 @@ static void keep_unsimulated_hints(Adviser *adviser, Hints hints) {
             VEC_INSERT(adviser->arena, *adviser->hints, position++, hint);
 }
 
-void add_advice(const Diagnosis *diagnosis, Strings names, Finding *finding) {
-    const Attempt *attempt = diagnosis->attempt;
-    Adviser adviser = {diagnosis, attempt->world.host, attempt->inquiry->arena, names,
-                       finding,   &finding->hints,     finding->hints.n > 0};
-    if (diagnosis->fault.kind == FAULT_KERNEL || diagnosis->fault.kind == FAULT_ICD)
-        keep_unsimulated_hints(&adviser, own_hints(diagnosis));
-    else if (diagnosis->fault.kind == FAULT_OTHER_LIBC)
-        advise_other_libc(&adviser);
-    else if (holds_wrong_copy(&adviser))
-        say(&adviser,
+static void advise_on_library(Adviser *adviser) {
+    const Diagnosis *diagnosis = adviser->diagnosis;
+    if (diagnosis->fault.kind == FAULT_OTHER_LIBC)
+        advise_other_libc(adviser);
+    else if (holds_wrong_copy(adviser))
+        say(adviser,
             "Start the program again. If it opens this file by its path, change that to %s in its settings.",
             diagnosis->good.items[0].place <= PLACE_CONFIGURED
                 ? diagnosis->name
                 : diagnosis->good.items[0].candidate.library.path);
-    else if (diagnosis->fault.stage == STAGE_PRELOAD && !adviser.repaired)
-        say(&adviser, "Take %s out of LD_PRELOAD or /etc/ld.so.preload.", diagnosis->fault.name);
     else if (diagnosis->fault.stage != STAGE_PRELOAD)
-        advisers[diagnosis->cause](&adviser);
+        advisers[diagnosis->cause](adviser);
+    else if (!adviser->repaired)
+        say(adviser, "Take %s out of LD_PRELOAD or /etc/ld.so.preload.", diagnosis->fault.name);
+}
+
+void add_advice(const Diagnosis *diagnosis, Strings names, Finding *finding) {
+    const Attempt *attempt = diagnosis->attempt;
+    Adviser adviser = {diagnosis, attempt->world.host, attempt->inquiry->arena, names,
+                       finding,   &finding->hints,     finding->hints.n > 0};
+    keep_unsimulated_hints(&adviser, own_hints(diagnosis));
+    if (diagnosis->fault.kind != FAULT_KERNEL && diagnosis->fault.kind != FAULT_ICD)
+        advise_on_library(&adviser);
     if (finding->hints.n == 0)
         advise_by_hand(&adviser);
 }

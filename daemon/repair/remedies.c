@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "catalog/families.h"
+#include "cause/diagnose.h"
 #include "formats/settings.h"
 #include "host/what-if.h"
 #include "loader/ldconfig.h"
@@ -481,9 +482,7 @@ static const struct {
 };
 
 Hints own_hints(const Diagnosis *diagnosis) {
-    if (diagnosis->fault.kind == FAULT_ICD)
-        return icd_hints(diagnosis->fault.icd);
-    return diagnosis->fault.kind == FAULT_KERNEL ? diagnosis->fault.finding->hints : (Hints){0};
+    return diagnosis->fault.kind == FAULT_ICD ? icd_hints(diagnosis->fault.icd) : rule_hints(diagnosis);
 }
 
 bool is_left_to_simulation(const Hint *hint) {
@@ -508,14 +507,14 @@ Plans remedies_for(const Diagnosis *diagnosis, Means means) {
     bool as_root = means == FOR_ROOT;
     Arena *arena = diagnosis->attempt->inquiry->arena;
     bool by_name = !has_slash(diagnosis->fault.name) && diagnosis->attempt->process;
-    if (fault_is_settled(&diagnosis->fault))
-        return means == FOR_MODULES || is_schedulers_choice(diagnosis)
-                   ? (Plans){0}
-                   : plans_in_hints(arena, own_hints(diagnosis), as_root);
     if (means == FOR_MODULES)
-        return module_remedies(diagnosis, by_name);
-    Proposer proposer = {
-        .diagnosis = diagnosis, .host = diagnosis->attempt->world.host, .arena = arena, .as_root = as_root};
+        return fault_is_settled(&diagnosis->fault) ? (Plans){0} : module_remedies(diagnosis, by_name);
+    Plans own =
+        is_schedulers_choice(diagnosis) ? (Plans){0} : plans_in_hints(arena, own_hints(diagnosis), as_root);
+    if (fault_is_settled(&diagnosis->fault))
+        return own;
+
+    Proposer proposer = {diagnosis, diagnosis->attempt->world.host, arena, as_root, .plans = own};
     Copies usable =
         diagnosis->good.n > 0 ? diagnosis->good : copies_of_kind(arena, diagnosis->copies, COPY_STAND_IN);
     FOR_EACH (copy, usable)

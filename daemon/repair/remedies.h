@@ -11,8 +11,8 @@ typedef enum Means {
 } Means;
 
 Plans remedies_for(const Diagnosis *diagnosis, Means means);
-/* The hints that come with a settled fault. Those that are left to the simulation are remedies like any
- * other, and are shown only if they work. The rest is advice. */
+/* The hints that come with the fault itself. Those that are left to the simulation are the first
+ * remedies, and are shown only if they work. The rest is advice. */
 Hints own_hints(const Diagnosis *diagnosis);
 bool is_left_to_simulation(const Hint *hint);
 
