@@ -45,7 +45,8 @@ Environment environment_with(Arena *arena, Environment environment, const char *
 
 static bool is_within(Environment part, Environment whole, const char *const *ignored) {
     FOR_EACH (variable, part)
-        if (!streq_ptr(environment_get(whole, variable.name), variable.value) && !matches_any(variable.name, ignored))
+        if (!streq_ptr(environment_get(whole, variable.name), variable.value) &&
+            !matches_any(variable.name, ignored))
             return false;
     return true;
 }

@@ -7,7 +7,8 @@
 Finding finding_new(Arena *arena, Finding head, const char *summary, ...) _printf_(3, 4);
 Finding *findings_add(Arena *arena, Findings *findings, Finding head, const char *summary, ...)
     _printf_(4, 5);
-void finding_set_summary(Arena *arena, Finding *finding, const char *subject, const char *format, ...) _printf_(4, 5);
+void finding_set_summary(Arena *arena, Finding *finding, const char *subject, const char *format, ...)
+    _printf_(4, 5);
 void finding_add_evidence(Arena *arena, Finding *finding, const char *format, ...) _printf_(3, 4);
 Hint *finding_add_hint(Arena *arena, Finding *finding, bool needs_root, const char *summary, ...)
     _printf_(4, 5);
@@ -19,5 +20,6 @@ void hint_add_fixed_commands(Arena *arena, Hint *hint, const char *const *lines)
 bool hint_has_action(const Hint *hint, ActionKind kind);
 bool hint_changes_variables(const Hint *hint);
 
-/* Errors, warnings, notes. Within each, a lost GPU comes first, since it explains much else, and a guess last. */
+/* Errors, warnings, notes. Within each, a lost GPU comes first, since it explains much else, and a guess
+ * last. */
 void findings_sort(Arena *arena, Findings *findings);

@@ -38,5 +38,6 @@ const char *driver_version_in_name(Arena *arena, const char *name);
 /* Patterns of vendor libraries that implement this API under a name of their own, or NULL. */
 const char *const *stand_ins_for(const char *name, const char **ret_entry_point);
 #define DRIVER_KIT "NVIDIA's driver"
-/* Libraries of one kit are installed, and therefore missed, together. NULL for NULL, and for no GPU library. */
+/* Libraries of one kit are installed, and therefore missed, together. NULL for NULL, and for no GPU library.
+ */
 const char *library_kit(const char *name);

@@ -1,8 +1,8 @@
 /* What the loader does with one path that it tries. */
 #pragma once
 
-#include "loader/glibc.h"
 #include "answer/cause.h"
+#include "loader/glibc.h"
 
 typedef enum Outcome {
     OUTCOME_FOUND,

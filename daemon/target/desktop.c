@@ -106,7 +106,8 @@ static Environment variables_of_command(Arena *arena, Strings words) {
         if (i > 0 && streq(word, "-u") && i + 1 < words.n)
             VEC_INSERT(arena, variables, 0, (Variable){words.items[++i]});
         else if (i > 0 && equals)
-            VEC_INSERT(arena, variables, 0, (Variable){arena_strndup(arena, word, (size_t)(equals - word)), equals + 1});
+            VEC_INSERT(arena, variables, 0,
+                       (Variable){arena_strndup(arena, word, (size_t)(equals - word)), equals + 1});
         else if (!streq(path_basename(word), "env"))
             break;
     }
@@ -118,7 +119,8 @@ Environment desktop_entry_variables(Host *host, const char *path) {
     Settings settings = settings_of(host, path);
     FOR_EACH (setting, settings) {
         /* A value's own escapes and the field codes come off before the command's quotes. */
-        const char *command = text_replace(arena, text_replace(arena, setting.value, "\\\\", "\\"), "%%", "%");
+        const char *command =
+            text_replace(arena, text_replace(arena, setting.value, "\\\\", "\\"), "%%", "%");
         if (streq(setting.key, "Exec"))
             return variables_of_command(arena, unit_words(arena, command));
     }
