@@ -1,5 +1,7 @@
 #include "repair/remedies.h"
 
+#include <ctype.h>
+
 #include "base/path.h"
 #include "catalog/families.h"
 #include "cause/diagnose.h"
@@ -489,12 +491,18 @@ bool is_left_to_simulation(const Hint *hint) {
     return can_be_simulated(hint->actions) && !hint->needs_reboot;
 }
 
+/* An imperative sentence, as a clause that can follow another. */
+static const char *as_clause(Arena *arena, const char *sentence) {
+    const char *trimmed = text_trim(arena, sentence, ".");
+    return arena_printf(arena, "%c%s", tolower((unsigned char)trimmed[0]), trimmed + 1);
+}
+
 static Plans plans_in_hints(Arena *arena, Hints hints, bool as_root) {
     Plans plans = {0};
     FOR_EACH (hint, hints)
         if (hint.needs_root == as_root && is_left_to_simulation(&hint))
             VEC_PUSH(arena, plans,
-                     (Plan){hint.actions, strings_of_one(arena, text_trim(arena, hint.summary, "."))});
+                     (Plan){hint.actions, strings_of_one(arena, as_clause(arena, hint.summary))});
     return plans;
 }
 
