@@ -16,6 +16,7 @@ typedef struct Checkup {
 } Checkup;
 
 #define NVIDIA_LIBRARY "libcuda.so.1"
+#define NVIDIA_HELPER "/usr/bin/nvidia-modprobe"
 /* Where Kubernetes' GPU operator keeps the driver, instead of on the host itself. */
 #define DRIVER_CONTAINER "/run/nvidia/driver"
 

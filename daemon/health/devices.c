@@ -9,6 +9,7 @@
 
 #define CONTROL_NODE "/dev/nvidiactl"
 #define UVM_NODE "/dev/nvidia-uvm"
+#define FABRIC_MANAGER "/usr/bin/nv-fabricmanager"
 
 typedef struct Inspection {
     Checkup *checkup;
@@ -66,12 +67,18 @@ static int access_error(Checkup *checkup, const Node *node) {
     return checkup->for_a_user ? host_device_access(checkup->host, node) : 0;
 }
 
+static bool is_denied(Checkup *checkup, const Node *node) {
+    int error = access_error(checkup, node);
+    return error != 0 && !error_is_unknown(error);
+}
+
 /* One of the nodes has to be usable. A job is often given one GPU of many. Returns whether all is well. */
 static bool check_access(const Inspection *inspection, Strings paths) {
     const Node *denied = NULL;
     FOR_EACH (path, paths) {
         const Node *node = host_resolve(inspection->checkup->host, path).node;
-        if (node && access_error(inspection->checkup, node) == 0)
+        if (node ? !is_denied(inspection->checkup, node)
+                 : host_could_not_see(inspection->checkup->host, path))
             return true;
         denied = denied ? denied : node;
     }
@@ -84,6 +91,9 @@ static bool check_access(const Inspection *inspection, Strings paths) {
 
 static Finding *report_missing(const Inspection *inspection, const char *path) {
     Checkup *checkup = inspection->checkup;
+    if (host_could_not_see(checkup->host, path) ||
+        host_could_not_see(checkup->host, path_dirname(checkup->arena, path)))
+        return NULL;
     if (!checkup->machine->container)
         return findings_add(checkup->arena, &checkup->findings,
                             head(inspection, CAUSE_DEVICE_NODE_MISSING, path), "%s does not exist.", path);
@@ -150,12 +160,15 @@ static void check_fabric_manager(const Inspection *inspection) {
     if (checkup->machine->container ||
         host_glob(checkup->host, "/sys/bus/pci/drivers/nvidia-nvswitch/*:*").n == 0)
         return;
-    if (host_exists(checkup->host, "/usr/bin/nv-fabricmanager") ||
-        host_exists(checkup->host, DRIVER_CONTAINER "/usr/bin/nv-fabricmanager")) {
+    if (host_exists(checkup->host, FABRIC_MANAGER) ||
+        host_exists(checkup->host, DRIVER_CONTAINER FABRIC_MANAGER)) {
         unchecked_add(checkup->arena, &checkup->unchecked, "the fabric manager",
                       "it is installed; whether it runs was not examined");
         return;
     }
+    if (host_could_not_see(checkup->host, FABRIC_MANAGER) ||
+        host_could_not_see(checkup->host, DRIVER_CONTAINER FABRIC_MANAGER))
+        return;
     Finding *finding = findings_add(checkup->arena, &checkup->findings,
                                     head(inspection, CAUSE_FABRIC_MANAGER_MISSING, "nvidia-fabricmanager"),
                                     "This machine has NVSwitches, and no fabric manager to set them up.");
@@ -180,8 +193,8 @@ static bool makes_nodes_at_first_use(Checkup *checkup) {
     const char *parameters = host_read_kernel_constant(checkup->host, "/proc/driver/nvidia/params");
     if (checkup->machine->container || (parameters && strstr(parameters, "ModifyDeviceFiles: 0")))
         return false;
-    return has_setuid_nvidia_helper(checkup->host) || host_options(checkup->host)->caller == 0 ||
-           !checkup->for_a_user;
+    return has_setuid_nvidia_helper(checkup->host) || host_could_not_see(checkup->host, NVIDIA_HELPER) ||
+           host_options(checkup->host)->caller == 0 || !checkup->for_a_user;
 }
 
 static bool check_nvidia_access(const Inspection *inspection, Strings gpus, const Node *uvm, bool self_made) {
@@ -198,7 +211,7 @@ size_t count_usable_nvidia_gpus(Checkup *checkup) {
     size_t n_denied = 0;
     FOR_EACH (path, nodes) {
         const Node *node = host_resolve(checkup->host, path).node;
-        n_denied += !node || access_error(checkup, node) != 0;
+        n_denied += node ? is_denied(checkup, node) : !host_could_not_see(checkup->host, path);
     }
     /* Outside a container, nodes appear as they are needed. */
     return MAX(nodes.n, checkup->machine->container ? 0 : n_driven) - n_denied;

@@ -149,6 +149,13 @@ static void report_rule(Checkup *checkup, ModuleRule rule, const char *module, c
 
 /* The rules for a module that is not loaded follow, in the order in which they are tried. */
 
+/* The module may well load at first use. What kept us from telling is among the blind spots. */
+static bool cannot_be_judged(Unloaded *state) {
+    Host *host = state->checkup->host;
+    return host_could_not_see(host, NVIDIA_HELPER) ||
+           (!state->file && nvidia_module_is_unknown(host, state->release));
+}
+
 static bool is_not_built(Unloaded *state) {
     Checkup *checkup = state->checkup;
     if (state->file)
@@ -259,8 +266,8 @@ static bool was_not_asked_for(Unloaded *state) {
 }
 
 static bool (*const unloaded_rules[])(Unloaded *) = {
-    is_not_built,    is_forbidden,     is_unsigned, cannot_drive_card, lost_card_to_other_driver,
-    would_not_match, was_not_asked_for};
+    cannot_be_judged,          is_not_built,    is_forbidden,     is_unsigned, cannot_drive_card,
+    lost_card_to_other_driver, would_not_match, was_not_asked_for};
 
 static void report_no_card(Checkup *checkup, const Card *passthrough) {
     Finding *finding = findings_add(checkup->arena, &checkup->findings, head(CAUSE_NO_GPU, NVIDIA_LIBRARY),
@@ -275,6 +282,8 @@ static void report_no_card(Checkup *checkup, const Card *passthrough) {
 
 static void explain_unloaded(Checkup *checkup, const Card *card) {
     Unloaded state = {checkup, card, running_kernel(checkup->host)};
+    if (!checkup->machine->container && host_could_not_see(checkup->host, KERNEL_RELEASE_PATH))
+        return;
     if (checkup->machine->container || !state.release) {
         Finding *finding =
             findings_add(checkup->arena, &checkup->findings, card_head(CAUSE_MODULE_NOT_LOADED, card),
@@ -362,7 +371,7 @@ bool check_nvidia_module(Checkup *checkup) {
         check_unbound_nvidia_cards(checkup, cards, false);
     else if (own)
         explain_unloaded(checkup, own);
-    else if (bus.complete || passthrough)
+    else if (bus.complete)
         report_no_card(checkup, passthrough);
     else
         unchecked_add(checkup->arena, &checkup->unchecked, "the kernel driver",
@@ -381,7 +390,7 @@ bool check_uvm_module(Checkup *checkup) {
 
     const char *release = running_kernel(checkup->host);
     const char *main_module = release ? nvidia_module_file(checkup->host, release) : NULL;
-    if (!main_module || has_uvm_module_beside(checkup->host, main_module))
+    if (!main_module || !lacks_uvm_module_beside(checkup->host, main_module))
         return false;
     Finding *finding =
         findings_add(checkup->arena, &checkup->findings, head(CAUSE_MODULE_NOT_BUILT, release),

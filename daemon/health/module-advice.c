@@ -20,7 +20,7 @@ bool demands_signatures(Host *host) {
 }
 
 bool has_setuid_nvidia_helper(Host *host) {
-    const Node *helper = host_resolve(host, "/usr/bin/nvidia-modprobe").node;
+    const Node *helper = host_resolve(host, NVIDIA_HELPER).node;
     return helper && helper->uid == 0 && (helper->mode & S_ISUID);
 }
 

@@ -16,7 +16,7 @@ static const char *const rule_directories[] = {"/etc/modprobe.d",           "/ru
                                                "/lib/modprobe.d",           NULL};
 
 const char *running_kernel(Host *host) {
-    const char *text = host_read_kernel_text(host, "/proc/sys/kernel/osrelease");
+    const char *text = host_read_kernel_text(host, KERNEL_RELEASE_PATH);
     return text ? text_trim(host_arena(host), text, BLANKS) : NULL;
 }
 
@@ -82,6 +82,17 @@ const char *nvidia_module_file(Host *host, const char *release) {
     return NULL;
 }
 
+bool nvidia_module_is_unknown(Host *host, const char *release) {
+    Arena *arena = host_arena(host);
+    const char *top = path_join(arena, MODULES_DIRECTORY, release);
+    const char *list_path = path_join(arena, top, "modules.dep");
+    Strings listed = listed_nvidia_modules(host, list_path);
+    FOR_EACH (path, listed)
+        if (host_could_not_see(host, path_join(arena, top, path)))
+            return true;
+    return host_could_not_see(host, list_path);
+}
+
 const char *unlisted_nvidia_module(Host *host, const char *release) {
     FOR_STRINGS (pattern,
                  STRINGS("updates/dkms/*", "updates/*", "extra/*", "extra/nvidia/*", "extramodules/*")) {
@@ -93,8 +104,9 @@ const char *unlisted_nvidia_module(Host *host, const char *release) {
     return NULL;
 }
 
-bool has_uvm_module_beside(Host *host, const char *main_module) {
-    return host_glob_in(host, path_dirname(host_arena(host), main_module), "nvidia*uvm.ko*").n > 0;
+bool lacks_uvm_module_beside(Host *host, const char *main_module) {
+    const char *directory = path_dirname(host_arena(host), main_module);
+    return host_glob_in(host, directory, "nvidia*uvm.ko*").n == 0 && !host_could_not_see(host, directory);
 }
 
 Strings kernels_with_nvidia_module(Host *host) {

@@ -3,6 +3,7 @@
 
 #include "host/host.h"
 
+#define KERNEL_RELEASE_PATH "/proc/sys/kernel/osrelease"
 #define MODULES_DIRECTORY "/lib/modules"
 
 /* NULL if it is not known. */
@@ -12,10 +13,12 @@ Strings installed_kernels(Host *host);
 bool module_is_loaded(Host *host, const char *name);
 /* NVIDIA's main module for this kernel, under whichever name the distribution gives it; or NULL. */
 const char *nvidia_module_file(Host *host, const char *release);
+/* Whether a NULL from that means only that we could not look. */
+bool nvidia_module_is_unknown(Host *host, const char *release);
 /* One that lies where packages put it, although modules.dep does not list it; or NULL. */
 const char *unlisted_nvidia_module(Host *host, const char *release);
 /* Given the main one's path. */
-bool has_uvm_module_beside(Host *host, const char *main_module);
+bool lacks_uvm_module_beside(Host *host, const char *main_module);
 Strings kernels_with_nvidia_module(Host *host);
 
 typedef struct ModuleRule {

@@ -46,6 +46,7 @@ void check_next_kernel(Checkup *checkup) {
     if (file)
         check_next_module(checkup, newest, file);
     /* With a driver container, no kernel has the module on the host's disk. */
-    else if (newest && kernels_with_nvidia_module(checkup->host).n > 0)
+    else if (newest && !nvidia_module_is_unknown(checkup->host, newest) &&
+             kernels_with_nvidia_module(checkup->host).n > 0)
         advise_building_module(checkup, warn(checkup, newest, "no NVIDIA module"), newest);
 }

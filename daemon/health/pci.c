@@ -45,6 +45,10 @@ static bool add_if_gpu(Host *host, const char *address, Cards *cards) {
 
     const char *device_id = attribute(host, device, "device");
     const Node *driver = host_entry(host, path_join(arena, device, "driver"));
+    /* Such a card would pass for one of the oldest, or for one without a driver. */
+    if (host_could_not_see(host, path_join(arena, device, "device")) ||
+        (!driver && host_could_not_see(host, path_join(arena, device, "driver"))))
+        return false;
     Card card = {
         .address = address,
         .vendor = vendor->id,

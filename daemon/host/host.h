@@ -147,6 +147,9 @@ const char *blind_spot_reason(Arena *arena, int error);
 /* Those of the host and of all its layers so far. A mount has one entry, whatever was wanted below it. */
 BlindSpots host_blind_spots(const Host *host);
 bool host_has_blind_spot(const Host *host, const char *path);
+/* Whether the way to the path is unknown, or what is there has failed to be read or listed. Ask it before you
+ * take a NULL or an empty list for absence. */
+bool host_could_not_see(Host *host, const char *path);
 /* For a cap in a higher layer. Borrows both texts. The first reason for a path stands. */
 void host_add_blind_spot(Host *host, const char *path, const char *reason);
 /* Nothing is interrupted when it is. Work that can be left out asks, and admits what it left. */

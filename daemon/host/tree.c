@@ -261,6 +261,15 @@ bool host_exists(Host *host, const char *path) {
     return host_resolve(host, path).node;
 }
 
+bool host_could_not_see(Host *host, const char *path) {
+    Resolution way = host_resolve(host, path);
+    if (!way.node)
+        return error_is_unknown(way.error);
+    const Stored *store = way.node->store;
+    return store->read_error || error_is_unknown(store->list_error) ||
+           host_has_blind_spot(host, way.node->path);
+}
+
 bool host_is_behind_remote_mount(Host *host, const char *path) {
     Resolution resolution = {0};
     walk(host, &resolution, host->tree->root, path_dirname(host_arena(host), path), NULL, true);

@@ -7,8 +7,9 @@ import threading
 
 import pytest
 
-from harness import icds
+from harness import icds, kernel
 from harness.expect import expect_healthy
+from harness.host import CARD
 from harness.image import LIBDIR, ROOT
 from harness.service import wait_for
 from harness.shell import Answer
@@ -19,6 +20,7 @@ LIBRARY = f"{TOOLKIT}/{NCCL}"
 VENDORS = "/etc/OpenCL/vendors"
 GKE = "/home/kubernetes/bin/nvidia/lib64"
 STAT = "%stat,%lstat,%fstat"
+MODULES = f"/usr/lib/modules/{kernel.RUNNING}"
 
 
 class Failing:
@@ -105,6 +107,34 @@ def test_manifest_that_cannot_be_read_is_neither_malformed_nor_missing(installed
     shell = Failing(host.user, path, calls, "EIO")
     assert shell.ask("why", icds.OPENCL)["findings"] == []
     expect_incomplete(shell.ask("doctor"), path)
+
+
+@pytest.mark.parametrize("path, calls", [
+    ("/dev", "getdents64"), ("/dev/nvidiactl", STAT), ("/dev/nvidia-uvm", STAT),
+    ("/dev/nvidia0", "faccessat,faccessat2"), (f"/usr/lib/modules/{kernel.NEXT}/modules.dep", "pread64")])
+def test_error_on_the_side_of_the_kernel_blocks_no_node(installed, path, calls):
+    kernel.install_kernel(installed, kernel.NEXT)
+    kernel.install_module(installed, release=kernel.NEXT)
+    expect_incomplete(Failing(installed.user, path, calls, "EIO").ask("doctor"), path)
+
+
+@pytest.mark.parametrize("path, calls", [
+    (f"{MODULES}/modules.dep", "pread64"), (f"{MODULES}/updates/dkms/nvidia.ko", STAT),
+    ("/proc/sys/kernel/osrelease", "pread64"), ("/usr/bin/nvidia-modprobe", STAT),
+    (f"{CARD}/device", "pread64")])
+def test_error_while_the_module_waits_for_its_first_use(installed, path, calls):
+    installed.unload_module()
+    kernel.add_setuid_helper(installed)
+    expect_incomplete(Failing(installed.user, path, calls, "EIO").ask("doctor"), path)
+
+
+def test_card_whose_driver_cannot_be_read_is_not_said_to_have_none(host):
+    host.unload_module()
+    host.set_gpu(kernel.AMD, 0x744c)
+    kernel.bind(host, CARD, "amdgpu")
+    host.library("/opt/rocm/lib/libhsa-runtime64.so.1")
+    host.register("/opt/rocm/lib")
+    expect_incomplete(Failing(host.user, f"{CARD}/driver", STAT, "EIO").ask("doctor"), f"{CARD}/driver")
 
 
 def test_unit_file_that_cannot_be_read_is_not_said_to_be_missing(toolkit):
