@@ -3,6 +3,8 @@
 #include "base/path.h"
 #include "base/string-set.h"
 
+#define TCL_MARK "#%Module"
+
 enum {
     FILES_MAX = 50000,
     NAME_DEPTH_MAX = 4,
@@ -47,15 +49,24 @@ static Strings kept(Arena *arena, Strings strings) {
     return copy;
 }
 
-static void read_module(Scanner *scanner, const Tree *tree, const char *path, const char *file) {
+static bool starts_like_tcl(Host *host, const Node *node) {
+    _cleanup_(open_file_done) OpenFile file = {0};
+    char start[sizeof(TCL_MARK)];
+    return host_open(host, node, &file) == 0 &&
+           span_starts_with(reader_read(file.reader, 0, start, sizeof(start)), TCL_MARK);
+}
+
+static void read_module(Scanner *scanner, const Tree *tree, const Node *node, const char *file) {
     Arena *arena = scanner->arena;
+    const char *path = path_join(arena, tree->path, file);
     _cleanup_(arena_done) Arena scratch = {0};
     bool is_lua = ends_with(file, ".lua");
+    /* A manual or an archive among the modulefiles is no blind spot, however large. */
+    if (!is_lua && node->size > FILE_BYTES_MAX && !starts_like_tcl(scanner->host, node))
+        return;
     Span text = {0};
     int r = host_read_into(scanner->host, &scratch, path, FILE_BYTES_MAX, &text);
-    if (r == -EFBIG && is_lua)
-        host_add_blind_spot(scanner->host, path, "this modulefile is longer than gpulib reads");
-    if (r < 0 || !(is_lua || span_starts_with(text, "#%Module")))
+    if (r < 0 || !(is_lua || span_starts_with(text, TCL_MARK)))
         return;
 
     EnvironmentModule module = {arena_strndup(arena, file, strlen(file) - (is_lua ? strlen(".lua") : 0)),
@@ -101,7 +112,7 @@ static void walk(Scanner *scanner, const Tree *tree, const Node *directory, cons
         const char *file = path_join(scanner->arena, below, entry.name);
         const Node *node = host_resolve_at(host, directory, entry.name).node;
         if (node && !S_ISDIR(node->mode))
-            read_module(scanner, tree, path_join(scanner->arena, tree->path, file), file);
+            read_module(scanner, tree, node, file);
         else if (node && depth < NAME_DEPTH_MAX)
             walk(scanner, tree, node, file, depth + 1);
         else if (node)

@@ -75,11 +75,8 @@ static Strings libraries_in(Host *host, const char *list) {
     _cleanup_(arena_done) Arena scratch = {0};
     Span content = {0};
     paths = ARENA_NEW(arena, Strings, 0);
-    int r = host_read_into(host, &scratch, list, FILE_LIST_BYTES_MAX, &content);
-    if (r == 0)
+    if (host_read_into(host, &scratch, list, FILE_LIST_BYTES_MAX, &content) == 0)
         *paths = lines_with_libraries(arena, (const char *)content.data);
-    else if (r == -EFBIG)
-        host_add_blind_spot(host, list, "this package's list of files is longer than gpulib reads");
     string_map_put(arena, known, list, paths);
     return *paths;
 }

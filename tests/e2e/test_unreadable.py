@@ -144,6 +144,13 @@ def test_unit_file_that_cannot_be_read_is_not_said_to_be_missing(toolkit):
     assert result.status == 2 and f"{unit}: it cannot be read (Input/output error)" in result.err
 
 
+def test_large_file_among_modulefiles_is_admitted_only_if_it_is_one(installed):
+    installed.write("/srv/modules/manual.pdf", "%PDF" + " " * 400000)
+    installed.write("/srv/modules/nccl/2", "#%Module" + " " * 400000)
+    unseen = admitted(installed.shell(MODULEPATH="/srv/modules").why(NCCL))
+    assert "/srv/modules/nccl/2" in unseen and "/srv/modules/manual.pdf" not in unseen
+
+
 def test_toolkit_on_a_dead_mount(toolkit):
     with fuse(toolkit, "/opt/cuda"):
         pass
