@@ -118,7 +118,9 @@ static void add_environment_file(const Starter *starter, const char *file, Strin
     const char *text = host_read_text(starter->host, file);
     const Node *node = host_resolve(starter->host, file).node;
     starter->unit->changed = MAX(starter->unit->changed, node ? node->changed : 0);
-    if (!text && !(node && host_has_blind_spot(starter->host, node->path)))
+    if (!text && host_could_not_see(starter->host, file))
+        starter->unit->is_partly_unknown = true;
+    else if (!text)
         unchecked_add(starter->arena, &starter->unit->unchecked, file,
                       "you may not read it, and it may set variables");
     Strings lines = environment_file_parse(starter->arena, text ? text : "");
@@ -137,7 +139,11 @@ static Environment build_environment(const Starter *starter, Strings assignments
 
     Strings patterns = settings_list(starter->arena, unit->settings, "EnvironmentFile");
     FOR_EACH (pattern, patterns) {
-        Strings files = host_glob(starter->host, expand(starter, pattern + (*pattern == '-')));
+        const char *path = expand(starter, pattern + (*pattern == '-'));
+        Strings files = host_glob(starter->host, path);
+        unit->is_partly_unknown |=
+            path_is_absolute(path) && (host_could_not_see(starter->host, path) ||
+                                       host_could_not_see(starter->host, path_dirname(starter->arena, path)));
         FOR_EACH (file, files)
             add_environment_file(starter, file, &assignments);
     }

@@ -232,7 +232,10 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
 
     Observer observer = {host, arena, service_process(host, ret->unit)};
     Target running = {.title = ret->title, .unit = ret->unit, .identity.hidden = ret->identity.hidden};
-    if (observer.pid && !observe(&observer, &running)) {
+    bool is_observed = observer.pid && !observe(&observer, &running);
+    if (ret->unit->is_partly_unknown && (!is_observed || running.environment_is_lost))
+        return describe_problem(host, name, "Its variables are not known");
+    if (is_observed) {
         if (running.environment_is_lost)
             running.environment = ret->environment;
         running.environment_is_lost = false;

@@ -62,13 +62,14 @@ static int compare_file_names(const void *a, const void *b) {
 }
 
 /* They apply in the order of their file names, and the first of one name hides the others. */
-static Strings find_drop_ins(const Finder *finder, Strings names) {
+static Strings find_drop_ins(const Finder *finder, Unit *unit, Strings names) {
     Strings files = {0};
     Strings taken = {0};
     FOR_EACH (directory, finder->directories) {
         FOR_EACH (name, names) {
-            Strings found =
-                host_glob_in(finder->host, arena_printf(finder->arena, "%s/%s.d", directory, name), "*.conf");
+            const char *drop_ins = arena_printf(finder->arena, "%s/%s.d", directory, name);
+            Strings found = host_glob_in(finder->host, drop_ins, "*.conf");
+            unit->is_partly_unknown |= host_could_not_see(finder->host, drop_ins);
             FOR_EACH (file, found)
                 if (strings_add(finder->arena, &taken, path_basename(file)))
                     VEC_PUSH(finder->arena, files, file);
@@ -86,7 +87,9 @@ static void read_settings(const Finder *finder, Unit *unit, Strings files, const
         unit->changed = MAX(unit->changed, node ? node->changed : 0);
         if (text)
             unit_file_parse(finder->arena, text, section, settings);
-        else if (node && S_ISREG(node->mode) && !host_has_blind_spot(finder->host, node->path))
+        else if (host_could_not_see(finder->host, file))
+            unit->is_partly_unknown = true;
+        else if (node && S_ISREG(node->mode))
             unchecked_add(finder->arena, &unit->unchecked, file,
                           "you may not read it, and it may set variables");
     }
@@ -96,7 +99,7 @@ static void read_manager_settings(Finder finder, Unit *unit) {
     const char *name = unit->is_users ? "user.conf" : "system.conf";
     finder.directories =
         text_words(finder.arena, "/etc/systemd /run/systemd /usr/local/lib/systemd /usr/lib/systemd", " ");
-    Strings files = find_drop_ins(&finder, (Strings){.items = &name, .n = 1});
+    Strings files = find_drop_ins(&finder, unit, (Strings){.items = &name, .n = 1});
     VEC_INSERT(finder.arena, files, 0, path_join(finder.arena, "/etc/systemd", name));
     read_settings(&finder, unit, files, "Manager", &unit->manager);
 }
@@ -147,7 +150,7 @@ const char *unit_load(Host *host, const char *name, Environment callers, Unit *r
     if (!strchr(unit.name, '@') && ends_with(file->name, ".service"))
         unit.name = file->name;
 
-    Strings files = find_drop_ins(&finder, drop_in_names(arena, unit.name));
+    Strings files = find_drop_ins(&finder, &unit, drop_in_names(arena, unit.name));
     VEC_INSERT(arena, files, 0, unit.file);
     read_settings(&finder, &unit, files, "Service", &unit.settings);
     read_manager_settings(finder, &unit);

@@ -17,6 +17,7 @@ typedef struct Unit {
     Environment environment; /* that its next start would get */
     Strings set_by_files;    /* the variables of an EnvironmentFile=, which outranks Environment= */
     bool has_start_script;   /* or another command that may set variables itself */
+    bool is_partly_unknown;  /* a file that may set variables is a blind spot */
     int64_t changed;         /* of its newest file, in nanoseconds since 1970 */
     UncheckedList unchecked;
 } Unit;

@@ -144,6 +144,20 @@ def test_unit_file_that_cannot_be_read_is_not_said_to_be_missing(toolkit):
     assert result.status == 2 and f"{unit}: it cannot be read (Input/output error)" in result.err
 
 
+@pytest.mark.parametrize("path, calls", [
+    ("/etc/systemd/system/train.service.d", "getdents64"),
+    ("/etc/systemd/system/train.service.d/files.conf", "pread64"),
+    ("/etc/default/train", STAT), ("/etc/default/train", "pread64")])
+def test_unit_whose_variables_cannot_be_read_is_not_said_to_fail(installed, path, calls):
+    installed.library(f"/srv/lib/{NCCL}")
+    installed.write("/etc/systemd/system/train.service", "[Service]\nExecStart=/usr/bin/try-load\n")
+    installed.write("/etc/systemd/system/train.service.d/files.conf",
+                    "[Service]\nEnvironmentFile=-/etc/default/train\n")
+    installed.write("/etc/default/train", "LD_LIBRARY_PATH=/srv/lib\n")
+    result = Failing(installed.root, path, calls, "EIO").gpulibctl("why", NCCL, "--unit", "train")
+    assert result.status == 2 and f"{path}: it cannot be read (Input/output error)" in result.err
+
+
 def test_large_file_among_modulefiles_is_admitted_only_if_it_is_one(installed):
     installed.write("/srv/modules/manual.pdf", "%PDF" + " " * 400000)
     installed.write("/srv/modules/nccl/2", "#%Module" + " " * 400000)
