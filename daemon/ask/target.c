@@ -260,11 +260,11 @@ static void check_device_sandbox(const Inquiry *inquiry, const Attempt *attempt,
     if ((!hides && allows_gpus(inquiry->arena, unit, attempt)) || inquiry_gpus(inquiry)->cards.n == 0)
         return;
 
-    Finding *finding = findings_add(
-        inquiry->arena, findings,
-        (Finding){hides ? CAUSE_DEVICE_HIDDEN : CAUSE_DEVICE_PERMISSION, SEVERITY_ERROR, library, unit->name},
-        "%s keeps the GPU's devices from %s.",
-        hides ? "PrivateDevices=" : "DevicePolicy= or DeviceAllow=", unit->name);
+    /* It is no fault of the driver's, so what else keeps the devices from the unit stays a finding. */
+    Finding head = {hides ? CAUSE_DEVICE_HIDDEN : CAUSE_DEVICE_PERMISSION, SEVERITY_ERROR, library,
+                    unit->name, .kit = unit->name};
+    Finding *finding = findings_add(inquiry->arena, findings, head, "%s keeps the GPU's devices from %s.",
+                                    hides ? "PrivateDevices=" : "DevicePolicy= or DeviceAllow=", unit->name);
     const char *lines = "DeviceAllow=char-nvidia* rw\nDeviceAllow=char-drm rw\nDeviceAllow=char-kfd rw";
     VEC_PUSH(inquiry->arena, finding->hints,
              drop_in_hint(inquiry,

@@ -100,6 +100,13 @@ def test_sandbox_without_gpus(host, line, code):
     assert ask(host.user.follow(answer.hints[0]), "libcuda.so.1").codes == []
 
 
+def test_sandbox_does_not_hide_a_variable_that_hides_the_gpus_too(host):
+    standins.driver(host)
+    service(host, "PrivateDevices=true", "Environment=CUDA_VISIBLE_DEVICES=")
+    subjects = [finding["subject"] for finding in ask(host.user, "libcuda.so.1").alarms]
+    assert subjects == ["infer.service", "CUDA_VISIBLE_DEVICES"]
+
+
 def test_doctor_examines_its_program(host):
     host.program("/opt/infer/serve", needs=[NAME])
     service(host, "ExecStart=", "ExecStart=-/opt/infer/serve --port 1")
