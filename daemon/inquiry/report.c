@@ -32,11 +32,19 @@ static bool covers_guess(const Finding *finding, const Finding *guess) {
     return finding->about_device || finding->event;
 }
 
+/* What a card has logged has its own evidence and is acknowledged by itself, whatever state the card is in.
+ */
+static bool are_different_events(const Finding *a, const Finding *b) {
+    if (a->event && b->event)
+        return !streq(a->event, b->event);
+    return (a->event || b->event) && !a->from_text && !b->from_text;
+}
+
 /* Whether one change would cure both. */
 static bool is_same_finding(const Answer *answer, const Finding *a, const Finding *b) {
     if (a->cause != b->cause && !(have_one_origin(a, b) && are_both_absent(a, b)))
         return false;
-    if (a->event && b->event && !streq(a->event, b->event))
+    if (are_different_events(a, b))
         return false;
     if (streq(a->subject, b->subject) || covers_guess(a, b) || covers_guess(b, a))
         return true;
@@ -56,9 +64,12 @@ size_t report_find(const Answer *answer, const Finding *finding) {
     return position;
 }
 
-/* What the host shows outweighs a guess, and a graver finding a milder one. */
+/* What the host shows outweighs a guess, a graver finding a milder one, and a logged event a vague message.
+ */
 static bool outweighs(const Finding *a, const Finding *b) {
-    return a->from_text != b->from_text ? b->from_text : a->severity < b->severity;
+    if (a->from_text != b->from_text)
+        return b->from_text;
+    return a->severity != b->severity ? a->severity < b->severity : a->from_text && a->event && !b->event;
 }
 
 static void absorb(const Answer *answer, Finding *kept, Finding other) {
@@ -72,8 +83,8 @@ static void absorb(const Answer *answer, Finding *kept, Finding other) {
     /* A survey meets a fault of the driver in each of its dozens of parts. */
     bool adds_news = !streq(kept->summary, other.summary) &&
                      (have_one_origin(kept, &other) || !streq_ptr(kept->library, other.library));
-    if (adds_news && !answer->is_survey && kept->from_text == other.from_text &&
-        kept->evidence.n < EVIDENCE_MAX) {
+    bool was_vaguer = other.from_text && (kept->about_device || kept->event);
+    if (adds_news && !was_vaguer && !answer->is_survey && kept->evidence.n < EVIDENCE_MAX) {
         kept->evidence = VEC_CLONE(kept->evidence);
         finding_add_evidence(arena, kept, "Likewise: %s", other.summary);
     }

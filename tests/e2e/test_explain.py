@@ -228,6 +228,15 @@ def test_companion_for_another_cuda_is_installed_anew(host):
     assert answer.codes == ["framework-mismatch"] and "torchvision==0.19" in answer.commands[0]
 
 
+def test_programs_message_does_not_bury_the_logged_faults(host):
+    standins.driver(host)
+    answer = explain(host.user, "CUDA error: uncorrectable ECC error encountered\n"
+                                "NVRM: Xid (PCI:0000:01:00): 48, pid=1, DBE\n"
+                                "NVRM: Xid (PCI:0000:02:00): 48, pid=1, DBE\n")
+    assert [finding["subject"] for finding in answer.alarms] == ["0000:01:00.0", "0000:02:00.0"]
+    assert "--gpu-reset" in answer.commands[0]
+
+
 def test_device_number_beyond_a_jobs_gpus(host):
     standins.driver(host)
     text = "CUDA error: invalid device ordinal"

@@ -45,7 +45,8 @@ static const struct {
 
     {"two events of a card", NEVER, OF_CARD(CARD, .event = "48"), OF_CARD(CARD, .event = "79")},
     {"one event of a card", ALWAYS, OF_CARD(CARD, .event = "48"), OF_CARD(CARD, .event = "48")},
-    {"an event, and its card", ALWAYS, OF_CARD(CARD, .event = "48"), OF_CARD(CARD)},
+    {"an event, and its card", NEVER, OF_CARD(CARD, .event = "48"), OF_CARD(CARD)},
+    {"a pasted event, and its card", ALWAYS, OF_CARD(CARD, .event = "48", .from_text = true), OF_CARD(CARD)},
     {"two cards", NEVER, OF_CARD(CARD), OF_CARD(OTHER_CARD)},
     {"a card, and the driver", NEVER, OF_CARD(CARD), ABOUT(GPU_FAULT, "libcuda.so.1")},
 
@@ -118,6 +119,8 @@ static void the_absorbed_one_is_mentioned_outside_a_survey(void **state) {
     assert_strings(reported(first, second, false).items[0].evidence, "Likewise: libnvidia-ml.so.1");
     assert_strings(reported(first, second, true).items[0].evidence, "");
     assert_strings(reported(first, first, false).items[0].evidence, "");
+    second.from_text = true;
+    assert_strings(reported(second, first, false).items[0].evidence, "Likewise: libnvidia-ml.so.1");
 }
 
 static void why_gives_one_finding_for_a_toolkit_that_is_absent(void **state) {
