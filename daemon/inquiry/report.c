@@ -23,6 +23,13 @@ static bool are_both_absent(const Finding *a, const Finding *b) {
     return cause_has(a->cause, TRAIT_NEEDS_INSTALL) && cause_has(b->cause, TRAIT_NEEDS_INSTALL);
 }
 
+static bool has_repair(const Finding *finding) {
+    FOR_EACH (hint, finding->hints)
+        if (hint.goals.n > 0)
+            return true;
+    return false;
+}
+
 /* A guess that names no device is about nothing in particular. */
 static bool covers_guess(const Finding *finding, const Finding *guess) {
     if (!guess->from_text || guess->about_device)
@@ -50,8 +57,11 @@ static bool is_same_finding(const Answer *answer, const Finding *a, const Findin
         return true;
     if (a->about_device || b->about_device || !kit_of(a) || !streq_ptr(kit_of(a), kit_of(b)))
         return false;
-    if (have_one_origin(a, b) || streq(kit_of(a), DRIVER_KIT) || a->from_text != b->from_text)
+    if (have_one_origin(a, b) || a->from_text != b->from_text)
         return true;
+    /* Two repairs are joined into one. A repair and an installation are not, so one of them would be lost. */
+    if (streq(kit_of(a), DRIVER_KIT))
+        return answer->is_survey || has_repair(a) == has_repair(b);
     /* One installation brings what one program misses. Nothing needs a survey's libraries together. */
     return are_both_absent(a, b) && !answer->is_survey && MAX(a->severity, b->severity) != SEVERITY_NOTE;
 }

@@ -53,6 +53,16 @@ def test_same_diagnosis_as_why(host):
     assert answer["findings"] == host.user.why("libcuda.so.1")["findings"] and answer.hints[0]["verified"]
 
 
+def test_part_of_the_driver_that_the_repair_cannot_bring_back_has_its_own_finding(host):
+    standins.driver(host)
+    names = ("libcuda.so.1", "libnvidia-ml.so.1")
+    for name in names:
+        host.link(f"{LIBDIR}/{name}", "gone")
+    answer = explain(host.user, "".join(host.user.load(name).message + "\n" for name in names))
+    assert [(finding["library"], finding["hints"][0]["verified"]) for finding in answer.alarms] == [
+        ("libcuda.so.1", True), ("libnvidia-ml.so.1", False)]
+
+
 def test_program_in_the_text_brings_its_run_path(host):
     part = host.library("/srv/app/lib/libpart.so.1.0")
     host.program("/srv/app/bin/solver", needs=[part], flags=["-Wl,-rpath,$ORIGIN/../lib"])
