@@ -51,8 +51,10 @@ static bool join_repair(Join *join, const Hint *other, const char *library, bool
     return true;
 }
 
+/* The hint of the same rank is tried first, since it is most likely of the same kind. */
 static void join_first_repair(Join *join, const Finding *other, bool is_absorbed) {
-    FOR_EACH (hint, other->hints) {
+    for (size_t i = 0; i < other->hints.n; i++) {
+        Hint hint = other->hints.items[(join->rank + i) % other->hints.n];
         if (join->hint.goals.n >= GOALS_MAX || host_is_out_of_time(join->inquiry->host))
             return;
         if (verify(&hint) && goes_with(&join->hint, &hint) &&

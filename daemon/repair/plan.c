@@ -57,13 +57,25 @@ static bool extend_installation(Arena *arena, Actions earlier, const Action *act
     return false;
 }
 
+static bool is_for_systemd(const Action *action) {
+    return action->kind == ACTION_RELOAD_UNITS || action->kind == ACTION_RESTART_UNIT;
+}
+
 Actions actions_join(Arena *arena, Actions first, Actions second) {
     Plan plan = {0};
-    FOR_EACH (action, first)
-        VEC_PUSH(arena, plan.actions, action);
-    FOR_EACH (action, second)
-        if (!extend_installation(arena, plan.actions, &action))
+    Plan restart = {0}; /* has to follow every change */
+    FOR_EACH (action, first) {
+        Plan *part = is_for_systemd(&action) ? &restart : &plan;
+        VEC_PUSH(arena, part->actions, action);
+    }
+    FOR_EACH (action, second) {
+        if (is_for_systemd(&action))
+            plan_add(arena, &restart, action);
+        else if (!extend_installation(arena, plan.actions, &action))
             plan_add(arena, &plan, without_collision(arena, plan.actions, action));
+    }
+    FOR_EACH (action, restart.actions)
+        VEC_PUSH(arena, plan.actions, action);
     return plan.actions;
 }
 

@@ -49,6 +49,23 @@ def test_drop_in_is_verified_only_if_no_later_one_undoes_it(host, name, line, ta
     assert ask(host.user.follow(answer.hints[0]))["verdict"] == "loads"
 
 
+def explain(shell, text):
+    shell.host.write("/tmp/paste", text)
+    return shell.ask("explain", "--unit", "infer", "/tmp/paste")
+
+
+def test_joined_repair_restarts_the_unit_last(host):
+    host.library("/srv/a/libcublas.so.12")
+    host.library("/srv/b/libcudnn.so.9")
+    host.mkdir("/run/systemd/system")
+    service(host)
+    text = "".join(host.user.load(name).message + "\n" for name in ("libcublas.so.12", "libcudnn.so.9"))
+    drop_in, for_all = explain(host.shell(LD_LIBRARY_PATH="/srv/a:/srv/b"), text).hints
+    assert drop_in["verified"] and drop_in["commands"][-3:] == [
+        "ldconfig", "systemctl daemon-reload", "systemctl restart infer.service"]
+    assert for_all["verified"] and "infer.service" not in " ".join(for_all["commands"])
+
+
 def test_service_is_never_pointed_at_a_users_files(host):
     host.library(f"{USER.home}/cuda/lib64/{NAME}")
     service(host)
