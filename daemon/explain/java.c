@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "index/prefixes.h"
+#include "repair/adapt.h"
 #include "repair/verify.h"
 
 #define DEFAULT_ENTRY "/usr/java/packages/lib" /* in every default list, and hardly in any other */
@@ -152,6 +153,10 @@ static void add_hints(Explainer *explainer, Finding *finding, const Symptom *sym
     bool has_option = symptom->searched && !strstr(symptom->searched, DEFAULT_ENTRY);
     Hint variable = variable_hint(explainer->inquiry, directory, symptom->library, !has_option);
     Hint option = option_hint(arena, directory, has_option ? symptom->searched : NULL);
+    /* The options that another process has are not known, so a command could only replace them. */
+    if (explainer->inquiry->question.target)
+        option = (Hint){arena_printf(arena, "Where Java is started with -Djava.library.path, add %s to that.",
+                                     directory)};
     VEC_PUSH(arena, finding->hints, has_option ? option : variable);
     VEC_PUSH(arena, finding->hints, has_option ? variable : option);
 }
@@ -175,6 +180,7 @@ static Examination blame_search_path(Explainer *explainer, const Symptom *sympto
     finding_add_evidence(explainer->arena, finding,
                          "Java searches that list itself, so ld.so.conf and ldconfig do not help.");
     add_hints(explainer, finding, symptom);
+    adapt_hints(explainer->inquiry, finding);
     /* These are what Java would meet next. */
     for (size_t i = 0; answer && i < answer->findings.n; i++)
         if (answer->findings.items[i].severity == SEVERITY_ERROR)

@@ -66,6 +66,16 @@ def test_joined_repair_restarts_the_unit_last(host):
     assert for_all["verified"] and "infer.service" not in " ".join(for_all["commands"])
 
 
+def test_java_service_gets_a_drop_in(host):
+    host.library("/opt/app/lib/libbind.so")
+    service(host)
+    text = "java.lang.UnsatisfiedLinkError: no bind in java.library.path: /usr/java/packages/lib:/lib"
+    answer = explain(host.user, text)
+    assert not any(command.startswith("export") for command in answer.commands)
+    assert answer.hints[0]["verified"]
+    assert ask(host.user.follow(answer.hints[0]), "libbind.so")["verdict"] == "loads"
+
+
 def test_service_is_never_pointed_at_a_users_files(host):
     host.library(f"{USER.home}/cuda/lib64/{NAME}")
     service(host)
