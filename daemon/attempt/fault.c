@@ -40,6 +40,8 @@ void attempt_add_failed_lookup(Attempt *attempt, const Lookup *lookup, Fault lik
     const Step *last = lookup_last_step(lookup);
     if (last && last->candidate.outcome == OUTCOME_UNKNOWN) {
         attempt->undecided |= like.severity == SEVERITY_ERROR;
+        if (like.severity == SEVERITY_ERROR && like.stage == STAGE_USE)
+            strings_add(attempt->inquiry->arena, &attempt->unread_later, lookup->name);
         attempt_add_unchecked(attempt, last->candidate.library.path,
                               arena_printf(attempt->inquiry->arena, "it %s", last->candidate.reason));
         return;

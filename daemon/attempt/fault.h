@@ -76,7 +76,8 @@ typedef struct Attempt {
     Faults faults;
     UncheckedList unchecked;
     const char *gpu_vendor;
-    bool undecided; /* something that the verdict rests on could not be read */
+    bool undecided;       /* something that the verdict rests on could not be read */
+    Strings unread_later; /* the libraries that make it so, if it loads and opens them when it is used */
 } Attempt;
 
 void attempt_add_fault(Attempt *attempt, Fault fault);

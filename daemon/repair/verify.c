@@ -26,8 +26,21 @@ static bool still_has(const Attempt *attempt, const Fault *fault) {
     return false;
 }
 
+/* A library that is opened later and cannot be read hides only its own faults, and those behind it. */
+static bool would_show(const Fault *fault, const Attempt *after) {
+    if (!after->undecided)
+        return true;
+    if (after->unread_later.n == 0 || fault_is_settled(fault) ||
+        strings_contain(after->unread_later, fault->name))
+        return false;
+    for (const Object *user = fault->victim; user && user->found_by; user = user->found_by->requester)
+        if (strings_contain(after->unread_later, user->found_by->name))
+            return false;
+    return true;
+}
+
 bool fault_is_gone(const Fault *fault, const Attempt *after) {
-    return after && !after->undecided && !after->obstacle.kind && !still_has(after, fault);
+    return after && would_show(fault, after) && !after->obstacle.kind && !still_has(after, fault);
 }
 
 static bool have_one_name(const Fault *a, const Fault *b) {
@@ -102,7 +115,7 @@ static bool own_search_succeeds(const Goal *goal, Actions actions, bool as_root)
     FOR_EACH (fault, after->faults)
         if (fault.severity == SEVERITY_ERROR)
             return false;
-    return !after->undecided && !after->obstacle.kind;
+    return (!after->undecided || after->unread_later.n > 0) && !after->obstacle.kind;
 }
 
 static bool goal_is_reached(const Goal *goal, Actions actions, bool as_root) {

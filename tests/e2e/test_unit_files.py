@@ -91,6 +91,15 @@ def test_users_own_service_is_repaired_without_root(host):
     assert not hint["needs_root"] and ask(host.user.follow(hint))["verdict"] == "loads"
 
 
+def test_driver_that_we_may_not_read_costs_no_repair_of_the_runtime(host):
+    standins.runtime(host, "/opt/cuda/lib64")
+    host.chmod(standins.driver(host), 0o600)
+    service(host)
+    answer = ask(host.user)
+    assert answer.codes == ["not-on-search-path"] and answer.hints[0]["verified"]
+    assert ask(host.root.follow(answer.hints[0]))["verdict"] == "loads"
+
+
 def test_what_only_we_may_not_read_is_unknown(host):
     host.library(f"{LIBDIR}/{NAME}")
     host.chmod(f"{LIBDIR}/{NAME}", 0o600)
