@@ -50,7 +50,7 @@ static void list_dependencies(const Attempt *attempt, Answer *answer) {
     }
 }
 
-static bool has_reported_fault(const Attempt *attempt) {
+static bool has_settled_fault(const Attempt *attempt) {
     FOR_EACH (fault, attempt->faults)
         if (fault_is_settled(&fault))
             return true;
@@ -68,7 +68,7 @@ static void list_checks(const Attempt *attempt, Answer *answer) {
     if (answer->opened_later.n > 0)
         VEC_PUSH(arena, answer->checked, "the libraries that it is known to open later");
 
-    if (attempt->gpu_vendor && !has_reported_fault(attempt) && !attempt->inquiry->question.root)
+    if (attempt->gpu_vendor && !has_settled_fault(attempt) && !attempt->inquiry->question.root)
         VEC_PUSH(arena, answer->checked, "the kernel driver and your access to the devices");
     const Object *driver = attempt->process ? loaded_driver(attempt->process) : NULL;
     const Machine *machine = driver ? inquiry_machine(attempt->inquiry) : NULL;

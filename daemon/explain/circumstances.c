@@ -15,7 +15,6 @@ static bool has_own_kernel_driver(const Inquiry *inquiry) {
 }
 
 Findings examine_devices(Explainer *explainer, const Symptom *symptom) {
-
     const Inquiry *inquiry = explainer->inquiry;
     const Family *family = symptom->api ? family_of(symptom->api) : NULL;
     Checkup checkup = checkup_begin(inquiry);

@@ -24,8 +24,6 @@ void add_symptoms(Arena *arena, Symptoms symptoms, Answer *answer) {
             (Sighting){symptom.kind, symptom.library, symptom.symbol, symptom.quote, symptom.superseded});
 }
 
-/* Libraries that are installed, and therefore missed, together. */
-
 static void add_finding(Explainer *explainer, Finding finding) {
     Answer *answer = &explainer->answer;
     if (report_find(answer, &finding) < FINDINGS_MAX)

@@ -99,7 +99,6 @@ static void check_framework_is_there(const Inquiry *inquiry, const Package *pack
 }
 
 static bool has_forward_compatibility(const Inquiry *inquiry) {
-
     const Library *driver = search_winner(inquiry_plain_process(inquiry), NVIDIA_LIBRARY);
     return driver && is_forward_compatibility_library(driver);
 }

@@ -64,8 +64,7 @@ static void advise_not_installed(Adviser *adviser) {
         return;
     } else if (asked && inquiry->question.is_observed && !inquiry->question.target) {
         say(adviser, "The program names this very path, so no search path helps. Change it in the program's "
-                     "settings, or "
-                     "install the library there.");
+                     "settings, or install the library there.");
     } else if (asked) {
         say(adviser,
             "Check the path. To ask what the loader finds by searching, give the name without a directory.");
@@ -151,8 +150,7 @@ static void advise_noexec(Adviser *adviser) {
     const Mount *mount = host_mount_of(adviser->host, file->node->path);
     if (!adviser->repaired)
         say(adviser, "Put the file on another file system, such as your home directory. If a program unpacks "
-                     "it there, "
-                     "point that program elsewhere: TMPDIR for most, -Djava.io.tmpdir for Java.");
+                     "it there, point that program elsewhere: TMPDIR for most, -Djava.io.tmpdir for Java.");
     if (mount && host_resolve(adviser->host, file->node->path).root_only) {
         Hint *hint = say(adviser,
                          "Allow code on %s, if its noexec is not meant. Change /etc/fstab too, or this ends "
@@ -211,8 +209,7 @@ static void advise_unknown_provider(Adviser *adviser, const char *victim, const 
     if (home)
         say(adviser,
             "%s belongs in %s, so %s is older than the one that %s was built with. Install that release or a "
-            "later "
-            "one, or build %s again here.",
+            "later one, or build %s again here.",
             symbol, object_name(home), home->library.node->path, victim, victim);
     else
         say(adviser,
@@ -237,8 +234,7 @@ static void advise_binding(Adviser *adviser) {
     else if (matches_any(diagnosis->name, STRINGS("libc.so.6", "libm.so.6", "ld-linux*")))
         say(adviser,
             "Get a build of %s for this system, build it here, or run it in a container of a newer "
-            "distribution. "
-            "Do not replace glibc.",
+            "distribution. Do not replace glibc.",
             victim);
     else if (release)
         say(adviser, "Put the %s of CUDA %s or later in the place of this one.", diagnosis->name, release);
@@ -305,8 +301,7 @@ static void advise_no_gpu(Adviser *adviser) {
     Strings others = inquiry_gpus(adviser->diagnosis->attempt->inquiry)->other_vendors;
     say(adviser,
         "Run this on a machine with an NVIDIA GPU (on a cluster, in a job that asks for one), or use a build "
-        "of the program for %s. "
-        "Installing the driver here would not help.",
+        "of the program for %s. Installing the driver here would not help.",
         others.n > 0 ? arena_printf(adviser->arena, "the %s GPU or the CPU",
                                     strings_join(adviser->arena, others, " or "))
                      : "the CPU");
@@ -320,8 +315,8 @@ static void advise_container(Adviser *adviser) {
 
     say(adviser,
         "Create the container again with the GPU: `docker run --gpus all%s`, `podman run --device "
-        "nvidia.com/gpu=all`, "
-        "`apptainer run --nv`, or a nvidia.com/gpu limit in Kubernetes. Do not install a driver inside it.",
+        "nvidia.com/gpu=all`, `apptainer run --nv`, or a nvidia.com/gpu limit in Kubernetes. Do not install "
+        "a driver inside it.",
         video || graphics
             ? arena_printf(adviser->arena, " -e NVIDIA_DRIVER_CAPABILITIES=compute,utility,%s", capability)
             : "");

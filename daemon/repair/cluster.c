@@ -26,8 +26,8 @@ void advise_under_slurm(const Inquiry *inquiry, Finding *finding) {
             "This is Slurm job %s, in which that variable names the GPUs that the job was given.", job);
         finding_add_hint(arena, finding, false,
                          "Ask for a GPU when you submit the job, with --gpus=1 or --gres=gpu:1. If it has "
-                         "one, take out of your "
-                         "script whatever overrides Slurm's choice: the other GPUs are other people's.");
+                         "one, take out of your script whatever overrides Slurm's choice: the other GPUs are "
+                         "other people's.");
         return;
     }
     finding_add_evidence(arena, finding, "%s",

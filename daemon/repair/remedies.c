@@ -462,7 +462,6 @@ static const struct {
     Remedy *propose;
     unsigned when;
 } remedies[] = {
-
     {make_executable, FOR_ROOT | FOR_USER},
     {refresh_cache, FOR_ROOT},
     {unregister_directory, FOR_ROOT},
