@@ -299,6 +299,8 @@ Answer doctor(const Inquiry *asked) {
     examine_program(&doctor);
     note_spare_toolkits(&doctor, libraries);
 
+    if (!inquiry->question.unattended)
+        index_admit_limits(inquiry->arena, inquiry_index(inquiry), &doctor.answer.unchecked);
     check_target(inquiry, NULL, &doctor.answer);
     describe_target(inquiry, &doctor.answer);
     doctor.answer.python = inquiry_consulted_python(doctor.inquiry);

@@ -54,9 +54,10 @@ static Groups group_faults(const Attempt *attempt, Faults faults, Answer *groupe
     return groups;
 }
 
-static void note_closed_directories(const Diagnosis *diagnosis, Answer *answer) {
+static void note_unsearched_places(const Diagnosis *diagnosis, Answer *answer) {
     const Inquiry *inquiry = diagnosis->attempt->inquiry;
     const char *reason = "you may not look into it, and it may hold the library";
+    index_admit_limits(inquiry->arena, inquiry_index(inquiry), &answer->unchecked);
     Strings closed = inquiry_index(inquiry)->closed;
     FOR_EACH (directory, closed)
         report_unchecked(answer, directory, reason);
@@ -106,7 +107,7 @@ Findings findings_for(const Attempt *attempt, Faults faults, Answer *answer) {
         add_hints(group, i, finding, answer);
         if (cause_has(group->diagnosis.cause, TRAIT_NEEDS_INSTALL) && group->fault->kind == FAULT_LOOKUP &&
             group->fault->severity != SEVERITY_NOTE)
-            note_closed_directories(&group->diagnosis, answer);
+            note_unsearched_places(&group->diagnosis, answer);
         if (!fault_is_settled(group->fault))
             advise_on_unread_modules(attempt->inquiry, finding, &answer->unchecked);
     }

@@ -16,7 +16,8 @@ static Verdict verdict_of(const Attempt *attempt) {
     FOR_EACH (fault, attempt->faults)
         if (fault.severity == SEVERITY_ERROR)
             verdict = MIN(verdict, fault.stage == STAGE_LOAD ? VERDICT_FAILS : VERDICT_UNUSABLE);
-    return verdict;
+    bool is_unseen = attempt->gpu_vendor && kernel_side_is_unseen(attempt->world.host);
+    return verdict == VERDICT_LOADS && is_unseen ? VERDICT_UNKNOWN : verdict;
 }
 
 static Dependency dependency_of(const Lookup *lookup) {

@@ -73,6 +73,17 @@ const char *json_member_bytes(Arena *arena, json_object *object, const char *key
     return text ? wire_unescape(arena, text) : NULL;
 }
 
+Strings json_member_strings(Arena *arena, json_object *object, const char *key) {
+    Strings strings = {0};
+    FOR_JSON (entry, json_member(object, key)) {
+        const char *text = json_text(entry.value);
+        const char *bytes = text ? wire_unescape(arena, text) : NULL;
+        if (bytes)
+            VEC_PUSH(arena, strings, bytes);
+    }
+    return strings;
+}
+
 int64_t json_member_integer(json_object *object, const char *key) {
     json_object *value = json_member(object, key);
     return json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : 0;

@@ -32,6 +32,8 @@ bool json_member_is_true(json_object *object, const char *key);
 
 /* The member's own bytes, or NULL. */
 const char *json_member_bytes(Arena *arena, json_object *object, const char *key);
+/* The same for each string of an array. */
+Strings json_member_strings(Arena *arena, json_object *object, const char *key);
 /* 0 unless it is an integer. */
 int64_t json_member_integer(json_object *object, const char *key);
 /* On one line. Owned by `value`. */

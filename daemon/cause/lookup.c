@@ -338,6 +338,10 @@ void describe_not_installed(Writer *writer) {
             writer, fault->name,
             "No library has the name \"%s\". The loader adds neither \"lib\" nor \".so\" to a name.",
             fault->name);
+    } else if (host_blind_spots(writer->host).n > 0) {
+        write_summary(writer, fault->name, "%s is in none of the places that could be read.", fault->name);
+        write_evidence(writer, "It may be installed all the same, since %s could not be checked.",
+                       host_blind_spots(writer->host).items[0].path);
     } else {
         write_summary(writer, fault->name, "%s%s is not installed.", fault->name,
                       family ? arena_printf(writer->arena, " (%s)", family->title) : "");

@@ -41,6 +41,15 @@ Machine machine_read(Host *host) {
     return machine;
 }
 
+bool kernel_side_is_unseen(const Host *host) {
+    BlindSpots spots = host_blind_spots(host);
+    FOR_EACH (spot, spots)
+        if (matches_any(spot.path, STRINGS("/dev", "/dev/*", "/proc/*", "/sys", "/sys/*", "*/lib/modules*",
+                                           "*/modprobe.d*")))
+            return true;
+    return false;
+}
+
 Gpus machine_gpus(Host *host, const Machine *machine) {
     if (machine->image)
         return (Gpus){.nvidia = PRESENCE_UNKNOWN};

@@ -20,6 +20,9 @@ typedef struct Machine {
 
 Machine machine_read(Host *host);
 
+/* Whether the question has failed to read something by which the kernel driver and the devices are judged. */
+bool kernel_side_is_unseen(const Host *host);
+
 typedef struct Gpus {
     Presence nvidia;
     Strings other_vendors;

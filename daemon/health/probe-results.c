@@ -33,17 +33,6 @@ static bool is_trusted(Host *host) {
            is_kept_by(host_entry(host, PROBE_RESULTS_PATH), user);
 }
 
-static Strings strings_of(Arena *arena, json_object *array) {
-    Strings strings = {0};
-    FOR_JSON (entry, array) {
-        const char *text = json_text(entry.value);
-        const char *bytes = text ? wire_unescape(arena, text) : NULL;
-        if (bytes)
-            VEC_PUSH(arena, strings, bytes);
-    }
-    return strings;
-}
-
 static void add_finding(Arena *arena, json_object *object, const char *when, StoredProbe *probe) {
     bool stub = json_member_is(object, "code", cause_code(CAUSE_STUB_LIBRARY));
     Finding finding = {
@@ -52,7 +41,7 @@ static void add_finding(Arena *arena, json_object *object, const char *when, Sto
         .library = json_member_bytes(arena, object, "library"),
         .subject = json_member_bytes(arena, object, "subject"),
         .summary = json_member_bytes(arena, object, "summary"),
-        .evidence = strings_of(arena, json_member(object, "evidence")),
+        .evidence = json_member_strings(arena, object, "evidence"),
     };
     if (!finding.subject || !finding.summary || !json_member_is(object, "severity", "error"))
         return;
@@ -73,7 +62,7 @@ static void add_document(Arena *arena, json_object *document, StoredProbe *probe
     FOR_JSON (finding, json_member(document, "findings"))
         add_finding(arena, finding.value, when, probe);
 
-    Strings computed = strings_of(arena, json_member(document, "checked"));
+    Strings computed = json_member_strings(arena, document, "checked");
     if (computed.n > 0)
         VEC_PUSH(arena, probe->checked,
                  arena_printf(arena, "a test kernel at %s (%s)", when, strings_join(arena, computed, ", ")));

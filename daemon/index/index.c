@@ -68,8 +68,7 @@ static void walk(Builder *builder, const char *path, const Node *directory, unsi
         if (!S_ISDIR(child->mode))
             continue;
         if (builder->walk_budget == 0) {
-            host_add_blind_spot(builder->host, builder->top,
-                                "it has more directories than gpulib searches for libraries");
+            strings_add(builder->arena, &builder->index.cut_short, builder->top);
             return;
         }
         builder->walk_budget--;
@@ -114,4 +113,9 @@ Index index_build(Host *host, const Glibc *glibc, Strings extra) {
     walk_vendor_trees(&builder, false);
     walk_vendor_trees(&builder, true);
     return builder.index;
+}
+
+void index_admit_limits(Arena *arena, const Index *index, UncheckedList *unchecked) {
+    FOR_EACH (top, index->cut_short)
+        unchecked_add(arena, unchecked, top, "it has more directories than gpulib searches for libraries");
 }

@@ -462,7 +462,7 @@ static void examine_entry(Run *run, Directory *directory, const char *name, Clai
 
     const Node *entry = host_child(run->host, directory->node, name);
     Library library = library_open_at(run->host, directory->node, name, ELF_HEADERS);
-    if (library.error == EACCES)
+    if (library.error == EACCES || error_is_unknown(library.error))
         keep_old_entries(run, &directory->granted, directory->path,
                          path_join(run->arena, directory->path, name));
     else if (!library.node && S_ISLNK(entry->mode) && strstr(name, ".so."))

@@ -217,6 +217,8 @@ static void take_scan(Monitor *monitor, ScanUnit *unit, Scan result) {
     Facts facts = result.facts;
     if (result.blind_spots.n > 0)
         facts = scan_merge(&arena, unit->kind, facts_parse(&arena, scan_unit_facts(unit)), facts);
+    else if (result.cut_short.n > 0)
+        facts = scan_keep_unwalked(&arena, facts_parse(&arena, scan_unit_facts(unit)), result);
     take_facts(monitor, unit, facts_format(&arena, facts));
 
     if (unit->fresh && unit->blind_spots.n > 0 && result.blind_spots.n == 0)

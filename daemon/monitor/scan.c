@@ -210,6 +210,8 @@ Scan scan(Host *host, ScanKind kind, const char *key, Strings extra_directories)
     if (result.ran_out_of_time)
         host_add_blind_spot(host, scan_subject(key), "its scan ran out of time");
     result.blind_spots = host_blind_spots(host);
+    if (is_layout(kind))
+        result.cut_short = inquiry_index(inquiry)->cut_short;
     return result;
 }
 
@@ -236,9 +238,19 @@ Facts scan_merge(Arena *arena, ScanKind kind, Facts before, Facts seen) {
     return merged;
 }
 
+Facts scan_keep_unwalked(Arena *arena, Facts before, Scan result) {
+    Facts facts = VEC_CLONE(result.facts);
+    FOR_EACH (top, result.cut_short)
+        FOR_EACH (fact, before)
+            if (path_below(fact.key, top) && !(fact.flags & FACT_CONFIGURED) && !facts_find(facts, fact.key))
+                VEC_PUSH(arena, facts, fact);
+    return facts;
+}
+
 const char *scan_format(Arena *arena, Scan result) {
     _cleanup_(json_putp) json_object *object = json_object_new_object();
     json_object_object_add(object, "facts", facts_to_json(arena, result.facts));
+    json_set_strings(object, "cut_short", result.cut_short);
     json_object *array = json_set_array(object, "blind_spots");
     FOR_EACH (spot, result.blind_spots) {
         json_object *element = json_append_object(array);
@@ -254,6 +266,7 @@ Scan scan_parse(Arena *arena, const char *text) {
         return scan_failed(arena, "/", "its scan gave no result");
 
     Scan result = {facts_from_json(arena, json_member(object, "facts"))};
+    result.cut_short = json_member_strings(arena, object, "cut_short");
     FOR_JSON (element, json_member(object, "blind_spots"))
         VEC_PUSH(arena, result.blind_spots,
                  (BlindSpot){json_member_bytes(arena, element.value, "path") ?: "/",

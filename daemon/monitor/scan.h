@@ -25,6 +25,7 @@ ScanKind scan_kind_by_name(const char *name);
 typedef struct Scan {
     Facts facts; /* those that are certain. Beside a blind spot, one that is missing may still hold */
     BlindSpots blind_spots;
+    Strings cut_short;    /* of a layout: the trees below which a missing fact may still hold */
     bool ran_out_of_time; /* which is among the blind spots too */
 } Scan;
 
@@ -42,3 +43,6 @@ Facts scan_merge(Arena *arena, ScanKind kind, Facts before, Facts seen);
 /* As text, in which a child delivers it. */
 const char *scan_format(Arena *arena, Scan result);
 Scan scan_parse(Arena *arena, const char *text);
+
+/* Adds the facts of `before` that lie in the trees which the scan has cut short. */
+Facts scan_keep_unwalked(Arena *arena, Facts before, Scan result);

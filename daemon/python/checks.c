@@ -17,8 +17,8 @@ static void check_site(const Inquiry *inquiry, const char *site, Answer *answer)
     if (host_can_list(inquiry->host, directory))
         return;
     report_unchecked(answer, arena_printf(arena, "the packages in %s", site), "it cannot be read");
-    if (inquiry->question.target || !inquiry_python(inquiry)->is_chosen ||
-        !path_below(site, inquiry_python(inquiry)->prefix))
+    if (host_list_error(inquiry->host, directory) != EACCES || inquiry->question.target ||
+        !inquiry_python(inquiry)->is_chosen || !path_below(site, inquiry_python(inquiry)->prefix))
         return;
 
     Finding finding = finding_new(

@@ -66,7 +66,10 @@ static json_object *answer_list(Call *call, const Inquiry *inquiry, const void *
         json_set_boolean(element, "wins", library.wins);
     }
     UncheckedList unchecked = {0};
-    if (admit_blind_spots(inquiry, &unchecked))
+    if (!host_refusal(inquiry->host))
+        index_admit_limits(inquiry->arena, inquiry_index(inquiry), &unchecked);
+    admit_blind_spots(inquiry, &unchecked);
+    if (unchecked.n > 0)
         unchecked_to_json(unchecked, parameters);
     return parameters;
 }

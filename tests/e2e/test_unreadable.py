@@ -238,5 +238,40 @@ def test_tree_with_more_directories_than_are_searched(toolkit):
     top = toolkit.file("/opt/cuda")
     for number in range(5001):
         os.mkdir(top / f"part-{number}")
-    expect_incomplete(toolkit.user.ask("doctor"), "/opt/cuda")
+    doctor = toolkit.user.ask("doctor")
+    assert (doctor["complete"], doctor.codes) == (True, [])
+    assert toolkit.user.gpulibctl("doctor", "--format", "nagios").status == 0
+    for answer in (doctor, toolkit.user.ask("list"), toolkit.user.why("libcufft.so.11")):
+        assert admitted(answer).count("/opt/cuda") == 1
+    assert "Not checked: /opt/cuda" in toolkit.user.gpulibctl("list").out
     expect_healthy(toolkit.user, NCCL)
+
+
+def test_library_beyond_the_end_of_a_walk_has_not_vanished(host):
+    host.library(f"/opt/intel/zone/lib/{NCCL}")
+    host.start_service()
+    wait_for(lambda: host.user.ask("status")["service"]["last_check"])
+    staged = host.file("/opt") / "staged"
+    staged.mkdir()
+    for number in range(5001):
+        os.mkdir(staged / f"part-{number}")
+    host.rename("/opt/staged", "/opt/intel/early")
+    host.library(f"{LIBDIR}/libcufft.so.11")
+
+    def kinds():
+        return {(event["name"], event["kind"]) for event in host.user.ask("history")["events"]}
+    wait_for(lambda: ("libcufft.so.11", "appeared") in kinds())
+    assert "/opt/intel" in admitted(host.user.ask("list"))
+    assert (NCCL, "vanished") not in kinds()
+
+
+def test_library_is_not_called_absent_beside_a_place_that_cannot_be_read(host):
+    host.library(LIBRARY)
+    answer = Failing(host.user, TOOLKIT, "getdents64", "EIO").ask("why", "libcufft.so.11")
+    assert answer["verdict"] == "fails" and TOOLKIT in admitted(answer)
+    assert "not installed" not in answer.explanation and TOOLKIT in answer.explanation
+
+
+def test_library_that_uses_a_gpu_is_unknown_where_its_device_is(installed):
+    answer = Failing(installed.user, "/dev/nvidiactl", STAT, "EIO").ask("why", "libcuda.so.1")
+    expect_unknown(answer, "/dev/nvidiactl")

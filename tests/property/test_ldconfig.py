@@ -27,7 +27,7 @@ ENDINGS = [".so", ".so.1", ".so.1", ".so.2", ".so.1.9", ".so.1.10", ".so.1.10.ba
 CONTENTS = {**SPOILERS, "cut after the dynamic section": lambda elf: bytes(elf)[:-8]}
 # If files of two architectures claim one name in one directory, the order of readdir() decides its flags.
 OTHER_ARCHITECTURES = ["i386", "x32"]
-# ldconfig disregards these bytes of e_ident, and our parser refuses the file for them. They have their own test.
+# ldconfig disregards these bytes of e_ident, for which our parser refuses a file. They have their own test.
 KNOWN_DIFFERENCES = ["big-endian", "ident version"]
 
 
