@@ -50,7 +50,7 @@ typedef struct Finding {
     Strings needed_by; /* nearest first */
     SearchEntries search;
     Hints hints;
-    bool about_device; /* the subject is a PCI address */
+    bool about_device; /* the subject is one GPU, as a rule by its PCI address */
     const char *event; /* tells apart the logged faults of one device, such as two Xids; or NULL */
     const char *kit;   /* what the library is installed with, if that is not what its family says */
     const struct Attempt *origin; /* whose repairs cover all of its faults that go together; or NULL */

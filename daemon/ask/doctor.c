@@ -89,11 +89,14 @@ static void examine_as(Doctor *doctor, const Inquiry *inquiry, Interest interest
         if (is_of_interest(&fault, interest) && !is_reported(&doctor->answer, &fault))
             VEC_PUSH(inquiry->arena, fresh, fault);
 
-    /* What was left open about an optional library would only bury the rest. */
-    Findings findings = findings_for(attempt, fresh, &(Answer){inquiry->arena});
+    Answer aside = {inquiry->arena};
+    Findings findings = findings_for(attempt, fresh, &aside);
     FOR_EACH (finding, findings) {
         weigh(doctor, &finding, interest);
         report_add(&doctor->answer, finding);
+        /* What was left open about an optional library would only bury the rest. */
+        if (finding.severity != SEVERITY_NOTE)
+            report_all_unchecked(&doctor->answer, aside.unchecked);
     }
     if (interest == ALL_FAULTS) {
         doctor->answer.is_incomplete |= attempt->undecided;

@@ -47,7 +47,8 @@ static void add_faults(const Attempt *attempt, Severity worst, Answer *answer) {
         if (fault.severity != SEVERITY_NOTE && !is_reported(answer, &fault))
             VEC_PUSH(inquiry->arena, fresh, fault);
 
-    Findings findings = findings_for(attempt, fresh, &(Answer){inquiry->arena});
+    Answer aside = {inquiry->arena};
+    Findings findings = findings_for(attempt, fresh, &aside);
     FOR_EACH (finding, findings) {
         if (finding.cause == CAUSE_NOT_ON_SEARCH_PATH && inquiry->question.package->facts->finds_toolkit &&
             !has_role(finding.library, ROLE_NVIDIA_DRIVER))
@@ -58,6 +59,8 @@ static void add_faults(const Attempt *attempt, Severity worst, Answer *answer) {
         finding_add_evidence(inquiry->arena, &finding, "The package %s is affected.",
                              inquiry->question.package->name);
         add_python_finding(inquiry, finding, answer);
+        if (finding.severity != SEVERITY_NOTE)
+            report_all_unchecked(answer, aside.unchecked);
     }
 }
 

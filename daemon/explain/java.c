@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "index/prefixes.h"
+#include "inquiry/report.h"
 #include "repair/adapt.h"
 #include "repair/verify.h"
 
@@ -65,6 +66,9 @@ static void look_below(FileSearch *search, const Node *top, int depth) {
         }
         level = next;
     }
+    if (top && search->n_walked == WALK_DIRECTORIES_MAX && search->directories.n == 0)
+        report_unchecked(&search->explainer->answer, top->path,
+                         "it has more directories than gpulib searches for a copy");
 }
 
 static Strings find_directories(Explainer *explainer, const char *name, Strings listed) {
@@ -232,7 +236,9 @@ void consider_java_copies(Explainer *explainer, const Symptom *symptom, Examinat
                          "Use the copy in %s, which loads. This replaces java.library.path for every Java "
                          "program of this shell; it does not help one that gives System.load() a path.",
                          directory);
-        VEC_INSERT(arena, examination->findings.items[0].hints, 0, hint);
+        Hints *hints = &examination->findings.items[0].hints;
+        *hints = VEC_CLONE(*hints);
+        VEC_INSERT(arena, *hints, 0, hint);
         return;
     }
 }

@@ -38,6 +38,7 @@ static void add_finding(Arena *arena, json_object *object, const char *when, Sto
     Finding finding = {
         .cause = stub ? CAUSE_STUB_LIBRARY : CAUSE_PROBE_FAILED,
         .severity = SEVERITY_ERROR,
+        .about_device = !stub,
         .library = json_member_bytes(arena, object, "library"),
         .subject = json_member_bytes(arena, object, "subject"),
         .summary = json_member_bytes(arena, object, "summary"),

@@ -63,11 +63,18 @@ static void join_first_repair(Join *join, const Finding *other, bool is_absorbed
     }
 }
 
+/* Where its package is not known, root's hint for a missing library is a search for that. */
+static bool gets_library(const Finding *finding, const Hint *hint) {
+    return hint_has_action(hint, ACTION_INSTALL_PACKAGE) ||
+           (cause_has(finding->cause, TRAIT_NEEDS_INSTALL) && hint->needs_root &&
+            hint_has_action(hint, ACTION_INSPECT));
+}
+
 /* Only from the hint of the same rank, since the others are other ways to get the library. */
 static void join_installation(Join *join, const Finding *other) {
     const Hint *hint = join->rank < other->hints.n ? &other->hints.items[join->rank] : NULL;
-    if (!hint || !goes_with(&join->hint, hint) || !hint_has_action(hint, ACTION_INSTALL_PACKAGE) ||
-        join->hint.actions.n == 0 || streq_ptr(other->library, join->finding->library))
+    if (!hint || !goes_with(&join->hint, hint) || !gets_library(other, hint) || join->hint.actions.n == 0 ||
+        streq_ptr(other->library, join->finding->library))
         return;
     join->hint.actions = actions_join(join->inquiry->arena, join->hint.actions, hint->actions);
     strings_add(join->inquiry->arena, &join->covered, other->library);

@@ -300,3 +300,18 @@ def test_text_output(host):
     assert "ldconfig" in host.user.gpulibctl("explain", "stale-cache").out
     result = host.user.gpulibctl("explain", "/usr/bin/env")
     assert result.status == 2 and "gpulibctl why /usr/bin/env" in result.err
+
+
+def test_library_whose_package_is_unknown_keeps_its_search_beside_another(host):
+    standins.driver(host)
+    answer = explain(host.user, f"libcudart.so.11.0: {NF}\nlibnccl.so.2: {NF}\n")
+    assert answer.codes == ["not-installed"]
+    commands = next(hint["commands"] for hint in answer.hints if hint["needs_root"])
+    assert "apt-file search -- libnccl.so.2" in commands and any("cudart" in line for line in commands)
+
+
+def test_search_below_the_current_directory_says_where_it_gave_up(host):
+    for number in range(3001):
+        os.mkdir(host.file(host.user.directory) / f"run-{number}")
+    answer = explain(host.user, JAVA_PATH + "/usr/java/packages/lib")
+    assert host.user.directory in [entry["what"] for entry in answer["unchecked"]]

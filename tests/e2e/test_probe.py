@@ -131,3 +131,13 @@ def test_stored_finding_about_no_library_beside_another_fault(host):
     host.write("/run/gpulib-probe/result.json",
                json.dumps({"time": int(time.time()), "checked": [], "findings": [finding]}))
     assert sorted(host.user.ask("doctor").codes) == ["dangling-symlink", "probe-failed"]
+
+
+def test_stored_failures_of_two_devices_are_two_findings(host):
+    standins.driver(host)
+    findings = [{"code": "probe-failed", "severity": "error", "library": "libcuda.so.1",
+                 "subject": f"GPU {n}", "summary": f"The test kernel hung on GPU {n}.", "evidence": []}
+                for n in (0, 1)]
+    host.write("/run/gpulib-probe/result.json",
+               json.dumps({"time": int(time.time()), "checked": [], "findings": findings}))
+    assert [finding["subject"] for finding in host.user.ask("doctor").alarms] == ["GPU 0", "GPU 1"]
