@@ -91,7 +91,7 @@ static Hint system_hint(const Attempt *attempt, Strings names) {
     bool installed = false;
     FOR_EACH (package, packages)
         installed |= system_package_is_installed(attempt->world.host, package);
-    if (packages.n > 0)
+    if (manager && packages.n > 0)
         VEC_PUSH(arena, hint.actions,
                  action_installing(arena, installed ? manager->reinstall : manager->install, packages));
     if (manager && unknown.n > 0)

@@ -65,11 +65,11 @@ static const Inquiry *begin(Call *call, Host *host, Context *context) {
     return inquiry;
 }
 
-static const char *find_target(const Call *call, Context *context, HostOptions *options) {
-    int r = host_new(call->arena, options, &context->question.callers_host);
+static const char *find_target(const Call *call, Context *context, HostOptions *options, Host **ret_callers) {
+    int r = host_new(call->arena, options, ret_callers);
     if (r < 0)
         return strerror(-r);
-    Host *own = context->question.callers_host;
+    Host *own = context->question.callers_host = *ret_callers;
 
     Target *target = ARENA_NEW(call->arena, Target, .title = NULL);
     const char *problem = context->pid
@@ -83,14 +83,14 @@ static const char *find_target(const Call *call, Context *context, HostOptions *
 }
 
 /* Returns NULL, or the error that takes the answer's place. */
-static json_object *open_host(const Call *call, Context *context, Host **ret) {
+static json_object *open_host(const Call *call, Context *context, Host **ret_callers, Host **ret) {
     const char *root = context->question.root;
     bool has_target = context->pid || context->unit;
     if (!call->peer->is_owner && (root || has_target))
         return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "another point of view");
 
     HostOptions options = host_options_for(call, context);
-    const char *problem = has_target ? find_target(call, context, &options) : NULL;
+    const char *problem = has_target ? find_target(call, context, &options, ret_callers) : NULL;
     if (problem)
         return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason", problem);
     if (root) {
@@ -113,8 +113,8 @@ json_object *answer_question(Call *call, const char *name, Answerer *answerer, c
         return call_invalid_parameter(call);
 
     _cleanup_(host_closep) Host *host = NULL;
-    json_object *error = open_host(call, &context, &host);
-    _cleanup_(host_closep) Host *callers_host = context.question.callers_host;
+    _cleanup_(host_closep) Host *callers_host = NULL;
+    json_object *error = open_host(call, &context, &callers_host, &host);
     if (error)
         return error;
 

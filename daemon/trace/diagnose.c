@@ -49,16 +49,18 @@ static const Inquiry *inquiry_for(const Judge *judge, const TracedLoad *load) {
     Question question = judge->inquiry->question;
     question.name = load->name;
     question.environment = load->surroundings.environment;
+    const TracedProcess *process = load->process;
     question.ended_abruptly =
-        load->fate == FATE_LOADED && load->process && may_have_died_of_symbol(judge->run, load->process);
-    if (load->open) {
+        process && load->fate == FATE_LOADED && may_have_died_of_symbol(judge->run, process);
+    if (process && load->open) {
         question.opener = streq_ptr(load->open->opener, load->name) ? NULL : load->open->opener;
         question.is_observed = true;
-        question.loaded = loaded_before(judge->arena, load->process, load->open);
+        question.loaded = loaded_before(judge->arena, process, load->open);
     }
     const Inquiry *inquiry =
         inquiry_in_directory(inquiry_vary(judge->inquiry, question), load->surroundings.directory);
-    return load->open || load->java_path ? inquiry_for_program(inquiry, load->process->program) : inquiry;
+    return process && (load->open || load->java_path) ? inquiry_for_program(inquiry, process->program)
+                                                      : inquiry;
 }
 
 static Answer ask(Judge *judge, const TracedLoad *load) {
