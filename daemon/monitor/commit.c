@@ -27,11 +27,14 @@ static void derive_findings(Monitor *monitor, Arena *arena) {
             continue;
         if (unit->kind == SCAN_NAME && unit->fresh)
             keep_has_loaded(arena, unit);
+        unit->is_faultless &= !unit->fresh;
         /* A library that was removed whole is no fault. */
-        if (!unit->wanted)
+        if (!unit->wanted || unit->is_faultless)
             continue;
+        unit->is_faultless = true;
         Facts facts = facts_parse(arena, scan_unit_facts(unit));
         FOR_EACH (fact, facts) {
+            unit->is_faultless &= !fact.code;
             Fact finding = finding_for(arena, &fact, monitor->configuration);
             if (finding.key)
                 VEC_PUSH(arena, findings, finding);

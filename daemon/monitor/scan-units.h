@@ -18,6 +18,7 @@ typedef struct ScanUnit {
     bool due;   /* to be scanned in this round */
     bool needs_child;
     bool unsaved;
+    bool is_faultless; /* as of the last commit, so the next need not parse its facts again */
 
     BlindSpots blind_spots; /* of the last scan */
     Arena blind_spots_arena;
