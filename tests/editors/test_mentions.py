@@ -40,5 +40,5 @@ def test_rules_agree_with_the_daemon(source):
     table = (source / "daemon/catalog/families.c").read_text().split("families[] = {")[1].split("\n};")[0]
     stems = re.findall(r'"(.*?)"', "".join(re.findall(r"STRINGS\((.*?)\)", table, re.DOTALL)))
     assert set(rules["stems"]) == set(stems), "rules.json needs the stems of families.c"
-    causes = (source / "daemon/answer/cause.c").read_text()
+    causes = (source / "daemon/answer/causes.def").read_text()
     assert [code for code in rules["absence_codes"] if f'"{code}"' not in causes] == []
