@@ -57,8 +57,10 @@ static Strings lists_of(Host *host, const Database *database, const char *top) {
 static Strings lines_with_libraries(Arena *arena, const char *text) {
     Strings paths = {0};
     for (const char *mark; (mark = strstr(text, ".so")); text = strchrnul(mark, '\n')) {
-        const char *line = memrchr(text, '\n', (size_t)(mark - text)) ?: text;
-        line += strspn(line, "\n \t\"/");
+        const char *line = mark;
+        while (line > text && line[-1] != '\n')
+            line--;
+        line += strspn(line, " \t\"/");
         VEC_PUSH(arena, paths, arena_strndup(arena, line, strcspn(line, "\",\r\n")));
     }
     return paths;
