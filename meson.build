@@ -35,9 +35,11 @@ json_c_headers = json_c.partial_dependency(compile_args: true)
 libelf = dependency('libelf', version: '>= 0.175')
 libuv = dependency('libuv', version: '>= 1.40')
 sqlite = dependency('sqlite3', version: '>= 3.26')
-# These two are opened at run time, when they are needed.
-libkmod = [dependency('libkmod').partial_dependency(compile_args: true), dependency('dl')]
-libsystemd = [dependency('libsystemd').partial_dependency(compile_args: true), dependency('dl')]
+# These are opened at first use. See daemon/base/lazy-library.h.
+lazy_libraries = [dependency('dl')]
+foreach name : ['libarchive', 'libkmod', 'libsystemd', 'libzstd', 'yaml-0.1', 'zlib']
+  lazy_libraries += dependency(name).partial_dependency(compile_args: true)
+endforeach
 
 # gpulibctl runs in the caller's environment, which may be the broken thing, so it should need no shared library.
 # It also starts a third sooner without any.
@@ -57,15 +59,20 @@ static_client = get_option('static_client').require(can_be_static).allowed()
 host_libc_link_args = []
 if get_option('portable')
   archives = {}
-  # Debian 12 calls one libuv_a, and its libelf does without zstd.
-  foreach name : ['elf', 'z', 'zstd', 'sqlite3', 'uv', 'uv_a']
-    archives += {name: cc.find_library(name, static: true, required: name in ['elf', 'z', 'sqlite3'])}
+  # Debian 12 calls one libuv_a.
+  foreach name : ['archive', 'bz2', 'elf', 'lzma', 'sqlite3', 'uv', 'uv_a', 'yaml', 'z', 'zstd']
+    archives += {name: cc.find_library(name, static: true, required: not name.startswith('uv'))}
   endforeach
   json_c = [json_c_headers, json_c_archive]
   libelf = [archives['elf'], archives['z'], archives['zstd']]
   assert(cc.has_function('elf_begin', dependencies: libelf), 'This libelf.a is incomplete, as in Debian 13.')
   libuv = archives[archives['uv'].found() ? 'uv' : 'uv_a']
   sqlite = archives['sqlite3']
+  # libkmod and libsystemd stay the host's, since they read its modules and its journal.
+  foreach name : ['archive', 'bz2', 'lzma', 'yaml', 'z', 'zstd']
+    lazy_libraries += archives[name]
+  endforeach
+  add_project_arguments('-DGPULIB_PORTABLE', language: 'c')
   assert(static_client, 'The archive needs a static gpulibctl.')
   # Before glibc 2.34, these were not part of libc.
   host_libc_link_args = ['-lm', '-lpthread', '-ldl', '-lrt']
@@ -96,7 +103,7 @@ subdir('docs')
 gpulibd = executable(
   'gpulibd',
   service_sources,
-  dependencies: [core_dependency, libuv, libsystemd],
+  dependencies: [core_dependency, libuv],
   link_args: host_libc_link_args + sanitizer_link_args,
   install: true,
 )

@@ -25,6 +25,7 @@ common = static_library(
     'base/escape.c',
     'base/json.c',
     'base/kmsg.c',
+    'base/lazy-library.c',
     'base/log.c',
     'base/path.c',
     'base/pci.c',
@@ -249,7 +250,6 @@ core = static_library(
     'host/footprint.c',
     'host/host.c',
     'host/kmod.c',
-    'host/libsystemd.c',
     'host/locks.c',
     'host/log-reader.c',
     'host/mounts.c',
@@ -383,12 +383,12 @@ core = static_library(
     'trace/unseen.c',
     'trace/words.c',
   ),
-  dependencies: [json_c_headers, libelf, libkmod, libsystemd, sqlite],
+  dependencies: [json_c_headers, libelf, lazy_libraries, sqlite],
 )
 core_dependency = declare_dependency(
   link_with: [core, common],
   include_directories: daemon_includes,
-  dependencies: [json_c, libelf, libkmod, libsystemd, sqlite],
+  dependencies: [json_c, libelf, lazy_libraries, sqlite],
 )
 
 descriptions = configuration_data()

@@ -1,7 +1,8 @@
 # Installs Debian packages that are missing. Sourced by try, tests/run and .ci/run; it prints on standard error only.
 # shellcheck shell=sh
 
-BUILD_PACKAGES="gcc libc6-dev meson ninja-build pkg-config libuv1-dev libjson-c-dev libelf-dev libsqlite3-dev libsystemd-dev libkmod-dev"
+BUILD_PACKAGES="gcc g++ libc6-dev meson ninja-build pkg-config libuv1-dev libjson-c-dev libelf-dev libsqlite3-dev
+    libsystemd-dev libkmod-dev libarchive-dev libyaml-dev libtomlplusplus-dev libzstd-dev zlib1g-dev"
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then
@@ -36,8 +37,10 @@ install_packages() {
 }
 
 can_build() {
-    command -v "${CC:-cc}" >/dev/null && command -v meson >/dev/null && command -v ninja >/dev/null &&
-        pkg-config --exists libuv json-c libelf sqlite3 libsystemd libkmod 2>/dev/null
+    command -v "${CC:-cc}" >/dev/null && command -v "${CXX:-c++}" >/dev/null &&
+        command -v meson >/dev/null && command -v ninja >/dev/null &&
+        pkg-config --exists libuv json-c libelf sqlite3 libsystemd libkmod libarchive yaml-0.1 tomlplusplus \
+            libzstd zlib 2>/dev/null
 }
 
 install_build_packages() {

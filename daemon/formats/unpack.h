@@ -1,5 +1,4 @@
-/* Compressed streams. The system's zlib and zstd are opened when they are first needed.
- */
+/* Compressed streams. zlib and zstd are opened when they are first needed. */
 #pragma once
 
 #include "base/span.h"

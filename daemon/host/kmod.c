@@ -1,13 +1,12 @@
 #include "host/kmod.h"
 
-#include <dlfcn.h>
 #include <libkmod.h>
 #include <stdio.h>
 
+#include "base/lazy-library.h"
 #include "host/bounded-call.h"
 
-#define LIBKMOD "libkmod.so.2"
-#define KMOD(function) ((typeof(&function))symbol(#function))
+#define KMOD(function) LAZY_OF_HOST(LIBKMOD, function)
 
 typedef struct ModuleFields {
     char version[64];
@@ -17,13 +16,6 @@ typedef struct ModuleFields {
     unsigned char key_serial[32];
     size_t key_serial_size;
 } ModuleFields;
-
-static void *symbol(const char *name) {
-    void *function = dlsym(dlopen(LIBKMOD, RTLD_NOW), name);
-    if (!function)
-        _exit(EXIT_FAILURE);
-    return function;
-}
 
 /* libkmod writes it as 01:AB:..., with line breaks. */
 static void read_serial(const char *text, ModuleFields *fields) {
@@ -38,7 +30,7 @@ static void read_serial(const char *text, ModuleFields *fields) {
 }
 
 static int read_fields(const void *path, void *result) {
-    if (!dlopen(LIBKMOD, RTLD_NOW))
+    if (!KMOD(kmod_new))
         return -ENOPKG;
     struct kmod_ctx *context = KMOD(kmod_new)(NULL, (const char *[]){NULL});
     if (!context)

@@ -8,8 +8,8 @@
 #include <time.h>
 
 #include "base/kmsg.h"
+#include "base/lazy-library.h"
 #include "base/times.h"
-#include "host/libsystemd.h"
 
 #define MICROSECONDS 1000000
 
@@ -33,7 +33,7 @@ static struct {
     typeof(&sd_journal_get_monotonic_usec) get_monotonic_usec;
 } sd;
 
-#define LOAD(name) ((sd.name = (typeof(sd.name))libsystemd_function("sd_journal_" #name)) != NULL)
+#define LOAD(name) ((sd.name = LAZY_OF_HOST(LIBSYSTEMD, sd_journal_##name)) != NULL)
 
 /* The library is not loaded on a host that has no journal. */
 static bool load_journal_functions(void) {

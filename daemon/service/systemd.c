@@ -6,9 +6,9 @@
 #include <systemd/sd-journal.h>
 
 #include "base/escape.h"
+#include "base/lazy-library.h"
 #include "base/log.h"
 #include "base/string-set.h"
-#include "host/libsystemd.h"
 #include "monitor/entries.h"
 
 #define PACKAGES_MESSAGE_ID "0b1d7c5e3a6f4e0c9d42a8f17b93c6e4"
@@ -27,11 +27,10 @@ static const struct {
 };
 
 /* The function, if the environment shows that systemd is listening; else NULL. */
-#define LIBSYSTEMD(variable, function)                                                                       \
-    ((typeof(&function))(getenv(variable) ? libsystemd_function(#function) : NULL))
+#define IF_LISTENING(variable, function) (getenv(variable) ? LAZY_OF_HOST(LIBSYSTEMD, function) : NULL)
 
 void systemd_notify(const char *format, ...) {
-    typeof(&sd_notify) notify = LIBSYSTEMD("NOTIFY_SOCKET", sd_notify);
+    typeof(&sd_notify) notify = IF_LISTENING("NOTIFY_SOCKET", sd_notify);
     if (!notify)
         return;
 
@@ -43,7 +42,7 @@ void systemd_notify(const char *format, ...) {
 }
 
 uint64_t systemd_watchdog_milliseconds(void) {
-    typeof(&sd_watchdog_enabled) enabled = LIBSYSTEMD("WATCHDOG_USEC", sd_watchdog_enabled);
+    typeof(&sd_watchdog_enabled) enabled = IF_LISTENING("WATCHDOG_USEC", sd_watchdog_enabled);
     uint64_t microseconds = 0;
     return enabled && enabled(false, &microseconds) > 0 ? MAX(microseconds / 2000, 1) : 0;
 }
@@ -88,7 +87,7 @@ static void add_findings(Message *message, Events events) {
 
 static void send_message(Message *message, const char *bytes) {
     Arena *arena = message->arena;
-    typeof(&sd_journal_sendv) send = LIBSYSTEMD("JOURNAL_STREAM", sd_journal_sendv);
+    typeof(&sd_journal_sendv) send = IF_LISTENING("JOURNAL_STREAM", sd_journal_sendv);
     const char *text = terminal_escape(arena, wire_escape(arena, bytes));
     push_field(message, arena_printf(arena, "MESSAGE=%s", text));
     push_field(message, arena_printf(arena, "PRIORITY=%d", message->priority));

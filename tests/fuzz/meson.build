@@ -18,6 +18,6 @@ if '-fsanitize=fuzzer-no-link' in get_option('c_args')
     objects: gpulibd.extract_objects(fuzz_service),
     link_whole: fuzz_targets,
     link_args: '-fsanitize=fuzzer',
-    dependencies: [core_dependency, libuv, libsystemd],
+    dependencies: [core_dependency, libuv],
   )
 endif

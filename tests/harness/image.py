@@ -18,8 +18,8 @@ OTHER_USER = Account("bob", 1501, "/home/bob")
 MULTIARCH = sysconfig.get_config_var("MULTIARCH")
 LIBDIR = f"/usr/lib/{MULTIARCH}"
 PRODUCT = ("gpulibctl", "gpulibd", "gpulib-probe")
-# The product opens it at run time, so ldd does not list it.
-KMOD = f"{LIBDIR}/libkmod.so.2"
+# The product opens these at run time, so ldd does not list them.
+LAZY_LIBRARIES = (f"{LIBDIR}/libkmod.so.2", f"{LIBDIR}/libyaml-0.so.2")
 TOOLS = ("sh", "cat", "chmod", "cp", "env", "ln", "mkdir", "mount", "mv", "printf", "tee")
 GLIBC = re.compile(r"ld-linux.*|lib[cm]\.so\.6")
 
@@ -88,8 +88,9 @@ def make_image(top, build, compiler, glibc=Path("/")):
     for name, origin in programs.items():
         shutil.copyfile(origin, top / "usr/bin" / name)
         (top / "usr/bin" / name).chmod(0o755)
-    shutil.copy(KMOD, top / LIBDIR[1:])
-    _copy_libraries(top, [*programs.values(), KMOD], glibc)
+    for library in LAZY_LIBRARIES:
+        shutil.copy(library, top / LIBDIR[1:])
+    _copy_libraries(top, [*programs.values(), *LAZY_LIBRARIES], glibc)
     # Every test copies the image, and half of it would be debugging information. Functions keep their names.
     subprocess.run(["strip", "--strip-debug", *(top / "usr/bin" / name for name in PRODUCT)], check=True)
 
