@@ -4,7 +4,6 @@ import os
 import shutil
 import stat
 import subprocess
-import tarfile
 
 import pytest
 
@@ -25,19 +24,6 @@ TREES = {"debian-12": "GPULIB_BARE_12_TREE", "debian-13": "GPULIB_BARE_13_TREE",
          "glibc-2.28": "GPULIB_OLD_GLIBC"}
 CUDART = "libcudart.so.12"
 LIB = f"{USER.home}/lib"
-
-
-@pytest.fixture(scope="module")
-def unpacked(source, need, tmp_path_factory):
-    need("dpkg-query", "scdoc")
-    directory = tmp_path_factory.mktemp("archive")
-    old = os.environ.get("GPULIB_OLD_GLIBC")
-    done = subprocess.run([source / "scripts/make-archive", *(["--sysroot", old] if old else []), directory],
-                          stdout=subprocess.PIPE, text=True, check=True)
-    with tarfile.open(done.stdout.strip()) as archive:
-        archive.extractall(directory)
-    [top] = directory.glob("*/")
-    return top
 
 
 def add_shell(top):
