@@ -4,6 +4,7 @@
     image      the files that every host starts with
     host       FakeHost: a root in namespaces of its own, and the ways to change it
     shell      Shell: somebody on that host, who runs programs, asks gpulibctl and pastes hints
+    sandbox    a Shell in real bubblewrap or systemd-nspawn on that host
     service    gpulibd as the host's service, and a raw Varlink connection to it
     kernel_log kernel messages for that service, in a journal or in a made-up /dev/kmsg
     standins   libraries that behave like NVIDIA's, as far as loading goes

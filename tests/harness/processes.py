@@ -26,11 +26,11 @@ class Waiter:
     def __init__(self, shell, *before, path=PATH):
         if not shell.host.file(PATH).exists():
             shell.host.program(PATH, WAITER)
-        self._process = shell.host.enter_context(
+        self.process = shell.host.enter_context(
             shell.start(*before, path, stdin=subprocess.PIPE, text=True, bufsize=1))
-        self.pid = self._process.stdout.readline().strip()
-        assert self.pid, self._process.stderr.read()
+        self.pid = self.process.stdout.readline().strip()
+        assert self.pid, self.process.stderr.read()
 
     def open(self, name):
-        print(name, file=self._process.stdin)
-        return self._process.stdout.readline().strip()
+        print(name, file=self.process.stdin)
+        return self.process.stdout.readline().strip()

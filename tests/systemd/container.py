@@ -6,12 +6,11 @@ its holder closes, even if pytest is killed.
 
 import contextlib
 import json
-import os
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
+from harness.cgroups import can_make_cgroup, make_cgroup
 from harness.host import FakeHost
 from harness.image import ROOT, USER
 from harness.service import wait_for
@@ -31,27 +30,14 @@ read -r line
 """
 
 
-def own_cgroup():
-    """This process's directory in the cgroup2 hierarchy, or None."""
-    mounts = subprocess.run(["findmnt", "-nt", "cgroup2", "-o", "TARGET"], capture_output=True, text=True)
-    groups = [line[3:] for line in Path("/proc/self/cgroup").read_text().splitlines() if line[:3] == "0::"]
-    return Path(mounts.stdout.splitlines()[0] + groups[0]) if mounts.stdout and groups else None
-
-
 def reason_not_to_boot():
     if not shutil.which("systemd-nspawn"):
         return "needs systemd-nspawn"
     if "overlay" not in Path("/proc/filesystems").read_text().split():
         return "needs overlayfs"
-    if not own_cgroup() or not os.access(own_cgroup(), os.W_OK):
+    if not can_make_cgroup():
         return "needs a writable cgroup2 hierarchy"
     return None
-
-
-def _remove_cgroup(group):
-    wait_for(lambda: "populated 0" in (group / "cgroup.events").read_text())
-    for directory, _, _ in os.walk(group, topdown=False):
-        os.rmdir(directory)
 
 
 class Container(FakeHost):
@@ -66,9 +52,7 @@ class Container(FakeHost):
             raise
 
     def _boot(self, tree):
-        group = Path(tempfile.mkdtemp(prefix="gpulib-test.", dir=own_cgroup()))
-        group.chmod(0o755)
-        self.callback(_remove_cgroup, group)
+        group = make_cgroup(self)
         self.enter_context(subprocess.Popen(["sh", "-ec", ENTER, "enter", group, "sh", "-ec", BOOT, "boot",
                                              tree], stdin=subprocess.PIPE, umask=0o022))
         first = group / "payload/init.scope/cgroup.procs"
