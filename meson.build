@@ -1,9 +1,10 @@
 project(
   'gpulib',
   'c',
+  'cpp',
   version: '0.1.0',
   meson_version: '>= 0.62',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: ['c_std=gnu11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
 fs = import('fs')
@@ -35,6 +36,8 @@ json_c_headers = json_c.partial_dependency(compile_args: true)
 libelf = dependency('libelf', version: '>= 0.175')
 libuv = dependency('libuv', version: '>= 1.40')
 sqlite = dependency('sqlite3', version: '>= 3.26')
+# Only its headers: it is compiled in.
+tomlplusplus = dependency('tomlplusplus', version: '>= 3.3').partial_dependency(includes: true)
 # These are opened at first use. See daemon/base/lazy-library.h.
 lazy_libraries = [dependency('dl')]
 foreach name : ['libarchive', 'libkmod', 'libsystemd', 'libzstd', 'yaml-0.1', 'zlib']
@@ -82,6 +85,12 @@ if get_option('portable')
   endif
 endif
 
+# Loading libstdc++ would double the time that gpulibd takes to start.
+cxx_link_args = ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections']
+if not meson.get_compiler('cpp').links('#include <string>\nint main() { return std::stoi("0"); }', args: cxx_link_args, name: 'a static libstdc++')
+  cxx_link_args = []
+endif
+
 config = configuration_data()
 config.set_quoted('GPULIB_VERSION', meson.project_version())
 config.set_quoted('GPULIB_BINDIR', get_option('prefix') / get_option('bindir'))
@@ -104,7 +113,7 @@ gpulibd = executable(
   'gpulibd',
   service_sources,
   dependencies: [core_dependency, libuv],
-  link_args: host_libc_link_args + sanitizer_link_args,
+  link_args: cxx_link_args + host_libc_link_args + sanitizer_link_args,
   install: true,
 )
 gpulibctl = executable(

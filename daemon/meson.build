@@ -161,6 +161,7 @@ core = static_library(
     'formats/architecture.c',
     'formats/cdi.c',
     'formats/configuration.c',
+    'formats/document.c',
     'formats/dpkg-database.c',
     'formats/dpkg-relations.c',
     'formats/elf-hash.c',
@@ -189,8 +190,10 @@ core = static_library(
     'formats/rpm-ndb.c',
     'formats/rpm-sqlite.c',
     'formats/settings.c',
+    'formats/toml.c',
     'formats/unit-file.c',
     'formats/unpack.c',
+    'formats/yaml.c',
     'formats/zip.c',
     'health/acknowledgements.c',
     'health/branches.c',
@@ -385,8 +388,15 @@ core = static_library(
   ),
   dependencies: [json_c_headers, libelf, lazy_libraries, sqlite],
 )
+# Apart from core, so that the probe is linked as C.
+toml = static_library(
+  'toml',
+  'formats/toml-plus-plus.cc',
+  cpp_args: ['-fno-exceptions', '-ffunction-sections', '-fdata-sections'],
+  dependencies: [json_c_headers, tomlplusplus],
+)
 core_dependency = declare_dependency(
-  link_with: [core, common],
+  link_with: [core, common, toml],
   include_directories: daemon_includes,
   dependencies: [json_c, libelf, lazy_libraries, sqlite],
 )

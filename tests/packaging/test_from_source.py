@@ -14,7 +14,7 @@ def test_installation_outlives_the_checkout(clone, need, tmp_path):
     need("clang")
     checkout, prefix = clone(tmp_path / "the checkout"), tmp_path / "the prefix"
     subprocess.run(["meson", "setup", "build", "--prefix", prefix, "--buildtype=plain", "--werror"],
-                   cwd=checkout, env={**os.environ, "CC": "clang"}, check=True)
+                   cwd=checkout, env={**os.environ, "CC": "clang", "CXX": "clang++"}, check=True)
     subprocess.run(["meson", "install", "-C", "build"], cwd=checkout, check=True)
     shutil.rmtree(checkout)
 

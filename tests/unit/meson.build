@@ -11,6 +11,7 @@ modules = [
   'costly-input',
   'cuda',
   'deadline',
+  'document',
   'dpkg-database',
   'driver-parts',
   'elf',
