@@ -31,6 +31,13 @@ static const char *const software_kind_names[] = {
     [SOFTWARE_PROGRAM] = "program",
 };
 
+static const char *const need_names[] = {
+    [NEED_PROCESSOR] = "processor",     [NEED_GPU] = "gpu",           [NEED_DRIVER] = "driver",
+    [NEED_REQUIREMENT] = "requirement", [NEED_GPU_CODE] = "gpu-code",
+};
+
+static const char *const met_names[] = {[MET_NO] = "no", [MET_UNKNOWN] = "unknown", [MET_YES] = "yes"};
+
 static const char *api_name(Api api) {
     return api == API_NONE ? NULL : api_facts(api)->names[0];
 }
@@ -90,6 +97,9 @@ static void hint_to_json(Arena *arena, const Hint *hint, json_object *object) {
     FOR_EACH (action, hint->actions)
         if (sudo_commands)
             json_object_array_add(sudo_commands, json_object_new_string(action_sudo_command(arena, &action)));
+    json_object *dockerfile = hint->dockerfile.n > 0 ? json_set_array(object, "dockerfile") : NULL;
+    FOR_EACH (line, hint->dockerfile)
+        json_object_array_add(dockerfile, json_object_new_string(line));
     json_set_boolean(object, "needs_root", hint->needs_root);
     if (hint->needs_reboot)
         json_set_boolean(object, "needs_reboot", true);
@@ -156,6 +166,21 @@ static void chains_to_json(Chains chains, json_object *array) {
     }
 }
 
+static void needs_to_json(HostNeeds needs, json_object *array) {
+    FOR_EACH (need, needs) {
+        json_object *element = json_append_object(array);
+        json_set_string(element, "kind", need_names[need.kind]);
+        json_set_string(element, "vendor", need.vendor);
+        json_set_strings(element, "needed", need.needed);
+        json_set_string(element, "needed_by", need.needed_by);
+        json_set_strings(element, "here", need.here);
+        json_set_string(element, "met", met_names[need.met]);
+        json_set_string(element, "summary", need.summary);
+        if (need.forward_compatibility)
+            json_set_string(element, "forward_compatibility", need.forward_compatibility);
+    }
+}
+
 static void symptoms_to_json(const Answer *answer, json_object *array) {
     FOR_EACH (symptom, answer->symptoms) {
         json_object *element = json_append_object(array);
@@ -186,6 +211,10 @@ json_object *answer_to_json(Arena *arena, const Answer *answer) {
     }
     if (answer->chains.n > 0)
         chains_to_json(answer->chains, json_set_array(object, "chains"));
+    if (answer->needs.n > 0)
+        needs_to_json(answer->needs, json_set_array(object, "needs"));
+    if (answer->is_blank)
+        json_set_boolean(object, "nothing_checked", true);
     if (answer->has_read_text)
         symptoms_to_json(answer, json_set_array(object, "symptoms"));
     json_object *findings = json_set_array(object, "findings");

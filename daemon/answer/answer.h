@@ -26,9 +26,10 @@ typedef struct Hint {
     bool needs_root;
     /* What the actions claim to cure. Without a goal a hint is advice, and is never verified. */
     VEC(const struct Goal *) goals;
-    bool verified;     /* set by verify() alone */
-    bool needs_reboot; /* after the actions */
-    bool in_target;    /* for the container, image or other machine that was examined */
+    bool verified;      /* set by verify() alone */
+    bool needs_reboot;  /* after the actions */
+    bool in_target;     /* for the container, image or other machine that was examined */
+    Strings dockerfile; /* the actions as instructions, where the target is an image that is built */
 } Hint;
 
 typedef VEC(Hint) Hints;
@@ -131,6 +132,35 @@ typedef struct Unchecked {
 
 typedef VEC(Unchecked) UncheckedList;
 
+typedef enum NeedKind {
+    NEED_PROCESSOR,
+    NEED_GPU,
+    NEED_DRIVER,
+    NEED_REQUIREMENT, /* that the image declares to NVIDIA's container toolkit */
+    NEED_GPU_CODE,
+} NeedKind;
+
+/* Ordered from worst to best. */
+typedef enum Met {
+    MET_NO,
+    MET_UNKNOWN,
+    MET_YES,
+} Met;
+
+/* Something that an image needs of the host that runs it, and whether this host has it. */
+typedef struct HostNeed {
+    NeedKind kind;
+    const char *vendor;    /* of the GPU, or NULL */
+    Strings needed;        /* any one of them will do */
+    const char *needed_by; /* a path, a package or a variable; or NULL */
+    Strings here;          /* what this host has */
+    Met met;
+    const char *summary;
+    const char *forward_compatibility; /* the version of the image's own libcuda, if it has one */
+} HostNeed;
+
+typedef VEC(HostNeed) HostNeeds;
+
 /* A symptom, as an answer lists it. */
 typedef struct Sighting {
     SymptomKind kind;
@@ -178,6 +208,8 @@ typedef struct Answer {
     const struct Python *python; /* the environment that it rests on, or NULL */
     bool python_mattered;
     bool is_incomplete; /* doctor could not read something that its result rests on */
+    bool is_blank;      /* the root holds nothing that could be checked */
+    HostNeeds needs;    /* of a root */
     int64_t last_probe; /* the time of the periodic one, or 0 */
 } Answer;
 

@@ -24,9 +24,11 @@ typedef struct Question {
     const struct Expectations *expectations; /* to which doctor holds the host; optional */
 
     /* Whose point of view, if it is not the caller's. */
-    const char *root;     /* the image or sysroot that the host stands for, as it is named outside */
-    const Target *target; /* a process or a unit */
-    Host *callers_host;   /* beside a target's */
+    const char *root;             /* the image or sysroot that the host stands for, as it is named outside */
+    const struct Image *image;    /* that the root is read from; NULL for a directory */
+    const struct Inquiry *runner; /* beside a root: of this host, which is held to the root's needs */
+    const Target *target;         /* a process or a unit */
+    Host *callers_host;           /* beside a target's */
     Environment callers_environment; /* likewise */
     bool for_nobody;                 /* no user's access to devices is judged */
 
