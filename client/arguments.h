@@ -19,6 +19,7 @@ typedef struct Arguments {
     const char *program;
     const char *root;
     const char *unit;
+    const char *container;
     pid_t pid;
     const char *architecture;
     bool has_since;

@@ -46,6 +46,8 @@ const char *const relevant_variables[] = {
     "HSA_OVERRIDE_GFX_VERSION_7", "HSA_OVERRIDE_GFX_VERSION_8", "HSA_OVERRIDE_GFX_VERSION_9",
     /* These tell Intel's compute runtime what it cannot ask the kernel. */
     "NEOReadDebugKeys", "OverrideGpuAddressSpace",
+    /* Where Flatpak keeps things, and which drivers it takes; which snap this is. */
+    "FLATPAK_GL_DRIVERS", "FLATPAK_USER_DIR", "FLATPAK_SYSTEM_DIR", "SNAP", "SNAP_INSTANCE_NAME",
     /* Which back ends a program tries. */
     "OLLAMA_LLM_LIBRARY", "OLLAMA_VULKAN", "GGML_BACKEND_PATH",
     /* Which of the driver's libraries a container has asked for. */

@@ -52,6 +52,7 @@ typedef struct Context {
     const char *mount_namespace;
     pid_t pid;
     const char *unit;
+    const char *container;
 } Context;
 
 Context call_context(Call *call);

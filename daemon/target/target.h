@@ -11,6 +11,8 @@ typedef struct Target {
     int64_t started;           /* nanoseconds since 1970 */
     const Unit *unit;          /* that starts it, or NULL */
     const char *desktop_entry; /* the file that it was started from, or NULL */
+    Strings route;             /* sentences on the way from what was named to this process */
+    bool only_launches;        /* a sandbox or a container, whose program is out of our sight */
     bool has_terminal;
     bool is_notebook;
     const char *kernelspec; /* that starts it, or NULL */
@@ -32,6 +34,7 @@ typedef struct Target {
 
 /* These read through a host of our own root, and return NULL or a phrase that says what is in the way. */
 const char *target_of_process(Host *host, pid_t pid, Target *ret);
+const char *target_of_container(Host *host, const char *name, Environment callers, Target *ret);
 const char *target_of_unit(Host *host, const char *name, Environment callers, Target *ret);
 
 /* The caller's Python ancestor: the caller's variables, but for those that its loader read at its start. */
