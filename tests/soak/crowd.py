@@ -9,6 +9,8 @@ from soak.world import FAILS, N_VERSIONS, State
 OTHER_REQUESTS = [request("Status"), request("History", limit=20), request("GpuFaults"),
                   request("List", pattern="libcufft*"), request("org.varlink.service.GetInfo"),
                   request("Explain", text="Failed to initialize NVML: Driver/library version mismatch")]
+# The service's deadline goes by the clock, so a machine that stalls can miss it.
+OUT_OF_TIME = {"what": "more time than the service can spare"}
 
 
 def check_answer(reply, states):
@@ -54,8 +56,12 @@ class Asker(Client):
         self.socket.sendall(self._request)
 
     def take(self, reply):
-        assert self.is_waiting and "error" not in reply, (self._request, reply)
+        assert self.is_waiting, reply
         self.is_waiting = False
+        if reply.get("parameters") == OUT_OF_TIME:
+            self._tally["out of time"] += 1
+            return
+        assert "error" not in reply, (self._request, reply)
         self._tally["answers"] += 1
         if self._library:
             self._tally["checked"] += check_answer(reply, self._library.states[self._first_state:])

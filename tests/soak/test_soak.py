@@ -157,6 +157,7 @@ def test_soak(host, build):
     print(dict(soak.tally), fresh, *rounds, sep="\n")
 
     assert soak.tally["checked"] > soak.tally["answers"] / 2 and soak.tally["events"] > 0
+    assert soak.tally["out of time"] <= N_ROUNDS
     wait_for(lambda: soak.holdings()[1:] == fresh[1:], lambda: (fresh, soak.holdings()))
     # TSan's own record of the past grows without end.
     if b"__tsan_init" in (build / "gpulibd").read_bytes():
