@@ -57,9 +57,12 @@ static bool is_about_the_host_alone(const Arguments *arguments) {
 
 static void describe_no_caller(Arena *arena, json_object *context) {
     json_object *variables = json_set_object(context, "environment");
-    for (const ContainerKind *kind = container_kinds; kind->name; kind++)
+    FOR_ROWS (kind, container_kinds)
         if (kind->variable && getenv(kind->variable))
             json_set_string(variables, kind->variable, getenv(kind->variable));
+    FOR_STRINGS (name, STRINGS("NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"))
+        if (getenv(name))
+            json_set_string(variables, name, getenv(name));
     json_set_boolean(context, "for_nobody", true);
     json_set_string(context, "mount_namespace", own_mount_namespace(arena));
 }

@@ -30,6 +30,7 @@ typedef struct Hint {
     bool needs_reboot;  /* after the actions */
     bool in_target;     /* for the container, image or other machine that was examined */
     Strings dockerfile; /* the actions as instructions, where the target is an image that is built */
+    bool is_for_host;   /* of the container, whatever the finding's cause */
 } Hint;
 
 typedef VEC(Hint) Hints;

@@ -50,8 +50,8 @@ const char *const relevant_variables[] = {
     "FLATPAK_GL_DRIVERS", "FLATPAK_USER_DIR", "FLATPAK_SYSTEM_DIR", "SNAP", "SNAP_INSTANCE_NAME",
     /* Which back ends a program tries. */
     "OLLAMA_LLM_LIBRARY", "OLLAMA_VULKAN", "GGML_BACKEND_PATH",
-    /* Which of the driver's libraries a container has asked for. */
-    "NVIDIA_DRIVER_CAPABILITIES", BUILD_VARIABLES,
+    /* Which GPUs, and which of the driver's libraries, a container has asked for. */
+    "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES", BUILD_VARIABLES,
     /* A pod may have no other mark of being a container. */
     "KUBERNETES_SERVICE_HOST",
     /* For a script's interpreter. */

@@ -2,25 +2,38 @@
 
 #include "host/mounts.h"
 
-static bool has_mark(Host *host, const ContainerKind *kind) {
-    if (!kind->mark || !host_exists(host, kind->mark))
+static bool has_mark(Host *host, const ContainerMark *mark) {
+    if (!mark->path || !host_exists(host, mark->path))
         return false;
-    const Mount *mount = kind->mark_is_mounted ? host_mount_of(host, kind->mark) : NULL;
-    return !kind->mark_is_mounted || (mount && streq(mount->point, kind->mark));
+    if (mark->text)
+        return strstr(host_read_text(host, mark->path) ?: "", mark->text);
+    const Mount *mount = mark->is_mounted ? host_mount_of(host, mark->path) : NULL;
+    return !mark->is_mounted || (mount && streq(mount->point, mark->path));
 }
 
-const ContainerKind *container_by_files(Host *host, bool wsl) {
-    for (const ContainerKind *kind = container_kinds; kind->name; kind++)
+/* A pod's variables come along when it enters the node's own root, where systemd has booted. */
+static bool has_variable(Host *host, const ContainerKind *kind, Environment environment) {
+    return kind->variable && !is_empty(environment_get(environment, kind->variable)) &&
+           !host_directory(host, "/run/systemd/system");
+}
+
+static bool is_of_kind(Host *host, const ContainerKind *kind, Environment environment, bool wsl) {
+    bool is_marked = has_variable(host, kind, environment);
+    FOR_ROWS (mark, kind->marks)
         /* systemd counts WSL itself as a container. */
-        if (has_mark(host, kind) && !(wsl && starts_with(kind->mark, "/run/systemd/")))
+        is_marked =
+            is_marked || (has_mark(host, mark) && !(wsl && !mark->text && kind->id == CONTAINER_UNKNOWN));
+    return is_marked && (!kind->further_mark.path || has_mark(host, &kind->further_mark));
+}
+
+const ContainerKind *container_of(Host *host, Environment environment, bool wsl) {
+    FOR_ROWS (kind, container_kinds)
+        if (is_of_kind(host, kind, environment, wsl))
             return kind;
     return NULL;
 }
 
-const ContainerKind *container_by_variables(Host *host, Environment environment) {
-    for (const ContainerKind *kind = container_kinds; kind->name; kind++)
-        /* A pod's variables come along when it enters the node's own root, where systemd has booted. */
-        if (kind->variable && !is_empty(environment_get(environment, kind->variable)))
-            return host_directory(host, "/run/systemd/system") ? NULL : kind;
-    return NULL;
+bool is_part_of_image(Host *host, const Node *file) {
+    const Mount *mount = host_options(host)->offline ? NULL : host_mount_of(host, file->path);
+    return !mount || matches_any(mount->point, STRINGS("/", "/usr"));
 }

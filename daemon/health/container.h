@@ -1,10 +1,13 @@
-/* Which kind of container this is. */
+/* Which kind of container this is, and what is its own. */
 #pragma once
 
 #include "answer/containers.h"
 #include "answer/environment.h"
 #include "host/host.h"
 
-/* These return NULL outside a container. */
-const ContainerKind *container_by_files(Host *host, bool wsl);
-const ContainerKind *container_by_variables(Host *host, Environment environment);
+/* NULL outside a container. For a question, inquiry_machine()->container has the result. */
+const ContainerKind *container_of(Host *host, Environment environment, bool wsl);
+
+/* Whether a file is a part of the container's image, as opposed to mounted into it, alone or with its folder.
+ * In an image that is not running, every file is. */
+bool is_part_of_image(Host *host, const Node *file);

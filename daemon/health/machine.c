@@ -30,13 +30,13 @@ bool has_nvgpu(Host *host) {
 
 Machine machine_read(Host *host) {
     if (host_options(host)->offline)
-        return (Machine){.image = true, .container = container_by_files(host, false)};
+        return (Machine){.image = true, .container = container_of(host, (Environment){0}, false)};
     Machine machine = {
         .module_version = read_module_version(host),
         .wsl = has_wsl_adapter(host),
         .tegra = host_exists(host, "/etc/nv_tegra_release") || is_tegra_soc(host),
     };
-    machine.container = container_by_files(host, machine.wsl);
+    machine.container = container_of(host, (Environment){0}, machine.wsl);
     return machine;
 }
 

@@ -1,6 +1,7 @@
 /* What kind of machine this is, as far as a library's fate depends on it. No GPU is touched or woken. */
 #pragma once
 
+#include "answer/containers.h"
 #include "catalog/packages.h"
 #include "health/pci.h"
 
@@ -14,9 +15,12 @@ typedef enum Presence {
 } Presence;
 
 typedef struct Machine {
-    const char *module_version; /* of the loaded NVIDIA kernel module, or NULL */
-    bool image;                 /* not running, so nothing is known of its kernel and devices */
-    bool container;
+    const char *module_version;     /* of the loaded NVIDIA kernel module, or NULL */
+    bool image;                     /* not running, so nothing is known of its kernel and devices */
+    const ContainerKind *container; /* NULL outside one */
+    /* What a container has asked of NVIDIA's toolkit. Only an inquiry knows these; NULL where unset. */
+    const char *visible_devices;
+    const char *driver_capabilities;
     bool wsl;
     bool tegra;
 } Machine;

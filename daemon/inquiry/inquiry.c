@@ -12,7 +12,9 @@ typedef struct PythonPackages {
 
 /* True for every variant. */
 typedef struct MachineFacts {
-    bool is_container; /* by the first question's word */
+    /* By the first question's word. */
+    bool has_foreign_root;
+    Environment environment;
     const Machine *machine;
     const Gpus *gpus;
     VEC(PythonPackages) packages;
@@ -141,11 +143,10 @@ const Inquiry *inquiry_begin(Host *host, Question question) {
     }
     take_named_python(host, &question);
 
-    bool is_container =
-        (question.target && question.target->foreign) || container_by_variables(host, question.environment);
+    bool has_foreign_root = question.target && question.target->foreign;
     return ARENA_NEW(arena, Inquiry, host, arena, question, architecture_of_system(host),
-                     ARENA_NEW(arena, MachineFacts, is_container), arena_alloc(arena, 1, sizeof(LoaderFacts)),
-                     arena_alloc(arena, 1, sizeof(CallerFacts)));
+                     ARENA_NEW(arena, MachineFacts, has_foreign_root, question.environment),
+                     arena_alloc(arena, 1, sizeof(LoaderFacts)), arena_alloc(arena, 1, sizeof(CallerFacts)));
 }
 
 static const Inquiry *variant_of(const Inquiry *base, Host *host, Question question) {
@@ -233,7 +234,11 @@ const Machine *inquiry_machine(const Inquiry *inquiry) {
     MachineFacts *facts = inquiry->of_machine;
     if (!facts->machine) {
         Machine machine = machine_read(inquiry->host);
-        machine.container |= facts->is_container;
+        machine.container = container_of(inquiry->host, facts->environment, machine.wsl);
+        if (!machine.container && facts->has_foreign_root)
+            machine.container = &container_kinds[CONTAINER_UNKNOWN];
+        machine.visible_devices = environment_get(facts->environment, "NVIDIA_VISIBLE_DEVICES");
+        machine.driver_capabilities = environment_get(facts->environment, "NVIDIA_DRIVER_CAPABILITIES");
         facts->machine = arena_copy(inquiry->arena, &machine, sizeof(machine));
     }
     return facts->machine;

@@ -367,7 +367,7 @@ void adapt_hints(const Inquiry *inquiry, Finding *finding) {
             target && (target->unit || target->is_notebook) && hint_changes_variables(&original) &&
             original.verified &&
             (finding->cause == CAUSE_ENVIRONMENT_DIFFERS || finding->cause == CAUSE_NOT_ON_SEARCH_PATH);
-        hint.in_target = host_options(inquiry->host)->foreign && !is_drop_in &&
+        hint.in_target = host_options(inquiry->host)->foreign && !is_drop_in && !hint.is_for_host &&
                          !cause_has(finding->cause, TRAIT_OUTSIDE_CONTAINERS);
         /* A later drop-in has the last word. What a start script does is merely not known. */
         bool is_undone = is_drop_in && original.verified && hint.goals.n > 0 && !hint.verified &&

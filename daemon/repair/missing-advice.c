@@ -131,11 +131,9 @@ void advise_container(Adviser *adviser) {
         advise_host_package(adviser);
         return;
     }
-    const Inquiry *inquiry = adviser->diagnosis->attempt->inquiry;
-    const ContainerKind *kind = container_by_files(inquiry->host, inquiry_machine(inquiry)->wsl);
-    if (kind && kind->gpu_advice) {
-        say(adviser, "Start the %s container again %s. Do not install a driver inside it.", kind->name,
-            kind->gpu_advice);
+    const ContainerKind *kind = inquiry_machine(adviser->diagnosis->attempt->inquiry)->container;
+    if (kind && kind->id != CONTAINER_DOCKER && kind->id != CONTAINER_UNKNOWN) {
+        say(adviser, "%s", container_words(adviser->arena, kind, GIVE_NVIDIA_GPU, (ContainerBlanks){0}));
         return;
     }
     const char *capability = container_capability_for(adviser->diagnosis->name) ?: "";

@@ -94,12 +94,13 @@ def test_card_without_any_driver(host):
 
 
 @cause("container-without-driver")
-@pytest.mark.parametrize("mark", ["/.dockerenv", "/run/.containerenv"])
-def test_container_started_without_the_gpu(host, mark):
+@pytest.mark.parametrize("mark, option", [("/.dockerenv", "--gpus all"),
+                                          ("/run/.containerenv", "--device nvidia.com/gpu=all")])
+def test_container_started_without_the_gpu(host, mark, option):
     host.write(mark, "")
     answer = expect_fault(host.user, "libcuda.so.1", "container-without-driver", says="No such file",
                           repairs=())
-    assert "--gpus all" in answer.advice and answer.commands == []
+    assert option in answer.advice and answer.commands == []
 
 
 def test_placeholder_in_an_image_saved_from_a_gpu_container(host):
