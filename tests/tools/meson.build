@@ -1,3 +1,4 @@
+executable('list-image', 'list-image.c', dependencies: core_dependency)
 executable('simulate-ldconfig', 'simulate-ldconfig.c', dependencies: core_dependency)
 executable(
   'apply-actions',
