@@ -199,6 +199,7 @@ core = static_library(
     'health/branches.c',
     'health/card-binding.c',
     'health/card-model.c',
+    'health/cdi-files.c',
     'health/container-specs.c',
     'health/container.c',
     'health/driver-advice.c',

@@ -155,6 +155,9 @@ Answer doctor(const Inquiry *asked) {
         examine_link_groups(&doctor);
         examine_toolkit_link(&doctor);
     }
+    FOR_ROWS (vendor, gpu_vendors)
+        if (vendor->id != PCI_VENDOR_NVIDIA && has_card_of(inquiry, vendor->id))
+            examine_container_specs(&doctor, vendor->id);
     examine_driver_origin(&doctor);
     examine_expectations(&doctor);
 

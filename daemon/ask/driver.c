@@ -115,9 +115,11 @@ static void examine_platform(Doctor *doctor, const PlatformDriver *place) {
     examine_as(doctor, inquiry_about(view_of_platform(doctor->inquiry, place), NVIDIA_LIBRARY), ALL_FAULTS);
 }
 
-static void examine_container_specs(Doctor *doctor) {
+void examine_container_specs(Doctor *doctor, unsigned vendor) {
     Checkup checkup = checkup_begin(doctor->inquiry);
-    check_container_specs(&checkup);
+    if (checkup.machine->container || checkup.machine->image)
+        return;
+    check_container_specs(&checkup, vendor);
     report_add_all(&doctor->answer, checkup.findings);
     report_all_unchecked(&doctor->answer, checkup.unchecked);
 }
@@ -147,7 +149,7 @@ void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
     if (machine->container || machine->image)
         return;
     if (machine->wsl || machine->tegra) {
-        examine_container_specs(doctor);
+        examine_container_specs(doctor, PCI_VENDOR_NVIDIA);
         return;
     }
     if (!machine->module_version && !host_directory(inquiry->host, "/sys/bus")) {
@@ -167,6 +169,6 @@ void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
             (Unchecked){"the vGPU licence", "only `nvidia-smi -q` can tell", .is_minor = true});
     report_add_all(&doctor->answer, checkup.findings);
     report_all_unchecked(&doctor->answer, checkup.unchecked);
-    examine_container_specs(doctor);
+    examine_container_specs(doctor, PCI_VENDOR_NVIDIA);
     excuse_hybrid_laptop(doctor);
 }

@@ -11,3 +11,5 @@ const PlatformDriver *platform_driver_of(const Inquiry *inquiry);
 const Inquiry *view_of_platform(const Inquiry *inquiry, const PlatformDriver *place);
 
 void examine_nvidia(Doctor *doctor, ListedLibraries libraries);
+/* The vendor's CDI files. examine_nvidia() does this for NVIDIA's. */
+void examine_container_specs(Doctor *doctor, unsigned vendor);

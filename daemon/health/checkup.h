@@ -61,7 +61,7 @@ void check_fabric_manager(Checkup *checkup);
 /* next-kernel.c */
 void check_next_kernel(Checkup *checkup);
 /* container-specs.c */
-void check_container_specs(Checkup *checkup);
+void check_container_specs(Checkup *checkup, unsigned vendor);
 
 /* module-advice.c */
 void advise_new_initramfs(Checkup *checkup, Hint *hint);

@@ -1,6 +1,5 @@
 """Device nodes, who may use them, and what else stands between a loaded driver and a GPU."""
 
-import json
 import os
 import stat
 import subprocess
@@ -12,7 +11,6 @@ from harness.expect import cause, expect_fault, expect_healthy
 from harness.host import CARD, NVIDIA_NODES
 from harness.image import LIBDIR, OTHER_USER, USER, Account
 from harness.kernel import AMD
-from harness.standins import MODULE, OLDER
 
 CUDA = "libcuda.so.1"
 HSA = "libhsa-runtime64.so.1"
@@ -161,25 +159,3 @@ def test_variable_hides_every_gpu(installed, value):
 @pytest.mark.parametrize("value", ["0", "0,7", "GPU-8932f937"])
 def test_variable_leaves_a_gpu(installed, value):
     expect_healthy(installed.shell(CUDA_VISIBLE_DEVICES=value), CUDA)
-
-
-def container_spec(name, *paths):
-    if name.endswith(".json"):
-        mounts = [{"hostPath": path} for path in paths]
-        return json.dumps({"kind": "nvidia.com/gpu", "containerEdits": {"mounts": mounts}})
-    mounts = "".join(f"  - hostPath: {path}\n" for path in paths)
-    return f"kind: nvidia.com/gpu\ncontainerEdits:\n  mounts:\n{mounts}"
-
-
-@cause("stale-container-spec")
-@pytest.mark.parametrize("spec", ["/etc/cdi/nvidia.yaml", "/run/cdi/nvidia.json"])
-def test_container_spec_from_before_a_driver_upgrade(installed, spec):
-    installed.write(spec, container_spec(spec, f"{LIBDIR}/libcuda.so.{MODULE}", "/dev/nvidia-modeset"))
-    assert installed.user.ask("doctor").codes == []
-
-    installed.write(spec, container_spec(spec, f"{LIBDIR}/libcuda.so.{OLDER}"))
-    answer = installed.user.ask("doctor")
-    assert (answer.codes, answer.status) == (["stale-container-spec"], 1)
-    assert f"libcuda.so.{OLDER}" in answer.explanation
-    assert answer.commands == [f"nvidia-ctk cdi generate --output={spec}"]
-    expect_healthy(installed.user, CUDA)

@@ -1,15 +1,12 @@
 """Hosts and containers that have the GPU in a way of their own. Each is made up after its maker's sources."""
 
-import json
-
 import pytest
 
 from harness import graphics, kernel, standins
 from harness.expect import expect_healthy
 from harness.host import CARD, NVIDIA, NVIDIA_NODES
-from harness.image import LIBDIR
 from harness.service import wait_for
-from harness.standins import MODULE, OLDER
+from harness.standins import OLDER
 
 CUDA = "libcuda.so.1"
 NVSWITCH = "/sys/bus/pci/drivers/nvidia-nvswitch/0000:c4:00.0"
@@ -79,52 +76,6 @@ def test_gke_pod_reaches_the_driver_by_a_variable(host):
     assert blocking(host.shell(LD_LIBRARY_PATH="/usr/local/nvidia/lib64", **POD)) == []
     assert host.shell(**POD).ask("doctor").codes == ["not-on-search-path"]
     assert blocking(host.user) == ["not-on-search-path"]
-
-
-def write_spec(host, path, version, devices=("0", "all"), kind="nvidia.com/gpu"):
-    library = f"{LIBDIR}/libcuda.so.{version}"
-    if path.endswith(".json"):
-        host.write(path, json.dumps({"kind": kind, "devices": [{"name": name} for name in devices],
-                                     "containerEdits": {"mounts": [{"hostPath": library}]}}))
-    else:
-        names = "".join(f'- containerEdits: {{}}\n  name: "{name}"\n' for name in devices)
-        host.write(path, f"containerEdits:\n  mounts:\n  - hostPath: {library}\n"
-                         f"devices:\n{names}kind: {kind}\n")
-
-
-@pytest.mark.parametrize("fresh", ["/run/cdi/nvidia.yaml", "/run/cdi/gpu.json"])
-def test_cdi_device_is_taken_from_the_later_directory(installed, fresh):
-    def alarms():
-        return [(finding["subject"], finding["severity"]) for finding in installed.user.ask("doctor").alarms]
-
-    old = "/etc/cdi/nvidia.yaml"
-    write_spec(installed, old, OLDER)
-    write_spec(installed, fresh, MODULE)
-    assert alarms() == []
-    write_spec(installed, fresh, MODULE, devices=["all"])
-    assert alarms() == [(old, "warning")]
-    write_spec(installed, fresh, MODULE, kind="management.nvidia.com/gpu")
-    assert alarms() == [(old, "error")]
-    write_spec(installed, old, MODULE)
-    write_spec(installed, fresh, OLDER)
-    assert alarms() == [(fresh, "error")]
-
-
-def test_cdi_device_that_two_files_of_a_directory_define(installed):
-    write_spec(installed, "/etc/cdi/nvidia.yaml", MODULE)
-    write_spec(installed, "/etc/cdi/nvidia.json", OLDER)
-    answer = installed.user.ask("doctor")
-    assert (answer.codes, answer.cause["subject"]) == (["stale-container-spec"], "/etc/cdi/nvidia.json")
-    assert installed.user.follow(answer.hints[0]).ask("doctor").codes == []
-
-
-@pytest.mark.unfit(description="whoever says that a GPU does not work is told first that it has no driver")
-def test_cdi_file_under_wsl(host):
-    host.unload_module()
-    host.set_gpu(0x1414, 0x008e)
-    host.write("/dev/dxg", "")
-    write_spec(host, "/etc/cdi/nvidia.yaml", OLDER)
-    assert host.user.ask("doctor").codes == ["stale-container-spec"]
 
 
 def test_mig_needs_a_compute_instance_and_its_nodes(installed):

@@ -29,6 +29,8 @@ TARGETS = {
     "cache": Target("ld-cache", None, 4096, 30000),
     "configuration": Target("configuration unit-file settings modulefile modprobe", None, 4096, 4000),
     "manifest": Target("manifest python-metadata", seeds.manifests, 4096, 15000),
+    "yaml": Target("document yaml cdi", None, 4096, 8000),
+    "toml": Target("document", None, 4096, 20000),
     "mach-o": Target("mach-o", seeds.linked_mach_o, 40960, 30000),
     "pe": Target("pe", seeds.linked_pe, 8192, 30000),
     "log": Target("kernel-log package-log installer-log dpkg-database link-group proc-files mounts trace",

@@ -1,6 +1,5 @@
 /* Settings, manifests and logs. */
 #include "base/kmsg.h"
-#include "formats/cdi.h"
 #include "formats/dpkg-database.h"
 #include "formats/dpkg-relations.h"
 #include "formats/installer-log.h"
@@ -56,10 +55,6 @@ void fuzz_settings(Arena *arena, Input input) {
     touch_all(shebang_parse(arena, input.bytes));
     touch(os_release_value(arena, input.text, "ID"));
     touch(module_version_parse(arena, input.text));
-    CdiSpec spec = cdi_parse(arena, input.text);
-    touch(spec.kind);
-    touch_all(spec.devices);
-    touch_all(spec.host_paths);
     ModprobeRules rules = modprobe_parse(arena, input.text);
     FOR_EACH (rule, rules)
         promise(rule.name && rule.line && (rule.value || rule.command == MODPROBE_BLACKLIST) &&
