@@ -24,11 +24,9 @@ const char *other_point_of_view(const Arguments *arguments) {
     const struct {
         bool given;
         const char *option;
-    } views[] = {{arguments->program, "--for"},
-                 {arguments->architecture, "--arch"},
-                 {arguments->pid, "--pid"},
-                 {arguments->unit, "--unit"},
-                 {arguments->root, "--root"}};
+    } views[] = {{arguments->program, "--for"}, {arguments->architecture, "--arch"},
+                 {arguments->pid, "--pid"},     {arguments->unit, "--unit"},
+                 {arguments->node, "--node"},   {arguments->root, "--root"}};
     FOR_ROWS (view, views)
         if (view->given)
             return view->option;
@@ -65,6 +63,7 @@ static bool check_options(const Arguments *arguments) {
         {arguments->architecture, TAKES_ARCHITECTURE, "--arch does not go with"},
         {arguments->pid, TAKES_TARGET, "--pid does not go with"},
         {arguments->unit, TAKES_TARGET, "--unit does not go with"},
+        {arguments->node, TAKES_TARGET, "--node does not go with"},
         {arguments->root, TAKES_TARGET, "--root does not go with"},
         {arguments->has_since, TAKES_SINCE, "--since does not go with"},
         {arguments->format, TAKES_MONITORING, "that --format does not go with"},
@@ -83,6 +82,10 @@ static bool check_options(const Arguments *arguments) {
             return complain(rule->complaint, arguments->command->name);
     if ((arguments->pid != 0) + (arguments->unit != NULL) + (arguments->root != NULL) > 1)
         return complain("give only one of --pid, --unit and --root", NULL);
+    if (arguments->node && (arguments->pid || arguments->unit || arguments->root))
+        return complain("--node does not go with another of --pid, --unit and --root", NULL);
+    if (streq_ptr(arguments->node, ""))
+        return complain("a directory must follow", "--node");
     if (arguments->format && arguments->json)
         return complain("give only one of --json and --format", NULL);
     if (arguments->shell && arguments->json)
@@ -186,17 +189,29 @@ static bool is_timeout(const char *text) {
 }
 
 static const struct option options[] = {
-    {"for", required_argument, NULL, 'f'},   {"arch", required_argument, NULL, 'a'},
-    {"since", required_argument, NULL, 's'}, {"format", required_argument, NULL, 'F'},
-    {"blocking", no_argument, NULL, 'b'},    {"live", no_argument, NULL, 'l'},
-    {"no-live", no_argument, NULL, 'L'},     {"no-capture", no_argument, NULL, 'C'},
-    {"pass-status", no_argument, NULL, 'S'}, {"timeout", required_argument, NULL, 't'},
-    {"verbose", no_argument, NULL, 'v'},     {"json", no_argument, NULL, 'j'},
-    {"version", no_argument, NULL, 'V'},     {"help", no_argument, NULL, 'h'},
-    {"pid", required_argument, NULL, 'p'},   {"unit", required_argument, NULL, 'u'},
-    {"root", required_argument, NULL, 'r'},  {"yes", no_argument, NULL, 'y'},
-    {"dry-run", no_argument, NULL, 'n'},     {"shell", optional_argument, NULL, 'e'},
-    {"list", no_argument, NULL, 'i'},        {0},
+    {"for", required_argument, NULL, 'f'},
+    {"arch", required_argument, NULL, 'a'},
+    {"since", required_argument, NULL, 's'},
+    {"format", required_argument, NULL, 'F'},
+    {"blocking", no_argument, NULL, 'b'},
+    {"live", no_argument, NULL, 'l'},
+    {"no-live", no_argument, NULL, 'L'},
+    {"no-capture", no_argument, NULL, 'C'},
+    {"pass-status", no_argument, NULL, 'S'},
+    {"timeout", required_argument, NULL, 't'},
+    {"verbose", no_argument, NULL, 'v'},
+    {"json", no_argument, NULL, 'j'},
+    {"version", no_argument, NULL, 'V'},
+    {"help", no_argument, NULL, 'h'},
+    {"pid", required_argument, NULL, 'p'},
+    {"unit", required_argument, NULL, 'u'},
+    {"root", required_argument, NULL, 'r'},
+    {"yes", no_argument, NULL, 'y'},
+    {"dry-run", no_argument, NULL, 'n'},
+    {"shell", optional_argument, NULL, 'e'},
+    {"list", no_argument, NULL, 'i'},
+    {"node", required_argument, NULL, 'N'},
+    {0},
 };
 
 static void set_flag(int option, Arguments *arguments) {
@@ -227,6 +242,9 @@ static const char *take_option(Arena *arena, int option, const char *value, Argu
         break;
     case 'r':
         arguments->root = value;
+        break;
+    case 'N':
+        arguments->node = value;
         break;
     case 's':
         arguments->has_since = true;

@@ -18,6 +18,7 @@ typedef struct Arguments {
     const char *operand; /* the first, or NULL */
     const char *program;
     const char *root;
+    const char *node;
     const char *unit;
     const char *container;
     pid_t pid;

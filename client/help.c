@@ -59,6 +59,7 @@ static const struct {
     {"--pid PID", TAKES_TARGET, "Ask as this running process, also one in a container"},
     {"--unit UNIT", TAKES_TARGET, "Ask as this systemd service, running or not"},
     {"--root DIR", TAKES_TARGET, "Ask inside this unpacked image or sysroot"},
+    {"--node DIR", TAKES_TARGET, "In a pod: ask about the node whose root is mounted there"},
     {"--live", TAKES_LIVE, "For why, doctor and explain: also ask the real drivers"},
     {"--timeout TIME", TAKES_LIVE | TAKES_APIS | TAKES_COMMAND,
      "For probe, run and --live: how long each driver may take"},

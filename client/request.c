@@ -28,6 +28,10 @@ void describe_environment(Environment environment, json_object *context) {
             json_set_string(variables, variable.name, variable.value);
 }
 
+static const char *absolute(Arena *arena, const char *path) {
+    return path_is_absolute(path) ? path : path_join(arena, own_directory(arena) ?: "/", path);
+}
+
 void describe_context(Arena *arena, const Arguments *arguments, json_object *context) {
     describe_environment(own_environment(arena), context);
     json_set_string(context, "directory", own_directory(arena));
@@ -43,16 +47,14 @@ void describe_context(Arena *arena, const Arguments *arguments, json_object *con
     if (arguments->unit)
         json_set_string(context, "unit", arguments->unit);
     if (arguments->root)
-        json_set_string(context, "root",
-                        path_is_absolute(arguments->root)
-                            ? arguments->root
-                            : path_join(arena, own_directory(arena) ?: "/", arguments->root));
+        json_set_string(context, "root", absolute(arena, arguments->root));
+    if (arguments->node)
+        json_set_string(context, "node", absolute(arena, arguments->node));
 }
 
 /* Monitoring is about the host, and not about the groups and variables that its agent happens to have. */
 static bool is_about_the_host_alone(const Arguments *arguments) {
-    return (arguments->format || arguments->blocking_only) && !arguments->program &&
-           !arguments->architecture && !arguments->pid && !arguments->unit && !arguments->root;
+    return (arguments->format || arguments->blocking_only) && !other_point_of_view(arguments);
 }
 
 static void describe_no_caller(Arena *arena, json_object *context) {

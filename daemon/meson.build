@@ -372,6 +372,7 @@ core = static_library(
     'target/desktop.c',
     'target/holders.c',
     'target/kernelspec.c',
+    'target/mounted-host.c',
     'target/service.c',
     'target/target.c',
     'target/unit-files.c',

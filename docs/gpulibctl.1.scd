@@ -95,6 +95,9 @@ applies a repair.
 *--root* _directory_
 	Ask inside this unpacked image or sysroot.
 
+*--node* _directory_
+	In a pod: ask about the node whose root is mounted at this directory.
+
 *--live*
 	For *why*, *doctor* and *explain*: also ask the real drivers, in your
 	environment. This runs their code and wakes GPUs. It takes none of the five

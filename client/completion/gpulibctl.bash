@@ -44,6 +44,7 @@ _gpulibctl_value() {
     --pid) processes=(/proc/[0-9]*) && _gpulibctl_words "${processes[@]#/proc/}" ;;
     --unit) _gpulibctl_units ;;
     --root) _gpulibctl_paths -d ;;
+    --node) _gpulibctl_paths -d ;;
     --shell) _gpulibctl_words sh fish csh ;;
     --since) _gpulibctl_words today yesterday 1h 1d 7d ;;
     --timeout) _gpulibctl_words 10 30 60 ;;
@@ -52,7 +53,7 @@ _gpulibctl_value() {
 }
 
 _gpulibctl_options() {
-    local view=(--arch --pid --unit --root) run=(--pass-status --no-capture --no-live)
+    local view=(--arch --pid --unit --root --node) run=(--pass-status --no-capture --no-live)
     _gpulibctl_words --verbose --json --version --help
     case $1 in
     '') _gpulibctl_words --for "${view[@]}" --since --format --blocking --live --timeout "${run[@]}" \
@@ -107,7 +108,7 @@ _gpulibctl() {
         elif [[ $word == -* && ! $options_ended ]]; then
             case $word in
             --) options_ended=yes ;;
-            --for | --arch | --pid | --unit | --root | --since | --format | --timeout) option=$word ;;
+            --for | --arch | --pid | --unit | --root | --node | --since | --format | --timeout) option=$word ;;
             --shell) [[ ${COMP_WORDS[i + 1]} != = ]] || option=$word ;;
             esac
         elif [[ ! $command ]]; then

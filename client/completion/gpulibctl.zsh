@@ -53,6 +53,7 @@ local -a view=(
   $arch
   '(--unit --root)--pid=[ask as this running process]:process:_pids'
   '(--pid --root)--unit=[ask as this systemd service]: :{_gpulibctl_units}'
+  '(--pid --unit --root)--node=[ask about the node whose root is mounted there]:directory:_directories'
   '(--pid --unit)--root=[ask inside this unpacked image]:directory:_directories'
 )
 local asker='--for=[ask as this program would]: :{_gpulibctl_program}'

@@ -296,6 +296,11 @@ void describe_target(const Inquiry *inquiry, Answer *answer) {
             report_unchecked(answer, "the kernel driver and the devices",
                              "they are those of the host that runs it");
     }
+    const HostOptions *options = host_options(inquiry->host);
+    if (options->mounted)
+        VEC_PUSH(arena, answer->viewpoint,
+                 arena_printf(arena, "On the node whose root is %s. Paths and commands are the node's.",
+                              options->root));
     const Target *target = question->target;
     if (!target)
         return;

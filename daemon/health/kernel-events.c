@@ -43,6 +43,8 @@ KernelLog kernel_log_read(Host *host) {
     /* It would tell of cards that the container was not given, and of faults that the host has cleared. */
     if (machine_read(host).container)
         return log_with_gap("in a container, only the host's gpulibd service can tell of it");
+    if (host_options(host)->mounted)
+        return log_with_gap("from a pod, only a gpulibd service on the node can tell of it");
 
     Arena *arena = host_arena(host);
     const char *text = host_read_kernel_constant(host, BOOT_ID_PATH);

@@ -22,7 +22,7 @@ static const char *field(Strings fields, size_t index) {
 
 static int ask_nss(Host *host, AccountQuery query, const char *key, const char **ret) {
     Tree *tree = host->tree;
-    if (tree->options.foreign)
+    if (tree->options.foreign || tree->options.mounted)
         return -ENOENT;
     if (tree->options.public_only) {
         host_refuse(host, DATABASE);

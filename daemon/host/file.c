@@ -34,6 +34,11 @@ static int check_readable(Host *host, const Node *node) {
     return node->store->withheld & R_OK ? -EACCES : -node->store->read_error;
 }
 
+static bool is_mounted_noexec(Host *host, const Node *node) {
+    const Mount *mount = host_mount_of(host, node->store->on_disk->path);
+    return mount && mount->noexec;
+}
+
 static int open_on_disk(Host *host, const Node *node, bool allow_kernel_files, DiskFile *ret) {
     Stored *store = node->store;
     store->opened = true;
@@ -44,7 +49,8 @@ static int open_on_disk(Host *host, const Node *node, bool allow_kernel_files, D
         return -ESRCH;
     if (r < 0)
         return -note_read_error(host, node->path, store, -r);
-    store->noexec = ret->noexec && !host->options->offline;
+    store->noexec =
+        host->options->mounted ? is_mounted_noexec(host, node) : ret->noexec && !host->options->offline;
     return 0;
 }
 

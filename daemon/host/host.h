@@ -88,6 +88,7 @@ typedef struct HostOptions {
     const char *root;
     bool foreign; /* another system's root. Whoever owns its top directory counts as its root user */
     bool offline; /* an image: it has no kernel, and the mount that it lies on is not its own */
+    bool mounted; /* the machine that we run on, from outside its namespaces. See target/mounted-host.h. */
     const Identity *identity; /* NULL for our own */
     const char *directory;    /* where relative paths start; NULL if it is not known */
     uid_t caller;

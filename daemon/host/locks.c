@@ -39,5 +39,6 @@ bool host_is_write_locked(Host *host, const Node *file) {
 }
 
 bool host_may_have_process(Host *host, pid_t pid) {
-    return pid <= 0 || host->options->foreign || DISK_CALL(host->tree, find_process, pid) != -ESRCH;
+    return pid <= 0 || host->options->foreign || host->options->mounted ||
+           DISK_CALL(host->tree, find_process, pid) != -ESRCH;
 }

@@ -4,6 +4,7 @@
 #include "base/times.h"
 #include "service/methods.h"
 #include "service/service.h"
+#include "target/mounted-host.h"
 
 enum {
     LIST_BYTES_MAX = 4096,
@@ -87,11 +88,13 @@ static const char *find_target(const Call *call, Context *context, HostOptions *
 static json_object *open_host(const Call *call, Context *context, Host **ret_callers, Host **ret) {
     const char *root = context->question.root;
     bool has_target = context->pid || context->unit;
-    if (!call->peer->is_owner && (root || has_target))
+    if (!call->peer->is_owner && (root || has_target || context->node))
         return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "another point of view");
 
     HostOptions options = host_options_for(call, context);
     const char *problem = has_target ? find_target(call, context, &options, ret_callers) : NULL;
+    if (context->node)
+        problem = mounted_host_adjust(call->arena, context->node, &options);
     if (problem)
         return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason", problem);
     if (root) {

@@ -84,6 +84,17 @@ static void read_target(Call *call, json_object *object, Context *context) {
         reject(call, "pid");
 }
 
+/* Nothing of the caller's bears on a node. */
+static void read_node(Call *call, json_object *object, Context *context) {
+    context->node = call_string(call, object, "node", false);
+    if (!context->node)
+        return;
+    if (!path_is_absolute(context->node) || context->pid || context->unit || context->container ||
+        context->question.root)
+        reject(call, "node");
+    context->question = (Question){.program = context->question.program, .for_nobody = true};
+}
+
 static Environment read_environment(Call *call, json_object *variables) {
     Environment environment = {0};
     FOR_STRINGS (name, relevant_variables) {
@@ -106,7 +117,7 @@ Context call_context(Call *call) {
     json_object *object = call_object(call, call->parameters, "context");
     call_check_members(call, object,
                        STRINGS("environment", "directory", "program", "architecture", "mount_namespace",
-                               "pid", "unit", "root", "python_pid", "for_nobody"));
+                               "pid", "unit", "root", "node", "python_pid", "for_nobody"));
 
     Context context = {0};
     context.question.environment = read_environment(call, call_object(call, object, "environment"));
@@ -115,6 +126,7 @@ Context call_context(Call *call) {
 
     context.question.for_nobody = boolean_in(call, object, "for_nobody");
     read_target(call, object, &context);
+    read_node(call, object, &context);
 
     context.directory = call_string(call, object, "directory", false);
     if (context.directory && !path_is_absolute(context.directory))

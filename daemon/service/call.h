@@ -53,6 +53,7 @@ typedef struct Context {
     pid_t pid;
     const char *unit;
     const char *container;
+    const char *node; /* where the host's root is mounted */
 } Context;
 
 Context call_context(Call *call);

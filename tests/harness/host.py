@@ -58,6 +58,8 @@ class FakeHost(contextlib.ExitStack):
         self.compiler = compiler
         self.codes_seen = set()
         self._image = image
+        # Of its root, for a process that has entered its mount namespace and no more.
+        self.mount_point = Path(image)
         self._mounts = []
         # Only the first process can tell its id outside the namespace, and only before /proc is replaced.
         script = "read -r pid rest </proc/self/stat; echo $pid" + self.boot
