@@ -3,6 +3,7 @@ project(
   'c',
   'cpp',
   version: '0.1.0',
+  license: 'MIT',
   meson_version: '>= 0.62',
   default_options: ['c_std=gnu11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=debugoptimized'],
 )
