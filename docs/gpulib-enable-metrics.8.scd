@@ -15,8 +15,9 @@ Run as root, it writes _/etc/gpulib/gpulibd.conf.d/metrics.conf_, which makes
 into _directory_ and reloads the service. To undo this, remove the drop-in and
 the link.
 
-_directory_ is node_exporter's *--collector.textfile.directory*, by default
-_/var/lib/prometheus/node-exporter_.
+_directory_ is node_exporter's *--collector.textfile.directory*. The default is
+the first of these that exists: _/var/lib/prometheus/node-exporter_,
+_/var/lib/node\_exporter/textfile\_collector_, _/var/lib/node\_exporter_.
 
 # SEE ALSO
 

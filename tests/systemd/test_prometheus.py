@@ -70,7 +70,8 @@ def test_broken_library_fires_the_alert_and_its_repair_clears_it(system, tmp_pat
 
 def test_enabling_names_what_is_wrong_and_loses_nothing(system):
     result = system.root.run("gpulib-enable-metrics")
-    assert result.status == 2 and f"{TEXTFILES} is no directory" in result.err
+    assert result.status == 2 and f"none of these exists: {TEXTFILES} " in result.err
+    assert "/srv/none is no directory" in system.root.run("gpulib-enable-metrics", "/srv/none").err
     system.write("/srv/text files/gpulib.prom", "mine\n")
     assert "only root" in system.user.run("gpulib-enable-metrics", "/srv/text files").err
     assert "exists already" in system.root.run("gpulib-enable-metrics", "/srv/text files").err
