@@ -13,6 +13,7 @@ from harness.host import reason_to_skip
 
 # For its Container.
 sys.path.append(str(Path(__file__).parent.with_name("systemd")))
+from container import reason_not_to_boot  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +36,15 @@ def fetched():
             pytest.skip(reason)
         return Path(os.environ[variable]).resolve()
     return fetched
+
+
+@pytest.fixture(scope="session")
+def bootable(fetched):
+    directory = fetched("GPULIB_BOOTABLE_TREE")
+    reason = reason_not_to_boot()
+    if reason:
+        pytest.skip(reason)
+    return directory
 
 
 @pytest.fixture(scope="session")

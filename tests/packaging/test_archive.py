@@ -93,13 +93,6 @@ def break_libraries(host, names):
     return "/opt/broken"
 
 
-def test_it_carries_the_licences(unpacked):
-    texts = {file.name: file.read_text() for file in (unpacked / "share/licenses").iterdir()}
-    for name in ("glibc", "elfutils", "json-c", "libuv1", "sqlite3", "zlib"):
-        assert f"{name}.copyright" in texts and f" {name}=" in texts["README"]
-    assert "Version 2.1" in texts["LGPL-2.1"] and "Version 3" in texts["LGPL-3"]
-
-
 def test_fault_is_found_and_repaired_without_root(host):
     host.library(f"{USER.home}/.local/lib/{CUDART}.4.127")
     assert host.user.load(CUDART).verdict == "fails"

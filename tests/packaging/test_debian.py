@@ -5,12 +5,10 @@ import re
 import subprocess
 
 import pytest
-from container import Container, reason_not_to_boot
+from container import Container
+from installed import NAME, OURS, leave_traces, remains, units
 
 pytestmark = pytest.mark.slow
-
-NAME = "libcublas.so.12"
-OURS = ["gpulibd.service", "gpulibd.socket"]
 
 
 @pytest.fixture(scope="module")
@@ -24,17 +22,8 @@ def package(clone, need, tmp_path_factory):
 
 
 @pytest.fixture
-def tree(fetched):
-    directory = fetched("GPULIB_BOOTABLE_TREE")
-    reason = reason_not_to_boot()
-    if reason:
-        pytest.skip(reason)
-    return directory
-
-
-@pytest.fixture
-def clean(tree, package, compiler):
-    with Container(tree, compiler) as container:
+def clean(bootable, package, compiler):
+    with Container(bootable, compiler) as container:
         yield container
         print(container.root.run("journalctl", "--unit=gpulib*").out)
 
@@ -56,35 +45,12 @@ def install(system, package):
     system.remove("/tmp/new.deb")
 
 
-def units(system, listing, *options):
-    lines = system.root.run("systemctl", listing, "--plain", "--no-legend", *options, "gpulib*").out
-    return sorted(line.split()[0] for line in lines.splitlines())
-
-
 def later_version(package, directory):
     subprocess.run(["dpkg-deb", "--raw-extract", package, directory / "files"], check=True)
     control = directory / "files/DEBIAN/control"
     control.write_text(re.sub(r"(?m)^Version: .*", r"\g<0>+1", control.read_text()))
     subprocess.run(["dpkg-deb", "-Znone", "--build", directory / "files", directory / "next.deb"], check=True)
     return directory / "next.deb"
-
-
-def leave_traces(system):
-    """Uses everything that writes anything."""
-    # Its first scan waits for dpkg to end.
-    system.settle()
-    system.library(f"/opt/cuda/lib64/{NAME}.4.5.8")
-    system.write("/etc/gpulib/gpulibd.conf", "CheckInterval=5min\n")
-    system.root.check("gpulibctl", "clear")
-    system.write("/var/lib/gpulib-undo/lock", "", 0o600)
-    system.mkdir("/var/lib/prometheus/node-exporter")
-    system.root.check("gpulib-enable-metrics")
-    # udev makes this group on a real host.
-    system.root.check("groupadd", "--system", "--force", "render")
-    system.systemctl("enable", "--now", "gpulib-probe.timer")
-    system.systemctl("start", "gpulib-probe.service")
-    system.systemctl("add-requires", "multi-user.target", "gpulib-ready.service")
-    return system.history(NAME)
 
 
 def test_lintian_has_nothing_to_say(package, need):
@@ -141,12 +107,7 @@ def test_removal_stops_it_and_keeps_the_history(system, package):
 
 
 def test_purge_leaves_nothing(clean, package):
-    accounts = ["cat", "/etc/passwd", "/etc/group", "/etc/shadow", "/etc/gshadow"]
-    search = ["find", "/etc", "/run", "/usr", "/var", "/tmp", "-iname", "*gpulib*", "-o", "-nouser", "-o",
-              "-nogroup"]
     install(clean, package)
     leave_traces(clean)
     apt(clean, "purge", "gpulib")
-    assert "gpulib" not in clean.root.check(*accounts)
-    assert clean.root.check(*search) == ""
-    assert units(clean, "list-units", "--all") == []
+    assert remains(clean) == []
