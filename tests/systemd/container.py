@@ -23,7 +23,7 @@ mount -t tmpfs none /run
 mount -t tmpfs none /sys/fs/cgroup
 mount -t cgroup2 none /sys/fs/cgroup
 mkdir /run/upper /run/work /run/root
-mount -t overlay -o lowerdir=.,upperdir=/run/upper,workdir=/run/work root /run/root
+mount -t overlay -o lowerdir=".${2:+:$2}",upperdir=/run/upper,workdir=/run/work root /run/root
 systemd-nspawn --quiet --boot --directory=/run/root --register=no --keep-unit --private-network \
     --link-journal=no --console=pipe systemd.mask=console-getty.service </dev/null &
 read -r line
@@ -41,20 +41,21 @@ def reason_not_to_boot():
 
 
 class Container(FakeHost):
-    def __init__(self, tree, compiler):
+    def __init__(self, tree, compiler, below=""):
+        """`below` is another tree, for the files that `tree` lacks."""
         contextlib.ExitStack.__init__(self)
         self.compiler = compiler
         self.codes_seen = set()
         try:
-            self._boot(tree)
+            self._boot(tree, below)
         except BaseException:
             self.close()
             raise
 
-    def _boot(self, tree):
+    def _boot(self, tree, below):
         group = make_cgroup(self)
         self.enter_context(subprocess.Popen(["sh", "-ec", ENTER, "enter", group, "sh", "-ec", BOOT, "boot",
-                                             tree], stdin=subprocess.PIPE, umask=0o022))
+                                             tree, below], stdin=subprocess.PIPE, umask=0o022))
         first = group / "payload/init.scope/cgroup.procs"
         self.pid = int(wait_for(lambda: first.exists() and first.read_text().split())[0])
         self._top = Path(f"/proc/{self.pid}/root")
