@@ -1,0 +1,50 @@
+"""./try, for a user who can install nothing."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from container import Container
+
+pytestmark = pytest.mark.slow
+
+BUILD = """
+. "$1/scripts/packages.sh"
+. "$1/scripts/unpacked-packages.sh"
+unpack_packages "$PWD/packages" libuv1-dev libyaml-dev libjson-c-dev
+use_unpacked_packages "$PWD/packages"
+echo 'int main(void) { return !uv_version() || !yaml_get_version_string(); }' |
+    cc -include uv.h -include yaml.h -x c - -MD -MF headers $LDFLAGS -luv -lyaml -o program
+"""
+
+
+def test_missing_packages_are_unpacked_and_used(source, need, tmp_path):
+    """apt is told that one library is absent, and that another lacks only its development files."""
+    need("apt-get", "cc", "ldd")
+    with open("/var/lib/dpkg/status") as status:
+        absent = re.compile(r"Package: (libuv1-dev|libyaml-dev|libyaml-0-2)\n")
+        kept = [re.sub(r"(?m)^Depends:.*\n", "", entry) for entry in status.read().split("\n\n")
+                if not absent.match(entry)]
+    (tmp_path / "status").write_text("\n\n".join(kept))
+    (tmp_path / "apt.conf").write_text(f'Dir::State::status "{tmp_path}/status";\n')
+    build = tmp_path / "the build"
+    build.mkdir()
+    subprocess.run(["sh", "-ec", BUILD, "build", source], cwd=build, check=True,
+                   env={**os.environ, "APT_CONFIG": tmp_path / "apt.conf"})
+
+    assert not list(build.glob("packages/usr/include/json-c"))
+    assert "packages/usr/include/uv.h" in (build / "headers").read_text()
+    assert all(link.exists() for link in build.rglob("*.so"))
+    subprocess.run([build / "program"], env={}, check=True)
+    loaded = subprocess.run(["ldd", build / "program"], env={}, capture_output=True, text=True).stdout
+    assert re.findall(r"(\S+) => .*/packages/", loaded) == ["libyaml-0.so.2"]
+
+
+def test_without_a_compiler_it_names_the_packages_and_the_archive(source, bootable, compiler):
+    with Container(bootable, compiler) as system:
+        shutil.copytree(source / "scripts", system.file("/srv/gpulib/scripts"))
+        system.write("/srv/gpulib/try", source / "try", 0o755)
+        result = system.user.run("/srv/gpulib/try")
+    assert result.status == 2 and " gcc " in result.err and "scripts/make-archive" in result.err, result
