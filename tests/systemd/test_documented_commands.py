@@ -11,7 +11,8 @@ from harness.wheels import Venv
 HOME = "/srv/work"
 # These build, install or test the project, each as a test elsewhere or tests/run itself does.
 TRIED_ELSEWHERE = re.compile(r"(\w+=\S+ )*(\./try|tests/|\.ci/|scripts/|meson |dpkg-|sudo apt-get |tar |~/"
-                             r"|ninja |cd client/|code |build-fuzz/)")
+                             r"|ninja |cd client/|code |build-fuzz/|sudo dnf |sudo ~/|git archive "
+                             r"|rpmbuild )")
 FAILURE = "libcudnn.so.9: cannot open shared object file: No such file or directory"
 
 
