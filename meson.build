@@ -61,6 +61,7 @@ static_client = get_option('static_client').require(can_be_static).allowed()
 
 # For scripts/make-archive. The two programs that load the host's own libraries have to use its libc too.
 host_libc_link_args = []
+old_glibc_sources = []
 if get_option('portable')
   archives = {}
   # Debian 12 calls one libuv_a.
@@ -83,6 +84,7 @@ if get_option('portable')
   sysroot = get_option('link_sysroot')
   if sysroot != ''
     host_libc_link_args += ['--sysroot=' + sysroot, '-B' + sysroot / 'usr/lib64', '-L' + sysroot / 'usr/lib64']
+    old_glibc_sources = files('daemon/base/old-glibc.c')
   endif
 endif
 
@@ -113,6 +115,7 @@ subdir('docs')
 gpulibd = executable(
   'gpulibd',
   service_sources,
+  old_glibc_sources,
   dependencies: [core_dependency, libuv],
   link_args: cxx_link_args + host_libc_link_args + sanitizer_link_args,
   install: true,
