@@ -18,15 +18,21 @@ static bool would_cause(const Explainer *explainer, const Finding *finding, cons
         (finding->cause == CAUSE_NO_GPU || finding->cause == CAUSE_CONTAINER_WITHOUT_DRIVER ||
          finding->cause == CAUSE_NOT_INSTALLED))
         return false;
-    return finding->severity != SEVERITY_NOTE &&
+    /* A node that is yet to be made does no harm until a runtime misses it. */
+    bool is_borne_out = finding->cause == CAUSE_STALE_CONTAINER_SPEC && finding->may_be_unused &&
+                        strstr(symptom->quote, "/dev/nvidia");
+    return (finding->severity != SEVERITY_NOTE || is_borne_out) &&
            symptom_may_have_cause(meaning, finding_on_the_surface(finding)->cause);
 }
 
 static Findings causes_in(Explainer *explainer, const Answer *answer, const Symptom *symptom) {
     Findings findings = {0};
-    FOR_EACH (finding, answer->findings)
-        if (would_cause(explainer, &finding, symptom))
-            VEC_PUSH(explainer->arena, findings, finding);
+    FOR_EACH (finding, answer->findings) {
+        if (!would_cause(explainer, &finding, symptom))
+            continue;
+        finding.severity = finding.may_be_unused ? SEVERITY_ERROR : finding.severity;
+        VEC_PUSH(explainer->arena, findings, finding);
+    }
     return findings;
 }
 

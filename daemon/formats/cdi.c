@@ -193,8 +193,11 @@ static bool holds_only_texts(json_object *mapping) {
 }
 
 static bool has_shape(json_object *value, Shape shape) {
-    if (!value || shape == SHAPE_TEXT)
-        return !is_collection(value);
+    if (!value)
+        return true;
+    if (shape == SHAPE_TEXT)
+        return json_object_is_type(value, json_type_string) ? json_text(value) != NULL
+                                                            : !is_collection(value);
     if (shape == SHAPE_MAPPING || shape == SHAPE_TEXTS)
         return json_object_is_type(value, json_type_object) &&
                (shape == SHAPE_MAPPING || holds_only_texts(value));
@@ -208,13 +211,13 @@ static void judge_mapping(Arena *arena, CdiSpec *spec, const Field *fields, json
                           const char *place);
 
 static void judge_value(Arena *arena, CdiSpec *spec, const Field *field, json_object *value) {
+    const char *place = field->is_list ? arena_printf(arena, "an entry of %s", field->name) : field->name;
     if (!has_shape(value, field->shape))
-        add_flaw(arena, spec, "%s%s is not %s", field->is_list ? "an entry of " : "", field->name,
-                 shape_names[field->shape]);
+        add_flaw(arena, spec, "%s is not %s", place, shape_names[field->shape]);
     else if (field->is_valid && !field->is_valid(text_of(value)))
-        add_flaw(arena, spec, "\"%s\" is no valid %s", text_of(value), field->name);
+        add_flaw(arena, spec, "\"%.80s\" is no valid %s", text_of(value), field->name);
     else if (field->members)
-        judge_mapping(arena, spec, field->members, value, field->name);
+        judge_mapping(arena, spec, field->members, value, place);
 }
 
 static void judge_mapping(Arena *arena, CdiSpec *spec, const Field *fields, json_object *mapping,
@@ -225,7 +228,7 @@ static void judge_mapping(Arena *arena, CdiSpec *spec, const Field *fields, json
             while (field->name && strcasecmp(field->name, key) != 0)
                 field++;
             if (!field->name)
-                add_flaw(arena, spec, "%s has the unknown field \"%s\"", place, key);
+                add_flaw(arena, spec, "%s has the unknown field \"%.80s\"", place, key);
             else if (field->is_list && value && !json_object_is_type(value, json_type_array))
                 add_flaw(arena, spec, "%s is not a list", field->name);
         }

@@ -62,10 +62,10 @@ static const struct {
         {SEVERITY_WARNING,
          "mounts what a service has yet to make, and until then no container that uses it will start",
          "It needs"},
-    [NODE_NOT_YET_MADE] =
-        {SEVERITY_NOTE,
-         "names device nodes that appear at the GPU's first use, which a container's start is not",
-         "It waits for"},
+    [NODE_NOT_YET_MADE] = {SEVERITY_NOTE,
+                           "names device nodes that are made only when the host first uses the GPU, and "
+                           "until then no container that gets one will start",
+                           "It waits for"},
 };
 
 typedef struct Mismatches {
@@ -198,7 +198,8 @@ static void advise_moving_aside(Checkup *checkup, Hint *hint, const CdiFile *fil
                           .value = host_unused_path(checkup->host, file->path, ".before")});
 }
 
-static void advise_generating(const Review *review, Finding *finding, const CdiFile *file) {
+static void advise_generating(const Review *review, Finding *finding, const CdiFile *file,
+                              bool after_upgrade) {
     Checkup *checkup = review->checkup;
     Arena *arena = checkup->arena;
     const Generator *generator = generator_of(review, file);
@@ -207,8 +208,8 @@ static void advise_generating(const Review *review, Finding *finding, const CdiF
                          "Have it written again by what wrote it. In Kubernetes, restart that pod.");
         return;
     }
-    Hint *hint = finding_add_hint(arena, finding, true,
-                                  "Generate it again. That is needed after every driver upgrade.");
+    Hint *hint = finding_add_hint(arena, finding, true, "Generate it again.%s",
+                                  after_upgrade ? " That is needed after every driver upgrade." : "");
     if (!host_resolve(checkup->host, file->path).root_only)
         return;
     if (streq(file->path, "/run/cdi/nvidia.yaml") && has_refresh_unit(checkup->host)) {
@@ -228,6 +229,7 @@ static void advise(const Review *review, Finding *finding, const CdiFile *file, 
     Arena *arena = checkup->arena;
     const Generator *generator = generator_of(review, file);
     if (mismatch == NODE_NOT_YET_MADE) {
+        finding->may_be_unused = true;
         Hint *hint = finding_add_hint(arena, finding, true, "Make the nodes, and do so at every boot.");
         hint_add_fixed_commands(
             arena, hint,
@@ -246,7 +248,7 @@ static void advise(const Review *review, Finding *finding, const CdiFile *file, 
     } else {
         if (mismatch == SOCKET_GONE)
             finding_add_hint(arena, finding, true, "Start the service that makes it.");
-        advise_generating(review, finding, file);
+        advise_generating(review, finding, file, mismatch == MOUNT_GONE);
     }
 }
 
@@ -297,7 +299,7 @@ static void report_flaw(const Review *review, const CdiFile *file, Strings used)
     if (is_idle && has_others)
         advise_moving_aside(checkup, finding_add_hint(arena, finding, true, "Move it aside."), file);
     else
-        advise_generating(review, finding, file);
+        advise_generating(review, finding, file, false);
 }
 
 static bool is_stale(const Review *review, const CdiFile *file) {

@@ -116,6 +116,9 @@ def test_refused_file_overrides_nothing(installed):
 def test_nodes_that_are_gone_and_nodes_that_are_yet_to_come(installed):
     write(installed, STATIC, spec(**nodes("/dev/nvidiactl", "/dev/nvidia-modeset")))
     assert findings(installed) == [(STATIC, "note")]
+    answer = installed.user.ask("explain", 'failed to stat CDI host device "/dev/nvidia-modeset"')
+    assert (answer.cause["subject"], answer.status) == (STATIC, 1)
+    assert "nvidia-ctk system create-device-nodes" in answer.commands[-1]
 
     write(installed, STATIC, spec(devices={
         "0": nodes("/dev/nvidia0", {"path": "/dev/nvidiactl", "hostPath": "/dev/dri/card7"}),
