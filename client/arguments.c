@@ -24,13 +24,19 @@ const char *other_point_of_view(const Arguments *arguments) {
     const struct {
         bool given;
         const char *option;
-    } views[] = {{arguments->program, "--for"}, {arguments->architecture, "--arch"},
-                 {arguments->pid, "--pid"},     {arguments->unit, "--unit"},
-                 {arguments->node, "--node"},   {arguments->root, "--root"}};
+    } views[] = {
+        {arguments->program, "--for"}, {arguments->architecture, "--arch"},   {arguments->pid, "--pid"},
+        {arguments->unit, "--unit"},   {arguments->container, "--container"}, {arguments->node, "--node"},
+        {arguments->root, "--root"}};
     FOR_ROWS (view, views)
         if (view->given)
             return view->option;
     return NULL;
+}
+
+unsigned count_targets(const Arguments *arguments) {
+    return (arguments->pid != 0) + (arguments->unit != NULL) + (arguments->container != NULL) +
+           (arguments->root != NULL);
 }
 
 static bool check_live(const Arguments *arguments) {
@@ -50,7 +56,7 @@ static bool check_live(const Arguments *arguments) {
 }
 
 static bool check_options(const Arguments *arguments) {
-    if ((arguments->command->takes & TAKES_REPAIRS) && (arguments->pid || arguments->unit || arguments->root))
+    if ((arguments->command->takes & TAKES_REPAIRS) && count_targets(arguments) > 0)
         return complain("fix repairs only what this shell sees. For a process, a service or an image, "
                         "'why' and 'doctor' print the commands",
                         NULL);
@@ -63,6 +69,7 @@ static bool check_options(const Arguments *arguments) {
         {arguments->architecture, TAKES_ARCHITECTURE, "--arch does not go with"},
         {arguments->pid, TAKES_TARGET, "--pid does not go with"},
         {arguments->unit, TAKES_TARGET, "--unit does not go with"},
+        {arguments->container, TAKES_TARGET, "--container does not go with"},
         {arguments->node, TAKES_TARGET, "--node does not go with"},
         {arguments->root, TAKES_TARGET, "--root does not go with"},
         {arguments->has_since, TAKES_SINCE, "--since does not go with"},
@@ -80,10 +87,10 @@ static bool check_options(const Arguments *arguments) {
     FOR_ROWS (rule, rules)
         if (rule->given && !(arguments->command->takes & rule->needed))
             return complain(rule->complaint, arguments->command->name);
-    if ((arguments->pid != 0) + (arguments->unit != NULL) + (arguments->root != NULL) > 1)
-        return complain("give only one of --pid, --unit and --root", NULL);
-    if (arguments->node && (arguments->pid || arguments->unit || arguments->root))
-        return complain("--node does not go with another of --pid, --unit and --root", NULL);
+    if (count_targets(arguments) > 1)
+        return complain("give only one of --pid, --unit, --container and --root", NULL);
+    if (arguments->node && count_targets(arguments) > 0)
+        return complain("--node does not go with another of --pid, --unit, --container and --root", NULL);
     if (streq_ptr(arguments->node, ""))
         return complain("a directory must follow", "--node");
     if (arguments->format && arguments->json)
@@ -92,6 +99,8 @@ static bool check_options(const Arguments *arguments) {
         return complain("give only one of --json and --shell", NULL);
     if (streq_ptr(arguments->root, ""))
         return complain("a directory must follow", "--root");
+    if (streq_ptr(arguments->container, ""))
+        return complain("a name or an id must follow", "--container");
     return check_live(arguments);
 }
 
@@ -189,29 +198,18 @@ static bool is_timeout(const char *text) {
 }
 
 static const struct option options[] = {
-    {"for", required_argument, NULL, 'f'},
-    {"arch", required_argument, NULL, 'a'},
-    {"since", required_argument, NULL, 's'},
-    {"format", required_argument, NULL, 'F'},
-    {"blocking", no_argument, NULL, 'b'},
-    {"live", no_argument, NULL, 'l'},
-    {"no-live", no_argument, NULL, 'L'},
-    {"no-capture", no_argument, NULL, 'C'},
-    {"pass-status", no_argument, NULL, 'S'},
-    {"timeout", required_argument, NULL, 't'},
-    {"verbose", no_argument, NULL, 'v'},
-    {"json", no_argument, NULL, 'j'},
-    {"version", no_argument, NULL, 'V'},
-    {"help", no_argument, NULL, 'h'},
-    {"pid", required_argument, NULL, 'p'},
-    {"unit", required_argument, NULL, 'u'},
-    {"root", required_argument, NULL, 'r'},
-    {"yes", no_argument, NULL, 'y'},
-    {"dry-run", no_argument, NULL, 'n'},
-    {"shell", optional_argument, NULL, 'e'},
-    {"list", no_argument, NULL, 'i'},
-    {"node", required_argument, NULL, 'N'},
-    {0},
+    {"for", required_argument, NULL, 'f'},   {"arch", required_argument, NULL, 'a'},
+    {"since", required_argument, NULL, 's'}, {"format", required_argument, NULL, 'F'},
+    {"blocking", no_argument, NULL, 'b'},    {"live", no_argument, NULL, 'l'},
+    {"no-live", no_argument, NULL, 'L'},     {"no-capture", no_argument, NULL, 'C'},
+    {"pass-status", no_argument, NULL, 'S'}, {"timeout", required_argument, NULL, 't'},
+    {"verbose", no_argument, NULL, 'v'},     {"json", no_argument, NULL, 'j'},
+    {"version", no_argument, NULL, 'V'},     {"help", no_argument, NULL, 'h'},
+    {"pid", required_argument, NULL, 'p'},   {"unit", required_argument, NULL, 'u'},
+    {"root", required_argument, NULL, 'r'},  {"yes", no_argument, NULL, 'y'},
+    {"dry-run", no_argument, NULL, 'n'},     {"shell", optional_argument, NULL, 'e'},
+    {"list", no_argument, NULL, 'i'},        {"container", required_argument, NULL, 'c'},
+    {"node", required_argument, NULL, 'N'},  {0},
 };
 
 static void set_flag(int option, Arguments *arguments) {
@@ -239,6 +237,9 @@ static const char *take_option(Arena *arena, int option, const char *value, Argu
         return parse_pid(value, &arguments->pid) ? NULL : "--pid takes one process id, not";
     case 'u':
         arguments->unit = value;
+        break;
+    case 'c':
+        arguments->container = value;
         break;
     case 'r':
         arguments->root = value;

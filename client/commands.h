@@ -10,7 +10,7 @@ enum {
     TAKES_PROGRAM = 1 << 1,
     TAKES_ARCHITECTURE = 1 << 2, /* and the rest of a context */
     TAKES_SINCE = 1 << 3,
-    TAKES_TARGET = 1 << 4,     /* --pid, --unit or --root */
+    TAKES_TARGET = 1 << 4,     /* --pid, --unit, --container or --root */
     TAKES_WORDS = 1 << 5,      /* any number of operands */
     TAKES_COMMAND = 1 << 6,    /* and from the first on, options are theirs */
     TAKES_MONITORING = 1 << 7, /* --format and --blocking */

@@ -58,6 +58,7 @@ static const struct {
     {"--arch ARCH", TAKES_ARCHITECTURE, "Ask as a program for this processor, such as i386"},
     {"--pid PID", TAKES_TARGET, "Ask as this running process, also one in a container"},
     {"--unit UNIT", TAKES_TARGET, "Ask as this systemd service, running or not"},
+    {"--container NAME", TAKES_TARGET, "Ask as the program of this running container or Flatpak"},
     {"--root DIR", TAKES_TARGET, "Ask inside this unpacked image or sysroot"},
     {"--node DIR", TAKES_TARGET, "In a pod: ask about the node whose root is mounted there"},
     {"--live", TAKES_LIVE, "For why, doctor and explain: also ask the real drivers"},

@@ -39,13 +39,15 @@ void describe_context(Arena *arena, const Arguments *arguments, json_object *con
     json_set_string(context, "architecture", arguments->architecture);
     json_set_string(context, "mount_namespace", own_mount_namespace(arena));
 
-    pid_t python = arguments->pid || arguments->unit || arguments->root ? 0 : python_ancestor();
+    pid_t python = count_targets(arguments) > 0 ? 0 : python_ancestor();
     if (python)
         json_set_integer(context, "python_pid", python);
     if (arguments->pid)
         json_set_integer(context, "pid", arguments->pid);
     if (arguments->unit)
         json_set_string(context, "unit", arguments->unit);
+    if (arguments->container)
+        json_set_string(context, "container", arguments->container);
     if (arguments->root)
         json_set_string(context, "root", absolute(arena, arguments->root));
     if (arguments->node)

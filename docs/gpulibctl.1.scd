@@ -92,6 +92,10 @@ applies a repair.
 *--unit* _unit_
 	Ask as this systemd service, running or not.
 
+*--container* _name_
+	Ask as the program of this running container, pod, machine or Flatpak. An id, or
+	the start of one, will do too.
+
 *--root* _directory_
 	Ask inside this unpacked image or sysroot.
 
@@ -100,7 +104,7 @@ applies a repair.
 
 *--live*
 	For *why*, *doctor* and *explain*: also ask the real drivers, in your
-	environment. This runs their code and wakes GPUs. It takes none of the five
+	environment. This runs their code and wakes GPUs. It takes none of the six
 	options above, and neither *--format* nor *--blocking*.
 
 *--timeout* _time_

@@ -36,6 +36,12 @@ _gpulibctl_units() {
         while read -r unit _; do printf '%s\n' "$unit"; done)
 }
 
+_gpulibctl_containers() {
+    _gpulibctl_offer < <({ docker ps --format '{{.Names}}'
+        podman ps --format '{{.Names}}'
+        flatpak ps --columns=application; } 2>/dev/null </dev/null)
+}
+
 _gpulibctl_value() {
     local processes
     case $1 in
@@ -43,6 +49,7 @@ _gpulibctl_value() {
     --arch) _gpulibctl_words x86_64 i386 x32 aarch64 arm ppc64le ppc64 s390x riscv64 loongarch64 ;;
     --pid) processes=(/proc/[0-9]*) && _gpulibctl_words "${processes[@]#/proc/}" ;;
     --unit) _gpulibctl_units ;;
+    --container) _gpulibctl_containers ;;
     --root) _gpulibctl_paths -d ;;
     --node) _gpulibctl_paths -d ;;
     --shell) _gpulibctl_words sh fish csh ;;
@@ -53,7 +60,7 @@ _gpulibctl_value() {
 }
 
 _gpulibctl_options() {
-    local view=(--arch --pid --unit --root --node) run=(--pass-status --no-capture --no-live)
+    local view=(--arch --pid --unit --container --root --node) run=(--pass-status --no-capture --no-live)
     _gpulibctl_words --verbose --json --version --help
     case $1 in
     '') _gpulibctl_words --for "${view[@]}" --since --format --blocking --live --timeout "${run[@]}" \
@@ -108,7 +115,7 @@ _gpulibctl() {
         elif [[ $word == -* && ! $options_ended ]]; then
             case $word in
             --) options_ended=yes ;;
-            --for | --arch | --pid | --unit | --root | --node | --since | --format | --timeout) option=$word ;;
+            --for | --arch | --pid | --unit | --container | --root | --node | --since | --format | --timeout) option=$word ;;
             --shell) [[ ${COMP_WORDS[i + 1]} != = ]] || option=$word ;;
             esac
         elif [[ ! $command ]]; then

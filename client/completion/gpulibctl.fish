@@ -9,7 +9,7 @@ function __gpulibctl_operands
             case --
                 string join -- \n $words[2..]
                 return
-            case --for --arch --pid --unit --root --node --since --format --timeout
+            case --for --arch --pid --unit --container --root --node --since --format --timeout
                 set -e words[1]
             case '-*'
             case '*'
@@ -39,6 +39,13 @@ end
 function __gpulibctl_ask
     set -l program (string replace -r '^~/' $HOME/ -- (commandline -opc)[1])
     command $program complete $argv 2>/dev/null </dev/null
+end
+
+function __gpulibctl_containers
+    for engine in docker podman
+        command -q $engine; and $engine ps --format '{{.Names}}' 2>/dev/null </dev/null
+    end
+    command -q flatpak; and flatpak ps --columns=application 2>/dev/null </dev/null
 end
 
 function __gpulibctl_units
@@ -92,6 +99,7 @@ set -l view complete -c gpulibctl -n '__gpulibctl_takes why resolve list doctor 
 $view -l pid -a '(__fish_complete_pids)' -d 'Ask as this running process'
 $view -l unit -a '(__gpulibctl_units)' -d 'Ask as this systemd service'
 $view -l node -a '(__fish_complete_directories)' -d 'Ask about the node whose root is mounted there'
+$view -l container -a '(__gpulibctl_containers)' -d 'Ask as the program of this running container'
 $view -l root -a '(__fish_complete_directories)' -d 'Ask inside this unpacked image'
 
 complete -c gpulibctl -n '__gpulibctl_takes why fix resolve list doctor explain report' -l arch -x -a 'x86_64 i386 x32 aarch64 arm ppc64le ppc64 s390x riscv64 loongarch64' -d 'Ask as a program for this processor'

@@ -13,6 +13,12 @@ _gpulibctl_library() {
   if [[ $PREFIX == */* ]]; then _files; else _gpulibctl_ask libraries; fi
 }
 
+_gpulibctl_containers() {
+  local -a names=(${(f)"$({ docker ps --format '{{.Names}}'; podman ps --format '{{.Names}}'
+    flatpak ps --columns=application } 2>/dev/null </dev/null)"}) expl
+  _wanted containers expl container compadd -a names
+}
+
 _gpulibctl_units() {
   local -a units=(${${(f)"$({
     systemctl list-units --all --plain --no-legend --type=service
@@ -51,10 +57,11 @@ local -a common=(
 local arch='--arch=[ask as a program for this processor]:processor:(x86_64 i386 x32 aarch64 arm ppc64le ppc64 s390x riscv64 loongarch64)'
 local -a view=(
   $arch
-  '(--unit --root)--pid=[ask as this running process]:process:_pids'
-  '(--pid --root)--unit=[ask as this systemd service]: :{_gpulibctl_units}'
-  '(--pid --unit --root)--node=[ask about the node whose root is mounted there]:directory:_directories'
-  '(--pid --unit)--root=[ask inside this unpacked image]:directory:_directories'
+  '(--unit --container --root)--pid=[ask as this running process]:process:_pids'
+  '(--pid --container --root)--unit=[ask as this systemd service]: :{_gpulibctl_units}'
+  '(--pid --unit --root)--container=[ask as the program of this running container]: :{_gpulibctl_containers}'
+  '(--pid --unit --container)--root=[ask inside this unpacked image]:directory:_directories'
+  '(--pid --unit --container --root)--node=[ask about the node whose root is mounted there]:directory:_directories'
 )
 local asker='--for=[ask as this program would]: :{_gpulibctl_program}'
 local since='--since=[leave out older events]:time:(today yesterday 1h 1d 7d)'

@@ -251,10 +251,29 @@ static void withdraw_search_faults(Answer *answer) {
         answer->verdict = VERDICT_UNKNOWN;
 }
 
+/* The launcher's own libraries and devices are not those of the program that was meant. */
+static void withdraw_verdict(const Inquiry *inquiry, Answer *answer) {
+    const Target *target = inquiry->question.target;
+    for (size_t i = 0; i < answer->findings.n; i++)
+        if (cause_area(answer->findings.items[i].cause) == AREA_OF_LIBRARY)
+            answer->findings.items[i].severity = SEVERITY_NOTE;
+    answer->verdict = VERDICT_UNKNOWN;
+    answer->is_incomplete = true;
+    answer->checked = (Strings){0};
+    answer->chains = (Chains){0};
+    report_unchecked(
+        answer, "the program in its sandbox or container",
+        arena_printf(inquiry->arena,
+                     "%s only starts that; while it runs, ask with --container or with its own --pid",
+                     target->program ? path_basename(target->program) : target->title));
+}
+
 static void check_process(const Inquiry *inquiry, const Attempt *attempt, Answer *answer) {
     const Target *target = inquiry->question.target;
     if (target->environment_is_lost && !environment_get(target->environment, "LD_LIBRARY_PATH"))
         withdraw_search_faults(answer);
+    if (target->only_launches)
+        withdraw_verdict(inquiry, answer);
     Findings findings = {0};
     FOR_EACH (path, target->replaced)
         if (attempt ? bears_on(attempt, library_stem(inquiry->arena, path_basename(path)))
@@ -305,6 +324,8 @@ void describe_target(const Inquiry *inquiry, Answer *answer) {
     if (!target)
         return;
 
+    FOR_EACH (sentence, target->route)
+        VEC_PUSH(arena, answer->viewpoint, sentence);
     VEC_PUSH(arena, answer->viewpoint,
              arena_printf(arena, "As %s%s, of user %u%s.", target->title,
                           target->program ? arena_printf(arena, " (%s)", target->program) : "",

@@ -43,9 +43,15 @@ ProcessStatus process_status_parse(Arena *arena, const char *text) {
     return status;
 }
 
-int64_t process_start_parse(Arena *arena, const char *text) {
-    Strings fields = text_words(arena, strrchr(text, ')') ?: "", " ");
-    return fields.n > START_TIME_FIELD ? strtoll(fields.items[START_TIME_FIELD], NULL, 10) : 0;
+ProcessStat process_stat_parse(Arena *arena, const char *text) {
+    const char *open = strchr(text, '(');
+    const char *close = open ? strrchr(open, ')') : NULL;
+    Strings fields = text_words(arena, close ?: "", " ");
+    if (!close || fields.n <= START_TIME_FIELD)
+        return (ProcessStat){0};
+    return (ProcessStat){arena_strndup(arena, open + 1, (size_t)(close - open - 1)),
+                         streq(fields.items[1], "Z"), (pid_t)leading_number(fields.items[2]),
+                         strtoll(fields.items[START_TIME_FIELD], NULL, 10)};
 }
 
 MappedFile process_link_parse(Arena *arena, const char *target) {

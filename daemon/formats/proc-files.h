@@ -21,8 +21,14 @@ typedef struct ProcessStatus {
 
 ProcessStatus process_status_parse(Arena *arena, const char *text);
 
-/* From /proc/PID/stat: the clock ticks between the boot and its start. */
-int64_t process_start_parse(Arena *arena, const char *text);
+typedef struct ProcessStat {
+    const char *name; /* NULL if the text is not that of /proc/PID/stat */
+    bool is_zombie;
+    pid_t parent;
+    int64_t start; /* the clock ticks between the boot and its start */
+} ProcessStat;
+
+ProcessStat process_stat_parse(Arena *arena, const char *text);
 
 typedef struct MappedFile {
     const char *path;

@@ -4,6 +4,10 @@
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
 
+enum {
+    GROUPS_MAX = 256
+};
+
 /* A backslash at the end continues a line, and comments within a continued line are passed over. */
 static Strings logical_lines(Arena *arena, const char *text) {
     Strings joined = {0};
@@ -44,6 +48,37 @@ void unit_file_parse(Arena *arena, const char *text, const char *section, Settin
         else if (inside && strchr(line, '='))
             VEC_PUSH(arena, *settings, setting_in(arena, line));
     }
+}
+
+Strings key_file_groups(Arena *arena, const char *text) {
+    Strings groups = {0};
+    Strings lines = logical_lines(arena, text);
+    FOR_EACH (line, lines)
+        if (*line == '[' && ends_with(line, "]") && groups.n < GROUPS_MAX)
+            strings_add(arena, &groups, arena_strndup(arena, line + 1, strlen(line) - strlen("[]")));
+    return groups;
+}
+
+const char *key_file_value(Arena *arena, const char *text, const char *group, const char *key) {
+    Settings settings = {0};
+    unit_file_parse(arena, text, group, &settings);
+    const char *written = NULL;
+    FOR_EACH (setting, settings)
+        if (streq_ptr(setting.key, key))
+            written = setting.value;
+
+    static const char letters[] = "snrt\\";
+    Buffer value = {0};
+    for (const char *at = written; at && *at; at++) {
+        const char *letter = *at == '\\' && at[1] ? strchr(letters, at[1]) : NULL;
+        buffer_append(arena, &value, letter ? &" \n\r\t\\"[letter - letters] : at, 1);
+        at += letter != NULL;
+    }
+    return written ? buffer_text(&value) : NULL;
+}
+
+Strings key_file_list(Arena *arena, const char *text, const char *group, const char *key) {
+    return text_words(arena, key_file_value(arena, text, group, key) ?: "", ";");
 }
 
 /* `at` is past the backslash. Returns what follows the escape. */

@@ -1,4 +1,4 @@
-/* The syntax of systemd's units and environment files, and of desktop entries. */
+/* The syntax of systemd's units and environment files, and of GLib's key files, such as desktop entries. */
 #pragma once
 
 #include "base/text.h"
@@ -21,6 +21,13 @@ const char *unit_quote(Arena *arena, const char *text);
 Strings environment_file_parse(Arena *arena, const char *text);
 /* One value for such a file. */
 const char *environment_file_quote(Arena *arena, const char *text);
+
+/* The names of a key file's groups, each once. */
+Strings key_file_groups(Arena *arena, const char *text);
+/* The last value of the key, with its escapes undone; or NULL. */
+const char *key_file_value(Arena *arena, const char *text, const char *group, const char *key);
+/* The same, split at semicolons. */
+Strings key_file_list(Arena *arena, const char *text, const char *group, const char *key);
 
 /* One argument for a desktop entry's Exec=. */
 const char *desktop_quote(Arena *arena, const char *text);

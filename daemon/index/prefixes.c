@@ -49,6 +49,12 @@ static const char *named_prefix(Host *host, Environment environment, const char 
     return host_refusal(host) ? NULL : path_strip_slashes(host_arena(host), value);
 }
 
+const char *data_home(Host *host, Environment environment) {
+    const char *named = named_prefix(host, environment, "XDG_DATA_HOME");
+    const char *home = named ? NULL : named_prefix(host, environment, "HOME");
+    return home ? path_join(host_arena(host), home, ".local/share") : named;
+}
+
 Strings prefix_directories(Host *host, Environment environment) {
     Strings directories = {0};
     FOR_STRINGS (variable, prefix_variables) {

@@ -10,3 +10,6 @@ Strings prefix_directories(Host *host, Environment environment);
 Strings wheel_directories(Host *host, const char *site_packages);
 /* Those of the wheels in these sites, and of the prefix, which may be NULL. */
 Strings python_directories(Host *host, const char *prefix, Strings sites);
+
+/* The user's XDG_DATA_HOME, or its default; NULL if neither is known. A public_only host refuses it. */
+const char *data_home(Host *host, Environment environment);

@@ -74,9 +74,10 @@ static const char *find_target(const Call *call, Context *context, HostOptions *
     Host *own = context->question.callers_host = *ret_callers;
 
     Target *target = ARENA_NEW(call->arena, Target, .title = NULL);
-    const char *problem = context->pid
-                              ? target_of_process(own, context->pid, target)
-                              : target_of_unit(own, context->unit, context->question.environment, target);
+    Environment callers = context->question.environment;
+    const char *problem = context->pid    ? target_of_process(own, context->pid, target)
+                          : context->unit ? target_of_unit(own, context->unit, callers, target)
+                                          : target_of_container(own, context->container, callers, target);
     if (problem)
         return problem;
     context->question.target = target;
@@ -87,7 +88,7 @@ static const char *find_target(const Call *call, Context *context, HostOptions *
 /* Returns NULL, or the error that takes the answer's place. */
 static json_object *open_host(const Call *call, Context *context, Host **ret_callers, Host **ret) {
     const char *root = context->question.root;
-    bool has_target = context->pid || context->unit;
+    bool has_target = context->pid || context->unit || context->container;
     if (!call->peer->is_owner && (root || has_target || context->node))
         return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "another point of view");
 

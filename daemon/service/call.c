@@ -82,6 +82,9 @@ static void read_target(Call *call, json_object *object, Context *context) {
         reject(call, "root");
     if (json_member(object, "pid") && (!context->pid || context->unit))
         reject(call, "pid");
+    context->container = call_string(call, object, "container", false);
+    if (context->container && (context->pid || context->unit || root))
+        reject(call, "container");
 }
 
 /* Nothing of the caller's bears on a node. */
@@ -117,7 +120,7 @@ Context call_context(Call *call) {
     json_object *object = call_object(call, call->parameters, "context");
     call_check_members(call, object,
                        STRINGS("environment", "directory", "program", "architecture", "mount_namespace",
-                               "pid", "unit", "root", "node", "python_pid", "for_nobody"));
+                               "pid", "unit", "container", "root", "node", "python_pid", "for_nobody"));
 
     Context context = {0};
     context.question.environment = read_environment(call, call_object(call, object, "environment"));

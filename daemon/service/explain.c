@@ -44,7 +44,7 @@ static json_object *answer_symptoms(Call *call, const Inquiry *inquiry, const vo
 static json_object *answer_as_unit(Call *call, const Reading *reading) {
     const char *unit = unit_of_text(call->arena, &reading->symptoms->mentions);
     json_object *given = json_member(call->parameters, "context");
-    FOR_STRINGS (key, STRINGS("pid", "unit", "root", "program"))
+    FOR_STRINGS (key, STRINGS("pid", "unit", "container", "root", "program"))
         unit = json_member(given, key) ? NULL : unit;
     if (!unit || (given && !json_object_is_type(given, json_type_object)))
         return NULL;

@@ -6,6 +6,7 @@
 #include "formats/proc-files.h"
 #include "loader/program.h"
 #include "target/confinement.h"
+#include "target/container-search.h"
 #include "target/desktop.h"
 #include "target/kernelspec.h"
 #include "target/service.h"
@@ -104,7 +105,8 @@ static bool has_terminal(const Observer *observer) {
 
 static int64_t start_time(const Observer *observer) {
     const HostFacts *facts = host_facts(observer->host);
-    return facts->booted + process_start_parse(observer->arena, read_text(observer, "stat")) * facts->tick;
+    return facts->booted +
+           process_stat_parse(observer->arena, read_text(observer, "stat")).start * facts->tick;
 }
 
 /* setproctitle() takes the room of the start-up environment, and pads it. */
@@ -196,9 +198,29 @@ static const char *describe_problem(Host *host, const char *title, const char *p
     return arena_printf(host_arena(host), "%s: %s", title, problem);
 }
 
+/* What a launcher could load says nothing of its sandbox, so the observer moves on to the program inside. */
+static void enter_sandbox(Observer *observer, Target *target) {
+    const char *name = process_stat_parse(observer->arena, read_text(observer, "stat")).name;
+    if (!name || !is_launcher(name))
+        return;
+    _cleanup_(process_table_done) ProcessTable table = {0};
+    const RunningProcess *launcher =
+        process_table_read(observer->host, &table) < 0 ? NULL : process_with_id(&table, observer->pid);
+    const RunningProcess *program = launcher ? program_behind(&table, launcher) : NULL;
+    target->only_launches = !program || is_launcher(program->name);
+    if (!program || program == launcher)
+        return;
+    VEC_PUSH(observer->arena, target->route,
+             arena_printf(observer->arena, "Process %d (%s) only starts a sandbox, in which process %d runs.",
+                          (int)launcher->pid, name, (int)program->pid));
+    observer->pid = program->pid;
+}
+
 const char *target_of_process(Host *host, pid_t pid, Target *ret) {
     Observer observer = {host, host_arena(host), pid};
-    Target target = {.title = arena_printf(observer.arena, "process %d", (int)pid)};
+    Target target = {0};
+    enter_sandbox(&observer, &target);
+    target.title = arena_printf(observer.arena, "process %d", (int)observer.pid);
     const char *problem = observe(&observer, &target);
     if (problem)
         return describe_problem(host, target.title, problem);
@@ -211,6 +233,26 @@ const char *target_of_process(Host *host, pid_t pid, Target *ret) {
             host, target.environment, process_cgroup_parse(observer.arena, read_text(&observer, "cgroup")),
             target.program);
     *ret = target;
+    return NULL;
+}
+
+const char *target_of_container(Host *host, const char *name, Environment callers, Target *ret) {
+    Arena *arena = host_arena(host);
+    _cleanup_(process_table_done) ProcessTable table = {0};
+    FoundContainer container = {0};
+    int r = process_table_read(host, &table);
+    const char *problem = r < 0 ? strerror(-r) : find_container(&table, name, callers, &container);
+    if (problem)
+        return arena_printf(arena, "container %s: %s", name, problem);
+
+    const RunningProcess *program = program_behind(&table, container.first);
+    problem = target_of_process(host, program->pid, ret);
+    if (problem)
+        return arena_printf(arena, "%s, %s", container.title, problem);
+    if (ret->pid == program->pid && ret->started != program->started)
+        return arena_printf(arena, "%s: It has just ended", container.title);
+    VEC_INSERT(arena, ret->route, 0,
+               arena_printf(arena, "Process %d runs in %s.", (int)program->pid, container.title));
     return NULL;
 }
 
@@ -241,6 +283,9 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
 
     Observer observer = {host, arena, service_process(host, ret->unit)};
     Target running = {.title = ret->title, .unit = ret->unit, .identity.hidden = ret->identity.hidden};
+    ret->only_launches = ret->program && is_launcher(path_basename(ret->program));
+    if (observer.pid)
+        enter_sandbox(&observer, &running);
     bool is_observed = observer.pid && !observe(&observer, &running);
     if (ret->unit->is_partly_unknown && (!is_observed || running.environment_is_lost))
         return describe_problem(host, name, "Its variables are not known");

@@ -41,6 +41,8 @@ void fuzz_unit_file(Arena *arena, Input input) {
     FOR_EACH (setting, settings)
         touch_all(unit_words(arena, setting.value));
     touch_all(environment_file_parse(arena, input.text));
+    touch_all(key_file_groups(arena, input.text));
+    touch_all(key_file_list(arena, input.text, "Service", "Environment"));
 
     /* systemd undoes the doubling of % later. */
     Strings words = unit_words(arena, unit_quote(arena, input.text));
@@ -171,7 +173,7 @@ void fuzz_dpkg_database(Arena *arena, Input input) {
 
 void fuzz_proc_files(Arena *arena, Input input) {
     process_status_parse(arena, input.text);
-    process_start_parse(arena, input.text);
+    process_stat_parse(arena, input.text);
     touch(process_cgroup_parse(arena, input.text));
     environment_of_assignments(arena, process_words_parse(arena, input.bytes));
     MappedFiles files = process_maps_parse(arena, input.text);

@@ -99,11 +99,12 @@ class Sandbox(Shell):
 
     def waiter(self, *before):
         """A process that stays in a sandbox. On the host, its id is `pid`, and `ancestors` are the ids of
-        those that lead to it, the launcher first."""
+        those that lead to it, the launcher first. On this machine it is `outer_pid`."""
         waiter = Waiter(self, *before)
         line = list(_descendants(waiter.process.pid))
         end = next(at for at, pid in enumerate(line) if os.readlink(f"/proc/{pid}/exe").endswith(PATH))
         *waiter.ancestors, waiter.pid = [_id_on_host(self.host, pid) for pid in line[:end + 1]]
+        waiter.outer_pid = line[end]
         return waiter
 
 

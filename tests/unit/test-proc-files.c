@@ -43,7 +43,7 @@ static void the_last_of_a_variable_wins(void **state) {
 
 static void a_name_does_not_shift_the_fields(void **state) {
     (void)state;
-    assert_int_equal(process_start_parse(arena, stat_text), 987654);
+    assert_int_equal(process_stat_parse(arena, stat_text).start, 987654);
     assert_text(process_cgroup_parse(arena, cgroup_text), "/system.slice/a.service");
 }
 
@@ -54,7 +54,7 @@ static void at_every_cut(void **state) {
     for (size_t n = 0; n < sizeof(maps_text); n++)
         assert_true(process_maps_parse(arena, cut_text(maps_text, n)).n <= 3);
     for (size_t n = 0; n < sizeof(stat_text); n++)
-        assert_in_range(process_start_parse(arena, cut_text(stat_text, n)), 0, 987654);
+        assert_in_range(process_stat_parse(arena, cut_text(stat_text, n)).start, 0, 987654);
     for (size_t n = 0; n < sizeof(cgroup_text); n++)
         assert_non_null(starts_with("/system.slice/a.service",
                                     process_cgroup_parse(arena, cut_text(cgroup_text, n)) ?: ""));

@@ -36,6 +36,22 @@ static void quoting_gives_the_text_back(void **state) {
     assert_text(desktop_quote(arena, "$ 1% \\"), "\"\\\\$ 1%% \\\\\\\\\"");
 }
 
+static const char key_text[] = "# a\n[Installation \"b\"]\nPath = /old\nPath = /a\\sb\\\\s\n[Context]\n"
+                               "devices=dri;!all;\n[Context]\nempty=\n";
+
+static void a_key_file_has_escapes_and_lists(void **state) {
+    (void)state;
+    assert_strings(key_file_groups(arena, key_text), "Installation \"b\"|Context");
+    assert_text(key_file_value(arena, key_text, "Installation \"b\"", "Path"), "/a b\\s");
+    assert_strings(key_file_list(arena, key_text, "Context", "devices"), "dri|!all");
+    assert_text(key_file_value(arena, key_text, "Context", "empty"), "");
+    assert_null(key_file_value(arena, key_text, "Context", "Path"));
+    for (size_t n = 0; n < sizeof(key_text); n++) {
+        assert_true(key_file_groups(arena, cut_text(key_text, n)).n <= 2);
+        assert_true(key_file_list(arena, cut_text(key_text, n), "Installation \"b\"", "Path").n <= 1);
+    }
+}
+
 static void at_every_cut(void **state) {
     (void)state;
     for (size_t n = 0; n < sizeof(unit_text); n++) {
@@ -53,6 +69,7 @@ int main(void) {
         TEST(only_the_section_is_read),
         TEST(an_environment_file_is_no_script),
         TEST(quoting_gives_the_text_back),
+        TEST(a_key_file_has_escapes_and_lists),
         TEST(at_every_cut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
