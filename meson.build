@@ -38,7 +38,7 @@ libelf = dependency('libelf', version: '>= 0.175')
 libuv = dependency('libuv', version: '>= 1.40')
 sqlite = dependency('sqlite3', version: '>= 3.26')
 # Only its headers: it is compiled in.
-tomlplusplus = dependency('tomlplusplus', version: '>= 3.3').partial_dependency(includes: true)
+tomlplusplus = dependency('tomlplusplus', version: '>= 3.3').partial_dependency(compile_args: true)
 # These are opened at first use. See daemon/base/lazy-library.h.
 lazy_libraries = [dependency('dl')]
 foreach name : ['libarchive', 'libkmod', 'libsystemd', 'libzstd', 'yaml-0.1', 'zlib']
