@@ -92,11 +92,12 @@ const char *sibling_program(Arena *arena, const char *name) {
     return path_join(arena, own ? path_dirname(arena, own) : GPULIB_BINDIR, name);
 }
 
-/* It gets an empty environment, since ours may be the very thing that is broken. */
+/* Our environment may be the very thing that is broken, so it gets only the place for temporary files. */
 static int spawn_daemon(Arena *arena, const char *path, int socket, int stream, pid_t *ret) {
     char *arguments[] = {(char[]){"gpulibd"}, (char[]){"--private"},
                          arena_printf(arena, "--socket=%s", socket_path()), NULL};
-    char *environment[] = {NULL};
+    const char *temporary = getenv("TMPDIR");
+    char *environment[] = {temporary ? arena_printf(arena, "TMPDIR=%s", temporary) : NULL, NULL};
     posix_spawn_file_actions_t actions;
 
     int error = posix_spawn_file_actions_init(&actions);
