@@ -110,7 +110,6 @@ static void hide_lower(Overlay *overlay, FileEntry *entry) {
 }
 
 static void white_out(Overlay *overlay, FileEntry *directory, const char *name) {
-    mark_written(overlay, directory);
     FileEntry *hidden = file_tree_child(overlay->tree, directory, span_of_text(name + strlen(WHITEOUT)));
     if (streq(name, OPAQUE))
         hide_lower_below(overlay, directory);

@@ -10,6 +10,7 @@
  * found after that much work, however large it is and whatever precedes it. */
 #define EXPANSION_MAX 100
 #define ALLOWANCE_BYTES (INT64_C(1) << 30)
+#define SUSPICIOUS_BYTES (INT64_C(32) << 20)
 #define BOMB "unpacks to more than 100 times its size, as a decompression bomb does"
 
 /* What may be unpacked again: so many times the first pass, and so much more. */
@@ -133,6 +134,14 @@ static int fail(Stream *stream, const char *problem) {
     return -EBADMSG;
 }
 
+/* It spares us the rest of the allowance. Only a file that expands already is judged by its size, since one
+ * in a download that was cut short is too large for the packed bytes as well. */
+static bool is_bound_to_exceed(const Stream *stream) {
+    uint64_t offset = decompressor_offset(stream->stage->decompressor);
+    return stream->streams->allowance < ALLOWANCE_BYTES - SUSPICIOUS_BYTES && stream->passed_to > offset &&
+           stream->passed_to - offset > ALLOWANCE_BYTES + EXPANSION_MAX * stream->source->size;
+}
+
 static int count_first_pass(Stream *stream, Progress progress) {
     Streams *streams = stream->streams;
     if (stream->stage == &streams->stages[0])
@@ -141,7 +150,8 @@ static int count_first_pass(Stream *stream, Progress progress) {
     streams->n_unpacked += progress.n_unpacked;
     if (progress.is_at_access_point)
         note_access_point(stream);
-    return stream_may_expand(stream, progress.n_unpacked) ? 0 : fail(stream, BOMB);
+    return stream_may_expand(stream, progress.n_unpacked) && !is_bound_to_exceed(stream) ? 0
+                                                                                         : fail(stream, BOMB);
 }
 
 static int count_repeat(Stream *stream, Progress progress) {

@@ -10,6 +10,7 @@
 #include "image/decompressor.h"
 
 #define ARCHIVE(function) LAZY(LIBARCHIVE, archive_##function)
+#define ARCHIVE_BYTES_MAX (INT64_C(1) << 44)
 
 enum {
     RECORD_BYTES = 512,
@@ -18,7 +19,7 @@ enum {
     READ_BYTES = 4 << 10,
     /* With long names, extended attributes and the map of a sparse file. libarchive keeps all of that. */
     HEADER_BYTES_MAX = 1 << 20,
-    NAME_BYTES_MAX = 96 << 20,
+    NAME_BYTES_MAX = 64 << 20,
     PADDING_BYTES_MAX = 16 << 20,
     LARGE_FILE_BYTES = 4 << 20,
 };
@@ -63,10 +64,13 @@ static la_ssize_t read_more(struct archive *archive, void *data, const void **re
     return (la_ssize_t)bytes.size;
 }
 
-/* To skip past the end shows at the next read. */
+/* To skip past the end shows at the next read. libarchive skips a gigabyte at a time, so for a size of
+ * exabytes that read has to come early. */
 static la_int64_t skip(struct archive *archive, void *data, la_int64_t size) {
     (void)archive;
-    ((Listing *)data)->offset += (uint64_t)size;
+    Listing *listing = data;
+    size = listing->offset < ARCHIVE_BYTES_MAX ? size : 0;
+    listing->offset += (uint64_t)MIN(size, ARCHIVE_BYTES_MAX);
     return size;
 }
 
@@ -259,10 +263,7 @@ static const char *take_entry(Listing *listing, struct archive_entry *header, Ta
     if (++listing->tally->n_entries > TAR_ENTRIES_MAX)
         return TOO_MANY_ENTRIES;
     if (listing->tally->n_name_bytes > NAME_BYTES_MAX)
-        return "brings the image to more than the 96 MiB of file names that gpulib reads";
-    /* libarchive would take a size of petabytes in a million steps. */
-    if (stored > stream_reader(listing->stream)->size - start)
-        return CUT_SHORT;
+        return "brings the image to more than the 64 MiB of file names that gpulib reads";
     if (ARCHIVE(read_data_skip)(listing->archive) != ARCHIVE_OK || position(listing) - start < stored)
         return problem_of_reading(listing);
     return NULL;
