@@ -12,6 +12,7 @@ static const struct {
     {"elf", fuzz_offload_bundle},
     {"elf", fuzz_ld_so},
     {"zip", fuzz_zip},
+    {"image", fuzz_image},
     {"rpm", fuzz_rpm},
     {"cache", fuzz_ld_cache},
     {"configuration", fuzz_configuration},

@@ -42,6 +42,8 @@ Exercise fuzz_configuration, fuzz_unit_file, fuzz_settings, fuzz_modulefile, fuz
     fuzz_proc_files;
 /* documents.c */
 Exercise fuzz_json, fuzz_yaml, fuzz_toml, fuzz_cdi;
+/* images.c */
+Exercise fuzz_image;
 /* journal.c */
 Exercise fuzz_steps, fuzz_journal_entries;
 /* pastes.c */

@@ -6,7 +6,7 @@ import struct
 from pathlib import Path
 
 from e2e import explain_samples
-from harness import icds, kernel_log
+from harness import archives, icds, kernel_log
 from harness.crossos import CrossCompiler
 from harness.image import LIBDIR
 from harness.service import INTERFACE, request
@@ -44,6 +44,20 @@ def linked_pe(_, scratch):
         yield compiler.pe("app.exe", (), ["work"], [base], processor).read_bytes()
     base = compiler.pe("base.dll")
     yield compiler.pe("late.dll", ["more"], ["work"], [base], delayed=["base.dll"]).read_bytes()
+
+
+def images(*_):
+    file, link = archives.file, archives.link
+    layers = [archives.tar(file("usr/lib/a", b"a"), link("lib", "usr/lib"), archives.hard_link("b", "lib/a")),
+              archives.tar(file("lib/.wh..wh..opq"), file("lib/" + "c" * 120), file(".wh.b"))]
+    yield layers[0]
+    yield archives.tar(file("usr/a"), archives.sparse_file(5000))
+    for compression, compress in archives.COMPRESSORS.items():
+        layout = archives.Layout()
+        image = layout.image(layers, compression, Env=["A=b"], Labels={"a": "b"})
+        layout.publish(layout.index({**image, "platform": {"os": "linux", "architecture": "amd64"}}))
+        yield layout.archive()
+        yield compress(layout.add_docker_manifest(image, "a:1").archive())
 
 
 def rpm_databases(*_):

@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import io
 import json
 import subprocess
 import tarfile
@@ -35,6 +34,12 @@ def link(path, target):
 
 def hard_link(path, target, **attributes):
     return entry(path, tarfile.LNKTYPE, linkname=target, **attributes)
+
+
+def sparse_file(size):
+    return file("GNUSparseFile.0/hole", b"1\n0\n1\n".ljust(512, b"\0") + b"x", pax_headers={
+        "GNU.sparse.major": "1", "GNU.sparse.minor": "0", "GNU.sparse.name": "hole",
+        "GNU.sparse.realsize": str(size)})
 
 
 def tar(*entries, format=tarfile.PAX_FORMAT):
@@ -110,11 +115,6 @@ class Layout:
 def layout_of(*layers, compression="plain"):
     layout = Layout()
     return layout.publish(layout.image(layers, compression))
-
-
-def members(archive):
-    with tarfile.open(fileobj=io.BytesIO(archive)) as opened:
-        return opened.getmembers()
 
 
 def list_image(build, path, *architecture, **options):

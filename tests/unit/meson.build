@@ -23,6 +23,7 @@ modules = [
   'fatbin',
   'gpu-faults',
   'host',
+  'image',
   'inquiry',
   'installer-log',
   'journal',
