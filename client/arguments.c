@@ -56,8 +56,13 @@ static bool check_live(const Arguments *arguments) {
 }
 
 static bool check_options(const Arguments *arguments) {
+    if ((arguments->command->takes & TAKES_REPAIRS) && arguments->root)
+        return complain(
+            "fix repairs only what this shell sees, and never changes an image. 'why' and 'doctor' "
+            "print the lines for an archive's Dockerfile, or the commands for inside a directory",
+            NULL);
     if ((arguments->command->takes & TAKES_REPAIRS) && count_targets(arguments) > 0)
-        return complain("fix repairs only what this shell sees. For a process, a service or an image, "
+        return complain("fix repairs only what this shell sees. For a process or a service, "
                         "'why' and 'doctor' print the commands",
                         NULL);
     const struct {
@@ -98,7 +103,7 @@ static bool check_options(const Arguments *arguments) {
     if (arguments->shell && arguments->json)
         return complain("give only one of --json and --shell", NULL);
     if (streq_ptr(arguments->root, ""))
-        return complain("a directory must follow", "--root");
+        return complain("an image or a directory must follow", "--root");
     if (streq_ptr(arguments->container, ""))
         return complain("a name or an id must follow", "--container");
     return check_live(arguments);

@@ -25,6 +25,10 @@ static int status_of_resolve(json_object *reply) {
     return json_length(json_member(reply, "unchecked")) > 0 ? EXIT_NO_ANSWER : EXIT_FAULT;
 }
 
+static int status_of_list(json_object *reply) {
+    return json_member_is_true(reply, "nothing_checked") ? EXIT_NO_ANSWER : EXIT_FINE;
+}
+
 static int always_fine(json_object *reply) {
     (void)reply;
     return EXIT_FINE;
@@ -99,7 +103,7 @@ static const Command commands[] = {
     {"resolve", ask_either, GPULIB_INTERFACE ".Resolve", "name", NEEDS_OPERAND | ANY_VIEW, show_resolved,
      status_of_resolve},
     {"list", ask_either, GPULIB_INTERFACE ".List", "pattern", TAKES_ARCHITECTURE | TAKES_TARGET, show_list,
-     always_fine},
+     status_of_list},
     {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, ANY_VIEW | TAKES_MONITORING | TAKES_LIVE,
      show_doctor, status_of_answer},
     {"fix", perform_fix, NULL, "name", TAKES_PROGRAM | TAKES_ARCHITECTURE | TAKES_YES | TAKES_REPAIRS},

@@ -59,7 +59,7 @@ static const struct {
     {"--pid PID", TAKES_TARGET, "Ask as this running process, also one in a container"},
     {"--unit UNIT", TAKES_TARGET, "Ask as this systemd service, running or not"},
     {"--container NAME", TAKES_TARGET, "Ask as the program of this running container or Flatpak"},
-    {"--root DIR", TAKES_TARGET, "Ask inside this unpacked image or sysroot"},
+    {"--root IMAGE", TAKES_TARGET, "Ask inside this image: an archive, a layout or a directory"},
     {"--node DIR", TAKES_TARGET, "In a pod: ask about the node whose root is mounted there"},
     {"--live", TAKES_LIVE, "For why, doctor and explain: also ask the real drivers"},
     {"--timeout TIME", TAKES_LIVE | TAKES_APIS | TAKES_COMMAND,

@@ -61,4 +61,5 @@ client_sources = change_sources + files(
   'terminal.c',
   'text-files.c',
   'transport.c',
+  'unread-root.c',
 )

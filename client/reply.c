@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/varlink.h"
 #include "commands.h"
+#include "unread-root.h"
 
 static const struct {
     const char *error;
@@ -52,7 +53,9 @@ int status_of_answer(json_object *reply) {
     FOR_JSON (finding, json_member(reply, "findings"))
         if (json_member_is(finding.value, "severity", "error"))
             return EXIT_FAULT;
-    return json_member_is(reply, "verdict", "unknown") ? EXIT_NO_ANSWER : EXIT_FINE;
+    return json_member_is(reply, "verdict", "unknown") || json_member_is_true(reply, "nothing_checked")
+               ? EXIT_NO_ANSWER
+               : EXIT_FINE;
 }
 
 int present_no_answer(const Arguments *arguments) {
@@ -76,7 +79,10 @@ const char *json_format_pretty(json_object *value) {
 }
 
 int present(const Arguments *arguments, json_object *reply) {
-    json_object *parameters = reply_parameters(reply);
+    /* Not before the daemon has looked, since it alone is safe from a mount that hangs. */
+    bool is_unread = arguments->root && json_member_is(reply, "error", GPULIB_INTERFACE ".BadTarget") &&
+                     explain_unread_root(arguments->root);
+    json_object *parameters = is_unread ? NULL : reply_parameters(reply);
     if (!parameters)
         return present_no_answer(arguments);
 

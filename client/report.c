@@ -87,7 +87,21 @@ static const char *command_without_user(const Report *report, json_object *actio
     return strings_join(report->arena, words, " ");
 }
 
+static void add_needs(Report *report, json_object *doctor) {
+    FOR_JSON (need, json_member(doctor, "needs"))
+        add(report, "%s| %s | %s | %s |\n",
+            need.next == 1 ? "\n## Needs of a host\n\n| Need | Met here | Details |\n|---|---|---|\n" : "",
+            member(report, need.value, "kind"), member(report, need.value, "met"),
+            member(report, need.value, "summary"));
+}
+
 static void add_hint(Report *report, json_object *hint) {
+    if (json_member(hint, "dockerfile")) {
+        add(report, "\nIn its Dockerfile: %s\n\n", member(report, hint, "summary"));
+        FOR_JSON (line, json_member(hint, "dockerfile"))
+            add(report, "    %s\n", plain(report, line.value));
+        return;
+    }
     add(report, "\n%s%s%s: %s\n", json_member_is_true(hint, "needs_root") ? "As root" : "As the user",
         json_member_is(hint, "run_in", "target") ? ", inside the examined system" : "",
         json_member_is_true(hint, "verified") ? " (checked by simulation)" : "",
@@ -197,6 +211,7 @@ static const char *compose(Arena *arena, json_object *answers, json_object *list
     Report report = {arena, terminal_detect(arena), private_names(arena)};
     add(&report, "# GPU report\n\n");
     add_system(&report, doctor);
+    add_needs(&report, doctor);
     add(&report, "\n## Findings\n");
     if (why)
         add(&report, "\nVerdict for %s: %s.\n", member(&report, why, "query"),
@@ -241,7 +256,9 @@ static json_object *ask_for_list(Arena *arena, Arguments arguments) {
 int write_report(const Arguments *arguments) {
     _cleanup_(arena_done) Arena arena = {0};
     _cleanup_(json_putp) json_object *answers = ask_for_answers(&arena, arguments);
-    _cleanup_(json_putp) json_object *list = answers ? ask_for_list(&arena, *arguments) : NULL;
+    _cleanup_(json_putp) json_object *list = json_object_get(json_member(answers, "list"));
+    if (answers && !list)
+        list = ask_for_list(&arena, *arguments);
     if (!list)
         return EXIT_NO_ANSWER;
 
@@ -249,7 +266,8 @@ int write_report(const Arguments *arguments) {
     _cleanup_(json_putp) json_object *document = json_object_new_object();
     json_object_object_add(document, "markdown", json_object_new_string(text));
     fputs(arguments->json ? arena_printf(&arena, "%s\n", json_format(document)) : text, stdout);
-    return status_of_answer(json_member(answers, "doctor")) == EXIT_FAULT
-               ? EXIT_FAULT
+    int doctors = status_of_answer(json_member(answers, "doctor"));
+    return doctors == EXIT_FAULT || !json_member(answers, "why")
+               ? doctors
                : status_of_answer(json_member(answers, "why"));
 }

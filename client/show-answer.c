@@ -84,6 +84,8 @@ static bool is_for_target(json_object *hint) {
 }
 
 static const char *place_of(json_object *hint) {
+    if (json_member(hint, "dockerfile"))
+        return ", in its Dockerfile";
     if (!is_for_target(hint))
         return "";
     return json_member_is_true(hint, "needs_root") ? ", as root inside the examined system"
@@ -92,7 +94,8 @@ static const char *place_of(json_object *hint) {
 
 static void show_commands(const Terminal *terminal, json_object *hint) {
     bool sudo = json_member_is_true(hint, "needs_root") && geteuid() != 0 && !is_for_target(hint);
-    FOR_JSON (command, json_member(hint, sudo ? "sudo_commands" : "commands"))
+    FOR_JSON (command,
+              json_member(hint, "dockerfile") ?: json_member(hint, sudo ? "sudo_commands" : "commands"))
         printf("%*s%s\n", COMMAND_INDENT, "", shown(terminal, command.value));
 }
 
@@ -116,7 +119,7 @@ static void show_hints(const Terminal *terminal, json_object *hints) {
             label = "Fix";
         else if (needs_root && !only_root_so_far && !is_for_target(hint.value))
             label = "Or, as root";
-        else if (!needs_root && only_root_so_far && has_commands)
+        else if (!needs_root && only_root_so_far && has_commands && !json_member(hint.value, "dockerfile"))
             label = "Without root";
         only_root_so_far &= needs_root || only_looks(hint.value);
 
@@ -480,6 +483,7 @@ void show_answer(Terminal *terminal, const Arguments *arguments, json_object *re
         if (finding.next == 1)
             show_way_to_fix(terminal, arguments, reply);
     }
+    show_needs(terminal, reply, 2);
     if (!cause || arguments->verbose || json_member_is(reply, "verdict", "fails"))
         show_coverage(terminal, reply, arguments->verbose);
     show_details(terminal, arguments, reply, cause);

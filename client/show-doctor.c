@@ -16,15 +16,35 @@ static const struct {
              {"unusable", "✗", "x", STYLE_CAUTION}, {"unknown", "?", "?", STYLE_CAUTION},
              {"warning", "!", "!", STYLE_CAUTION}};
 
-static void show_row(const Terminal *terminal, json_object *row) {
+static const char *lead_of(const Terminal *terminal, const char *status, const char *name) {
     typeof(&marks[0]) mark = marks;
-    while (mark < marks + ARRAY_SIZE(marks) - 1 && !json_member_is(row, "status", mark->status))
+    while (mark < marks + ARRAY_SIZE(marks) - 1 && !streq_ptr(status, mark->status))
         mark++;
+    return arena_printf(terminal->arena, "%s %-*s",
+                        styled(terminal, mark->style, glyph(terminal, mark->unicode, mark->ascii)),
+                        NAME_WIDTH, name);
+}
 
+void show_needs(const Terminal *terminal, json_object *reply, int indent) {
+    FOR_JSON (need, json_member(reply, "needs")) {
+        if (need.next == 1)
+            printf("\n%*s%s\n", indent, "", styled(terminal, STYLE_BOLD, "What it needs of a host:"));
+        const char *status = json_member_is(need.value, "met", "yes")  ? "ok"
+                             : json_member_is(need.value, "met", "no") ? "unusable"
+                                                                       : "unknown";
+        const char *name = json_member_is(need.value, "kind", "gpu")        ? "GPU"
+                           : json_member_is(need.value, "kind", "gpu-code") ? "GPU code"
+                           : json_member_is(need.value, "kind", "requirement")
+                               ? "declared"
+                               : shown_member(terminal, need.value, "kind");
+        print_wrapped(terminal, indent, indent + NAME_WIDTH + 5, "%s %s", lead_of(terminal, status, name),
+                      shown_member(terminal, need.value, "summary"));
+    }
+}
+
+static void show_row(const Terminal *terminal, json_object *row) {
     const char *lead =
-        arena_printf(terminal->arena, "%s %-*s",
-                     styled(terminal, mark->style, glyph(terminal, mark->unicode, mark->ascii)), NAME_WIDTH,
-                     shown_member(terminal, row, "name"));
+        lead_of(terminal, json_member_text(row, "status"), shown_member(terminal, row, "name"));
     int indent = NAME_WIDTH + 3;
     if (json_length(json_member(row, "details")) == 0)
         printf("%s %s\n", lead, json_member_is(row, "status", "absent") ? "none found" : "see below");
@@ -57,6 +77,7 @@ void show_doctor(Terminal *terminal, const Arguments *arguments, json_object *re
     if (json_member(reply, "viewpoint"))
         putchar('\n');
     show_overview(terminal, reply);
+    show_needs(terminal, reply, 0);
 
     bool alarmed = has_alarm(reply);
     if (!alarmed && json_length(json_member(reply, "areas")) == 0)

@@ -98,8 +98,11 @@ void show_explanation(Terminal *terminal, const Arguments *arguments, json_objec
         show_next_step(terminal, arguments);
     if (has_symptoms || has_checks)
         show_viewpoint(terminal, reply, 0);
-    if (!has_findings && (has_symptoms || has_checks))
+    if (json_member_is_true(reply, "nothing_checked"))
+        puts("\nNothing could be checked.");
+    else if (!has_findings && (has_symptoms || has_checks))
         show_no_fault(terminal, has_symptoms, other_point_of_view(arguments));
     show_findings(terminal, reply, arguments->verbose);
+    show_needs(terminal, reply, 0);
     show_coverage(terminal, reply, arguments->verbose);
 }

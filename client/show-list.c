@@ -82,6 +82,9 @@ static void show_libraries(Terminal *terminal, const Arguments *arguments, json_
 }
 
 void show_list(Terminal *terminal, const Arguments *arguments, json_object *reply) {
-    show_libraries(terminal, arguments, json_member(reply, "libraries"));
+    if (json_member_is_true(reply, "nothing_checked"))
+        puts("Nothing could be checked.");
+    else
+        show_libraries(terminal, arguments, json_member(reply, "libraries"));
     show_coverage(terminal, reply, arguments->verbose);
 }

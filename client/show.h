@@ -26,6 +26,8 @@ void show_plan(const Terminal *terminal, json_object *finding, json_object *hint
 /* Points to `fix`, if that would take a hint of the first finding, and if one line is enough to say so. */
 void show_way_to_fix(const Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_viewpoint(const Terminal *terminal, json_object *reply, int indent);
+/* What an image needs of a host, if the reply says. */
+void show_needs(const Terminal *terminal, json_object *reply, int indent);
 bool has_alarm(json_object *reply);
 /* Whether something that could change the answer was not checked. */
 bool has_gap(json_object *reply);

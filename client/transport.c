@@ -126,9 +126,12 @@ json_object *ask_private_instance(Arena *arena, json_object *request, int stream
     int r = spawn_daemon(arena, path, pair[1], stream, &child);
     close(pair[1]);
     json_object *reply = NULL;
+    /* A text may be typed, and an image takes as long as it is large. */
+    bool has_limit =
+        stream < 0 && !json_member(json_member(json_member(request, "parameters"), "context"), "root");
     if (r < 0)
         log_error("cannot start %s: %s", path, strerror(-r));
-    else if ((r = varlink_exchange(pair[0], request, stream < 0 ? PRIVATE_MILLISECONDS : -1, &reply)) < 0)
+    else if ((r = varlink_exchange(pair[0], request, has_limit ? PRIVATE_MILLISECONDS : -1, &reply)) < 0)
         log_error("%s gave no answer: %s", path, strerror(-r));
     close(pair[0]);
 

@@ -96,8 +96,11 @@ applies a repair.
 	Ask as the program of this running container, pod, machine or Flatpak. An id, or
 	the start of one, will do too.
 
-*--root* _directory_
-	Ask inside this unpacked image or sysroot.
+*--root* _image_
+	Ask inside this image: an archive of *docker save* or *podman save*, an OCI
+	layout, or an unpacked root. The answer says what it needs of a host, and whether
+	this host has that. For a SIF, a squashfs or an image's name, the error gives the
+	command that makes it readable.
 
 *--node* _directory_
 	In a pod: ask about the node whose root is mounted at this directory.
@@ -156,7 +159,8 @@ applies a repair.
 # EXIT STATUS
 
 0 if no finding is an error. 1 if one is, or if *resolve* found nothing. 2 for bad
-usage, no answer, or the verdict unknown. The formats nagios and npd have the
+usage, no answer, the verdict unknown, or a root in which nothing could be checked.
+The formats nagios and npd have the
 statuses of those systems, and *run --pass-status* has the command's.
 
 *fix* gives 0 only if no error and no warning is left. *undo* gives 1 if you decline,

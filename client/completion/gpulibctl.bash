@@ -50,7 +50,7 @@ _gpulibctl_value() {
     --pid) processes=(/proc/[0-9]*) && _gpulibctl_words "${processes[@]#/proc/}" ;;
     --unit) _gpulibctl_units ;;
     --container) _gpulibctl_containers ;;
-    --root) _gpulibctl_paths -d ;;
+    --root) _gpulibctl_paths -f ;;
     --node) _gpulibctl_paths -d ;;
     --shell) _gpulibctl_words sh fish csh ;;
     --since) _gpulibctl_words today yesterday 1h 1d 7d ;;

@@ -98,9 +98,9 @@ $common -s h -l help -d 'Print the help'
 set -l view complete -c gpulibctl -n '__gpulibctl_takes why resolve list doctor explain report' -x
 $view -l pid -a '(__fish_complete_pids)' -d 'Ask as this running process'
 $view -l unit -a '(__gpulibctl_units)' -d 'Ask as this systemd service'
+complete -c gpulibctl -n '__gpulibctl_takes why resolve list doctor explain report' -l root -r -F -d 'Ask inside this image'
 $view -l node -a '(__fish_complete_directories)' -d 'Ask about the node whose root is mounted there'
 $view -l container -a '(__gpulibctl_containers)' -d 'Ask as the program of this running container'
-$view -l root -a '(__fish_complete_directories)' -d 'Ask inside this unpacked image'
 
 complete -c gpulibctl -n '__gpulibctl_takes why fix resolve list doctor explain report' -l arch -x -a 'x86_64 i386 x32 aarch64 arm ppc64le ppc64 s390x riscv64 loongarch64' -d 'Ask as a program for this processor'
 complete -c gpulibctl -n '__gpulibctl_takes why fix resolve doctor explain report' -l for -r -F -a '(__fish_complete_command)' -d 'Ask as this program would'

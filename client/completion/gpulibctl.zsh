@@ -60,7 +60,7 @@ local -a view=(
   '(--unit --container --root)--pid=[ask as this running process]:process:_pids'
   '(--pid --container --root)--unit=[ask as this systemd service]: :{_gpulibctl_units}'
   '(--pid --unit --root)--container=[ask as the program of this running container]: :{_gpulibctl_containers}'
-  '(--pid --unit --container)--root=[ask inside this unpacked image]:directory:_directories'
+  '(--pid --unit --container)--root=[ask inside this image]:archive or directory:_files'
   '(--pid --unit --container --root)--node=[ask about the node whose root is mounted there]:directory:_directories'
 )
 local asker='--for=[ask as this program would]: :{_gpulibctl_program}'

@@ -3,9 +3,11 @@
 #include "ask/conda.h"
 #include "ask/driver.h"
 #include "ask/expectations.h"
+#include "ask/image.h"
 #include "ask/imports.h"
 #include "ask/multilib.h"
 #include "ask/rocm.h"
+#include "ask/root-view.h"
 #include "ask/target.h"
 #include "ask/toolkits.h"
 #include "attempt/attempt.h"
@@ -131,6 +133,11 @@ Answer doctor(const Inquiry *asked) {
     if (doctor.answer.obstacle.kind)
         return doctor.answer;
 
+    if (root_is_blank(inquiry)) {
+        describe_root(inquiry, &doctor.answer);
+        return doctor.answer;
+    }
+
     doctor.plain = inquiry_plain_process(inquiry);
     /* The live index follows the other names one by one. */
     ListedLibraries libraries =
@@ -147,6 +154,7 @@ Answer doctor(const Inquiry *asked) {
     examine_rocm(&doctor);
     examine_libraries(&doctor, libraries);
     examine_program(&doctor);
+    examine_image(&doctor, libraries);
     if (doctor.inquiry->question.python)
         examine_conda_users(doctor.inquiry, &doctor.answer);
     examine_toolkits(&doctor, libraries);

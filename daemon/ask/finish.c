@@ -3,6 +3,7 @@
 #include "ask/old-driver.h"
 #include "index/rpm.h"
 #include "inquiry/report.h"
+#include "repair/dockerfile.h"
 #include "repair/dpkg.h"
 #include "repair/hand-over.h"
 #include "repair/interruptions.h"
@@ -34,5 +35,6 @@ void answer_finish(const Inquiry *inquiry, Answer *answer) {
         }
     hand_over_hints(inquiry, answer);
     verify_answer(answer);
+    write_for_dockerfile(inquiry, answer);
     answer->is_incomplete |= admit_blind_spots(inquiry, &answer->unchecked);
 }

@@ -35,7 +35,8 @@ static bool may_use_gpu(Host *host, const Object *object) {
 void note_lack_of_gpu_support(const Attempt *attempt, Answer *answer) {
     const Question *question = &attempt->inquiry->question;
     if (!attempt->process || attempt->load.root || !question->reads_gpu_code || question->is_observed ||
-        answer->verdict != VERDICT_LOADS || attempt->faults.n + attempt->later_loads.n > 0)
+        answer->verdict != VERDICT_LOADS || attempt->faults.n + attempt->later_loads.n > 0 ||
+        attempt->gpu_vendor)
         return;
     const Library *program = &attempt->process->program->library;
     /* Of a script, only the interpreter was seen. A compiler is not meant to use the GPU itself. */

@@ -31,7 +31,8 @@ void examine_rocm(Doctor *doctor) {
         return;
     if (is_found(doctor, api_facts(API_ROCM)->loader))
         examine(doctor, api_facts(API_ROCM)->loader, ALL_FAULTS);
-    if (!(has_card_of(inquiry, PCI_VENDOR_AMD) || inquiry_machine(inquiry)->wsl))
+    if (!(has_card_of(inquiry, PCI_VENDOR_AMD) || inquiry_machine(inquiry)->wsl ||
+          inquiry_machine(inquiry)->image))
         return;
     const Python *python = inquiry->question.python;
     if (python && python->kind == PYTHON_CONDA && python->is_chosen)

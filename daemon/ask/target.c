@@ -1,6 +1,7 @@
 #include "ask/target.h"
 
 #include "ask/resolve.h"
+#include "ask/root-view.h"
 #include "ask/sandbox.h"
 #include "attempt/attempt.h"
 #include "attempt/hardware.h"
@@ -292,29 +293,11 @@ void check_target(const Inquiry *inquiry, const Attempt *attempt, Answer *answer
     check_sandbox(inquiry, attempt, answer);
 }
 
-static void describe_root(const Inquiry *inquiry, Answer *answer) {
-    Arena *arena = inquiry->arena;
-    const char *root = inquiry->question.root;
-    if (answer->query || inquiry_glibc(inquiry)->file.elf) {
-        VEC_PUSH(arena, answer->viewpoint,
-                 arena_printf(arena, "Inside %s (%s).", root, inquiry->native->name));
-        return;
-    }
-    VEC_PUSH(arena, answer->viewpoint, arena_printf(arena, "Inside %s, which holds no Linux loader.", root));
-    report_unchecked(
-        answer, "its libraries",
-        "none can load without a loader; unpack an image, and name the directory that has its usr and etc");
-}
-
 void describe_target(const Inquiry *inquiry, Answer *answer) {
     const Question *question = &inquiry->question;
     Arena *arena = inquiry->arena;
-    if (question->root) {
+    if (question->root)
         describe_root(inquiry, answer);
-        if (!answer->query || answer->gpu_vendor)
-            report_unchecked(answer, "the kernel driver and the devices",
-                             "they are those of the host that runs it");
-    }
     const HostOptions *options = host_options(inquiry->host);
     if (options->mounted)
         VEC_PUSH(arena, answer->viewpoint,

@@ -5,9 +5,11 @@
 #include "ask/findings.h"
 #include "ask/gpu-support.h"
 #include "ask/reading.h"
+#include "ask/root-view.h"
 #include "ask/target.h"
 #include "attempt/attempt.h"
 #include "attempt/chains.h"
+#include "attempt/image-use.h"
 #include "attempt/use.h"
 #include "cause/diagnose.h"
 #include "crossos/crossos.h"
@@ -66,6 +68,11 @@ Answer why(const Inquiry *asked) {
         return answer;
 
     answer.query = asked->question.name;
+    if (root_is_blank(asked)) {
+        answer.verdict = VERDICT_UNKNOWN;
+        describe_root(asked, &answer);
+        return answer;
+    }
     const Inquiry *meant = read_name(asked, &answer);
     if (!meant)
         return answer;
@@ -87,7 +94,9 @@ Answer why(const Inquiry *asked) {
     }
     answer.search = describe_search(attempt, attempt->root);
     list_dependencies(attempt, &answer);
-    if (answer.verdict == VERDICT_LOADS)
+    if (comes_with_runtime(inquiry, attempt->root))
+        note_runtimes_library(inquiry, &answer);
+    else if (answer.verdict == VERDICT_LOADS)
         list_checks(attempt, &answer);
     report_add_all(&answer, findings_for(attempt, attempt->faults, &answer));
     check_compiler_file(inquiry, &answer);

@@ -1,6 +1,7 @@
 #include "attempt/driver-age.h"
 
 #include "attempt/built-in.h"
+#include "attempt/image-use.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 #include "health/fitness.h"
@@ -60,9 +61,7 @@ const char *cuda_driver_version(const Attempt *attempt) {
 }
 
 bool driver_is_too_old_for(const Attempt *attempt, unsigned cuda_major) {
-    const char *oldest = cuda_oldest_driver(cuda_major);
-    const char *version = oldest ? cuda_driver_version(attempt) : NULL;
-    return version && version_compare(version, oldest) < 0;
+    return cuda_oldest_driver(cuda_major) && cuda_is_past_driver(cuda_major, cuda_driver_version(attempt));
 }
 
 unsigned cuda_beyond_driver(const Attempt *attempt, const char *soname) {
@@ -116,4 +115,16 @@ bool check_driver_age(Attempt *attempt, Objects objects) {
         }
     }
     return false;
+}
+
+void note_cuda_of_image(const Attempt *attempt, Objects objects) {
+    if (!attempt->inquiry->question.runner || attempt->world.simulated)
+        return;
+    FOR_EACH (object, objects) {
+        const char *soname = object->library.elf ? library_name(&object->library) : NULL;
+        bool tells = soname && !(attempt->inquiry->question.is_survey && is_shared_between_cudas(soname));
+        unsigned major = tells ? cuda_major_of(attempt->world.host, &object->library) : 0;
+        if (major)
+            note_cuda_use(attempt, object, major);
+    }
 }

@@ -22,3 +22,5 @@ unsigned cuda_beyond_driver(const Attempt *attempt, const char *soname);
 
 /* Adds one fault at most, and returns whether it did. The process has loaded the driver. */
 bool check_driver_age(Attempt *attempt, Objects objects);
+/* An image has no driver to hold them to, so what they need is kept for its answer. */
+void note_cuda_of_image(const Attempt *attempt, Objects objects);

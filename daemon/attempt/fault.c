@@ -1,5 +1,6 @@
 #include "attempt/fault.h"
 
+#include "attempt/image-use.h"
 #include "base/path.h"
 #include "catalog/embedders.h"
 #include "catalog/families.h"
@@ -172,13 +173,18 @@ static const Embedder *supplier_of(const Attempt *attempt, const Load *load, con
     return embedder;
 }
 
-/* The load's failures, less those that an embedder would make up for. These are listed as unchecked. */
+/* The load's failures, less those that an embedder or a container runtime would make up for. These are listed
+ * as unchecked. */
 static Failures without_supplied(Attempt *attempt, const Load *load) {
     Arena *arena = attempt->inquiry->arena;
     Failures kept = {0};
     FOR_EACH (failure, load->failures) {
         const Embedder *embedder = supplier_of(attempt, load, &failure);
-        if (!embedder) {
+        if (failure.kind == FAILURE_LOOKUP && comes_with_runtime(attempt->inquiry, failure.lookup)) {
+            attempt_add_unchecked(attempt, failure.lookup->name, SUPPLIED_BY_HOST);
+            attempt->gpu_vendor = gpu_vendor_name(PCI_VENDOR_NVIDIA);
+            image_use(attempt->inquiry)->links_driver |= !attempt->world.simulated;
+        } else if (!embedder) {
             VEC_PUSH(arena, kept, failure);
         } else if (failure.kind == FAILURE_SYMBOL) {
             attempt_add_unchecked(attempt, arena_printf(arena, "symbols of %s", embedder->title),

@@ -7,6 +7,7 @@
 #include "answer/finding.h"
 #include "attempt/built-in.h"
 #include "attempt/driver-age.h"
+#include "attempt/image-use.h"
 #include "base/path.h"
 #include "catalog/back-ends.h"
 #include "catalog/compiled-cuda.h"
@@ -47,6 +48,7 @@ typedef struct GpuCodes {
     VEC(Gpu) gpus;
     VEC(unsigned) capabilities;
     VEC(const Tally *) tallies;
+    bool lists_all; /* an image's answer names every target, with or without a GPU here */
 } GpuCodes;
 
 static void add_gpu(Arena *arena, GpuCodes *codes, Card card) {
@@ -67,7 +69,8 @@ static GpuCodes *gpu_codes(const Inquiry *inquiry) {
     GpuCodes *codes = host_memo(inquiry->host, &key, sizeof(GpuCodes));
     if (codes->gpus.n > 0)
         return codes;
-    Cards cards = inquiry_gpus(inquiry)->cards;
+    codes->lists_all = inquiry->question.runner;
+    Cards cards = inquiry_gpus(inquiry_of_gpus(inquiry))->cards;
     bool any_driven = false;
     FOR_EACH (card, cards)
         any_driven |= streq_ptr(card.driver, "nvidia");
@@ -128,7 +131,11 @@ static bool has_enough(const GpuCodes *codes, const Tally *tally) {
     for (size_t kind = 0; kind < codes->capabilities.n; kind++)
         if (tally->n_native[kind] < MODULES_ENOUGH)
             return false;
-    return tally->n_modules > 0;
+    return tally->n_modules > 0 && !codes->lists_all;
+}
+
+static bool is_worth_reading(const GpuCodes *codes) {
+    return codes->gpus.n > 0 || codes->lists_all;
 }
 
 static void read_tally(Host *host, const GpuCodes *codes, Tally *tally) {
@@ -206,7 +213,7 @@ static const char *names_of(const Coverage *coverage, GpuCodeKind kind) {
 /* Which cards a container was given, or a number stands for, cannot be told without asking the driver. */
 static bool has_chosen_gpus(const Coverage *coverage) {
     return environment_get(coverage->attempt->world.environment, "CUDA_VISIBLE_DEVICES") ||
-           inquiry_machine(coverage->attempt->inquiry)->container;
+           inquiry_machine(coverage->attempt->inquiry)->container || coverage->codes->lists_all;
 }
 
 static Severity severity_of(const Coverage *coverage, size_t n_left_out) {
@@ -218,12 +225,16 @@ static Severity severity_of(const Coverage *coverage, size_t n_left_out) {
     return SEVERITY_ERROR;
 }
 
+static const char *name_of(const Coverage *coverage, const Gpu *gpu) {
+    return card_name(inquiry_of_gpus(coverage->attempt->inquiry)->host, &gpu->card);
+}
+
 static void add_gap(const Coverage *coverage, const Gpu *gpu, size_t n_left_out) {
     Arena *arena = coverage->arena;
     CodeGap *gap =
         ARENA_NEW(arena, CodeGap, gpu->card, gpu->architecture, .n_gpus = coverage->codes->gpus.n,
                   .n_left_out = n_left_out, .n_modules = coverage->sum.n_modules,
-                  .n_running = coverage->sum.n_running[gpu->kind],
+                  .n_running = coverage->sum.n_running[gpu->kind], .name = name_of(coverage, gpu),
                   .machine_code = names_of(coverage, GPU_MACHINE_CODE), .ptx = names_of(coverage, GPU_PTX));
     for (size_t i = 0; i < coverage->codes->gpus.n && !has_chosen_gpus(coverage); i++)
         if (!is_left_out(coverage, &coverage->codes->gpus.items[i]))
@@ -258,12 +269,11 @@ static Finding ptx_too_new(const Coverage *coverage, const Gpu *gpu, Severity se
     unsigned version = coverage->sum.oldest_ptx[gpu->kind];
     unsigned capability = gpu->architecture->capability;
     const char *release = cuda_release_of_ptx(arena, version);
-    Finding finding =
-        finding_new(arena, (Finding){CAUSE_DRIVER_TOO_OLD, severity, object_name(coverage->subject), path},
-                    "%s has only %s%s for the %s (sm_%u), and driver %s compiles none newer than %s.", path,
-                    ptx_name(arena, version), release ? arena_printf(arena, ", from CUDA %s,", release) : "",
-                    card_name(coverage->attempt->world.host, &gpu->card), capability, driver,
-                    ptx_name(arena, newest_ptx_of_driver(arena, driver)));
+    Finding finding = finding_new(
+        arena, (Finding){CAUSE_DRIVER_TOO_OLD, severity, object_name(coverage->subject), path},
+        "%s has only %s%s for the %s (sm_%u), and driver %s compiles none newer than %s.", path,
+        ptx_name(arena, version), release ? arena_printf(arena, ", from CUDA %s,", release) : "",
+        name_of(coverage, gpu), capability, driver, ptx_name(arena, newest_ptx_of_driver(arena, driver)));
     finding_add_evidence(
         arena, &finding,
         "CUDA reports error 222, \"the provided PTX was compiled with an unsupported toolchain\".");
@@ -273,10 +283,12 @@ static Finding ptx_too_new(const Coverage *coverage, const Gpu *gpu, Severity se
         "made with CUDA %s or earlier.",
         capability, capability, capability, cuda_release_of_driver(driver));
     unsigned branch = release ? cuda_branch_of_release(release) : 0;
-    finding_add_hint(
-        arena, &finding, true, "Install %s%s.",
-        branch ? arena_printf(arena, "NVIDIA driver %u or later", branch) : "a newer NVIDIA driver",
-        inquiry_machine(coverage->attempt->inquiry)->container ? " on the host, not in the container" : "");
+    finding_add_hint(arena, &finding, true, "Install %s%s.",
+                     branch ? arena_printf(arena, "NVIDIA driver %u or later", branch)
+                            : "a newer NVIDIA driver",
+                     inquiry_machine(coverage->attempt->inquiry)->container || coverage->codes->lists_all
+                         ? " on the host, not in the container"
+                         : "");
     return finding;
 }
 
@@ -306,7 +318,11 @@ static void judge_ptx(const Coverage *coverage, const char *what) {
     if (gpus.n == 0 || doubt_about(&coverage->sum) || coverage->sum.links_ptx || is_past_driver(attempt))
         return;
 
-    const char *driver = cuda_driver_version(attempt);
+    const char *driver =
+        coverage->codes->lists_all ? image_driver(attempt->inquiry).version : cuda_driver_version(attempt);
+    if (coverage->codes->lists_all &&
+        cuda_is_past_driver(cuda_major_of(attempt->world.host, &coverage->subject->library), driver))
+        return;
     unsigned newest = driver ? newest_ptx_of_driver(coverage->arena, driver) : 0;
     unsigned needed = coverage->sum.oldest_ptx[gpus.items[0].kind];
     const char *release = cuda_release_of_ptx(coverage->arena, needed);
@@ -342,18 +358,45 @@ static void judge_coverage(const Coverage *coverage) {
     judge_ptx(coverage, what);
 }
 
+/* `n_faults` is how many the attempt had before the code was judged. */
+static void note_coverage(const Coverage *coverage, size_t n_faults) {
+    const Attempt *attempt = coverage->attempt;
+    CodeUse use = {PCI_VENDOR_NVIDIA, coverage->subject->library.path, .met = MET_NO};
+    FOR_EACH (target, coverage->sum.targets)
+        strings_add(coverage->arena, &use.targets, gpu_target_name(coverage->arena, target));
+    FOR_EACH (gpu, coverage->codes->gpus) {
+        bool is_unknown = !gpu.architecture || (is_left_out(coverage, &gpu) && doubt_about(&coverage->sum));
+        use.met = MAX(use.met, is_unknown ? MET_UNKNOWN : is_left_out(coverage, &gpu) ? MET_NO : MET_YES);
+        if (gpu.architecture)
+            strings_add(coverage->arena, &use.here,
+                        arena_printf(coverage->arena, "sm_%u", gpu.architecture->capability));
+    }
+    for (size_t i = n_faults; i < attempt->faults.n; i++)
+        if (attempt->faults.items[i].cause == CAUSE_DRIVER_TOO_OLD &&
+            attempt->faults.items[i].severity != SEVERITY_NOTE)
+            use.met = MET_NO;
+    use.met = coverage->codes->gpus.n == 0 ? MET_UNKNOWN : use.met;
+    note_code_use(attempt, use);
+}
+
 static void check_together(Attempt *attempt, Objects objects, Severity worst) {
-    Coverage coverage = {attempt, attempt->inquiry->arena, gpu_codes(attempt->inquiry), .worst = worst};
+    Coverage coverage = {attempt, attempt->inquiry->arena, gpu_codes(attempt->inquiry),
+                         .worst = MAX(worst, gravest_mismatch(attempt->inquiry))};
     FOR_EACH (object, objects) {
-        if (coverage.codes->gpus.n == 0 || !object->library.elf || has_enough(coverage.codes, &coverage.sum))
+        if (!is_worth_reading(coverage.codes) || !object->library.elf ||
+            has_enough(coverage.codes, &coverage.sum))
             continue;
         const Tally *tally = tally_of(attempt, &object->library);
         if (tally->has_section && coverage.sum.n_modules == 0)
             coverage.subject = object;
         add_tally(coverage.arena, &coverage.sum, tally);
     }
-    if (coverage.subject)
-        judge_coverage(&coverage);
+    if (!coverage.subject)
+        return;
+    size_t n_faults = attempt->faults.n;
+    judge_coverage(&coverage);
+    if (coverage.codes->lists_all)
+        note_coverage(&coverage, n_faults);
 }
 
 void check_gpu_code_together(Attempt *attempt, Objects objects) {
@@ -380,7 +423,7 @@ static void check_own_libraries(Attempt *attempt) {
 }
 
 void check_gpu_code(Attempt *attempt, const Object *object) {
-    if (!object->library.elf || gpu_codes(attempt->inquiry)->gpus.n == 0)
+    if (!object->library.elf || !is_worth_reading(gpu_codes(attempt->inquiry)))
         return;
     bool has_kernels = tally_of(attempt, &object->library)->n_modules > 0;
     if (!has_kernels && object == attempt->process->program) {

@@ -1,5 +1,5 @@
-/* Whether a file holds code that this host's NVIDIA GPUs can run. Nothing is read on a host without one, and
- * each file only once for all the attempts of an inquiry. */
+/* Whether a file holds code that this host's NVIDIA GPUs can run. Nothing is read on a host without one,
+ * unless it is an image's, and each file only once for all the attempts of an inquiry. */
 #pragma once
 
 #include "attempt/fault.h"
@@ -12,6 +12,7 @@ typedef struct CodeGap {
     size_t n_left_out;
     size_t n_modules;         /* of the file, that hold kernels */
     size_t n_running;         /* on this card */
+    const char *name;         /* of the card */
     const char *machine_code; /* the targets that the file has, as lists in words */
     const char *ptx;
     Strings other_gpus; /* their numbers in the bus's order, unless the caller has chosen GPUs already */

@@ -1,6 +1,7 @@
 #include "attempt/hardware.h"
 
 #include "attempt/hip-code.h"
+#include "attempt/image-use.h"
 #include "attempt/wsl.h"
 #include "catalog/families.h"
 #include "health/fitness.h"
@@ -148,6 +149,27 @@ static void add_checkup(Attempt *attempt, const Object *object, const Checkup *c
     }
 }
 
+/* Of this host's side, only the kind of its GPUs is held against an image. */
+static void check_rocm_of_image(Attempt *attempt, const Object *object, bool is_asked_about) {
+    const Inquiry *runner = inquiry_of_gpus(attempt->inquiry);
+    Checkup checkup = {runner->host, runner->arena, inquiry_machine(runner)};
+    if (is_beneath_client(attempt, object) || rocm_client(object) == ROCM_OPENCL)
+        return;
+    /* The caller's choice among this host's GPUs says nothing of a directory. */
+    Environment environment =
+        attempt->inquiry->question.image ? attempt->world.environment : (Environment){0};
+    RocmGpus gpus =
+        has_card_of(runner, PCI_VENDOR_AMD)
+            ? check_rocm_variables(&checkup, inquiry_gpus(runner)->cards, environment, rocm_client(object))
+            : (RocmGpus){0};
+    if (checkup.findings.n == 0)
+        check_hip_code(attempt, object, gpus, &checkup);
+    for (size_t i = 0; i < checkup.findings.n; i++)
+        checkup.findings.items[i].severity =
+            MAX(checkup.findings.items[i].severity, gravest_mismatch(attempt->inquiry));
+    add_checkup(attempt, object, &checkup, is_asked_about);
+}
+
 void check_hardware(Attempt *attempt, const Object *object, bool is_asked_about) {
     const Inquiry *inquiry = attempt->inquiry;
     GpuUse use = gpu_use_of(library_name(&object->library));
@@ -155,6 +177,8 @@ void check_hardware(Attempt *attempt, const Object *object, bool is_asked_about)
         return;
     if (inquiry_machine(inquiry)->image) {
         attempt->gpu_vendor = use.vendor->name;
+        if (use.computes && use.vendor->id == PCI_VENDOR_AMD)
+            check_rocm_of_image(attempt, object, is_asked_about);
         return;
     }
 

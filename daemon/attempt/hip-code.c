@@ -2,6 +2,7 @@
  * it. Unlike NVIDIA's, machine code runs only on the very target that it was built for. */
 #include "attempt/hip-code.h"
 
+#include "attempt/image-use.h"
 #include "attempt/marks.h"
 #include "base/path.h"
 #include "formats/offload-bundle.h"
@@ -69,9 +70,10 @@ static bool runs_on(const char *target, const RocmGpu *gpu) {
            (fits && allows(target, "xnack", gpu->xnack) && allows(target, "sramecc", gpu->sramecc));
 }
 
+/* None runs on a NULL, so to ask for that reads all there are. */
 static bool any_runs_on(Strings targets, const RocmGpu *gpu) {
     FOR_EACH (target, targets)
-        if (runs_on(target, gpu))
+        if (gpu && runs_on(target, gpu))
             return true;
     return false;
 }
@@ -196,7 +198,7 @@ static Finding *report_gap(const Judge *judge, Code *code, const RocmGpu *gpu, S
     Environment environment = judge->attempt->world.environment;
     const char *variable = misleading_variable(judge, code, gpu);
     const char *name = path_basename(code->path);
-    const char *card = rocm_gpu_name(judge->host, gpu);
+    const char *card = rocm_gpu_name(judge->checkup->host, gpu);
     bool is_overridden = gpu->gfx != gpu->kfd.gfx;
     Finding *finding = findings_add(arena, &judge->checkup->findings,
                                     (Finding){CAUSE_NO_CODE_FOR_GPU, severity, name, code->path},
@@ -236,10 +238,29 @@ static void spare(Arena *arena, Finding *finding, RocmGpus gpus) {
             strings_add(arena, &finding->spared_gpus, gpu.card->address);
 }
 
+static void note_targets(const Judge *judge, Code *code) {
+    CodeUse use = {PCI_VENDOR_AMD, code->path, .met = judge->gpus.n > 0 ? MET_NO : MET_UNKNOWN};
+    serves(judge, code, NULL);
+    FOR_EACH (target, code->targets)
+        VEC_PUSH(judge->arena, use.targets, target);
+    strings_sort_unique(&use.targets);
+    FOR_EACH (gpu, judge->gpus) {
+        if (rocm_gpu_is_spare(judge->gpus, &gpu))
+            continue;
+        strings_add(judge->arena, &use.here, gfx_name(judge->arena, gpu.gfx));
+        use.met = MAX(use.met, serves(judge, code, &gpu)        ? MET_YES
+                               : doubt_about(judge, code, &gpu) ? MET_UNKNOWN
+                                                                : MET_NO);
+    }
+    note_code_use(judge->attempt, use);
+}
+
 static void judge_code(const Judge *judge, Code code) {
     Arena *arena = judge->arena;
     RocmGpus unserved = {0};
     RocmGpus served = {0};
+    if (judge->attempt->inquiry->question.runner)
+        note_targets(judge, &code);
     FOR_EACH (gpu, judge->gpus) {
         if (rocm_gpu_is_spare(judge->gpus, &gpu))
             continue;
@@ -358,9 +379,10 @@ static bool runtime_knows_a_gpu(const Judge *judge) {
 
     const RocmGpu *gpu = judge->gpus.items;
     const char *target = gfx_name(judge->arena, gpu->gfx);
-    Finding *finding = findings_add(judge->arena, &judge->checkup->findings,
-                                    (Finding){CAUSE_RUNTIME_TOO_OLD, SEVERITY_ERROR, HSA_LIBRARY, hsa->path},
-                                    "This ROCm is older than the %s.", rocm_gpu_name(judge->host, gpu));
+    Finding *finding =
+        findings_add(judge->arena, &judge->checkup->findings,
+                     (Finding){CAUSE_RUNTIME_TOO_OLD, SEVERITY_ERROR, HSA_LIBRARY, hsa->path},
+                     "This ROCm is older than the %s.", rocm_gpu_name(judge->checkup->host, gpu));
     finding_add_evidence(judge->arena, finding, "%s does not know %s.", hsa->path, target);
     finding_add_hint(judge->arena, finding, false,
                      "Use a release of ROCm, or a build of the program, that supports %s.", target);
@@ -378,13 +400,13 @@ void check_hip_code(const Attempt *attempt, const Object *runtime, RocmGpus gpus
             return;
         }
     }
-    if (gpus.n == 0 || !runtime_knows_a_gpu(&judge))
+    if (gpus.n == 0 ? !question->runner : !runtime_knows_a_gpu(&judge))
         return;
 
     /* Whoever asks about ROCm as a whole will come to need its BLAS. */
     if (root == runtime && (question->is_survey || question->api == API_ROCM)) {
         const char *rocblas = rocblas_in(judge.host, path_dirname(judge.arena, runtime->library.path));
-        judge.worst = SEVERITY_WARNING;
+        judge.worst = question->image ? SEVERITY_ERROR : SEVERITY_WARNING;
         if (rocblas)
             judge_kernel_folder(&judge, &kernel_folders[0], rocblas);
         return;

@@ -3,6 +3,7 @@
 #include "attempt/built-in.h"
 #include "attempt/gpu-code.h"
 #include "attempt/hardware.h"
+#include "attempt/image-use.h"
 #include "attempt/limits.h"
 #include "attempt/parts.h"
 #include "attempt/stack.h"
@@ -51,8 +52,7 @@ static bool check_fitness(Use *use, size_t position) {
     else if (is_other_major(use->arena, object))
         add_use_fault(use, position, CAUSE_WRONG_VERSION, SEVERITY_WARNING);
     else if (fitness == FIT_FORWARD_COMPATIBLE)
-        attempt_add_unchecked(attempt, "forward compatibility",
-                              "it works on data-centre GPUs only; others give CUDA error 804");
+        attempt_add_unchecked(attempt, "forward compatibility", FORWARD_COMPATIBILITY_LIMIT);
     return !is_unfit(fitness);
 }
 
@@ -101,7 +101,7 @@ static void follow_companion(Use *use, Object *opener, const Companion *companio
 
     if (!finds_a_file(&load) && inquiry_machine(attempt->inquiry)->image &&
         has_role(companion->usual_name, ROLE_NVIDIA_DRIVER)) {
-        attempt_add_unchecked(attempt, companion->usual_name, "the host that runs this image supplies it");
+        attempt_add_unchecked(attempt, companion->usual_name, SUPPLIED_BY_HOST);
         return;
     }
 
@@ -317,6 +317,7 @@ void check_use(Attempt *attempt) {
     const Object *driver = loaded_driver(attempt->process);
     if (driver && !has_fault(attempt, STAGE_USE, driver))
         check_driver_age(attempt, use.objects);
+    note_cuda_of_image(attempt, use.objects);
     /* A trace shows what the program has really opened. */
     if (question->reads_gpu_code && !attempt->load.root && !question->is_observed)
         follow_named_apis(&use);

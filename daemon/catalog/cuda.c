@@ -47,6 +47,11 @@ const char *cuda_oldest_driver(unsigned major) {
     return NULL;
 }
 
+bool cuda_is_past_driver(unsigned major, const char *driver_version) {
+    const char *oldest = cuda_oldest_driver(major);
+    return oldest && driver_version && version_compare(driver_version, oldest) < 0;
+}
+
 unsigned cuda_newest_major_for(const char *driver_version) {
     unsigned newest = 0;
     FOR_ROWS (row, oldest_drivers)

@@ -12,6 +12,8 @@ typedef struct CudaMajors {
 CudaMajors cuda_majors_of(const char *soname);
 /* NULL for a release that we do not know. */
 const char *cuda_oldest_driver(unsigned major);
+/* False too if either is not known. */
+bool cuda_is_past_driver(unsigned major, const char *driver_version);
 /* The newest CUDA major that this driver is known to run, or 0. */
 unsigned cuda_newest_major_for(const char *driver_version);
 /* The release that brought a symbol, where its name says so: "12.4" for __nvJitLinkComplete_12_4. Or NULL. */

@@ -30,8 +30,8 @@ void describe_no_code_for_gpu(Writer *writer) {
     const CodeGap *gap = writer->diagnosis->fault.gap;
     const char *path = writer->diagnosis->fault.name;
     write_summary(writer, path, "%s holds %s code for the %s at %s, which is sm_%u (%s).", path,
-                  gap->n_running > 0 ? "almost no" : "no", card_name(writer->host, &gap->card),
-                  gap->card.address, gap->architecture->capability, gap->architecture->name);
+                  gap->n_running > 0 ? "almost no" : "no", gap->name, gap->card.address,
+                  gap->architecture->capability, gap->architecture->name);
     write_evidence(writer, "Machine code: %s. PTX: %s.", gap->machine_code, gap->ptx);
     if (gap->n_running > 0)
         write_evidence(writer, "Only %zu of its %zu modules can run there.", gap->n_running, gap->n_modules);

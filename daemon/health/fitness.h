@@ -5,6 +5,8 @@
 #include "health/machine.h"
 #include "loader/library.h"
 
+#define FORWARD_COMPATIBILITY_LIMIT "it works on data-centre GPUs only; others give CUDA error 804"
+
 typedef enum Fitness {
     FIT,
     FIT_UNCHECKED, /* a driver library whose version, or whose module's, is not known */

@@ -3,6 +3,7 @@
 #include "base/process-info.h"
 #include "base/times.h"
 #include "service/methods.h"
+#include "service/root.h"
 #include "service/service.h"
 #include "target/mounted-host.h"
 
@@ -86,7 +87,8 @@ static const char *find_target(const Call *call, Context *context, HostOptions *
 }
 
 /* Returns NULL, or the error that takes the answer's place. */
-static json_object *open_host(const Call *call, Context *context, Host **ret_callers, Host **ret) {
+static json_object *open_host(const Call *call, Context *context, Root *ret_root, Host **ret_callers,
+                              Host **ret) {
     const char *root = context->question.root;
     bool has_target = context->pid || context->unit || context->container;
     if (!call->peer->is_owner && (root || has_target || context->node))
@@ -96,13 +98,10 @@ static json_object *open_host(const Call *call, Context *context, Host **ret_cal
     const char *problem = has_target ? find_target(call, context, &options, ret_callers) : NULL;
     if (context->node)
         problem = mounted_host_adjust(call->arena, context->node, &options);
+    if (root)
+        problem = root_enter(call, &context->question, &options, ret_root);
     if (problem)
         return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason", problem);
-    if (root) {
-        options.root = root;
-        options.directory = "/";
-        options.foreign = options.offline = true;
-    }
 
     int r = host_new(call->arena, &options, ret);
     if (r < 0 && options.foreign)
@@ -117,9 +116,10 @@ json_object *answer_question(Call *call, const char *name, Answerer *answerer, c
     if (call->invalid)
         return call_invalid_parameter(call);
 
+    _cleanup_(root_done) Root root = {0};
     _cleanup_(host_closep) Host *host = NULL;
     _cleanup_(host_closep) Host *callers_host = NULL;
-    json_object *error = open_host(call, &context, &callers_host, &host);
+    json_object *error = open_host(call, &context, &root, &callers_host, &host);
     if (error)
         return error;
 

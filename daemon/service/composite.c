@@ -99,6 +99,10 @@ static json_object *answer_report(Call *call, const Inquiry *inquiry, const void
     json_object_object_add(parameters, "doctor", doctors_reply(call, inquiry, &answer));
     report_add_all(&both, answer.findings);
 
+    /* A second question would unpack it again. */
+    if (inquiry->question.image)
+        json_object_object_add(parameters, "list", list_reply(inquiry, NULL));
+
     _cleanup_(json_putp) json_object *merged = answer_to_json(call->arena, &both);
     json_object_object_add(parameters, "findings", json_object_get(json_member(merged, "findings")));
     return parameters;

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <poll.h>
 
+#include "ask/image-needs.h"
+#include "ask/root-view.h"
 #include "base/escape.h"
 #include "explain/origin.h"
 #include "service/asking.h"
@@ -17,11 +19,13 @@ enum {
 
 Answer explain_with_memory(const Call *call, const Inquiry *inquiry, Symptoms symptoms) {
     Answer answer = explain(with_expectations(call, inquiry), symptoms);
-    if (answer.findings.n > 0 && !host_options(inquiry->host)->foreign)
-        add_history(call, &answer);
     bool is_about_any = false;
     FOR_EACH (mention, symptoms.mentions.all)
         is_about_any |= mention.in_trouble && mention_is_of_any_gpu(&mention);
+    weigh_explanation_for_root(inquiry, is_about_any, &answer);
+    add_image_needs(inquiry, &answer);
+    if (answer.findings.n > 0 && !host_options(inquiry->host)->foreign)
+        add_history(call, &answer);
     if ((answer.gpu_vendor || is_about_any) && !inquiry->question.root)
         add_gpu_faults(inquiry, &answer, is_about_any ? NULL : answer.gpu_vendor);
     blame_lost_gpus(call, inquiry, &answer);

@@ -19,6 +19,7 @@ Answer survey_with_memory(const Call *call, const Inquiry *inquiry);
 void sum_up_survey(const Call *call, const Inquiry *inquiry, Answer *answer);
 /* Every answer leaves through one of these. They return the reply's parameters. */
 json_object *finished_reply(Call *call, const Inquiry *inquiry, Answer *answer);
+json_object *list_reply(const Inquiry *inquiry, const char *pattern);
 json_object *doctors_reply(Call *call, const Inquiry *inquiry, Answer *answer);
 
 /* explain.c */

@@ -3,9 +3,11 @@
 #include "answer/finding.h"
 #include "ask/doctor.h"
 #include "ask/finish.h"
+#include "ask/image-needs.h"
 #include "ask/notebook.h"
 #include "ask/overview.h"
 #include "ask/resolve.h"
+#include "ask/root-view.h"
 #include "ask/system.h"
 #include "ask/why.h"
 #include "inquiry/list.h"
@@ -34,6 +36,7 @@ json_object *finished_reply(Call *call, const Inquiry *inquiry, Answer *answer) 
 
 Answer why_with_memory(const Call *call, const Inquiry *inquiry) {
     Answer answer = ask_with_ancestor(inquiry, why);
+    add_image_needs(inquiry, &answer);
     if (!host_options(inquiry->host)->foreign)
         add_history(call, &answer);
     if (answer.gpu_vendor && !inquiry->question.root)
@@ -47,9 +50,8 @@ static json_object *answer_why(Call *call, const Inquiry *inquiry, const void *d
     return finished_reply(call, inquiry, &answer);
 }
 
-static json_object *answer_list(Call *call, const Inquiry *inquiry, const void *data) {
-    (void)call;
-    ListedLibraries libraries = list_libraries(inquiry, data);
+json_object *list_reply(const Inquiry *inquiry, const char *pattern) {
+    ListedLibraries libraries = list_libraries(inquiry, pattern);
     json_object *parameters = json_object_new_object();
     json_object *array = json_set_array(parameters, "libraries");
     FOR_EACH (library, libraries) {
@@ -72,9 +74,18 @@ static json_object *answer_list(Call *call, const Inquiry *inquiry, const void *
     if (!host_refusal(inquiry->host))
         index_admit_limits(inquiry->arena, inquiry_index(inquiry), &unchecked);
     admit_blind_spots(inquiry, &unchecked);
+    if (libraries.n == 0 && root_is_blank(inquiry)) {
+        admit_blank_root(inquiry, &unchecked);
+        json_set_boolean(parameters, "nothing_checked", true);
+    }
     if (unchecked.n > 0)
         unchecked_to_json(unchecked, parameters);
     return parameters;
+}
+
+static json_object *answer_list(Call *call, const Inquiry *inquiry, const void *data) {
+    (void)call;
+    return list_reply(inquiry, data);
 }
 
 static void apply_configuration(const Call *call, Answer *answer) {
@@ -107,6 +118,7 @@ static Findings blocking_findings(Arena *arena, Findings findings) {
 
 Answer survey_with_memory(const Call *call, const Inquiry *inquiry) {
     Answer answer = ask_with_ancestor(with_expectations(call, inquiry), doctor);
+    add_image_needs(inquiry, &answer);
     if (!host_options(inquiry->host)->foreign) {
         raise_regressions(call, &answer);
         add_history(call, &answer);
@@ -118,8 +130,12 @@ Answer survey_with_memory(const Call *call, const Inquiry *inquiry) {
 }
 
 void sum_up_survey(const Call *call, const Inquiry *inquiry, Answer *answer) {
+    /* Blocking= is about hosts. Any error keeps an image from its work. */
+    for (size_t i = 0; inquiry->question.image && i < answer->findings.n; i++)
+        answer->findings.items[i].blocking = answer->findings.items[i].severity == SEVERITY_ERROR;
     apply_configuration(call, answer);
-    describe_overview(inquiry, answer);
+    if (!answer->is_blank)
+        describe_overview(inquiry, answer);
 }
 
 Answer doctor_with_memory(const Call *call, const Inquiry *inquiry) {

@@ -21,6 +21,7 @@ static const struct {
     {"configuration", fuzz_modulefile},
     {"manifest", fuzz_manifest},
     {"manifest", fuzz_python_metadata},
+    {"manifest", fuzz_nvidia_require},
     {"yaml", fuzz_json},
     {"yaml", fuzz_yaml},
     {"yaml", fuzz_cdi},

@@ -40,6 +40,7 @@ Exercise fuzz_elf, fuzz_fatbin, fuzz_offload_bundle, fuzz_ld_so, fuzz_ld_cache, 
 Exercise fuzz_configuration, fuzz_unit_file, fuzz_settings, fuzz_modulefile, fuzz_manifest,
     fuzz_python_metadata, fuzz_kernel_log, fuzz_package_log, fuzz_installer_log, fuzz_dpkg_database,
     fuzz_proc_files;
+Exercise fuzz_nvidia_require;
 /* documents.c */
 Exercise fuzz_json, fuzz_yaml, fuzz_toml, fuzz_cdi;
 /* images.c */

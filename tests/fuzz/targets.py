@@ -29,7 +29,7 @@ TARGETS = {
     "rpm": Target("rpm", seeds.rpm_databases, 16384, 5000),
     "cache": Target("ld-cache", None, 4096, 30000),
     "configuration": Target("configuration unit-file settings modulefile modprobe", None, 4096, 4000),
-    "manifest": Target("manifest python-metadata", seeds.manifests, 4096, 15000),
+    "manifest": Target("manifest python-metadata nvidia-require", seeds.manifests, 4096, 15000),
     "yaml": Target("document yaml cdi", None, 4096, 8000),
     "toml": Target("document", None, 4096, 20000),
     "mach-o": Target("mach-o", seeds.linked_mach_o, 40960, 30000),

@@ -8,6 +8,7 @@
 #include "formats/manifest.h"
 #include "formats/modprobe.h"
 #include "formats/modulefile.h"
+#include "formats/nvidia-require.h"
 #include "formats/package-log.h"
 #include "formats/proc-files.h"
 #include "formats/python-metadata.h"
@@ -169,6 +170,14 @@ void fuzz_dpkg_database(Arena *arena, Input input) {
     const LinkGroup *group = link_group_parse(arena, "nvidia", input.text);
     for (size_t i = 0; group && i < group->choices.n; i++)
         promise(group->choices.items[i].files.n == group->links.n);
+}
+
+void fuzz_nvidia_require(Arena *arena, Input input) {
+    RequireFacts facts = {"12.2", "535.183.01", "8.0", "tesla"};
+    RequireResult result = nvidia_require_judge(input.text, facts);
+    /* One more alternative can only help. */
+    const char *more = arena_printf(arena, "%s cuda>=12", input.text);
+    promise(result != REQUIRE_MET || nvidia_require_judge(more, facts) == REQUIRE_MET);
 }
 
 void fuzz_proc_files(Arena *arena, Input input) {

@@ -134,6 +134,7 @@ def test_values_and_operands(terminal):
         "explain job": "job output.log",
         "why --arch=aar": "--arch=aarch64",
         "--root ima": "image tree",
+        "why --root job": "job output.log",
         "why --for train-m": "train-model",
         "why --for bin/train-m": "bin/train-model",
         "why --unit traine": "trainer.service",

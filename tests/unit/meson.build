@@ -39,6 +39,7 @@ modules = [
   'modprobe',
   'modulefile',
   'mounts',
+  'nvidia-require',
   'offload-bundle',
   'package-log',
   'packages',
