@@ -88,7 +88,7 @@ if get_option('portable')
   endif
 endif
 
-# Loading libstdc++ would double the time that gpulibd takes to start.
+# With a shared libstdc++, gpulibd would take half as long again to start.
 cxx_link_args = ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections']
 if not meson.get_compiler('cpp').links('#include <string>\nint main() { return std::stoi("0"); }', args: cxx_link_args, name: 'a static libstdc++')
   cxx_link_args = []
