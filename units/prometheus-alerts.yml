@@ -56,3 +56,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} had gpulib's metrics a day ago, and has none now"
           description: "Look at gpulibctl status, and at the link in node_exporter's textfile directory."
+
+      # Only for the job of the Kubernetes DaemonSet, each target of which must have these metrics.
+      - alert: GpulibNodeUnwatched
+        expr: up{job="gpulib"} unless on (job, instance) gpulib_check_complete
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpulib's pod on {{ $labels.instance }} gives no result"
+          description: "kubectl describe on that pod says why."

@@ -92,3 +92,24 @@ tests:
             exp_annotations:
               summary: "a had gpulib's metrics a day ago, and has none now"
               description: "Look at gpulibctl status, and at the link in node_exporter's textfile directory."
+
+  - name: a pod of the DaemonSet that is down or has no result; other jobs need not have these metrics
+    interval: 5m
+    input_series:
+      - {series: 'up{job="gpulib",instance="a"}', values: 0x10}
+      - {series: 'up{job="gpulib",instance="b"}', values: 1x10}
+      - {series: 'up{job="gpulib",instance="c"}', values: 1x10}
+      - {series: 'gpulib_check_complete{job="gpulib",instance="c"}', values: 1x10}
+      - {series: 'up{job="x",instance="d"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: GpulibNodeUnwatched
+        exp_alerts:
+          - exp_labels: {job: gpulib, instance: a, severity: warning}
+            exp_annotations:
+              summary: "gpulib's pod on a gives no result"
+              description: "kubectl describe on that pod says why."
+          - exp_labels: {job: gpulib, instance: b, severity: warning}
+            exp_annotations:
+              summary: "gpulib's pod on b gives no result"
+              description: "kubectl describe on that pod says why."
