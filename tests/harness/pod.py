@@ -23,7 +23,7 @@ def _becoming(user, group):
     options += [word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")]
     return options, [f"{RUNTIME}/{loader}", "--library-path", RUNTIME, f"{RUNTIME}/setpriv",
                      f"--reuid={user}", f"--regid={group}", "--clear-groups", "--bounding-set=-all",
-                     "--inh-caps=-all", "--no-new-privs"]
+                     "--inh-caps=-all", "--no-new-privs", "--pdeathsig=KILL"]
 
 
 @dataclass
@@ -51,9 +51,9 @@ class Container:
             elif entry.name not in ("dev", "proc"):
                 top += ["--ro-bind", entry, f"/{entry.name}"]
         return ["nsenter", "--target", str(self.host.pid), "--mount", "bwrap", "--unshare-pid", "--as-pid-1",
-                "--unshare-net", "--unshare-ipc", "--unshare-uts", "--clearenv", "--cap-drop", "ALL", *top,
-                "--proc", "/proc", "--dev", "/dev", "--dir", RUNTIME, *options, "--remount-ro", "/",
-                "--chdir", "/", *become, *command]
+                "--unshare-net", "--unshare-ipc", "--unshare-uts", "--die-with-parent", "--clearenv",
+                "--cap-drop", "ALL", *top, "--proc", "/proc", "--dev", "/dev", "--dir", RUNTIME, *options,
+                "--remount-ro", "/", "--chdir", "/", *become, *command]
 
     def run(self, *command):
         done = subprocess.run(self.command_line(*command), stdin=subprocess.DEVNULL, capture_output=True,
