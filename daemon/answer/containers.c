@@ -108,6 +108,7 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
      {{"/.lock", .is_mounted = true}},
      .host_needs = "the driver, nvidia-container-cli, and enroot's hook 98-nvidia.sh",
      .default_capabilities = "utility",
+     .gives_all_capabilities = true,
      .words =
          {[GIVE_NVIDIA_GPU] =
               "Start the enroot container again with NVIDIA_VISIBLE_DEVICES=all and "
@@ -185,6 +186,7 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
      "container",
      {{"/run/.containerenv"}, {SYSTEMD_MARK, "podman"}},
      .host_needs = "the driver, and a CDI file from `nvidia-ctk cdi generate`",
+     .gives_all_capabilities = true,
      .default_capabilities = TOOLKIT_DEFAULT,
      .words = {[GIVE_NVIDIA_GPU] = CREATE_AGAIN "`podman run --device nvidia.com/gpu=all`.",
                [GIVE_AMD_GPU] = CREATE_AGAIN "`podman run --device /dev/kfd --device /dev/dri`.",
@@ -312,6 +314,7 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
                [GIVE_RENDER_NODE] = CREATE_AGAIN "/dev/dri, as by `--device /dev/dri`.",
                /* As the README of ROCm/librocdxg passes it in. NVIDIA's toolkit does the same by itself. */
                [GIVE_WSL_GPU] = CREATE_AGAIN "`--device /dev/dxg -v /usr/lib/wsl:/usr/lib/wsl`.",
+               [GIVE_JETSON_GPU] = CREATE_AGAIN "NVIDIA's runtime, as by `docker run --runtime nvidia`.",
                [GIVE_CAPABILITY] = CREATE_AGAIN "the GPU, and with NVIDIA_DRIVER_CAPABILITIES={value} in its "
                                                 "environment.",
                [RENEW_DRIVER] = "Then create the container again.",
@@ -320,8 +323,8 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
                    "alone.",
                [GIVE_GROUP] = CREATE_AGAIN "the further group {group}, as by `--group-add {group}`.",
                [MAP_GROUP] =
-                   "Start the container again with the group of {node} kept or mapped in its user namespace, "
-                   "or give your user the device by an access list on the host.",
+                   "On the host, join the group that has {node} there, and start the container again with "
+                   "that group kept or mapped. Or give your user the device by an access list on the host.",
                [ALLOW_DEVICE] = "Restart the container. A reload of systemd on the host can take a running "
                                 "container's devices away.",
                [GIVE_SHARED_MEMORY] =
@@ -335,6 +338,8 @@ static const char *template_of(const ContainerKind *kind, ContainerRepair repair
         return kind->words[repair];
     if (repair == SELECT_NVIDIA_RUNTIME)
         return template_of(kind, GIVE_NVIDIA_GPU);
+    if (repair == GIVE_JETSON_GPU && kind->id != CONTAINER_DOCKER && kind->id != CONTAINER_UNKNOWN)
+        return template_of(kind, SELECT_NVIDIA_RUNTIME);
     if (repair == MAP_GROUP && kind->words[GIVE_GROUP])
         return kind->words[GIVE_GROUP];
     return container_kinds[CONTAINER_UNKNOWN].words[repair];

@@ -37,6 +37,7 @@ typedef enum ContainerRepair {
     GIVE_INTEL_GPU,
     GIVE_RENDER_NODE, /* {node}, for a driver that needs nothing else */
     GIVE_WSL_GPU,
+    GIVE_JETSON_GPU,
     SELECT_NVIDIA_RUNTIME, /* NVIDIA_VISIBLE_DEVICES asks, and nothing has acted. Else GIVE_NVIDIA_GPU */
     GIVE_CAPABILITY,       /* {value} is the whole list */
     RENEW_DRIVER,          /* after the host has got a further library */
@@ -68,6 +69,7 @@ typedef struct ContainerKind {
     DriverSupply supply;
     const char *host_needs;           /* for an NVIDIA GPU; completes "Its host needs ..." */
     const char *default_capabilities; /* of SUPPLY_TOOLKIT */
+    bool gives_all_capabilities;      /* if it is asked in the words of GIVE_NVIDIA_GPU */
     bool hides_request;               /* the toolkit's variables do not reach the processes inside */
     bool boots;                       /* a whole system, whose users log in and have their groups from it */
 

@@ -9,7 +9,6 @@ const GpuVendor gpu_vendors[] = {
         .accelerators_are_gpus = true, /* Instinct */
         .kernel_drivers = STRINGS("amdgpu"),
         .shared_node = "/dev/kfd",
-        .container_option = "--device /dev/kfd --device /dev/dri",
         .compute_libraries = STRINGS("libhsa-runtime64.so*", "libamdhip64.so*", "libamdocl64.so*"),
     },
     {
@@ -17,7 +16,6 @@ const GpuVendor gpu_vendors[] = {
         .name = "Intel",
         .accelerators_are_gpus = false, /* they are NPUs */
         .kernel_drivers = STRINGS("i915", "xe"),
-        .container_option = "--device /dev/dri",
         .compute_libraries = STRINGS("libigdrcl*.so", "libze_intel_gpu*.so.1"),
     },
     {
@@ -26,7 +24,6 @@ const GpuVendor gpu_vendors[] = {
         .accelerators_are_gpus = true,
         .kernel_drivers = STRINGS("nvidia"),
         .shared_node = "/dev/nvidiactl",
-        .container_option = "--gpus all",
         .compute_libraries = STRINGS("libcuda.so.1", "libnvidia-opencl.so.1"),
         .other_libraries = STRINGS("libnvidia-ml.so.1", "libGLX_nvidia.so.0", "libEGL_nvidia.so.0"),
     },

@@ -17,7 +17,6 @@ typedef struct GpuVendor {
     bool accelerators_are_gpus;           /* its devices of the PCI class "processing accelerator" */
     const char *const *kernel_drivers;    /* the first is the one to load */
     const char *shared_node;              /* the device that all its cards need, or NULL */
-    const char *container_option;         /* of `docker run`, to pass its cards in */
     const char *const *compute_libraries; /* shell patterns for the sonames that open its cards to compute */
     const char *const *other_libraries;   /* and for those that open them to manage or draw; may be NULL */
 } GpuVendor;

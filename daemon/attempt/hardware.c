@@ -7,6 +7,7 @@
 #include "health/fitness.h"
 #include "health/mig.h"
 #include "health/optimus.h"
+#include "health/shared-memory.h"
 #include "host/what-if.h"
 
 typedef struct KnownCheckup {
@@ -170,9 +171,19 @@ static void check_rocm_of_image(Attempt *attempt, const Object *object, bool is_
     add_checkup(attempt, object, &checkup, is_asked_about);
 }
 
+static void check_nccl(Attempt *attempt, const Object *object) {
+    Checkup checkup = checkup_begin(attempt->inquiry);
+    if (checkup.for_a_user)
+        check_shared_memory(&checkup);
+    FOR_EACH (finding, checkup.findings)
+        attempt_add_finding(attempt, object, &finding);
+}
+
 void check_hardware(Attempt *attempt, const Object *object, bool is_asked_about) {
     const Inquiry *inquiry = attempt->inquiry;
     GpuUse use = gpu_use_of(library_name(&object->library));
+    if (starts_with(library_name(&object->library), "libnccl.so"))
+        check_nccl(attempt, object);
     if (!use.vendor)
         return;
     if (inquiry_machine(inquiry)->image) {

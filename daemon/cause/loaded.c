@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
+#include "cause/container.h"
 #include "index/owners.h"
 #include "loader/ldconfig.h"
 
@@ -233,6 +234,7 @@ void describe_driver_mismatch(Writer *writer) {
                       "%s is from the Linux driver %s, but under WSL the driver must come from Windows.",
                       path, version);
     }
+    write_where_driver_came_from(writer);
     write_owner(writer);
     write_why_it_wins(writer);
 }

@@ -13,6 +13,7 @@
 #include "catalog/families.h"
 #include "catalog/impostors.h"
 #include "catalog/places.h"
+#include "cause/container.h"
 #include "cause/loaded.h"
 #include "crossos/crossos.h"
 #include "formats/settings.h"
@@ -725,54 +726,11 @@ void describe_no_gpu(Writer *writer) {
     write_rejected_copies(writer);
 }
 
-/* NVIDIA's runtime passes over a library that the host does not have, and starts the container without it. */
-bool host_lacks_part(const Diagnosis *diagnosis) {
-    const Attempt *attempt = diagnosis->attempt;
-    const char *capability = container_capability_for(diagnosis->name);
-    const char *value = environment_get(attempt->world.environment, "NVIDIA_DRIVER_CAPABILITIES");
-    Strings given = text_words(diagnosis_arena(diagnosis), value ?: "", ",");
-    if (!capability || !(strings_contain(given, "all") || strings_contain(given, capability)) ||
-        !attempt->process || attempt_glibc(attempt)->architecture != attempt->inquiry->native ||
-        streq(diagnosis->name, "libcuda.so"))
-        return false;
-
-    /* An image sets that variable too, so it takes a library of the host's to show that the runtime was
-     * there. */
-    FOR_STRINGS (name, STRINGS("libcuda.so.1", "libnvidia-ml.so.1")) {
-        const Library *other = search_winner(attempt->process, name);
-        if (other && other->elf &&
-            fitness_of(attempt->world.host, inquiry_machine(attempt->inquiry), other) == FIT)
-            return true;
-    }
-    return false;
-}
-
-static void describe_part_that_host_lacks(Writer *writer) {
-    const char *name = writer->diagnosis->name;
-    write_summary(writer, name, "This container's host has no %s to hand in.", name);
-    write_evidence(
-        writer,
-        "The container has other libraries of the host's driver, and NVIDIA_DRIVER_CAPABILITIES asks "
-        "for those for %s too.",
-        container_capability_for(name));
-    write_part(writer);
-}
-
 void describe_container_without_driver(Writer *writer) {
-    const Machine *machine = inquiry_machine(writer->diagnosis->attempt->inquiry);
-    if (host_lacks_part(writer->diagnosis)) {
-        describe_part_that_host_lacks(writer);
-        return;
-    }
-    write_summary(writer, writer->diagnosis->name, "This container was started without the host's %s.",
-                  writer->diagnosis->name);
+    if (write_driver_gap(writer) == GAP_ON_HOST)
+        write_part(writer);
     if (writer->diagnosis->blocker)
         write_evidence(writer, "%s is an empty placeholder, left in the image by an earlier run with a GPU.",
                        blocked(writer)->node->path);
-    if (machine->module_version)
-        write_evidence(
-            writer,
-            "The host has driver %s loaded. Its libraries are mounted in when a container is created.",
-            machine->module_version);
     write_rejected_copies(writer);
 }

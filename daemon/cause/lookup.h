@@ -4,8 +4,6 @@
 #include "cause/diagnosis.h"
 
 void diagnose_lookup(Diagnosis *diagnosis);
-/* Whether this container has asked for the missing library of NVIDIA's driver, and was given the others. */
-bool host_lacks_part(const Diagnosis *diagnosis);
 /* Whether the name that was asked about has fitted no reading, and does not look like a library's. */
 bool is_unknown_word(const Diagnosis *diagnosis);
 /* Whether that name is a command of NVIDIA's driver, which this host's packages of the driver could bring. */

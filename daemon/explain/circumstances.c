@@ -7,6 +7,7 @@
 #include "explain/java.h"
 #include "explain/nvenc.h"
 #include "explain/symptom-meanings.h"
+#include "health/shared-memory.h"
 #include "loader/program.h"
 #include "python/builds.h"
 #include "python/findings.h"
@@ -15,7 +16,6 @@
 
 enum {
     CUDA_ERROR_UNKNOWN = 999,
-    DOCKERS_SHARED_KILOBYTES = 64 << 10,
 };
 
 static bool has_own_kernel_driver(const Inquiry *inquiry) {
@@ -329,25 +329,13 @@ static void consider_smi(Explainer *explainer, const Symptom *symptom, Examinati
 
 /* NCCL's vague error may have other reasons, so it gives only a warning. */
 static void consider_shared_memory(Explainer *explainer, const Symptom *symptom, Examination *examination) {
-    const Inquiry *inquiry = explainer->inquiry;
-    const Mount *mount = inquiry->question.root || !may_look_at(explainer, "/dev/shm")
-                             ? NULL
-                             : mount_around(inquiry->host, "/dev/shm");
-    if (!mount || !streq(mount->point, "/dev/shm") || !mount->kilobytes ||
-        mount->kilobytes > DOCKERS_SHARED_KILOBYTES)
+    if (explainer->inquiry->question.root || !may_look_at(explainer, "/dev/shm"))
         return;
-    Finding *finding =
-        findings_add(explainer->arena, &examination->findings,
-                     (Finding){CAUSE_SHARED_MEMORY_TOO_SMALL,
-                               symptom->kind == SYMPTOM_NO_SHARED_MEMORY ? SEVERITY_ERROR : SEVERITY_WARNING,
-                               "libnccl.so.2", mount->point},
-                     "/dev/shm has only %u MB, and NCCL keeps its buffers there.", mount->kilobytes >> 10);
-    Hint *hint = finding_add_hint(explainer->arena, finding, true, "%s",
-                                  inquiry_machine(inquiry)->container
-                                      ? MORE_SHARED_MEMORY
-                                      : "Give it more room, and the same size in /etc/fstab.");
-    if (!inquiry_machine(inquiry)->container)
-        hint_add_command(explainer->arena, hint, STRINGS("mount", "-o", "remount,size=1g", "/dev/shm"));
+    Checkup checkup = checkup_begin(explainer->inquiry);
+    report_small_shared_memory(&checkup,
+                               symptom->kind == SYMPTOM_NO_SHARED_MEMORY ? SEVERITY_ERROR : SEVERITY_WARNING);
+    FOR_EACH (finding, checkup.findings)
+        VEC_PUSH(explainer->arena, examination->findings, finding);
 }
 
 static const struct {

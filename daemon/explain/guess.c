@@ -53,6 +53,11 @@ static void add_advice_for(const Explainer *explainer, Finding *finding, const S
     bool knows_better = error && error->advice && symptom->kind != SYMPTOM_DRIVER_MISMATCH &&
                         symptom->kind != SYMPTOM_NO_CODE_FOR_GPU && symptom->kind != SYMPTOM_DRIVER_TOO_OLD &&
                         symptom->kind != SYMPTOM_BAD_DEVICE_NUMBER && symptom->platform == PLATFORM_LINUX;
+    const ContainerKind *container = inquiry_machine(explainer->inquiry)->container;
+    if (container && (symptom->kind == SYMPTOM_NOT_PASSED_IN || symptom->kind == SYMPTOM_NO_SHARED_MEMORY))
+        advice = container_words(
+            arena, container, symptom->kind == SYMPTOM_NOT_PASSED_IN ? GIVE_NVIDIA_GPU : GIVE_SHARED_MEMORY,
+            (ContainerBlanks){0});
     if (knows_better)
         error_add_advice(arena, error, finding);
     else if (advice)

@@ -275,7 +275,9 @@ static const SymptomMeaning meanings[] = {
      "A call of NCCL's to CUDA or to the system failed. Its message does not say which.",
      "Run the job with NCCL_DEBUG=WARN, and explain what NCCL then prints.", .vague = true},
     {SYMPTOM_NO_SHARED_MEMORY, CAUSE_SHARED_MEMORY_TOO_SMALL,
-     "NCCL found no room for its buffers in /dev/shm.", MORE_SHARED_MEMORY,
+     "NCCL found no room for its buffers in /dev/shm.",
+     "Create the container with --shm-size=1g or --ipc=host. In a pod, mount an emptyDir of the medium "
+     "Memory on /dev/shm.",
      CAUSES(CAUSE_SHARED_MEMORY_TOO_SMALL)},
     {SYMPTOM_COMPLAINT, CAUSE_DRIVER_CALL_FAILED, "Something went wrong with a GPU.", .vague = true},
 

@@ -4,10 +4,6 @@
 #include "answer/cause.h"
 #include "explain/symptom.h"
 
-#define MORE_SHARED_MEMORY                                                                                   \
-    "Create the container with --shm-size=1g or --ipc=host. In a pod, mount an emptyDir of the medium "      \
-    "Memory on /dev/shm."
-
 typedef struct SymptomMeaning {
     SymptomKind kind;
     Cause likely;

@@ -104,3 +104,14 @@ const char *process_cgroup_parse(Arena *arena, const char *text) {
     }
     return NULL;
 }
+
+IdMap id_map_parse(Arena *arena, const char *text) {
+    Strings words = text_words(arena, text, BLANKS);
+    IdMap map = {0};
+    for (size_t i = 0; i + 2 < words.n; i += 3)
+        VEC_PUSH(arena, map,
+                 (IdRange){(uint32_t)strtoul(words.items[i], NULL, 10),
+                           (uint32_t)strtoul(words.items[i + 1], NULL, 10),
+                           (uint32_t)strtoul(words.items[i + 2], NULL, 10)});
+    return map;
+}

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "answer/environment.h"
+#include "base/id-map.h"
 #include "base/span.h"
 #include "base/text.h"
 
@@ -29,6 +30,10 @@ typedef struct ProcessStat {
 } ProcessStat;
 
 ProcessStat process_stat_parse(Arena *arena, const char *text);
+
+/* /proc/PID/uid_map or gid_map. */
+IdMap id_map_parse(Arena *arena, const char *text);
+
 
 typedef struct MappedFile {
     const char *path;

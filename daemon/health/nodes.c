@@ -1,6 +1,8 @@
 #include "health/nodes.h"
 
 #include "base/path.h"
+#include "health/container-access.h"
+#include "health/container-driver.h"
 #include "host/accounts.h"
 
 Finding inspection_error(const Inspection *inspection, Cause cause, const char *subject) {
@@ -11,24 +13,33 @@ Finding inspection_error(const Inspection *inspection, Cause cause, const char *
 Finding *report_node_mode(const Inspection *inspection, const Node *node, mode_t rights) {
     Checkup *checkup = inspection->checkup;
     Arena *arena = checkup->arena;
-    const char *group = group_name(checkup->host, node->gid);
-    const char *user = user_name(checkup->host, host_options(checkup->host)->caller);
     Finding *finding = findings_add(arena, &checkup->findings,
                                     inspection_error(inspection, CAUSE_DEVICE_PERMISSION, node->path),
                                     "%s may not use %s.", host_subject(checkup->host), node->path);
-    finding_add_evidence(arena, finding,
-                         node->name ? "It has mode %04o, and belongs to group %s."
-                                    : "First use gives it mode %04o, and group %s.",
-                         node->mode & ALLPERMS, group);
+    if (group_is_unmapped(checkup, node))
+        finding_add_evidence(
+            arena, finding,
+            "It has mode %04o, and belongs to a group of the host's that has no id in this user namespace. "
+            "Not even root in there overrides that.",
+            node->mode & ALLPERMS);
+    else
+        finding_add_evidence(arena, finding,
+                             node->name ? "It has mode %04o, and belongs to group %s."
+                                        : "First use gives it mode %04o, and group %s.",
+                             node->mode & ALLPERMS, inner_group_name(checkup, node));
 
-    if (node->gid == 0 || (node->mode & rights) != rights) {
-        finding_add_hint(arena, finding, true,
-                         "Give the device a group that may read and write it, and join that group: by a udev "
-                         "rule, or for NVIDIA by the "
-                         "module options NVreg_DeviceFileGID and NVreg_DeviceFileMode.");
-    } else if (checkup->machine->container) {
-        finding_add_hint(arena, finding, false, "Create the container again with --group-add %u.", node->gid);
+    bool serves_group = (node->mode & rights) == rights;
+    if (advise_container_group(checkup, finding, node, serves_group))
+        return finding;
+    if (node->gid == 0 || !serves_group || checkup->machine->container) {
+        finding_add_hint(
+            arena, finding, true,
+            "%s the device a group that may read and write it, and join that group: by a udev "
+            "rule, or for NVIDIA by the module options NVreg_DeviceFileGID and NVreg_DeviceFileMode.",
+            checkup->machine->container ? "On the host, give" : "Give");
     } else {
+        const char *group = group_name(checkup->host, node->gid);
+        const char *user = user_name(checkup->host, host_options(checkup->host)->caller);
         Hint *hint =
             finding_add_hint(arena, finding, true, "Join the group %s, and then log in again.", group);
         Action join = action_running(arena, ACTION_JOIN_GROUP, STRINGS("usermod", "-aG", group, user));
@@ -47,8 +58,7 @@ void report_cgroup(const Inspection *inspection, const Node *node) {
                                     "A device cgroup denies you %s, whatever its mode.", node->path);
     finding_add_hint(checkup->arena, finding, false, "%s",
                      checkup->machine->container
-                         ? "Restart the container. A reload of systemd on the host can take a running "
-                           "container's devices away."
+                         ? words_for_node(checkup, ALLOW_DEVICE, node->path)
                          : "Ask for a GPU: in Slurm with --gpus=1, in a systemd unit with DeviceAllow=.");
 }
 
@@ -91,6 +101,34 @@ bool check_node_readable(const Inspection *inspection, const Node *node) {
     return error != EPERM && !is_closed;
 }
 
+static void report_node_not_passed_in(const Inspection *inspection, const char *path) {
+    Checkup *checkup = inspection->checkup;
+    const Machine *machine = checkup->machine;
+    bool is_uvm = streq(path, UVM_NODE);
+    bool is_nvidias = starts_with(path, "/dev/nvidia");
+    Finding *finding = findings_add(
+        checkup->arena, &checkup->findings,
+        inspection_error(inspection, is_uvm ? CAUSE_DEVICE_NODE_MISSING : CAUSE_CONTAINER_WITHOUT_DRIVER,
+                         path),
+        "This %s was started without %s.", machine->container->noun, path);
+    if (is_nvidias && reads_toolkit_variables(machine->container) &&
+        streq_ptr(machine->visible_devices, "none"))
+        finding_add_evidence(checkup->arena, finding,
+                             "NVIDIA_VISIBLE_DEVICES is \"none\", which asks for the driver and for no GPU.");
+    /* A runtime that has acted leaves the control node. */
+    ContainerRepair repair =
+        streq(path, "/dev/nvidiactl") ? nvidia_request_for(machine) : inspection->passing;
+    /* The toolkit makes the others by itself. */
+    bool needs_making = is_uvm || (is_nvidias && machine->container->supply != SUPPLY_TOOLKIT);
+    finding_add_hint(checkup->arena, finding, false, "%s%s",
+                     needs_making
+                         ? arena_printf(checkup->arena,
+                                        "If the host lacks it too, run `nvidia-modprobe %s` there first. ",
+                                        is_uvm ? "-u -c0" : "-c0 -c255")
+                         : "",
+                     words_for_node(checkup, repair, path));
+}
+
 Finding *report_missing_node(const Inspection *inspection, const char *path) {
     Checkup *checkup = inspection->checkup;
     if (host_could_not_see(checkup->host, path) ||
@@ -101,15 +139,7 @@ Finding *report_missing_node(const Inspection *inspection, const char *path) {
                             inspection_error(inspection, CAUSE_DEVICE_NODE_MISSING, path),
                             "%s does not exist.", path);
 
-    Finding *finding = findings_add(checkup->arena, &checkup->findings,
-                                    inspection_error(inspection, CAUSE_CONTAINER_WITHOUT_DRIVER, path),
-                                    "This container was started without %s.", path);
-    if (streq(path, UVM_NODE))
-        finding->cause = CAUSE_DEVICE_NODE_MISSING;
-    finding_add_hint(checkup->arena, finding, false,
-                     "Create the container again with `docker run %s` or the like%s.",
-                     inspection->container_option,
-                     streq(path, UVM_NODE) ? ", after `nvidia-modprobe -u -c0` on the host" : "");
+    report_node_not_passed_in(inspection, path);
     return NULL;
 }
 

@@ -5,8 +5,8 @@
 
 typedef struct Inspection {
     Checkup *checkup;
-    const char *container_option; /* of `docker run`, to pass the nodes in */
-    const char *library;          /* that opens them */
+    ContainerRepair passing; /* how a container is given the nodes */
+    const char *library;     /* that opens them */
 } Inspection;
 
 /* The head of an error. */

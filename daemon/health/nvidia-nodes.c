@@ -185,7 +185,7 @@ static bool check_uvm_number(const Inspection *inspection) {
 }
 
 void check_nvidia_devices(Checkup *checkup, bool needs_uvm) {
-    Inspection inspection = {checkup, gpu_vendor(PCI_VENDOR_NVIDIA)->container_option, NVIDIA_LIBRARY};
+    Inspection inspection = {checkup, GIVE_NVIDIA_GPU, NVIDIA_LIBRARY};
     /* A real node may have outlived its module. */
     const Node *uvm = needs_uvm ? host_resolve(checkup->host, UVM_NODE).node : NULL;
     if (needs_uvm && (!uvm || S_ISCHR(uvm->mode)) && !checkup->machine->container &&

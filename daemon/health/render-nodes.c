@@ -69,7 +69,7 @@ static void check_compute_nodes(const Inspection *inspection, const Card *bound,
 }
 
 void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const char *library) {
-    Inspection inspection = {checkup, gpu_vendor(vendor)->container_option, library};
+    Inspection inspection = {checkup, vendor == PCI_VENDOR_AMD ? GIVE_AMD_GPU : GIVE_INTEL_GPU, library};
     const Card *bound = NULL;
     const Card *unbound = NULL;
     Strings nodes = {0};
@@ -100,7 +100,11 @@ void check_compute_devices(Checkup *checkup, Cards cards, unsigned vendor, const
 }
 
 void check_render_node(Checkup *checkup, const Card *card, const char *library) {
-    Inspection inspection = {checkup, gpu_vendor(card->vendor)->container_option, library};
+    Inspection inspection = {checkup,
+                             card->vendor == PCI_VENDOR_NVIDIA  ? GIVE_NVIDIA_GPU
+                             : card->vendor == PCI_VENDOR_INTEL ? GIVE_INTEL_GPU
+                                                                : GIVE_RENDER_NODE,
+                             library};
     const char *node = card_render_node(checkup->host, card);
     if (!node)
         return;

@@ -36,7 +36,7 @@ static void check_gpu_nodes(const Inspection *inspection, Strings nodes) {
 }
 
 bool check_tegra_devices(Checkup *checkup, const char *library) {
-    Inspection inspection = {checkup, "--runtime nvidia", library};
+    Inspection inspection = {checkup, GIVE_JETSON_GPU, library};
     size_t n_before = checkup->findings.n;
     const Node *memory = host_resolve(checkup->host, MEMORY_NODE).node;
     Strings gpu = existing(checkup, control_nodes);

@@ -1,15 +1,13 @@
 /* The kernel's side under WSL 2: one node, through which libdxcore talks to the drivers in Windows. */
+#include "health/container-access.h"
 #include "health/nodes.h"
 
 #define DRIVER_STORE "/usr/lib/wsl/drivers"
 
 bool check_wsl_device(Checkup *checkup, const char *library) {
-    /* As ROCm/librocdxg's README passes it in. NVIDIA's toolkit does the same for --gpus. */
-    Inspection inspection = {checkup,
-                             gpu_use_of(library).vendor == gpu_vendor(PCI_VENDOR_NVIDIA)
-                                 ? gpu_vendor(PCI_VENDOR_NVIDIA)->container_option
-                                 : "--device " WSL_NODE " -v /usr/lib/wsl:/usr/lib/wsl",
-                             library};
+    Inspection inspection = {
+        checkup, gpu_use_of(library).vendor == gpu_vendor(PCI_VENDOR_NVIDIA) ? GIVE_NVIDIA_GPU : GIVE_WSL_GPU,
+        library};
     /* libdxcore opens it with O_RDONLY. */
     const Node *node = host_resolve(checkup->host, WSL_NODE).node;
     if (node)
@@ -55,7 +53,7 @@ void check_wsl_driver_store(Checkup *checkup, const char *library) {
     finding_add_hint(
         checkup->arena, finding, false, "%s",
         checkup->machine->container
-            ? "Create the container again with `docker run --gpus all`."
+            ? words_for_node(checkup, GIVE_NVIDIA_GPU, WSL_NODE)
             : "Install NVIDIA's driver in Windows, then run `wsl --shutdown`. Do not install a Linux "
               "driver inside WSL.");
 }

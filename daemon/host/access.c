@@ -69,7 +69,9 @@ bool identity_has_group(const Identity *identity, gid_t group) {
 
 /* The order of acl(5). Where there is a list, the mode's group bits are its mask. */
 static unsigned rights_of(const Identity *identity, const struct stat *status, const AccessList *list) {
-    if (identity->overrides_modes)
+    /* A capability counts only for a file whose owner and group both map into its user namespace. */
+    if (identity->overrides_modes && id_inside(identity->user_map, status->st_uid) != UNMAPPED_ID &&
+        id_inside(identity->group_map, status->st_gid) != UNMAPPED_ID)
         return R_OK | W_OK | (S_ISDIR(status->st_mode) || (status->st_mode & SEARCHABLE_BY_ALL) ? X_OK : 0);
     if (status->st_uid == identity->user)
         return (status->st_mode & S_IRWXU) >> 6;

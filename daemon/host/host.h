@@ -14,6 +14,7 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
+#include "base/id-map.h"
 #include "base/reader.h"
 #include "base/text.h"
 
@@ -68,6 +69,9 @@ typedef struct Identity {
     GroupIds groups; /* the main one first */
     bool overrides_modes;
     Strings hidden; /* directories that a sandbox closes, whatever their mode */
+    /* Of a process in another user namespace than ours. Its ids above are as we see them. */
+    IdMap user_map;
+    IdMap group_map;
 } Identity;
 
 bool identity_has_group(const Identity *identity, gid_t group);

@@ -321,8 +321,8 @@ static Hint for_a_new_start(const Inquiry *inquiry, Hint hint, const char *home)
     hint.summary = arena_printf(arena, "%s Then start the program again from there.", hint.summary);
     if (target->foreign)
         hint.summary = arena_printf(
-            arena, "%s To make it last, give the container that setting, as with `docker run -e`.",
-            hint.summary);
+            arena, "%s %s", hint.summary,
+            container_words(arena, inquiry_machine(inquiry)->container, KEEP_VARIABLE, (ContainerBlanks){0}));
     else if (!target->has_terminal && !strstr(command, HOME_PLACEHOLDER))
         hint.summary =
             arena_printf(arena, "%s A launcher reads no shell start-up file: put `%s` before its command.",

@@ -1,6 +1,7 @@
 #include "repair/advice.h"
 
 #include "base/path.h"
+#include "repair/container-advice.h"
 #include "repair/file-advice.h"
 #include "repair/install-environment.h"
 #include "repair/missing-advice.h"

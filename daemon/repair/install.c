@@ -8,6 +8,7 @@
 #include "health/driver-advice.h"
 #include "health/vgpu.h"
 #include "index/owners.h"
+#include "repair/container-advice.h"
 #include "repair/lost-files.h"
 #include "repair/plan.h"
 
@@ -122,8 +123,7 @@ static const char *driver_comes_from_outside(const Attempt *attempt, Strings nam
     const Machine *machine = inquiry_machine(attempt->inquiry);
     FOR_EACH (name, names) {
         if (has_role(name, ROLE_NVIDIA_DRIVER) && machine->container)
-            return "Create the container with `docker run --gpus all -e NVIDIA_DRIVER_CAPABILITIES=all` or "
-                   "the like, so that the host supplies it. Do not install a driver inside it.";
+            return container_driver_hint(attempt, strings_of_one(attempt->inquiry->arena, name)).summary;
         if (has_role(name, ROLE_NVIDIA_DRIVER) && machine->image)
             return "If this is a container's image, nothing is wrong: the host supplies the driver, as with "
                    "`docker run --gpus all`. Only a system that boots by itself needs NVIDIA's driver "
@@ -138,7 +138,8 @@ static const char *driver_comes_from_outside(const Attempt *attempt, Strings nam
             return "Install the guest driver of NVIDIA's vGPU software again. A distribution's usual driver "
                    "would replace it.";
         if (machine->wsl && streq(name, "libdxcore.so"))
-            return machine->container ? "Create the container again with `-v /usr/lib/wsl:/usr/lib/wsl`."
+            return machine->container ? container_words(attempt->inquiry->arena, machine->container,
+                                                        GIVE_WSL_GPU, (ContainerBlanks){0})
                                       : "WSL supplies it in " WSL_LIBRARIES
                                         ". In Windows, run `wsl --update` and then `wsl --shutdown`.";
         if (machine->wsl && starts_with(name, "librocdxg.so"))

@@ -4,11 +4,9 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
-#include "catalog/driver-parts.h"
 #include "catalog/families.h"
 #include "cause/lookup.h"
 #include "health/branches.h"
-#include "health/container.h"
 #include "health/driver-advice.h"
 #include "repair/install.h"
 #include "repair/suggest.h"
@@ -109,40 +107,4 @@ void advise_search_path(Adviser *adviser) {
             "all.",
             path_basename(victim->library.path), shell_quote(adviser->arena, copy->directory),
             diagnosis->name);
-}
-
-static void advise_host_package(Adviser *adviser) {
-    const char *name = adviser->diagnosis->name;
-    const char *version = inquiry_machine(adviser->diagnosis->attempt->inquiry)->module_version;
-    const char *debian = system_package_for(adviser->arena, name, DISTRIBUTION_DEBIAN, NULL, version);
-    const char *ubuntu = system_package_for(adviser->arena, name, DISTRIBUTION_UBUNTU, NULL, version);
-    say(adviser,
-        "On the host, install the package that has %s%s. `gpulibctl why %s` there gives the command. Then "
-        "create "
-        "the container again. Do not install a driver inside it.",
-        name,
-        debian && ubuntu ? arena_printf(adviser->arena, ": %s on Debian, %s on Ubuntu", debian, ubuntu) : "",
-        name)
-        ->needs_root = true;
-}
-
-void advise_container(Adviser *adviser) {
-    if (host_lacks_part(adviser->diagnosis)) {
-        advise_host_package(adviser);
-        return;
-    }
-    const ContainerKind *kind = inquiry_machine(adviser->diagnosis->attempt->inquiry)->container;
-    if (kind && kind->id != CONTAINER_DOCKER && kind->id != CONTAINER_UNKNOWN) {
-        say(adviser, "%s", container_words(adviser->arena, kind, GIVE_NVIDIA_GPU, (ContainerBlanks){0}));
-        return;
-    }
-    const char *capability = container_capability_for(adviser->diagnosis->name) ?: "";
-
-    say(adviser,
-        "Create the container again with the GPU: `docker run --gpus all%s`, `podman run --device "
-        "nvidia.com/gpu=all`, `apptainer run --nv`, or a nvidia.com/gpu limit in Kubernetes. Do not install "
-        "a driver inside it.",
-        matches_any(capability, STRINGS("video", "graphics"))
-            ? arena_printf(adviser->arena, " -e NVIDIA_DRIVER_CAPABILITIES=compute,utility,%s", capability)
-            : "");
 }

@@ -9,4 +9,3 @@ void advise_installation(Adviser *adviser);
 void install_unless_repaired(Adviser *adviser);
 void advise_not_installed(Adviser *adviser);
 void advise_search_path(Adviser *adviser);
-void advise_container(Adviser *adviser);

@@ -8,6 +8,7 @@
 #include "health/driver-advice.h"
 #include "index/owners.h"
 #include "loader/search.h"
+#include "repair/container-advice.h"
 #include "repair/install.h"
 #include "repair/missing-advice.h"
 
@@ -126,10 +127,13 @@ void advise_mismatch(Adviser *adviser) {
         say(adviser, "Remove the packages of that driver. A Jetson's is in nvidia-l4t-cuda.");
         return;
     }
-    if (machine->container || machine->wsl) {
-        say(adviser, "Remove the NVIDIA driver packages from this %s. The driver must come from %s alone.",
-            machine->container ? "image" : "WSL distribution",
-            machine->container ? "the host (docker run --gpus all)" : "Windows");
+    if (machine->container) {
+        advise_container_mismatch(adviser);
+        return;
+    }
+    if (machine->wsl) {
+        say(adviser, "Remove the NVIDIA driver packages from this WSL distribution. The driver must come "
+                     "from Windows alone.");
         return;
     }
     if (only_32_bit_copy_is_stale(adviser)) {

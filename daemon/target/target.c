@@ -123,6 +123,13 @@ static void observe_confinement(const Observer *observer, Target *target) {
     target->confinement = arena_copy(observer->arena, &confinement, sizeof(confinement));
 }
 
+/* For a process of our own namespace, the file tells of that one's parent instead. */
+static IdMap read_id_map(const Observer *observer, const char *name) {
+    const char *text = read_text(observer, name);
+    const char *own = host_read_kernel_text(observer->host, path_join(observer->arena, "/proc/self", name));
+    return own && !streq(text, own) ? id_map_parse(observer->arena, text) : (IdMap){0};
+}
+
 static const char *observe(Observer *observer, Target *target) {
     ProcessStatus status = process_status_parse(observer->arena, read_text(observer, "status"));
     if (!status.valid || status.is_zombie)
@@ -144,6 +151,8 @@ static const char *observe(Observer *observer, Target *target) {
     target->has_terminal = has_terminal(observer);
     target->identity = (Identity){
         .user = status.user, .overrides_modes = status.overrides_modes, .hidden = target->identity.hidden};
+    target->identity.user_map = read_id_map(observer, "uid_map");
+    target->identity.group_map = read_id_map(observer, "gid_map");
     VEC_PUSH(observer->arena, target->identity.groups, status.group);
     FOR_EACH (group, status.groups)
         VEC_PUSH(observer->arena, target->identity.groups, group);
@@ -323,7 +332,7 @@ const Confinement *own_confinement(Host *host) {
 }
 
 static bool is_ours(const Identity *identity, const Identity *self) {
-    bool same = identity->user == self->user && identity->hidden.n == 0;
+    bool same = identity->user == self->user && identity->hidden.n == 0 && identity->group_map.n == 0;
     FOR_EACH (group, self->groups)
         same &= identity_has_group(identity, group);
     FOR_EACH (group, identity->groups)
