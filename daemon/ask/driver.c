@@ -6,6 +6,7 @@
 #include "health/fitness.h"
 #include "health/modules.h"
 #include "health/optimus.h"
+#include "health/shared-memory.h"
 #include "health/vgpu.h"
 #include "inquiry/report.h"
 #include "loader/search.h"
@@ -124,6 +125,20 @@ void examine_container_specs(Doctor *doctor, unsigned vendor) {
     report_all_unchecked(&doctor->answer, checkup.unchecked);
 }
 
+/* Many images ask for every capability and use few, so only one that is named counts, and only for a note. */
+static void examine_what_container_got(Doctor *doctor) {
+    const Inquiry *inquiry = doctor->inquiry;
+    Strings capabilities =
+        text_words(inquiry->arena, inquiry_machine(inquiry)->driver_capabilities ?: "", ",");
+    if (strings_contain(capabilities, "video") && !is_found(doctor, "libnvcuvid.so.1"))
+        examine(doctor, "libnvcuvid.so.1", INSTALLATION);
+
+    Checkup checkup = checkup_begin(inquiry);
+    if (checkup.for_a_user && is_found(doctor, "libnccl.so.2"))
+        check_shared_memory(&checkup);
+    report_add_all(&doctor->answer, checkup.findings);
+}
+
 void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
     const Inquiry *inquiry = doctor->inquiry;
     const Machine *machine = inquiry_machine(inquiry);
@@ -146,6 +161,8 @@ void examine_nvidia(Doctor *doctor, ListedLibraries libraries) {
         examine(doctor, NVIDIA_LIBRARY, ALL_FAULTS);
     if (has_card)
         examine(doctor, "libcuda.so", STUB_ONLY);
+    if (machine->container && !machine->image && driver)
+        examine_what_container_got(doctor);
     if (machine->container || machine->image)
         return;
     if (machine->wsl || machine->tegra) {

@@ -34,7 +34,6 @@ ProcessStat process_stat_parse(Arena *arena, const char *text);
 /* /proc/PID/uid_map or gid_map. */
 IdMap id_map_parse(Arena *arena, const char *text);
 
-
 typedef struct MappedFile {
     const char *path;
     bool deleted;

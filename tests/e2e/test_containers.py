@@ -176,6 +176,8 @@ def test_capability_that_was_not_asked_for_and_library_that_the_host_lacks(host)
     answer = both_views(box(NVIDIA_DRIVER_CAPABILITIES="compute,video"), ENCODE)
     assert "host has no" in answer.explanation and "libnvidia-encode1" in answer.advice
     assert "cdi" not in answer.advice
+    findings = box(NVIDIA_DRIVER_CAPABILITIES="compute,video").ask("doctor")["findings"]
+    assert [(finding["severity"], finding["library"]) for finding in findings] == [("note", "libnvcuvid.so.1")]
 
     # CDI hands in the whole driver, and leaves this value behind.
     answer = box(NVIDIA_VISIBLE_DEVICES="void", NVIDIA_DRIVER_CAPABILITIES="compute").why(ENCODE)
@@ -200,8 +202,7 @@ def test_one_finding_however_it_is_asked(host):
     standins.runtime(host, LIBDIR)
     host.ldconfig()
     tree = make_tree(host)
-    standins.driver(host)
-    host.program(f"{tree}/usr/bin/trainer", needs=[f"{LIBDIR}/{CUDA}"])
+    host.program(f"{tree}/usr/bin/trainer", needs=[CUDA])
     mark(host, "podman", tree)
     box = bubblewrap(host.shell(NVIDIA_VISIBLE_DEVICES="all"), tree)
     error = box.run("trainer").err

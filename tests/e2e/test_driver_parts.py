@@ -267,7 +267,7 @@ def test_nvenc_level_that_this_driver_has_stays_a_guess(video):
 
 @pytest.mark.parametrize("capabilities, given, blames_host", [
     ("all", True, True), ("compute,video", True, True), ("compute,utility", True, False),
-    ("all", False, False)])
+    ("all", False, False), ("compute,utility", False, False)])
 def test_container_without_the_video_libraries(host, capabilities, given, blames_host):
     host.write("/.dockerenv", "")
     if given:
@@ -275,7 +275,8 @@ def test_container_without_the_video_libraries(host, capabilities, given, blames
     answer = host.shell(NVIDIA_DRIVER_CAPABILITIES=capabilities).why("libnvidia-encode.so.1")
     assert answer.codes == ["container-without-driver"] and answer.commands == []
     assert ("libnvidia-encode1 on Debian, libnvidia-encode-550 on Ubuntu" in answer.advice) == blames_host
-    assert ("compute,utility,video" in answer.advice) != blames_host
+    assert ("--gpus all" in answer.advice) != blames_host
+    assert ("compute,utility,video" in answer.advice) == (capabilities == "compute,utility")
 
 
 def intel_runtime(host, device=ARC, release="24.05.28454.6", major=1):

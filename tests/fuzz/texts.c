@@ -182,6 +182,7 @@ void fuzz_nvidia_require(Arena *arena, Input input) {
 
 void fuzz_proc_files(Arena *arena, Input input) {
     process_status_parse(arena, input.text);
+    id_inside(id_map_parse(arena, input.text), 0);
     process_stat_parse(arena, input.text);
     touch(process_cgroup_parse(arena, input.text));
     environment_of_assignments(arena, process_words_parse(arena, input.bytes));

@@ -12,6 +12,7 @@ static const char maps_text[] = "1000-2000 r--p 00000000 fe:00 11    /srv/data.b
                                 "5000-6000 r-xp 00002000 fe:00 13    /usr/lib/libc.so.6\n";
 static const char stat_text[] = "7 (a) b) S 1 7 7 0 -1 4194560 1 0 0 0 0 0 0 0 20 0 1 0 987654 2 3\n";
 static const char cgroup_text[] = "3:cpu:/\n1:name=systemd:/system.slice/a.service\n0::/other\n";
+static const char map_text[] = "         0       1000          1\n         1 4000000000      65536\n";
 #define ENVIRON BYTES("A=1\0B=x=y\0junk\0A=2\0")
 
 static void the_ids_are_those_for_file_access(void **state) {
@@ -47,8 +48,20 @@ static void a_name_does_not_shift_the_fields(void **state) {
     assert_text(process_cgroup_parse(arena, cgroup_text), "/system.slice/a.service");
 }
 
+static void an_id_maps_only_within_a_range(void **state) {
+    (void)state;
+    IdMap map = id_map_parse(arena, map_text);
+    assert_int_equal(id_inside(map, 1000), 0);
+    assert_int_equal(id_inside(map, 1001), UNMAPPED_ID);
+    assert_int_equal(id_inside(map, 4000065535), 65536);
+    assert_int_equal(id_inside(map, 4000065536), UNMAPPED_ID);
+    assert_int_equal(id_inside((IdMap){0}, 44), 44);
+}
+
 static void at_every_cut(void **state) {
     (void)state;
+    for (size_t n = 0; n < sizeof(map_text); n++)
+        assert_true(id_map_parse(arena, cut_text(map_text, n)).n <= 2);
     for (size_t n = 0; n < sizeof(status_text); n++)
         assert_true(process_status_parse(arena, cut_text(status_text, n)).groups.n <= 2);
     for (size_t n = 0; n < sizeof(maps_text); n++)
@@ -64,11 +77,9 @@ static void at_every_cut(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(the_ids_are_those_for_file_access),
-        TEST(each_file_of_code_counts_once),
-        TEST(the_last_of_a_variable_wins),
-        TEST(a_name_does_not_shift_the_fields),
-        TEST(at_every_cut),
+        TEST(the_ids_are_those_for_file_access), TEST(each_file_of_code_counts_once),
+        TEST(an_id_maps_only_within_a_range),    TEST(the_last_of_a_variable_wins),
+        TEST(a_name_does_not_shift_the_fields),  TEST(at_every_cut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
