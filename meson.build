@@ -111,13 +111,17 @@ subdir('client/tracer')
 subdir('units')
 subdir('docs')
 
+# An RPATH, unlike a RUNPATH, also serves the libraries' own dependencies. A static gpulibctl would crash with either.
+rpath = get_option('daemon_rpath')
+rpath_link_args = rpath == '' ? [] : ['-Wl,--disable-new-dtags,-rpath,' + rpath]
+
 # gpulibctl looks for gpulibd beside itself, in the build directory as under any prefix.
 gpulibd = executable(
   'gpulibd',
   service_sources,
   old_glibc_sources,
   dependencies: [core_dependency, libuv],
-  link_args: cxx_link_args + host_libc_link_args + sanitizer_link_args,
+  link_args: cxx_link_args + host_libc_link_args + rpath_link_args + sanitizer_link_args,
   install: true,
 )
 gpulibctl = executable(

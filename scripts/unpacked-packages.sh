@@ -33,7 +33,7 @@ unpack_packages() (
     rm -rf "$directory" && mv files "$directory" && rm -rf "$directory.part"
 )
 
-# For the compiler and the tools, and for programs that are built in the directory above DIRECTORY.
+# Shows DIRECTORY to the compiler and the tools. Sets $rpath, for a program that is built in the directory above it.
 use_unpacked_packages() {
     triplet=$("${CC:-cc}" -print-multiarch)
     PATH=$1/usr/bin:$PATH
@@ -43,6 +43,6 @@ use_unpacked_packages() {
     export CPLUS_INCLUDE_PATH="$C_INCLUDE_PATH"
     export LIBRARY_PATH="$1/usr/lib/$triplet:$1/lib/$triplet"
     export LD_LIBRARY_PATH="$LIBRARY_PATH"
-    # An RPATH, unlike a RUNPATH, also serves the libraries' own dependencies.
-    export LDFLAGS="-Wl,--disable-new-dtags,-rpath,\$ORIGIN/${1##*/}/usr/lib/$triplet:\$ORIGIN/${1##*/}/lib/$triplet"
+    # shellcheck disable=SC2034 # for the caller
+    rpath="\$ORIGIN/${1##*/}/usr/lib/$triplet:\$ORIGIN/${1##*/}/lib/$triplet"
 }

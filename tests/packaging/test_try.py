@@ -16,7 +16,7 @@ BUILD = """
 unpack_packages "$PWD/packages" libuv1-dev libyaml-dev libjson-c-dev
 use_unpacked_packages "$PWD/packages"
 echo 'int main(void) { return !uv_version() || !yaml_get_version_string(); }' |
-    cc -include uv.h -include yaml.h -x c - -MD -MF headers $LDFLAGS -luv -lyaml -o program
+    cc -include uv.h -include yaml.h -x c - -MD -MF headers -Wl,-rpath,"$rpath" -luv -lyaml -o program
 """
 
 
