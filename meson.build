@@ -32,7 +32,7 @@ add_project_arguments(
 is_sanitized = get_option('b_sanitize') not in ['none', '', []]
 sanitizer_link_args = is_sanitized and cc.get_id() == 'gcc' ? ['-static-libasan', '-static-libubsan'] : []
 
-json_c = dependency('json-c', version: '>= 0.15')
+json_c = dependency('json-c', version: '>= 0.14')
 json_c_headers = json_c.partial_dependency(compile_args: true)
 libelf = dependency('libelf', version: '>= 0.175')
 libuv = dependency('libuv', version: '>= 1.40')

@@ -16,6 +16,8 @@
 %if %{with archive}
 %global debug_package %{nil}
 %global _build_id_links none
+# The programs stay as the archive has them.
+%global __os_install_post %{nil}
 %endif
 
 Name:           gpulib
@@ -30,9 +32,9 @@ Source0:        gpulib-%{version}-%{_target_cpu}.tar.gz
 License:        MIT
 Source0:        gpulib-%{version}.tar.gz
 BuildRequires:  gcc gcc-c++ meson >= 0.62 scdoc
-BuildRequires:  pkgconfig(json-c) >= 0.15 pkgconfig(libelf) pkgconfig(libuv) >= 1.40 pkgconfig(sqlite3)
+BuildRequires:  pkgconfig(json-c) >= 0.14 pkgconfig(libelf) pkgconfig(libuv) >= 1.40 pkgconfig(sqlite3)
 BuildRequires:  pkgconfig(libarchive) pkgconfig(libkmod) pkgconfig(libsystemd) pkgconfig(libzstd)
-BuildRequires:  pkgconfig(tomlplusplus) pkgconfig(yaml-0.1) pkgconfig(zlib)
+BuildRequires:  pkgconfig(tomlplusplus) >= 3.3 pkgconfig(yaml-0.1) pkgconfig(zlib)
 # Opened at first use, so rpm does not see them.
 Requires:       libarchive.so.13%{so} libyaml-0.so.2%{so} libz.so.1%{so} libzstd.so.1%{so}
 %endif
