@@ -1,4 +1,4 @@
-# Meets the terms of the libraries in the archive. Sourced by scripts/make-archive, which sets $top and $work.
+# Meets the terms of the libraries in the archive and the image. Their scripts set $top and $work, and source it.
 # shellcheck shell=sh disable=SC2154
 
 # Takes the linker's trace, and prints "SOURCE VERSION PACKAGE" for each library that gave code. The start-up files
@@ -14,6 +14,12 @@ linked_libraries() {
 licence_of() {
     sed -n "s/^$1  *//p" "$top/packaging/archive/libraries" | grep . ||
         fail "$1 is linked in. Read its licence, and add it to packaging/archive/libraries."
+}
+
+lgpl_libraries() {
+    while read -r library release _; do
+        case $(licence_of "$library") in LGPL*) echo "$library $release" ;; esac
+    done <"$1"
 }
 
 # write_notices LIBRARIES DIRECTORY
@@ -49,16 +55,14 @@ fetch_source() {
     fi
 }
 
-# fetch_sources LIBRARIES DIRECTORY
+# fetch_sources DIRECTORY: takes lines that start with "SOURCE VERSION" on standard input.
 fetch_sources() (
     mkdir -p "$work/apt/lists/partial" "$work/apt/none"
     # shellcheck disable=SC2016 # apt's own placeholders
     apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Identifier: Packages' 'Origin: Debian' |
         sort -u >"$work/apt/sources.list"
-    cd "$2" && apt_for_sources update || exit
+    cd "$1" && apt_for_sources update </dev/null || exit
     while read -r library release _; do
-        case $(licence_of "$library") in
-        LGPL*) fetch_source "$library" "$release" </dev/null || exit ;;
-        esac
-    done <"$1"
+        fetch_source "$library" "$release" </dev/null || exit
+    done
 )
