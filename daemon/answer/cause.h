@@ -36,6 +36,8 @@ typedef enum Trait {
     TRAIT_SEARCH_MISS = 1 << 3,
     /* It shows as a fault with another cause. That finding is the first one that it has absorbed. */
     TRAIT_UNDERLYING = 1 << 4,
+    /* Programs of the host itself are not hurt. */
+    TRAIT_CONTAINERS_ONLY = 1 << 5,
 } Trait;
 
 const char *cause_code(Cause cause);

@@ -8,6 +8,7 @@
 #include "ask/multilib.h"
 #include "ask/rocm.h"
 #include "ask/root-view.h"
+#include "ask/runtimes.h"
 #include "ask/target.h"
 #include "ask/toolkits.h"
 #include "attempt/attempt.h"
@@ -111,6 +112,17 @@ static void examine_driver_origin(Doctor *doctor) {
     }
 }
 
+/* The live index does not watch the engines' files. */
+static void examine_runtimes(Doctor *doctor) {
+    const Inquiry *inquiry = doctor->inquiry;
+    const Machine *machine = inquiry_machine(inquiry);
+    if (inquiry->question.unattended || inquiry->question.target || machine->container || machine->image)
+        return;
+    RuntimeAnswer answer = ask_runtimes(inquiry, NULL);
+    report_add_all(&doctor->answer, answer.findings);
+    report_all_unchecked(&doctor->answer, answer.unchecked);
+}
+
 static const Inquiry *as_survey(const Inquiry *inquiry) {
     Question question = inquiry->question;
     question.is_survey = true;
@@ -167,6 +179,7 @@ Answer doctor(const Inquiry *asked) {
         if (vendor->id != PCI_VENDOR_NVIDIA && has_card_of(inquiry, vendor->id))
             examine_container_specs(&doctor, vendor->id);
     examine_driver_origin(&doctor);
+    examine_runtimes(&doctor);
     examine_expectations(&doctor);
 
     if (!inquiry->question.unattended)

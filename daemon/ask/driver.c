@@ -6,6 +6,7 @@
 #include "health/fitness.h"
 #include "health/modules.h"
 #include "health/optimus.h"
+#include "health/runtime-toolkit.h"
 #include "health/shared-memory.h"
 #include "health/vgpu.h"
 #include "inquiry/report.h"
@@ -48,7 +49,7 @@ static bool expects_cuda(const Doctor *doctor, ListedLibraries libraries, bool h
     /* Unasked, the service takes a library that is not there for one that nobody wants. */
     if (inquiry->question.unattended ||
         host_list(inquiry->host, host_directory(inquiry->host, DRIVER_CONTAINER)).n > 0 ||
-        (on_nouveau && !has_module) || is_vgpu_host(inquiry->host))
+        operator_brings_driver(inquiry->host) || (on_nouveau && !has_module) || is_vgpu_host(inquiry->host))
         return false;
 
     FOR_EACH (library, libraries)

@@ -6,6 +6,7 @@
 #include "explain/circumstances.h"
 #include "explain/java.h"
 #include "explain/rocm.h"
+#include "explain/runtimes.h"
 #include "explain/symptom-meanings.h"
 #include "explain/toolchain.h"
 #include "loader/plugins.h"
@@ -147,7 +148,7 @@ static bool concerns(const Finding *finding, const Symptom *symptom) {
     if (symptom_meaning(symptom)->causes)
         return true;
     if (finding->cause == CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL ||
-        finding->cause == CAUSE_STALE_CONTAINER_SPEC)
+        cause_has(finding->cause, TRAIT_CONTAINERS_ONLY))
         return false;
     if (!wanted || finding->cause == CAUSE_DRIVER_TOO_OLD)
         return !wanted || symptom->kind == SYMPTOM_DRIVER_INSUFFICIENT;
@@ -267,6 +268,8 @@ Examination examine_host(Explainer *explainer, const Symptom *symptom) {
     Examination examination = ask_questions(explainer, symptom);
     explainer->python_bears |= symptom->site_packages || symptom_is_about_library(symptom->kind) ||
                                symptom_is_about_package(symptom->kind);
+    if (!is_void(explainer))
+        consider_runtimes(explainer, symptom, &examination);
     if (!is_void(explainer))
         consider_symptom(explainer, symptom, &examination);
     return examination;

@@ -54,6 +54,8 @@ static void explain_symptom(Explainer *explainer, const Symptom *read) {
     Examination examination = is_checkable ? examine_host(explainer, symptom) : (Examination){0};
     FOR_EACH (finding, examination.findings)
         add_finding(explainer, finding);
+    if (examination.is_covered)
+        return;
     if (examination.findings.n == 0 && meaning->vague)
         VEC_PUSH(explainer->arena, explainer->last_guesses, guess_cause(explainer, symptom, &examination));
     else if (examination.findings.n == 0)

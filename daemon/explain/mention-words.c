@@ -2,6 +2,7 @@
 
 #include "answer/gpu-vendors.h"
 #include "base/text.h"
+#include "health/runtime-request.h"
 
 #define SET(api) (1U << API_##api)
 #define DRAWING (SET(OPENGL) | SET(EGL) | SET(VULKAN))
@@ -14,6 +15,8 @@
     { MENTION_PACKAGE, name, apis, .uses_gpu = true }
 #define PROGRAM(name, apis, ...)                                                                             \
     { MENTION_PROGRAM, name, apis, .uses_gpu = true, __VA_ARGS__ }
+#define ENGINE(name, family)                                                                                 \
+    { MENTION_CONTAINER, name, .engines = FAMILY_##family }
 
 static const MentionWords rows[] = {
     {STRINGS("no error*", "no problem*", "no issue*", "no running process*", "without error*", "error rate*",
@@ -111,9 +114,15 @@ static const MentionWords rows[] = {
     {STRINGS("OBS"), PROGRAM("obs", VIDEO | SET(EGL))},
     {STRINGS("steam", "proton"), PROGRAM("steam", DRAWING)},
 
-    {STRINGS("docker*", "podman", "container*", "kubernetes", "kubectl", "kubelet", "k3s", "k8s", "apptainer",
-             "singularity", "non-NVML platform"),
-     {MENTION_CONTAINER, "a container"}},
+    {STRINGS("docker*"), ENGINE("Docker", DOCKER)},
+    {STRINGS("podman"), ENGINE("Podman", PODMAN)},
+    {STRINGS("kubernetes", "kubectl", "kubelet", "k3s", "k8s", "rke2", "microk8s", "cri-o",
+             "non-NVML platform"),
+     ENGINE("Kubernetes", KUBERNETES)},
+    {STRINGS("apptainer", "singularity"), ENGINE("Apptainer", APPTAINER)},
+    {STRINGS("enroot", "pyxis"), ENGINE("enroot", ENROOT)},
+    {STRINGS("lxc", "proxmox"), ENGINE("LXC", LXC)},
+    {STRINGS("container*"), {MENTION_CONTAINER, "a container"}},
 
     {STRINGS("not found", "not installed", "missing", "not find", "t find", "cannot find", "to find",
              "no such", "not load*", "t load", "cannot load", "to load", "not locate", "to locate",

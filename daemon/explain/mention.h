@@ -24,12 +24,13 @@ typedef struct Mention {
     MentionKind kind;
     const char *name;
     ApiSet apis;
-    unsigned vendor; /* on the PCI bus, or 0 */
-    bool uses_gpu;   /* of a package or a program: it is known for that */
-    bool is_service; /* of a program: as a rule it runs as the unit of its name */
-    bool speaks;     /* of a unit: a colon follows it, as in systemd's messages */
-    bool in_trouble; /* the words around it say that something is wrong */
-    bool is_missed;  /* and that something is not there */
+    unsigned vendor;  /* on the PCI bus, or 0 */
+    unsigned engines; /* of a container: the EngineFamily, if the word tells it */
+    bool uses_gpu;    /* of a package or a program: it is known for that */
+    bool is_service;  /* of a program: as a rule it runs as the unit of its name */
+    bool speaks;      /* of a unit: a colon follows it, as in systemd's messages */
+    bool in_trouble;  /* the words around it say that something is wrong */
+    bool is_missed;   /* and that something is not there */
 } Mention;
 
 typedef struct Mentions {

@@ -12,6 +12,7 @@
 #include "catalog/families.h"
 #include "catalog/toolkit-parts.h"
 #include "explain/origin.h"
+#include "explain/runtimes.h"
 #include "explain/symptom-meanings.h"
 #include "explain/toolchain.h"
 #include "index/python-imports.h"
@@ -67,7 +68,8 @@ static bool is_about_this_host(const Explainer *explainer) {
 }
 
 static bool should_go_on(const Explainer *explainer) {
-    return is_about_this_host(explainer) && !is_void(explainer) && !has_found_fault(&explainer->answer);
+    return is_about_this_host(explainer) && !explainer->is_from_pod && !is_void(explainer) &&
+           !has_found_fault(&explainer->answer);
 }
 
 /* That something was never there is the fault only where nothing else tells what the text is about. */
@@ -407,7 +409,7 @@ static bool is_in_chain(const char *library, const Mention *mention) {
 static bool bears_on(const Finding *finding, const Mention *mention) {
     if (finding->cause == CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL)
         return false;
-    if (finding->cause == CAUSE_STALE_CONTAINER_SPEC)
+    if (cause_has(finding->cause, TRAIT_CONTAINERS_ONLY))
         return mention->kind == MENTION_CONTAINER;
     if (finding->affects_python && mention->apis & COMPUTING_APIS && mention->kind != MENTION_PROGRAM)
         return true;
@@ -454,6 +456,8 @@ static void miss_package(Explainer *explainer, const Mention *mention) {
 }
 
 void examine_chains(Explainer *explainer) {
+    if (should_go_on(explainer) && is_operators_node(explainer))
+        examine_mentioned_engines(explainer);
     FOR_EACH (mention, explainer->symptoms.mentions.all)
         if ((mention.kind == MENTION_LIBRARY || mention.kind == MENTION_PRODUCT) && mention.in_trouble &&
             should_go_on(explainer))
@@ -463,6 +467,8 @@ void examine_chains(Explainer *explainer) {
     /* What is wrong with the host's other software does not reach one that has been followed to its end. */
     if (should_go_on(explainer) && !explainer->knows_software)
         examine_survey(explainer);
+    if (should_go_on(explainer))
+        examine_mentioned_engines(explainer);
     FOR_EACH (mention, explainer->symptoms.mentions.all)
         if (mention.kind == MENTION_PACKAGE && mention.in_trouble &&
             (mention.is_missed || wants_gpu(explainer)) && should_go_on(explainer))

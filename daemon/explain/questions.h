@@ -18,6 +18,7 @@ typedef struct Explainer {
     size_t n_searches;
     bool python_bears;     /* on some symptom */
     bool knows_software;   /* a package or a program that the text is about has been examined whole */
+    bool is_from_pod;      /* of a node that has no driver for programs of its own */
     Findings last_guesses; /* at vague symptoms, for want of any other finding */
     Answer answer;
 } Explainer;
@@ -30,6 +31,7 @@ typedef struct Examination {
     const char *by_variable; /* its path, if it loads here only thanks to the caller's LD_LIBRARY_PATH */
     const char *denial;      /* a sentence, if this host shows the opposite of what the message says */
     bool confirms;           /* the remark says that this host shows it too */
+    bool is_covered;         /* by another symptom's finding, so it needs no guess */
     Hints hints;             /* for the guess, in the place of the general advice */
 } Examination;
 

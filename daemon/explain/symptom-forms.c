@@ -1,8 +1,9 @@
-/* Loaders and linkers come first, then runtimes and applications, then the GPU's APIs, the kernel and
- * container runtimes. The names and messages of CUDA's, NVML's and OpenCL's errors are in
+/* Loaders and linkers come first, then runtimes and applications, then the GPU's APIs and the kernel.
+ * The names and messages of CUDA's, NVML's and OpenCL's errors are in
  * answer/error-codes.c. */
 #include "explain/symptom-forms.h"
 
+#include "explain/runtime-forms.h"
 #include "explain/toolchain-forms.h"
 
 #define CUDA "libcuda.so.1"
@@ -582,26 +583,6 @@ static const Form forms[] = {
     {SYMPTOM_MODULE_REJECTED, "unsigned module loading is restricted", CUDA, .role = FORM_TRIED},
     {SYMPTOM_MODULE_MISSING, "Bad return status for module build", CUDA, .role = FORM_TRIED},
     {SYMPTOM_MODULE_MISSING, "Your kernel headers for kernel %w cannot be found", CUDA, .role = FORM_TRIED},
-
-    /* Container runtimes */
-    {SYMPTOM_MOUNT_SOURCE_MISSING, "cannot stat %l: No such file or directory: OCI", CUDA},
-    {SYMPTOM_MOUNT_SOURCE_MISSING, "crun: cannot stat %l", CUDA},
-    {SYMPTOM_MOUNT_SOURCE_MISSING, "failed to fulfil mount request: open %l", CUDA},
-    {SYMPTOM_MOUNT_SOURCE_MISSING, "error mounting %l to rootfs", CUDA},
-    {SYMPTOM_MOUNT_SOURCE_MISSING, "failed to stat CDI host device", CUDA},
-    {SYMPTOM_MOUNT_SOURCE_MISSING, "unresolvable CDI devices", CUDA},
-    {SYMPTOM_NO_CONTAINER_TOOLKIT, "could not select device driver %*with capabilities", CUDA},
-    {SYMPTOM_NO_CONTAINER_TOOLKIT, "unknown or invalid runtime name: nvidia", CUDA},
-    {SYMPTOM_NO_CONTAINER_TOOLKIT, "Unknown runtime specified nvidia", CUDA},
-    {SYMPTOM_NO_CONTAINER_TOOLKIT, "nvidia-container-%w: executable file not found", CUDA},
-    {SYMPTOM_NO_CONTAINER_TOOLKIT, "failed to discover GPU vendor from CDI", CUDA},
-    {SYMPTOM_NOT_PASSED_IN, "nvidia-smi: executable file not found", CUDA},
-    {SYMPTOM_NOT_PASSED_IN, "NVIDIA Driver was not detected", CUDA},
-    {SYMPTOM_DRIVER_UNREACHABLE, "Could not find any nv files on this host", NVML},
-    {SYMPTOM_DRIVER_TOO_OLD, "unsatisfied condition: cuda>=", CUDA},
-    {SYMPTOM_LOAD_FAILED, "detection error: open failed: %l", NVML},
-    {SYMPTOM_INIT_FAILED, "nvidia-container-cli: %w error:", NVML},
-    {SYMPTOM_INIT_FAILED, "nvidia-container-cli.real: %w error:", NVML},
 };
 
 const char *const form_leads[] = {
@@ -622,5 +603,11 @@ const char *const form_leads[] = {
 const Form *form_at(size_t index) {
     /* The toolchain's come first, since some are special cases of these. */
     size_t n = toolchain_form_count();
-    return index < n ? toolchain_form_at(index) : index - n < ARRAY_SIZE(forms) ? &forms[index - n] : NULL;
+    if (index < n)
+        return toolchain_form_at(index);
+    index -= n;
+    if (index < ARRAY_SIZE(forms))
+        return &forms[index];
+    index -= ARRAY_SIZE(forms);
+    return index < runtime_form_count() ? runtime_form_at(index) : NULL;
 }

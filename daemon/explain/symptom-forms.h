@@ -36,9 +36,10 @@ typedef struct Form {
     Platform platform;
     unsigned program_bits;
     FormRole role;
-    const struct BuildStep *step; /* for the forms of toolchain-forms.c */
-    bool names_no_vendor;         /* so `api` is only the likeliest */
-    const char *speaker;          /* the one program or package that prints it, as mention-words.c has it */
+    const struct BuildStep *step;  /* for the forms of toolchain-forms.c */
+    const struct Request *request; /* for those of runtime-forms.c */
+    bool names_no_vendor;          /* so `api` is only the likeliest */
+    const char *speaker;           /* the one program or package that prints it, as mention-words.c has it */
 } Form;
 
 /* Walks the table: NULL past its end. Of the forms that match at one anchor, the first counts. */

@@ -15,6 +15,9 @@
     CAUSE_WRONG_VERSION, CAUSE_WRONG_ARCHITECTURE, CAUSE_UNDEFINED_SYMBOL, CAUSE_MISSING_SYMBOL_VERSION,     \
         CAUSE_STUB_LIBRARY, CAUSE_SHADOWED, CAUSE_MIXED_VERSIONS, CAUSE_CPU_ONLY_BUILD,                      \
         CAUSE_PACKAGE_CONFLICT, CAUSE_FRAMEWORK_MISMATCH
+#define NO_KERNEL_DRIVER                                                                                     \
+    CAUSE_MODULE_NOT_LOADED, CAUSE_MODULE_NOT_BUILT, CAUSE_MODULE_BLACKLISTED,                               \
+        CAUSE_MODULE_SIGNATURE_REJECTED, CAUSE_CONFLICTING_DRIVER, CAUSE_UNSUPPORTED_GPU
 
 #define ADD_TO_RPATH                                                                                         \
     "Give the file that needs it the library's directory, with `install_name_tool -add_rpath DIRECTORY "     \
@@ -262,15 +265,39 @@ static const SymptomMeaning meanings[] = {
      "The container's device specification is missing, or names files that a driver upgrade has removed.",
      "Generate it again as root, with `nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`.",
      CAUSES(CAUSE_STALE_CONTAINER_SPEC)},
-    {SYMPTOM_NO_CONTAINER_TOOLKIT, CAUSE_CONTAINER_WITHOUT_DRIVER,
+    {SYMPTOM_NO_CONTAINER_TOOLKIT, CAUSE_CONTAINER_TOOLKIT_MISSING,
      "The container engine has nothing with which to pass the GPU in.",
      "On the host, install nvidia-container-toolkit, run `nvidia-ctk runtime configure`, and restart the "
      "engine.",
-     CAUSES(CAUSE_CONTAINER_WITHOUT_DRIVER)},
+     CAUSES(CAUSE_CONTAINER_WITHOUT_DRIVER, CAUSE_NO_GPU)},
     {SYMPTOM_NOT_PASSED_IN, CAUSE_CONTAINER_WITHOUT_DRIVER,
      "The container was created without the host's driver.",
      "Create it again with the GPU, as with `--gpus all`. Do not install a driver inside it.",
      CAUSES(CAUSE_CONTAINER_WITHOUT_DRIVER)},
+    {SYMPTOM_POD_WITHOUT_GPU, CAUSE_CONTAINER_RUNTIME_NOT_SELECTED,
+     "NVIDIA's device plugin was started without NVIDIA's runtime, so its pod has no driver.",
+     "Put `runtimeClassName: nvidia` into its spec, or make that runtime the node's default. A node without "
+     "a "
+     "GPU should not run the plugin at all.",
+     CAUSES(CAUSE_CONTAINER_WITHOUT_DRIVER, NO_KERNEL_DRIVER)},
+    {SYMPTOM_NO_GPU_TO_SCHEDULE, CAUSE_CONTAINER_RUNTIME_NOT_CONFIGURED,
+     "No node offers a free GPU: other pods hold them all, or NVIDIA's device plugin has announced none.",
+     "See whether `kubectl describe node` lists nvidia.com/gpu as allocatable. If it does not, deploy the "
+     "device plugin, or explain its log on that node.",
+     CAUSES(NO_KERNEL_DRIVER, CAUSE_DRIVER_VERSION_MISMATCH, CAUSE_GPU_LOST)},
+    {SYMPTOM_NO_RUNTIME_CLASS, CAUSE_CONTAINER_RUNTIME_NOT_CONFIGURED,
+     "The cluster has no RuntimeClass named nvidia.",
+     "Create one (node.k8s.io/v1) with the name and the handler nvidia. Where NVIDIA's runtime is the nodes' "
+     "default, leave runtimeClassName out instead.",
+     CAUSES(CAUSE_CONTAINER_RUNTIME_NOT_SELECTED)},
+    {SYMPTOM_BAD_RUNTIME_SETTING, CAUSE_CONTAINER_CONFIG_INVALID,
+     "A container engine or NVIDIA's toolkit failed on one of its settings.",
+     "Correct what the message names. Docker's settings are in /etc/docker/daemon.json, and the toolkit's in "
+     "/etc/nvidia-container-runtime/config.toml.",
+     CAUSES(CAUSE_CONTAINER_RUNTIME_NOT_SELECTED)},
+    {SYMPTOM_HOOK_IN_OTHER_MODE, CAUSE_CONTAINER_RUNTIME_NOT_SELECTED,
+     "NVIDIA's toolkit is in a mode in which --gpus alone does not work, as it is on a Jetson.",
+     "Start the container with --runtime=nvidia.", CAUSES(CAUSE_CONTAINER_RUNTIME_NOT_SELECTED)},
     {SYMPTOM_NCCL_FAILED, CAUSE_DRIVER_CALL_FAILED,
      "A call of NCCL's to CUDA or to the system failed. Its message does not say which.",
      "Run the job with NCCL_DEBUG=WARN, and explain what NCCL then prints.", .vague = true},

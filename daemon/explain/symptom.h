@@ -27,7 +27,8 @@ typedef struct Symptom {
     const char *api;           /* for a message that blames no library: the one whose user prints it */
     unsigned program_bits;     /* 32 or 64, or 0 */
     const ErrorCode *error;
-    const struct BuildStep *step; /* that has failed, or NULL */
+    const struct BuildStep *step;  /* that has failed, or NULL */
+    const struct Request *request; /* of a container's GPU, that has failed; or NULL */
     KernelEvent event;
     bool is_javas;        /* it is part of an UnsatisfiedLinkError */
     bool names_no_vendor; /* so `api` is only the likeliest */

@@ -7,6 +7,7 @@
 #include "explain/plain-text.h"
 #include "explain/symptom-match.h"
 #include "explain/toolchain-forms.h"
+#include "health/runtime-request.h"
 
 enum {
     WINDOW_BYTES = 128 << 10,
@@ -84,7 +85,7 @@ static uint64_t digest_of(const Symptom *symptom) {
     uint64_t digest = 0;
     FOR_ROWS (part, parts)
         digest = span_digest(span_of_text(*part ?: "-"), digest);
-    return digest;
+    return digest + (symptom->request ? 1 + symptom->request->stop : 0);
 }
 
 static uint64_t stem_digest(const char *library) {
@@ -279,6 +280,7 @@ static bool try_candidate(SymptomReader *reader, const Candidate *candidate, con
     Symptom symptom = {
         form->kind,       .library = form->library,           .step = form->step,
         .api = form->api, .program_bits = form->program_bits, .names_no_vendor = form->names_no_vendor};
+    symptom.request = form->request;
     Match match = {form, .end = match_forward(&scratch, candidate->anchor, at, &symptom)};
     if (match.end)
         match.start = match_backward(&scratch, form->pattern, (size_t)(candidate->anchor - form->pattern), at,

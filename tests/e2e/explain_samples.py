@@ -100,6 +100,13 @@ FAULTS = [
     ("nvidia-container-cli: initialization error: driver error: failed to process request",
      "init-failed", None),
     ('could not select device driver "" with capabilities: [[gpu]].', "no-container-toolkit", None),
+    ('failed to find runtime handler nvidia from runtime list map[crun:0xc0]', "no-container-toolkit", None),
+    ("Incompatible strategy detected auto", "pod-without-gpu", None),
+    ("0/2 nodes are available: 2 Insufficient nvidia.com/gpu.", "no-gpu-to-schedule", None),
+    ('pod rejected: RuntimeClass "nvidia" not found', "no-runtime-class", None),
+    ("error getting hook config: failed to load config", "bad-runtime-setting", None),
+    ("invoking the NVIDIA Container Runtime Hook directly (e.g. specifying the docker --gpus flag)",
+     "hook-in-other-mode", None),
     ("NVRM: API mismatch: the client 'Xorg' (pid 812)\nNVRM: has the version 565.77, but this kernel module "
      "has\nNVRM: the version 560.35.03.", "driver-mismatch", None),
     ("NVRM: Xid (PCI:0000:3b:00): 79, pid=0, GPU has fallen off the bus.", "gpu-lost", None),

@@ -28,7 +28,7 @@ TARGETS = {
     "image": Target("manifests store overlay tar", seeds.images, 16384, 4000),
     "rpm": Target("rpm", seeds.rpm_databases, 16384, 5000),
     "cache": Target("ld-cache", None, 4096, 30000),
-    "configuration": Target("configuration unit-file settings modulefile modprobe", None, 4096, 4000),
+    "configuration": Target("configuration unit-file settings modulefile modprobe lxc", None, 4096, 4000),
     "manifest": Target("manifest python-metadata nvidia-require", seeds.manifests, 4096, 15000),
     "yaml": Target("document yaml cdi", None, 4096, 4000),
     "toml": Target("document", None, 4096, 10000),

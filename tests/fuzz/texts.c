@@ -5,6 +5,7 @@
 #include "formats/installer-log.h"
 #include "formats/kernel-log.h"
 #include "formats/link-group.h"
+#include "formats/lxc.h"
 #include "formats/manifest.h"
 #include "formats/modprobe.h"
 #include "formats/modulefile.h"
@@ -58,6 +59,11 @@ void fuzz_settings(Arena *arena, Input input) {
     touch_all(shebang_parse(arena, input.bytes));
     touch(os_release_value(arena, input.text, "ID"));
     touch(module_version_parse(arena, input.text));
+    LxcConfig container = lxc_parse(arena, input.text);
+    FOR_EACH (source, container.sources)
+        promise(*source.path == '/');
+    FOR_EACH (rule, container.rules)
+        promise(rule.key && rule.line > 0 && rule.major >= LXC_ANY_MAJOR);
     ModprobeRules rules = modprobe_parse(arena, input.text);
     FOR_EACH (rule, rules)
         promise(rule.name && rule.line && (rule.value || rule.command == MODPROBE_BLACKLIST) &&

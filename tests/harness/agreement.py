@@ -14,6 +14,8 @@ PLAIN_NAME = re.compile(r"[\w./+-]{1,255}", re.ASCII)
 NEEDS_A_USER = {"not-installed", "not-on-search-path", "missing-dev-link", "wrong-version", "no-gpu",
                 "wrong-architecture", "environment-differs", "container-without-driver", "no-video-encoder",
                 "toolkit-not-found"}
+OF_CONTAINERS = {"stale-container-spec", "container-toolkit-missing", "container-runtime-not-configured",
+                 "container-config-invalid", "wrong-driver-root"}
 
 
 def is_program(name):
@@ -65,7 +67,7 @@ class Agreement:
         if command == "why":
             self._after_why(shell, view, rest[0], answer)
         else:
-            where = " in a container" if answer.codes[0] == "stale-container-spec" else ""
+            where = " in a container" if answer.codes[0] in OF_CONTAINERS else ""
             self._expect(shell, "description", answer, "explain", *view, f"my GPU does not work{where}")
 
     def _after_why(self, shell, view, name, answer):

@@ -35,6 +35,7 @@ modules = [
   'loaded-rules',
   'lookup-rules',
   'mach-o',
+  'lxc',
   'manifest',
   'modprobe',
   'modulefile',
