@@ -89,7 +89,8 @@ static void advise_joining_inside(Checkup *checkup, Finding *finding, const Node
 bool advise_container_group(Checkup *checkup, Finding *finding, const Node *node, bool serves_group) {
     const ContainerKind *kind = checkup->machine->container;
     bool is_unmapped = group_is_unmapped(checkup, node);
-    if (!serves_group || (!kind && !is_unmapped))
+    /* From outside, the group of a service with a user namespace is known, and can simply be joined. */
+    if (!serves_group || (!kind && (!is_unmapped || host_options(checkup->host)->identity)))
         return false;
     gid_t group = inner_group(checkup, node->gid);
     bool boots = kind && kind->boots;

@@ -42,7 +42,13 @@ static const char *ask_for_gpu(const Attempt *attempt, const DriverGap *gap, Str
 
 static const char *install_on_host(const Attempt *attempt, const DriverGap *gap, const char *name) {
     Arena *arena = attempt->inquiry->arena;
-    const char *version = inquiry_machine(attempt->inquiry)->module_version;
+    const Machine *machine = inquiry_machine(attempt->inquiry);
+    if (machine->wsl || machine->tegra)
+        return arena_printf(arena, "%s %s",
+                            machine->wsl ? "Update NVIDIA's driver in Windows, and run `wsl --shutdown`."
+                                         : "On the Jetson itself, install the nvidia-l4t package that has it.",
+                            words(attempt, gap, RENEW_DRIVER, NULL));
+    const char *version = machine->module_version;
     const char *debian = system_package_for(arena, name, DISTRIBUTION_DEBIAN, NULL, version);
     const char *ubuntu = system_package_for(arena, name, DISTRIBUTION_UBUNTU, NULL, version);
     return arena_printf(
@@ -59,6 +65,8 @@ static const char *install_on_host(const Attempt *attempt, const DriverGap *gap,
 }
 
 static const char *install_inside(const Attempt *attempt, const DriverGap *gap) {
+    if (inquiry_machine(attempt->inquiry)->wsl)
+        return words(attempt, gap, GIVE_WSL_GPU, NULL);
     const char *driver = words(attempt, gap, MATCH_DRIVER, NULL);
     if (host_exists(attempt->world.host, "/dev/nvidiactl") || inquiry_machine(attempt->inquiry)->image)
         return driver;
