@@ -50,7 +50,7 @@ static const struct {
     const char *capability;
     const char *const *names;
 } capabilities[] = {
-    {"utility", STRINGS("libnvidia-ml.so*", "libnvidia-cfg.so*", "libnvidia-nscq.so*")},
+    {"utility", STRINGS("libnvidia-ml.so*", "libnvidia-cfg.so*", "libnvidia-nscq.so*", "nvidia-smi")},
     {"compute",
      STRINGS("libcuda.so*", "libcudadebugger.so*", "libnvidia-opencl.so*", "libnvidia-gpucomp.so*",
              "libnvidia-ptxjitcompiler.so*", "libnvidia-fatbinaryloader.so*", "libnvidia-allocator.so*",

@@ -1,5 +1,6 @@
 #include "cause/container.h"
 
+#include "catalog/families.h"
 #include "health/container-driver.h"
 
 static const Machine *machine_of(const Writer *writer) {
@@ -20,9 +21,7 @@ static void write_hosts_side(Writer *writer, const DriverGap *gap) {
 }
 
 static void write_no_driver(Writer *writer, const DriverGap *gap) {
-    const char *name = writer->diagnosis->name;
     const Machine *machine = machine_of(writer);
-    write_summary(writer, name, "This %s was started without the host's %s.", gap->container->noun, name);
     if (gap->kind == GAP_NOT_ACTED_ON)
         write_evidence(writer,
                        "NVIDIA_VISIBLE_DEVICES is \"%s\", but no NVIDIA runtime has acted on that. CUDA's "
@@ -39,10 +38,7 @@ static void write_no_driver(Writer *writer, const DriverGap *gap) {
 }
 
 static void write_gap_on_host(Writer *writer, const DriverGap *gap) {
-    const char *name = writer->diagnosis->name;
     const char *noun = gap->container->noun;
-    write_summary(writer, name, "This %s's host has no %s%s to hand in.", noun,
-                  gap->is_32_bit ? "32-bit " : "", name);
     if (gap->by_cdi)
         write_evidence(writer,
                        "The %s got the driver through CDI, which hands in all that its specification lists, "
@@ -55,31 +51,49 @@ static void write_gap_on_host(Writer *writer, const DriverGap *gap) {
                                           : arena_printf(writer->arena, "those for %s", gap->capability));
 }
 
+static const char *gap_in_a_sentence(Arena *arena, const DriverGap *gap, const char *name) {
+    const char *noun = gap->container->noun;
+    switch (gap->kind) {
+    case GAP_NO_CAPABILITY:
+        return arena_printf(arena, "This %s did not ask for the driver capability \"%s\", which brings %s.",
+                            noun, gap->capability, name);
+    case GAP_ON_HOST:
+        return arena_printf(arena, "This %s's host has no %s%s to hand in.", noun,
+                            gap->is_32_bit ? "32-bit " : "", name);
+    case GAP_INSIDE:
+        return arena_printf(arena, "This %s has no %s, and %s does not hand in the host's.", noun, name,
+                            gap->container->name);
+    default:
+        return arena_printf(arena, "This %s was started without the host's %s.", noun, name);
+    }
+}
+
+static void write_reasons(Writer *writer, const DriverGap *gap) {
+    if (gap->kind == GAP_NO_CAPABILITY)
+        write_evidence(writer, "It got the host's driver for %s only.",
+                       strings_join(writer->arena, gap->capabilities, ","));
+    else if (gap->kind == GAP_ON_HOST)
+        write_gap_on_host(writer, gap);
+    else if (gap->kind == GAP_INSIDE)
+        write_hosts_side(writer, gap);
+    else
+        write_no_driver(writer, gap);
+}
+
 GapKind write_driver_gap(Writer *writer) {
     const char *name = writer->diagnosis->name;
     DriverGap gap = driver_gap(writer->diagnosis->attempt, name);
-    const char *noun = gap.container->noun;
-    switch (gap.kind) {
-    case GAP_NOT_ASKED_FOR:
-    case GAP_NOT_ACTED_ON:
-        write_no_driver(writer, &gap);
-        break;
-    case GAP_NO_CAPABILITY:
-        write_summary(writer, name, "This %s did not ask for the driver capability \"%s\", which brings %s.",
-                      noun, gap.capability, name);
-        write_evidence(writer, "It got the host's driver for %s only.",
-                       strings_join(writer->arena, gap.capabilities, ","));
-        break;
-    case GAP_ON_HOST:
-        write_gap_on_host(writer, &gap);
-        break;
-    case GAP_INSIDE:
-        write_summary(writer, name, "This %s has no %s, and %s does not hand in the host's.", noun, name,
-                      gap.container->name);
-        write_hosts_side(writer, &gap);
-        break;
-    }
+    write_summary(writer, name, "%s", gap_in_a_sentence(writer->arena, &gap, name));
+    write_reasons(writer, &gap);
     return gap.kind;
+}
+
+void write_driver_gap_as_evidence(Writer *writer, const char *name) {
+    if (!machine_of(writer)->container || machine_of(writer)->image || !has_role(name, ROLE_NVIDIA_DRIVER))
+        return;
+    DriverGap gap = driver_gap(writer->diagnosis->attempt, name);
+    write_evidence(writer, "%s", gap_in_a_sentence(writer->arena, &gap, name));
+    write_reasons(writer, &gap);
 }
 
 void write_where_driver_came_from(Writer *writer) {

@@ -6,5 +6,6 @@
 
 /* Writes the summary too. */
 GapKind write_driver_gap(Writer *writer);
-/* Nothing outside a container. */
+/* These write nothing outside a container. The first is for an API's driver, which may not be NVIDIA's. */
+void write_driver_gap_as_evidence(Writer *writer, const char *name);
 void write_where_driver_came_from(Writer *writer);

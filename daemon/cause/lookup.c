@@ -97,12 +97,22 @@ static bool names_api_of_absent_card(const Diagnosis *diagnosis) {
            are_all_gpus_known(inquiry);
 }
 
+/* It is handed in like a library. GKE has it in a folder that may not be on PATH. */
+static bool is_smi_that_container_lacks(const Diagnosis *diagnosis) {
+    const Inquiry *inquiry = diagnosis->attempt->inquiry;
+    const Machine *machine = inquiry_machine(inquiry);
+    return streq(diagnosis->name, "nvidia-smi") && machine->container && !machine->image && !machine->tegra &&
+           (machine->container->supply == SUPPLY_TOOLKIT || machine->container->id == CONTAINER_APPTAINER) &&
+           !host_exists(inquiry->host, "/usr/bin/nvidia-smi") &&
+           !host_exists(inquiry->host, "/usr/local/nvidia/bin/nvidia-smi");
+}
+
 /* For a driver library that is simply not there, these say more than "not installed". */
 static bool driver_cannot_be_here(Diagnosis *diagnosis) {
     const Inquiry *inquiry = diagnosis->attempt->inquiry;
     if (has_slash(diagnosis->fault.name) || best_good(diagnosis))
         return false;
-    if (!has_role(diagnosis->name, ROLE_NVIDIA_DRIVER))
+    if (!has_role(diagnosis->name, ROLE_NVIDIA_DRIVER) && !is_smi_that_container_lacks(diagnosis))
         return names_api_of_absent_card(diagnosis) && conclude(diagnosis, CAUSE_NO_GPU);
     if (inquiry_gpus(inquiry)->nvidia == PRESENCE_ABSENT)
         return conclude(diagnosis, CAUSE_NO_GPU);

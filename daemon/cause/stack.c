@@ -3,6 +3,7 @@
 
 #include "attempt/vendor.h"
 #include "catalog/intel.h"
+#include "cause/container.h"
 #include "cause/diagnosis.h"
 #include "health/kfd.h"
 
@@ -93,6 +94,7 @@ static void absent_driver(Writer *writer, const StackFault *fault, const char *a
                       "%s has no driver: %s is not installed. Without a GPU, it would draw on the CPU.", api,
                       fault->library);
     write_places(writer, fault);
+    write_driver_gap_as_evidence(writer, fault->library);
     if (fault->gpu && fault->vendor.code)
         write_evidence(writer, "%s is installed, but does not serve %s.", fault->vendor.code->library.path,
                        chip_phrase(writer, fault->gpu));

@@ -1,6 +1,7 @@
 #include "repair/container-advice.h"
 
 #include "attempt/container.h"
+#include "catalog/driver-parts.h"
 #include "catalog/families.h"
 #include "health/container-driver.h"
 
@@ -20,7 +21,7 @@ static const char *wider_capabilities(const Attempt *attempt, const DriverGap *g
     if (strings_contain(all, "all"))
         return NULL;
     FOR_EACH (name, names)
-        if (has_role(name, ROLE_NVIDIA_DRIVER))
+        if (has_role(name, ROLE_NVIDIA_DRIVER) || container_capability_for(name))
             strings_add(arena, &all, driver_gap(attempt, name).capability);
     if (gap->is_32_bit)
         strings_add(arena, &all, "compat32");
@@ -45,8 +46,9 @@ static const char *install_on_host(const Attempt *attempt, const DriverGap *gap,
     const Machine *machine = inquiry_machine(attempt->inquiry);
     if (machine->wsl || machine->tegra)
         return arena_printf(arena, "%s %s",
-                            machine->wsl ? "Update NVIDIA's driver in Windows, and run `wsl --shutdown`."
-                                         : "On the Jetson itself, install the nvidia-l4t package that has it.",
+                            machine->wsl
+                                ? "Update NVIDIA's driver in Windows, and run `wsl --shutdown`."
+                                : "On the Jetson itself, install the nvidia-l4t package that has it.",
                             words(attempt, gap, RENEW_DRIVER, NULL));
     const char *version = machine->module_version;
     const char *debian = system_package_for(arena, name, DISTRIBUTION_DEBIAN, NULL, version);

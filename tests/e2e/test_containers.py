@@ -7,8 +7,6 @@ variables and its mounts.
 import os
 from dataclasses import replace
 
-import pytest
-
 from harness import graphics, kernel, rocm, standins
 from harness.expect import cause
 from harness.host import NVIDIA, NVIDIA_NODES
@@ -177,7 +175,7 @@ def test_capability_that_was_not_asked_for_and_library_that_the_host_lacks(host)
     assert "host has no" in answer.explanation and "libnvidia-encode1" in answer.advice
     assert "cdi" not in answer.advice
     findings = box(NVIDIA_DRIVER_CAPABILITIES="compute,video").ask("doctor")["findings"]
-    assert [(finding["severity"], finding["library"]) for finding in findings] == [("note", "libnvcuvid.so.1")]
+    assert [(found["severity"], found["library"]) for found in findings] == [("note", "libnvcuvid.so.1")]
 
     # CDI hands in the whole driver, and leaves this value behind.
     answer = box(NVIDIA_VISIBLE_DEVICES="void", NVIDIA_DRIVER_CAPABILITIES="compute").why(ENCODE)
@@ -185,6 +183,17 @@ def test_capability_that_was_not_asked_for_and_library_that_the_host_lacks(host)
 
     mark(host, "apptainer", tree)
     assert "nvliblist.conf" in box(NVIDIA_DRIVER_CAPABILITIES="compute").why(ENCODE).advice
+
+
+def test_api_and_command_that_need_a_further_capability(host):
+    mark(host, "kubernetes")
+    graphics.vulkan(host)
+    kernel.driver(host)
+    shell = host.shell(NVIDIA_VISIBLE_DEVICES="all", NVIDIA_DRIVER_CAPABILITIES="compute")
+    for name, capability in (("vulkan", "graphics"), ("nvidia-smi", "utility")):
+        answer = shell.why(name)
+        assert len(answer.codes) == 1 and f'capability "{capability}"' in answer.explanation
+        assert f"`compute,{capability}` under `env`" in answer.advice and answer.commands == []
 
 
 def test_driver_for_no_gpu(host):
