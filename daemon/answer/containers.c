@@ -9,6 +9,8 @@
  *   nspawn      systemd-nspawn(1) and systemd-nspawn@.service of 252
  *   Apptainer   gpu.rst of apptainer/apptainer-userdocs 05080eb, and etc/nvliblist.conf
  *   enroot      NVIDIA/enroot 8ea147d (src/runtime.sh, conf/hooks, conf/mounts); the options of pyxis
+ *   Flatpak     flatpak/flatpak 55ec5bd5 (common/flatpak-run.c, NEWS)
+ *   Snap        canonical/snapd bee548f747 (cmd/snap-confine, interfaces/builtin/opengl.go)
  *   gVisor      google/gvisor 3c5eee17d (pkg/sentry/fsimpl/proc/tasks.go)
  */
 #include "answer/containers.h"
@@ -23,6 +25,11 @@
     }
 #define TOOLKIT_DEFAULT "compute,utility"
 #define CREATE_AGAIN "Create the container again with "
+#define FLATPAK_DEVICES(device)                                                                              \
+    "On the host, run `flatpak override --user --device=" device " APPLICATION`, and start it again."
+#define FLATPAK_UPDATE "On the host, run `flatpak update`, and start the application again."
+#define SNAP_CONNECT "On the host, run `snap connect SNAP:opengl`, and start the snap again."
+#define SNAP_DISCARD "Reboot, so that the snap gets new links to the host's driver."
 #define NVIDIA_NODES "/dev/nvidiactl, /dev/nvidia0, /dev/nvidia-uvm and /dev/nvidia-uvm-tools"
 
 /* The installer has taken the singular for longer. */
@@ -97,10 +104,58 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): each text has a designator. */
 const ContainerKind container_kinds[CONTAINER_COUNT] = {
-    {CONTAINER_FLATPAK, "Flatpak", "Flatpak", {{"/.flatpak-info"}}, .supply = SUPPLY_EXTENSION},
+    {CONTAINER_FLATPAK,
+     "Flatpak",
+     "Flatpak",
+     {{"/.flatpak-info"}},
+     .supply = SUPPLY_EXTENSION,
+     .host_needs = "the kernel module, and the extension org.freedesktop.Platform.GL.nvidia-* of its version",
+     .words =
+         {
+             [GIVE_NVIDIA_GPU] =
+                 FLATPAK_DEVICES("dri") " It gets only the nodes that exist by then, and only the libraries "
+                                        "that `flatpak update` has fetched.",
+             [GIVE_AMD_GPU] =
+                 FLATPAK_DEVICES("all") " From Flatpak 1.18 on, --device=dri brings /dev/kfd too.",
+             [GIVE_INTEL_GPU] = FLATPAK_DEVICES("dri"),
+             [GIVE_RENDER_NODE] = FLATPAK_DEVICES("dri"),
+             [GIVE_WSL_GPU] = FLATPAK_DEVICES("all") " Windows's libraries are in no extension of Flatpak's.",
+             [GIVE_CAPABILITY] = FLATPAK_UPDATE,
+             [RENEW_DRIVER] = FLATPAK_UPDATE,
+             [MATCH_DRIVER] = FLATPAK_UPDATE " Leave FLATPAK_GL_DRIVERS unset.",
+             [GIVE_GROUP] = JOIN_ON_HOST,
+             [ALLOW_DEVICE] = "Flatpak denies no device that it shows. Look at the unit or the job from "
+                              "which it was started.",
+             [GIVE_SHARED_MEMORY] = FLATPAK_DEVICES("shm"),
+             [KEEP_VARIABLE] =
+                 "To make it last, use `flatpak override --user --env=NAME=VALUE APPLICATION` on the host.",
+         }},
 
     /* A classic snap has the host's own root, and hands its variables down to whatever it starts. */
-    {CONTAINER_SNAP, "Snap", "snap", {{"/var/lib/snapd/hostfs", .is_mounted = true}}, .supply = SUPPLY_BOUND},
+    {CONTAINER_SNAP,
+     "Snap",
+     "snap",
+     {{"/var/lib/snapd/hostfs", .is_mounted = true}},
+     .supply = SUPPLY_BOUND,
+     .host_needs = "the driver with its OpenGL libraries, and the module loaded at the snap's first start",
+     .words =
+         {
+             [GIVE_NVIDIA_GPU] =
+                 SNAP_CONNECT " Its NVIDIA libraries are the host's, so ask `gpulibctl doctor` there too.",
+             [GIVE_AMD_GPU] = SNAP_CONNECT,
+             [GIVE_INTEL_GPU] = SNAP_CONNECT,
+             [GIVE_RENDER_NODE] = SNAP_CONNECT,
+             [GIVE_WSL_GPU] = SNAP_CONNECT,
+             [GIVE_CAPABILITY] = SNAP_DISCARD,
+             [RENEW_DRIVER] = SNAP_DISCARD,
+             [MATCH_DRIVER] = "The snap must take the driver's libraries from the host alone. If it brings "
+                              "its own, tell its publisher. " SNAP_DISCARD,
+             [GIVE_GROUP] = JOIN_ON_HOST,
+             [ALLOW_DEVICE] = SNAP_CONNECT,
+             [GIVE_SHARED_MEMORY] = "A snap has the host's /dev/shm, so enlarge that.",
+             [KEEP_VARIABLE] = "A snap gets the variables of whoever starts it, but not LD_LIBRARY_PATH, "
+                               "which only its publisher can set.",
+         }},
 
     {CONTAINER_ENROOT,
      "enroot",

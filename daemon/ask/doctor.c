@@ -3,6 +3,7 @@
 #include "ask/conda.h"
 #include "ask/driver.h"
 #include "ask/expectations.h"
+#include "ask/flatpak.h"
 #include "ask/image.h"
 #include "ask/imports.h"
 #include "ask/multilib.h"
@@ -155,6 +156,7 @@ Answer doctor(const Inquiry *asked) {
     ListedLibraries libraries =
         inquiry->question.unattended ? (ListedLibraries){0} : list_host_libraries(inquiry);
     examine_nvidia(&doctor, libraries);
+    examine_flatpak(&doctor);
     if (!host_options(inquiry->host)->foreign)
         add_stored_probe(&doctor.answer, inquiry->host);
     if ((!inquiry->question.program && !inquiry->question.target) || inquiry->question.python_is_named) {

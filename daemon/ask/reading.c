@@ -211,9 +211,10 @@ static const struct {
 
 const Inquiry *read_name(const Inquiry *asked, Answer *answer) {
     const Question *question = &asked->question;
-    /* A program that has passed this very name to dlopen() gets what the search gives. */
+    /* A program that has passed this very name to dlopen() gets what the search gives. A running target has
+     * passed nothing, and may be asked about an API. */
     if (question->is_observed || question->unattended)
-        return asked;
+        return (question->target ? as_api(asked, answer) : NULL) ?: asked;
 
     NameForm form = has_slash(question->name)         ? FORM_PATH
                     : is_library_name(question->name) ? FORM_LIBRARY

@@ -1,8 +1,10 @@
 #include "ask/target.h"
 
+#include "ask/flatpak.h"
 #include "ask/resolve.h"
 #include "ask/root-view.h"
 #include "ask/sandbox.h"
+#include "ask/snap.h"
 #include "attempt/attempt.h"
 #include "attempt/hardware.h"
 #include "attempt/use.h"
@@ -291,6 +293,13 @@ void check_target(const Inquiry *inquiry, const Attempt *attempt, Answer *answer
     if (inquiry->question.target)
         check_process(inquiry, attempt, answer);
     check_sandbox(inquiry, attempt, answer);
+    /* A sound library that needs no GPU does not have the machine read. */
+    bool may_matter = !attempt || attempt->gpu_vendor || attempt->routes.n > 0 || answer->findings.n > 0;
+    const ContainerKind *kind = may_matter ? inquiry_machine(inquiry)->container : NULL;
+    if (kind && kind->id == CONTAINER_FLATPAK)
+        check_flatpak_sandbox(inquiry, attempt, answer);
+    if (kind && kind->id == CONTAINER_SNAP)
+        check_snap(inquiry, attempt, answer);
 }
 
 void describe_target(const Inquiry *inquiry, Answer *answer) {

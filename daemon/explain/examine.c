@@ -19,6 +19,10 @@ static bool would_cause(const Explainer *explainer, const Finding *finding, cons
         (finding->cause == CAUSE_NO_GPU || finding->cause == CAUSE_CONTAINER_WITHOUT_DRIVER ||
          finding->cause == CAUSE_NOT_INSTALLED))
         return false;
+    /* Inside, it shows as a container without the driver does. On the host, no other program meets it. */
+    if (finding->cause == CAUSE_FLATPAK_DRIVER_MISSING)
+        return inquiry_machine(explainer->inquiry)->container && finding->severity != SEVERITY_NOTE &&
+               symptom_may_have_cause(meaning, CAUSE_CONTAINER_WITHOUT_DRIVER);
     /* A node that is yet to be made does no harm until a runtime misses it. */
     bool is_borne_out = finding->cause == CAUSE_STALE_CONTAINER_SPEC && finding->may_be_unused &&
                         strstr(symptom->quote, "/dev/nvidia");

@@ -111,12 +111,22 @@ static void leave_unchecked(Explainer *explainer, Symptoms flood) {
                          "they are not known as GPU libraries; `gpulibctl why NAME` checks one");
 }
 
+static bool is_all_about_gpus(Symptoms symptoms) {
+    FOR_EACH (symptom, symptoms)
+        if (symptom_is_unrelated(&symptom, is_gpu_library))
+            return false;
+    return true;
+}
+
 Answer explain(const Inquiry *inquiry, Symptoms symptoms) {
     Symptoms flood = take_flood(inquiry->arena, &symptoms);
     Explainer explainer = {inquiry, inquiry->arena, symptoms, .answer = report_begin(inquiry)};
     add_symptoms(inquiry->arena, symptoms, &explainer.answer);
     leave_unchecked(&explainer, flood);
     adopt_mentioned_python(&explainer);
+    /* The host's own libraries explain nothing that a Flatpak has printed. */
+    if (is_all_about_gpus(symptoms) && examine_named_flatpak(&explainer))
+        symptoms.n = 0;
     explain_each(&explainer, symptoms, false);
     examine_software(&explainer);
     Findings logged = guess_gpu_events(&explainer);

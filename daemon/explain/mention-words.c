@@ -123,6 +123,7 @@ static const MentionWords rows[] = {
     {STRINGS("enroot", "pyxis"), ENGINE("enroot", ENROOT)},
     {STRINGS("lxc", "proxmox"), ENGINE("LXC", LXC)},
     {STRINGS("container*"), {MENTION_CONTAINER, "a container"}},
+    {STRINGS("flatpak*", "flathub", "org.freedesktop.Platform*"), {MENTION_FLATPAK, "Flatpak"}},
 
     {STRINGS("not found", "not installed", "missing", "not find", "t find", "cannot find", "to find",
              "no such", "not load*", "t load", "cannot load", "to load", "not locate", "to locate",

@@ -16,8 +16,9 @@ typedef enum MentionKind {
     MENTION_SITE,      /* a site-packages directory */
     MENTION_UNIT,      /* of systemd */
     MENTION_CONTAINER, /* an engine or an orchestrator */
-    MENTION_BUILDING,  /* a word for that */
-    MENTION_HEADER,    /* that a compiler has not found, as it is included */
+    MENTION_FLATPAK,
+    MENTION_BUILDING, /* a word for that */
+    MENTION_HEADER,   /* that a compiler has not found, as it is included */
 } MentionKind;
 
 typedef struct Mention {

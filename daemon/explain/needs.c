@@ -407,7 +407,8 @@ static bool is_in_chain(const char *library, const Mention *mention) {
 }
 
 static bool bears_on(const Finding *finding, const Mention *mention) {
-    if (finding->cause == CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL)
+    if (finding->cause == CAUSE_MODULE_MISSING_FOR_NEXT_KERNEL ||
+        finding->cause == CAUSE_FLATPAK_DRIVER_MISSING)
         return false;
     if (cause_has(finding->cause, TRAIT_CONTAINERS_ONLY))
         return mention->kind == MENTION_CONTAINER;
@@ -435,6 +436,35 @@ static void examine_survey(Explainer *explainer) {
             report_add(&explainer->answer, finding);
         explainer->python_bears |= bears && finding.affects_python;
     }
+}
+
+/* People seldom say that their program is a Flatpak. One that computes seldom is one. */
+static bool describes_graphics(const Explainer *explainer) {
+    bool is_of_gpu = false;
+    FOR_EACH (mention, explainer->symptoms.mentions.all) {
+        if (mention.kind == MENTION_CONTAINER || mention.kind == MENTION_PACKAGE ||
+            (mention.kind != MENTION_GPU && mention.apis && !(mention.apis & ~COMPUTING_APIS)))
+            return false;
+        is_of_gpu |= mention.uses_gpu || mention_is_of_gpu(&mention);
+    }
+    return is_of_gpu && scope_of_chains(explainer) == SCOPE_ALL;
+}
+
+/* No question about the host's own libraries would meet that fault. */
+static void examine_flatpaks_driver(Explainer *explainer) {
+    Findings findings = ask_doctor(explainer)->findings;
+    FOR_EACH (finding, findings)
+        if (finding.cause == CAUSE_FLATPAK_DRIVER_MISSING && finding.severity != SEVERITY_NOTE)
+            report_add(&explainer->answer, finding);
+}
+
+bool examine_named_flatpak(Explainer *explainer) {
+    bool is_named = false;
+    FOR_EACH (mention, explainer->symptoms.mentions.all)
+        is_named |= mention.kind == MENTION_FLATPAK;
+    if (is_named && should_go_on(explainer) && !inquiry_machine(explainer->inquiry)->container)
+        examine_flatpaks_driver(explainer);
+    return has_found_fault(&explainer->answer);
 }
 
 /* All that was checked says nothing of a package that this Python lacks. A log may be from elsewhere, or have
@@ -469,6 +499,8 @@ void examine_chains(Explainer *explainer) {
         examine_survey(explainer);
     if (should_go_on(explainer))
         examine_mentioned_engines(explainer);
+    if (should_go_on(explainer) && describes_graphics(explainer))
+        examine_flatpaks_driver(explainer);
     FOR_EACH (mention, explainer->symptoms.mentions.all)
         if (mention.kind == MENTION_PACKAGE && mention.in_trouble &&
             (mention.is_missed || wants_gpu(explainer)) && should_go_on(explainer))

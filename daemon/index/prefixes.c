@@ -41,7 +41,7 @@ static void add_prefix(Host *host, const char *prefix, Strings *directories) {
         strings_add(host_arena(host), directories, directory);
 }
 
-static const char *named_prefix(Host *host, Environment environment, const char *variable) {
+const char *named_prefix(Host *host, Environment environment, const char *variable) {
     const char *value = environment_get(environment, variable);
     if (is_empty(value) || !path_is_absolute(value))
         return NULL;

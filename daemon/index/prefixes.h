@@ -11,5 +11,7 @@ Strings wheel_directories(Host *host, const char *site_packages);
 /* Those of the wheels in these sites, and of the prefix, which may be NULL. */
 Strings python_directories(Host *host, const char *prefix, Strings sites);
 
-/* The user's XDG_DATA_HOME, or its default; NULL if neither is known. A public_only host refuses it. */
+/* The absolute path in that variable, or NULL. A public_only host refuses it. */
+const char *named_prefix(Host *host, Environment environment, const char *variable);
+/* Likewise the user's XDG_DATA_HOME, or its default. */
 const char *data_home(Host *host, Environment environment);

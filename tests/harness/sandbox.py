@@ -116,6 +116,13 @@ class Bubblewrap(Sandbox):
             "--ro-bind", "/sys", "/sys", *self.options, *self._with_variables(*command))
 
 
+class Launching(Sandbox):
+    """Not yet in a sandbox: a shell on the host, whose commands may make one. `options` go before each."""
+
+    def command_line(self, *command):
+        return self._enter_host(LEAVE_CHROOT, *self._become(), *self._with_variables(*self.options, *command))
+
+
 class Nspawn(Sandbox):
     def command_line(self, *command):
         kernel = [f"--bind={HOST_ROOT}/proc/driver:/run/kernel/driver",
@@ -126,8 +133,7 @@ class Nspawn(Sandbox):
         return ["sh", "-ec", ENTER_CGROUP, "enter", make_cgroup(self.host), *line]
 
 
-def bubblewrap(shell, tree, *options):
-    """Started by the shell's account; for a user, in a user namespace. `tree` may be "/"."""
+def _install_bubblewrap(shell):
     if not shutil.which("bwrap"):
         pytest.skip("needs bubblewrap")
     if not shell.host.file("/usr/bin/bwrap").exists():
@@ -135,6 +141,17 @@ def bubblewrap(shell, tree, *options):
         # It builds its /dev from these.
         for name in ("zero", "full", "random", "urandom", "tty"):
             shell.host.write(f"/dev/{name}", "", 0o666)
+
+
+def launching(shell, *words):
+    """Runs each command after these words, such as `flatpak run`, which start bubblewrap themselves."""
+    _install_bubblewrap(shell)
+    return Launching(shell.host, shell.account, shell.directory, shell.variables, None, words)
+
+
+def bubblewrap(shell, tree, *options):
+    """Started by the shell's account; for a user, in a user namespace. `tree` may be "/"."""
+    _install_bubblewrap(shell)
     return Bubblewrap(shell.host, shell.account, shell.directory, shell.variables, tree, options)
 
 
