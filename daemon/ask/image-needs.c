@@ -52,6 +52,13 @@ static void add_installed_runtimes(Fit *fit) {
     FOR_EACH (library, libraries)
         if (library.wins && library.asked_for && library.family->role == ROLE_CUDA_RUNTIME)
             VEC_PUSH(fit->arena, fit->use.cuda, (CudaUse){library.path, cuda_majors_of(library.name).oldest});
+    Packages packages = inquiry_packages(fit->inquiry);
+    FOR_EACH (package, packages) {
+        const char *cuda =
+            package->facts->libraries ? package_cuda_release(fit->inquiry->host, package) : NULL;
+        if (cuda)
+            VEC_PUSH(fit->arena, fit->use.cuda, (CudaUse){package->name, leading_number(cuda), true});
+    }
 }
 
 static bool uses_vendor(const Fit *fit, unsigned vendor) {
@@ -196,7 +203,7 @@ static void judge_driver(const Fit *fit) {
     } else if (driver.is_taken && !driver.suits) {
         need.met = MET_NO;
         report_harmful_compat(fit, &driver);
-    } else if (driver.is_taken && !streq(driver.version, module)) {
+    } else if (driver.is_taken && !streq_ptr(driver.version, module)) {
         report_unchecked(fit->answer, "forward compatibility", FORWARD_COMPATIBILITY_LIMIT);
     } else if (!module && has_card_of(fit->runner, PCI_VENDOR_NVIDIA)) {
         report_unchecked(fit->answer, "this host's driver",

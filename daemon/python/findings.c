@@ -340,7 +340,7 @@ void advise_on_owner(const Inquiry *inquiry, Finding *finding) {
         FOR_EACH (action, hint.actions)
             changes_it |= action.kind == ACTION_INSTALL_PACKAGE &&
                           streq_ptr(action.path, inquiry_python(inquiry)->prefix);
-    if (changes_it && inquiry_python(inquiry)->owner != OWNER_CALLER)
+    if (changes_it && !inquiry->question.image && inquiry_python(inquiry)->owner != OWNER_CALLER)
         finding_add_hint(
             inquiry->arena, finding, false,
             "You cannot write to %s. Have its owner install there, or use an environment of your own.",

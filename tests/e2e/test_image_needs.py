@@ -1,5 +1,5 @@
-"""--root for images that the real podman has saved: their own environment, what they need of a host, and their
-Dockerfile."""
+"""--root for images that the real podman has saved: their own environment, what they need of a host,
+and their Dockerfile."""
 
 from pathlib import Path
 
@@ -95,8 +95,8 @@ def test_its_own_environment_takes_the_place_of_the_callers(shop):
     shop.host.mkdir(f"{TREE}/opt")
     shop.host.root.check("cp", "-a", "--parents", "/opt/venv", "/usr/bin/python3.11", TREE)
     shop.host.program(f"{TREE}/work/serve", needs=[standins.runtime(shop.host, TREE + CUDA)])
-    shop.save("oci-archive", environment={"PATH": "/opt/venv/bin", "LD_LIBRARY_PATH": CUDA, "TOKEN": "hunter2"},
-              command=["./serve"], changes=["WORKDIR /work"])
+    environment = {"PATH": "/opt/venv/bin", "LD_LIBRARY_PATH": CUDA, "TOKEN": "hunter2"}
+    shop.save("oci-archive", environment=environment, command=["./serve"], changes=["WORKDIR /work"])
     callers = {"LD_PRELOAD": "/opt/none.so", "CUDA_VISIBLE_DEVICES": ""}
 
     torch = shop.ask("why", "torch", **callers)
@@ -104,6 +104,7 @@ def test_its_own_environment_takes_the_place_of_the_callers(shop):
     assert met(torch) == {"processor": "yes", "gpu": "yes", "driver": "yes", "gpu-code": "yes"}
     assert (need(torch, "driver")["needed"], need(torch, "driver")["needed_by"]) == (["525"], "torch")
     assert need(torch, "gpu-code")["needed"] == USUAL.split()
+    assert need(shop.ask("why", "cuda"), "driver")["needed_by"] == "torch"
     assert shop.ask("why", "python")["path"] == "/opt/venv/bin/python"
     assert shop.ask("why", "./serve")["verdict"] == "loads"
     assert shop.ask("resolve", CUDART)["path"] == f"{CUDA}/{CUDART}"
@@ -151,7 +152,7 @@ def test_forward_compatibility_is_for_data_centre_gpus(shop):
     shop.host.set_gpu(NVIDIA, H100)
     answer = shop.ask("doctor")
     assert answer["findings"] == []
-    assert (need(answer, "driver")["met"], need(answer, "driver")["forward_compatibility"]) == ("yes", "580.65.06")
+    assert (met(answer)["driver"], need(answer, "driver")["forward_compatibility"]) == ("yes", "580.65.06")
 
 
 def test_forward_compatibility_in_the_way_of_a_driver_that_would_do(shop):
@@ -206,7 +207,8 @@ def test_gfx_targets_of_its_rocm(shop):
 
     rocm.add_card(shop.host, 100301)
     answer = shop.ask("doctor")
-    assert (answer.status, answer.codes, need(answer, "gpu-code")["here"]) == (1, ["no-code-for-gpu"], ["gfx1031"])
+    assert (answer.status, answer.codes) == (1, ["no-code-for-gpu"])
+    assert need(answer, "gpu-code")["here"] == ["gfx1031"]
     assert answer.hints[0]["dockerfile"] == ['ENV HSA_OVERRIDE_GFX_VERSION="10.3.0"']
     shop.build(answer.hints[0])
     assert met(shop.ask("doctor")) == {"processor": "yes", "gpu": "yes", "gpu-code": "yes"}
@@ -246,8 +248,9 @@ def test_stubs_on_its_library_path(shop):
     shop.save(environment={"LD_LIBRARY_PATH": f"{CUDA}/stubs:{CUDA}"})
     answer = shop.ask("doctor")
     assert (answer.status, answer.codes) == (1, ["stub-library"])
-    assert f'in its Dockerfile: {answer.hints[0]["summary"]} ENV LD_LIBRARY_PATH="{CUDA}"' in shop.text("doctor")
-    assert "shell" not in answer.hints[0]["summary"]
+    summary = answer.hints[0]["summary"]
+    assert f'in its Dockerfile: {summary} ENV LD_LIBRARY_PATH="{CUDA}"' in shop.text("doctor")
+    assert "shell" not in summary
     shop.build(answer.hints[0])
     assert shop.ask("doctor")["findings"] == []
 
@@ -291,7 +294,8 @@ def test_an_image_for_another_processor(shop):
     relabel("/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1")
     shop.save(environment={"CUDA_VERSION": "13.0.1"})
     answer = shop.ask("doctor")
-    assert (answer.status, answer.codes, need(answer, "processor")["needed"]) == (1, ["wrong-architecture"], ["aarch64"])
+    assert (answer.status, answer.codes) == (1, ["wrong-architecture"])
+    assert need(answer, "processor")["needed"] == ["aarch64"]
     assert (need(answer, "requirement")["needed"], met(answer)["requirement"]) == (["cuda>=13.0"], "unknown")
     shop.remove_gpu()
     assert shop.ask("doctor").status == 0

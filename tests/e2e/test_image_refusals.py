@@ -59,7 +59,8 @@ def test_nothing_could_be_checked(ask, tree, podman, tmp_path):  # noqa: F811
     assert result.returncode == 2 and "never changes an image" in result.stderr
 
 
-@pytest.mark.parametrize("root", ["rootfs", "./app:1", "tree/app:1", "app:1.tar", "a.b/app.sif", "docker://$(id)"])
+@pytest.mark.parametrize("root", ["rootfs", "./app:1", "tree/app:1", "app:1.tar", "a.b/app.sif",
+                                  "docker://$(id)"])
 def test_a_mistyped_path_is_no_name(ask, tree, root):
     result = ask("doctor", "--root", root)
     assert result.returncode == 2 and result.stderr.endswith(": No such file or directory\n")
