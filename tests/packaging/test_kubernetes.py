@@ -146,6 +146,14 @@ def test_the_image_has_the_licence_of_all_that_it_holds(built, source):
     assert {file.parent.name for file in root.glob("usr/share/doc/*/copyright")} == packages
 
 
+def test_the_source_of_its_copyleft_parts_goes_with_it(built, tmp_path_factory):
+    file = next(tmp_path_factory.getbasetemp().glob("built-image*/*.oci-sources.tar"), None)
+    if not file:
+        pytest.skip("make-image could not fetch the source of the installed versions")
+    names = subprocess.check_output(["tar", "--list", "--file", file], text=True)
+    assert all(f"sources/{name}" in names for name in ("busybox_", "glibc", "kmod_", "gpulib-"))
+
+
 @pytest.mark.parametrize("content, words", [(None, "is no file"), (b"text", "cannot be unpacked")])
 def test_make_image_refuses_what_is_no_archive(source, need, tmp_path, content, words):
     need("dpkg-query")
