@@ -10,7 +10,7 @@ from harness.expect import cause
 from harness.icds import VULKAN
 from harness.image import LIBDIR, MULTIARCH, USER, libraries_of
 from harness.kernel import INTEL, add_card
-from harness.sandbox import launching, make_tree
+from harness.sandbox import bubblewrap, launching, make_tree, pass_nodes
 from harness.standins import MODULE, OLDER
 
 CODE = "flatpak-driver-missing"
@@ -163,6 +163,28 @@ def test_without_metadata_an_older_extension_shows_the_need(host):
     assert host.user.ask("doctor").commands == ["flatpak update --system"]
     host.remove(f"{SYSTEM}/runtime/{extension(OLDER)}")
     assert host.user.ask("doctor").codes == []
+
+
+def test_sandbox_with_another_version_or_no_32_bit_half(host):
+    tree = make_tree(host)
+
+    def start_with(version):
+        directory = f"{LIBDIR}/GL/nvidia-{version.replace('.', '-')}/lib"
+        standins.driver(host, version, f"{tree}{directory}")
+        host.write(f"{tree}/.flatpak-info",
+                   f"{application()}[Instance]\nruntime-extensions={extension(version)}=0a1b\n")
+        return bubblewrap(host.shell(LD_LIBRARY_PATH=directory), tree, *pass_nodes())
+
+    inside = start_with(OLDER)
+    answer = inside.why(CUDA)
+    assert (inside.load(CUDA).verdict, answer["verdict"], answer.codes) == ("unusable", "unusable", [CODE])
+    assert "It was given nvidia-535-183-01" in answer.explanation
+
+    inside = start_with(MODULE)
+    host.mkdir(f"{tree}/app/lib/i386-linux-gnu/GL")
+    assert (inside.load(CUDA).verdict, inside.why(CUDA).codes) == ("loads", [])
+    answer = inside.ask("doctor")
+    assert (answer.codes, answer.cause["subject"]) == ([CODE], extension(MODULE, "GL32"))
 
 
 def compute_card(host):
