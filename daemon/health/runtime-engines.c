@@ -33,22 +33,28 @@ bool is_roots_alone(Host *host, const char *path) {
     return false;
 }
 
-const char *system_program(Host *host, const char *name) {
+static const char *find_program(Host *host, const char *name, bool is_guess) {
     /* systemd's PATH for a service. */
-    const char *const *directories =
-        STRINGS("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin");
-    FOR_STRINGS (directory, directories) {
+    FOR_STRINGS (directory,
+                 STRINGS("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")) {
         const char *path = path_is_absolute(name) ? name : path_join(host_arena(host), directory, name);
-        const Node *node = is_roots_alone(host, path) ? NULL : host_resolve(host, path).node;
+        if ((is_guess && host_is_behind_remote_mount(host, path)) || is_roots_alone(host, path))
+            continue;
+        const Node *node = host_resolve(host, path).node;
         if (node && S_ISREG(node->mode) && node->mode & (S_IXUSR | S_IXGRP | S_IXOTH))
             return path;
     }
     return NULL;
 }
 
+const char *system_program(Host *host, const char *name) {
+    return find_program(host, name, false);
+}
+
+/* Every survey looks for these, so it must not wait for a file server on that account. */
 static const char *any_program(Host *host, const char *const *names) {
     for (const char *const *name = names; name && *name; name++) {
-        const char *path = system_program(host, *name);
+        const char *path = find_program(host, *name, true);
         if (path)
             return path;
     }

@@ -205,6 +205,8 @@ static bool read_toolkit(RuntimeCheck *check, Toolkit *toolkit) {
 }
 
 bool operator_brings_driver(Host *host) {
+    if (host_is_behind_remote_mount(host, OPERATOR_TOOLKIT "/.config"))
+        return false;
     _cleanup_(document_done) Document document = {0};
     settings_read(host, OPERATOR_TOOLKIT "/.config/" CONFIGURATION, document_parse_toml, &document);
     return json_member_is(json_member(document.top, TOOLKIT_CLI), "root", DRIVER_CONTAINER);
@@ -287,6 +289,8 @@ static void check_ldconfig(RuntimeCheck *check, const Toolkit *toolkit) {
         runtime_fault(check, CAUSE_CONTAINER_CONFIG_INVALID, toolkit->file, "%s names %s as ldconfig, %s.",
                       toolkit->file, path ?: toolkit->ldconfig,
                       path ? "which does not exist" : "without the \"@\" that marks a program of the host");
+    /* Only the hook is sure to need it. */
+    finding->severity = check->request ? finding->severity : MAX(finding->severity, SEVERITY_WARNING);
     advise_setting(check, finding, toolkit, "Name the host's own.", TOOLKIT_CLI,
                    host_exists(host, "/sbin/ldconfig.real") ? "ldconfig=@/sbin/ldconfig.real"
                                                             : "ldconfig=@/sbin/ldconfig");

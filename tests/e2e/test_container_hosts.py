@@ -332,3 +332,21 @@ def test_lxc_container_whose_source_is_gone(node):
     assert blocking(node) == []
     node.write("/etc/pve/lxc/100.conf", "dev0: /dev/dri/renderD129,gid=104\ntemplate: 1\n")
     expect_quiet(node.root)
+
+    node.write("/etc/pve/lxc/101.conf", "dev0: /dev/nvidia-uvm-tools\n")
+    answer = found(node.root, "TASK ERROR: Device /dev/nvidia-uvm-tools does not exist")
+    assert (answer.cause["severity"], answer.commands[-1]) == ("error", "nvidia-modprobe -u -c 0")
+
+
+def test_service_answers_a_user_beside_closed_files(node):
+    node.start_service()
+    assert node.user.ask("doctor", "--blocking")["answered_by"] == "system"
+    engines.toolkit(node)
+    engines.docker(node, runtimes=NVIDIA)
+    engines.k3s(node)
+    node.chmod("/var/lib/rancher/k3s/agent", 0o700)
+    node.chmod(DAEMON_JSON, 0o600)
+    node.write("/var/lib/lxc/ml/config", "", 0o640)
+    node.chmod("/var/lib/lxc/ml", 0o770)
+    assert node.user.ask("doctor", "--blocking")["answered_by"] == "system"
+    expect_quiet(node.user)
