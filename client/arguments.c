@@ -36,7 +36,7 @@ const char *other_point_of_view(const Arguments *arguments) {
 
 unsigned count_targets(const Arguments *arguments) {
     return (arguments->pid != 0) + (arguments->unit != NULL) + (arguments->container != NULL) +
-           (arguments->root != NULL);
+           (arguments->root != NULL) + (arguments->node != NULL);
 }
 
 static bool check_live(const Arguments *arguments) {
@@ -93,9 +93,7 @@ static bool check_options(const Arguments *arguments) {
         if (rule->given && !(arguments->command->takes & rule->needed))
             return complain(rule->complaint, arguments->command->name);
     if (count_targets(arguments) > 1)
-        return complain("give only one of --pid, --unit, --container and --root", NULL);
-    if (arguments->node && count_targets(arguments) > 0)
-        return complain("--node does not go with another of --pid, --unit, --container and --root", NULL);
+        return complain("give only one of --pid, --unit, --container, --root and --node", NULL);
     if (streq_ptr(arguments->node, ""))
         return complain("a directory must follow", "--node");
     if (arguments->format && arguments->json)

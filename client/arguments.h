@@ -45,5 +45,5 @@ typedef struct Arguments {
 bool arguments_parse(Arena *arena, int argc, char **argv, Arguments *ret, int *ret_status);
 /* The first option that asks as somebody else than this shell, or NULL. */
 const char *other_point_of_view(const Arguments *arguments);
-/* How many of --pid, --unit, --container and --root are given. */
+/* How many of --pid, --unit, --container, --root and --node are given. */
 unsigned count_targets(const Arguments *arguments);

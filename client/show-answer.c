@@ -187,8 +187,7 @@ void show_findings(const Terminal *terminal, json_object *reply, bool verbose) {
 
 void show_way_to_fix(const Terminal *terminal, const Arguments *arguments, json_object *reply) {
     json_object *findings = json_member(reply, "findings");
-    if (!has_alarm(reply) || arguments->is_for_fix || count_targets(arguments) > 0 || arguments->node ||
-        arguments->live)
+    if (!has_alarm(reply) || arguments->is_for_fix || count_targets(arguments) > 0 || arguments->live)
         return;
     bool is_taken = false;
     FOR_JSON (hint, json_member(json_object_array_get_idx(findings, 0), "hints"))

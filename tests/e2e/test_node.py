@@ -44,6 +44,8 @@ def test_nothing_of_the_pod_is_held_against_the_node(installed, pod):
     for node in ("/dev/nvidiactl", "/dev/nvidia0"):
         installed.chmod(node, 0o600)
     installed.write("/etc/modprobe.d/hardening.conf", "blacklist cramfs\n", 0o600)
+    installed.mkdir("/var/lib/kubelet")
+    installed.chmod("/var/lib/kubelet", 0o700)
 
     answer = pod.ask("doctor", *NODE)
     assert (answer.status, answer.codes, answer["complete"]) == (0, [], True)
@@ -67,6 +69,14 @@ def test_a_fault_gets_the_repair_that_root_on_the_node_would(installed, pod):
     assert condition(pod) == (1, MISMATCH)
     assert pod.ask("explain", *NODE, "my GPU does not work").codes[0] == MISMATCH
     assert MISMATCH in pod.run("gpulibctl", "report", *NODE).out
+
+
+def test_a_runtimes_closed_files_leave_the_check_complete(installed, pod):
+    installed.write("/usr/bin/containerd", "", 0o755)
+    installed.write("/etc/containerd/config.toml", "version = 2\n", 0o600)
+    installed.write("/var/lib/rancher/k3s/agent/etc/containerd/config.toml", "version = 2\n", 0o600)
+    installed.chmod("/var/lib/rancher/k3s/agent", 0o700)
+    assert condition(pod) == (0, "no fault")
 
 
 @pytest.mark.parametrize("path", [f"{LIBDIR}/libcuda.so.1", "/sys/bus/pci", "/lib/modules",
@@ -135,6 +145,6 @@ def test_what_is_no_node_is_refused(installed, pod):
     assert "/nowhere: No such file" in refusal("doctor", "--node", "/nowhere")
     assert "Mount the node's root recursively" in refusal("doctor", "--node", "/host/usr")
     assert "a directory must follow" in refusal("doctor", "--node=")
-    assert "--node does not go with" in refusal("doctor", *NODE, "--root", "/")
-    assert "--node does not go with" in refusal("fix", *NODE)
+    assert "give only one of" in refusal("doctor", *NODE, "--root", "/")
+    assert "fix repairs only" in refusal("fix", *NODE)
     assert "--node" in refusal("doctor", "--live", *NODE)

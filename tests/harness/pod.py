@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.host import NAMESPACES
 from harness.image import libraries_of
 from harness.shell import PATIENCE_SECONDS, Answer, Result, assert_no_sanitizer_report
 
@@ -23,7 +24,7 @@ def _becoming(user, group):
     options += [word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")]
     return options, [f"{RUNTIME}/{loader}", "--library-path", RUNTIME, f"{RUNTIME}/setpriv",
                      f"--reuid={user}", f"--regid={group}", "--clear-groups", "--bounding-set=-all",
-                     "--inh-caps=-all", "--no-new-privs", "--pdeathsig=KILL"]
+                     "--inh-caps=-all", "--no-new-privs"]
 
 
 @dataclass
@@ -50,10 +51,11 @@ class Container:
                 top += ["--symlink", entry.readlink(), f"/{entry.name}"]
             elif entry.name not in ("dev", "proc"):
                 top += ["--ro-bind", entry, f"/{entry.name}"]
-        return ["nsenter", "--target", str(self.host.pid), "--mount", "bwrap", "--unshare-pid", "--as-pid-1",
-                "--unshare-net", "--unshare-ipc", "--unshare-uts", "--die-with-parent", "--clearenv",
-                "--cap-drop", "ALL", *top, "--proc", "/proc", "--dev", "/dev", "--dir", RUNTIME, *options,
-                "--remount-ro", "/", "--chdir", "/", *become, *command]
+        # bubblewrap's own --die-with-parent cannot signal another user's process.
+        return ["nsenter", "--target", str(self.host.pid), "--mount", *NAMESPACES, "--mount-proc", "bwrap",
+                "--unshare-pid", "--as-pid-1", "--unshare-net", "--unshare-ipc", "--unshare-uts",
+                "--clearenv", "--cap-drop", "ALL", *top, "--proc", "/proc", "--dev", "/dev", "--dir", RUNTIME,
+                *options, "--remount-ro", "/", "--chdir", "/", *become, *command]
 
     def run(self, *command):
         done = subprocess.run(self.command_line(*command), stdin=subprocess.DEVNULL, capture_output=True,

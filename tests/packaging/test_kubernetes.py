@@ -249,6 +249,10 @@ def pod(daemon, node, built, objects, tmp_path):
     return Watched(daemon, node, built, objects, tmp_path)
 
 
+def only_child(pid):
+    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+
 def test_the_daemonset_follows_a_fault_and_its_repair(pod, node):
     assert pod.condition() == (2, "could not check: gpulib has no result")
     with pod.watching() as process:
@@ -266,10 +270,10 @@ def test_the_daemonset_follows_a_fault_and_its_repair(pod, node):
         node.load_module(standins.MODULE)
         pod.await_condition(0, "no fault")
 
-        [first] = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        first = only_child(only_child(process.pid))
         status = Path(f"/proc/{first}/status").read_text()
         assert "Uid:\t65534\t65534" in status and f"CapBnd:\t{0:016}" in status and "NoNewPrivs:\t1" in status
-        os.kill(int(first), signal.SIGTERM)
+        os.kill(first, signal.SIGTERM)
         assert process.wait(PATIENCE_SECONDS) == 0
     assert pod.condition()[0] == 2 and pod.metrics() == ""
 
