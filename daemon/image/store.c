@@ -119,7 +119,7 @@ const char *store_read_json(Store *store, Blob blob, json_object **ret) {
         return "is larger than the 4 MiB of JSON that gpulib reads";
     store->n_json_bytes += node->size;
     if (++store->n_json_files > JSON_FILES_MAX || store->n_json_bytes > ALL_JSON_BYTES_MAX)
-        return "brings the image to more than the 1,024 manifests, or 32 MiB of them, that gpulib reads";
+        return "exceeds the 1,024 manifests, or 32 MiB of them, that gpulib reads of an image";
 
     _cleanup_(arena_done) Arena scratch = {0};
     Span text = {0};

@@ -242,7 +242,8 @@ static const char *take_file(Listing *listing, struct archive_entry *header, Tar
                                 "has sparse files with more than 1 GiB of holes, as a bomb does: %.200s",
                                 ARCHIVE(entry_pathname)(header));
     } else if (!(listing->visitor && listing->visitor(listing->context, entry)) && is_seldom_read(entry)) {
-        stream_pass_over(listing->stream, inode->offset, inode->size);
+        /* Its start may be read, to see what it is. */
+        stream_pass_over(listing->stream, inode->offset + READ_BYTES, inode->size - READ_BYTES);
     }
     return NULL;
 }
@@ -263,7 +264,7 @@ static const char *take_entry(Listing *listing, struct archive_entry *header, Ta
     if (++listing->tally->n_entries > TAR_ENTRIES_MAX)
         return TOO_MANY_ENTRIES;
     if (listing->tally->n_name_bytes > NAME_BYTES_MAX)
-        return "brings the image to more than the 64 MiB of file names that gpulib reads";
+        return "exceeds the 64 MiB of file names that gpulib reads of an image";
     if (ARCHIVE(read_data_skip)(listing->archive) != ARCHIVE_OK || position(listing) - start < stored)
         return problem_of_reading(listing);
     return NULL;

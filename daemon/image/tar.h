@@ -9,7 +9,7 @@ enum {
     TAR_ENTRIES_MAX = 1000000,
 };
 
-#define TOO_MANY_ENTRIES "brings the image to more than the 1,000,000 entries that gpulib reads"
+#define TOO_MANY_ENTRIES "exceeds the 1,000,000 entries that gpulib reads of an image"
 
 typedef struct TarEntry TarEntry;
 
