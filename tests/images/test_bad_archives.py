@@ -82,7 +82,7 @@ BAD = {
     "wide JSON": (lambda: docker_archive(SOUND, configuration=b"[" + b"{}," * 50000 + b"0]"), "JSON values"),
     "deep JSON": (lambda: docker_archive(SOUND, configuration=b"[" * 5000 + b"]" * 5000), "not valid JSON"),
     "index loop": (lambda: index_with(index_loop), "nested more than 8 deep, or in a loop"),
-    "index fan": (lambda: index_with(index_fan), "more than the 1,024 manifests"),
+    "index fan": (lambda: index_with(index_fan), "exceeds the 1,024 manifests"),
 
     "entry outside": (lambda: docker_archive(tar(file("a/../../b"))), "leads out of the image: a/../../b"),
     "member outside": (lambda: docker_archive(SOUND, more=[file("../b")]), "leads out of the image: ../b"),

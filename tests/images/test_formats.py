@@ -8,6 +8,7 @@ import resource
 import stat
 import subprocess
 import tarfile
+import tempfile
 import zlib
 
 import pytest
@@ -208,3 +209,18 @@ def test_several_images(read):
     assert read(layout.publish(*tags).archive())["refusal"] == (
         "it holds 2 images (a:1 and b); save the one to check by itself")
     assert read(layout.publish(chart).archive())["refusal"] == "its manifest lists no container image"
+
+
+def test_what_a_question_opens(plain_build, tmp_path):
+    """The archive once, and no file for writing but one in TMPDIR, which is gone afterwards."""
+    if subprocess.check_output(["stat", "--file-system", "--format=%T", plain_build]) == b"tmpfs\n":
+        pytest.skip("needs a build directory that is not a tmpfs")
+    (tmp_path / "app.tar").write_bytes(layout_of(tar(file("bin/a")), compression="zstd").archive())
+    with tempfile.TemporaryDirectory(dir=plain_build) as temporary:
+        subprocess.run(["strace", "-f", "-s999", "-e", "trace=open,openat", "-o", "calls",
+                        plain_build / "gpulibctl", "doctor", "--root", "app.tar"], cwd=tmp_path,
+                       env={"PATH": os.defpath, "TMPDIR": temporary, "GPULIB_SOCKET": tmp_path / "none"})
+        assert os.listdir(temporary) == []
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert sum('/app.tar", O_RDONLY' in call for call in calls) == 1
+    assert [f'"{temporary}/' in call for call in calls if "O_CREAT" in call] == [True]
