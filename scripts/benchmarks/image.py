@@ -101,20 +101,18 @@ def cost(command: str, scratch: Path) -> tuple[float, float]:
 def compare(build: Path, top: Path, name: str, layers: list[Path]) -> Iterator[Row]:
     archive, answer = (shlex.quote(str(top / name)) for name in ("image.tar", "answer"))
     ours = f"{shlex.quote(str(build))}/gpulibctl doctor --root {archive} >{answer} || [ $? = 1 ]"
-    option = "" if name == "plain" else f"--{name}"
-    sides = {
-        "`tar -t` of each layer, out of the archive": "; ".join(
-            f"tar -xOf {archive} {layer.relative_to(top)} | tar {option} -t >{answer}.tar"
-            for layer in layers),
-        "of the layers as files of their own": "; ".join(
-            f"tar -tf {shlex.quote(str(layer))} >{answer}.tar" for layer in layers),
-    }
+    sides = {"`tar -tf` of each layer's file": "; ".join(
+        f"tar -tf {shlex.quote(str(layer))} >/dev/null" for layer in layers)}
+    # tar seeks in a plain file, and cannot in one that it takes out of the archive.
+    if name == "plain":
+        sides["`tar -xO` of each, piped to `tar -t`"] = "; ".join(
+            f"tar -xOf {archive} {layer.relative_to(top)} | tar -t >/dev/null" for layer in layers)
     rounds = [[cost(command, top) for command in (ours, *sides.values())] for _ in range(ROUNDS)]
     own, *theirs = (statistics.median(seconds for seconds, _ in side) for side in zip(*rounds))
     work = f"`doctor --root`, {name} layers ({(top / 'image.tar').stat().st_size / 1e9:.1f} GB)"
     for title, against, seconds in zip((work, "The same"), sides, theirs):
         yield ratio_row(title, against, (own, seconds), GOAL, LIMIT)
-    peak = max(sides[0][1] for sides in rounds)
+    peak = max(costs[0][1] for costs in rounds)
     yield Row("Its peak memory in MiB", f"{peak:.1f} MiB", "", peak, MEMORY_GOAL, MEMORY_LIMIT)
 
 
