@@ -1,5 +1,6 @@
 #include "reply.h"
 
+#include "base/escape.h"
 #include "base/log.h"
 #include "base/varlink.h"
 #include "commands.h"
@@ -18,8 +19,14 @@ static const struct {
     {VARLINK_INTERFACE ".InvalidParameter", "parameter", "the ", " is empty or too long"},
 };
 
+/* An error may hold a command to copy, so its backslashes are not shown doubled, as they travel. */
+static const char *error_text(const Terminal *terminal, json_object *parameters, const char *key) {
+    const char *text = json_member_text(parameters, key) ?: "";
+    return terminal_escape(terminal->arena, wire_unescape(terminal->arena, text) ?: text);
+}
+
 static void explain_timeout(const Terminal *terminal, json_object *parameters) {
-    const char *path = shown_member(terminal, parameters, "path");
+    const char *path = error_text(terminal, parameters, "path");
     if (json_member_is(parameters, "activity", "computing"))
         log_error(
             "gave up after %d s, still computing: it had used %.1f s of processor time, and last read %s",
@@ -42,7 +49,7 @@ static void explain_error(const Terminal *terminal, json_object *reply) {
     }
     FOR_ROWS (row, explanations) {
         if (json_member_is(reply, "error", row->error)) {
-            log_error("%s%s%s", row->before, shown_member(terminal, parameters, row->key), row->after);
+            log_error("%s%s%s", row->before, error_text(terminal, parameters, row->key), row->after);
             return;
         }
     }

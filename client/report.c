@@ -57,10 +57,15 @@ static const char *joined(const Report *report, json_object *array, const char *
     return parts.n > 0 ? strings_join(report->arena, parts, separator) : "none found";
 }
 
+/* With --container, the first line gives the container's name, which is often its user's. */
+static void add_viewpoint(Report *report, const Arguments *arguments, json_object *doctor) {
+    FOR_JSON (line, json_member(doctor, "viewpoint"))
+        if (!arguments->container || line.next > 1)
+            add(report, "%s\n\n", prose(report, line.value));
+}
+
 static void add_system(Report *report, json_object *doctor) {
     json_object *system = json_member(doctor, "system");
-    FOR_JSON (line, json_member(doctor, "viewpoint"))
-        add(report, "%s\n\n", prose(report, line.value));
     add(report, "| Area | State | Details |\n|---|---|---|\n");
     FOR_JSON (row, json_member(doctor, "overview"))
         add(report, "| %s | %s | %s |\n", member(report, row.value, "name"),
@@ -205,11 +210,13 @@ static void add_libraries(Report *report, json_object *libraries) {
         add(report, "\n`gpulibctl list` shows %zu more.\n", keys.n - n_covered);
 }
 
-static const char *compose(Arena *arena, json_object *answers, json_object *list) {
+static const char *compose(Arena *arena, const Arguments *arguments, json_object *answers,
+                           json_object *list) {
     json_object *doctor = json_member(answers, "doctor");
     json_object *why = json_member(answers, "why");
     Report report = {arena, terminal_detect(arena), private_names(arena)};
     add(&report, "# GPU report\n\n");
+    add_viewpoint(&report, arguments, doctor);
     add_system(&report, doctor);
     add_needs(&report, doctor);
     add(&report, "\n## Findings\n");
@@ -262,7 +269,7 @@ int write_report(const Arguments *arguments) {
     if (!list)
         return EXIT_NO_ANSWER;
 
-    const char *text = compose(&arena, answers, list);
+    const char *text = compose(&arena, arguments, answers, list);
     _cleanup_(json_putp) json_object *document = json_object_new_object();
     json_object_object_add(document, "markdown", json_object_new_string(text));
     fputs(arguments->json ? arena_printf(&arena, "%s\n", json_format(document)) : text, stdout);

@@ -125,8 +125,13 @@ static const char *in_runtime_directory(const Search *search, const char *name) 
 
 static void read_docker_container(Search *search, const char *directory) {
     const char *path = path_join(search->arena, directory, "config.v2.json");
-    note_error(search, &docker, path, -host_read(search->host, path, DOCUMENT_BYTES_MAX, &(Span){0}));
-    _cleanup_(document_done) Document file = read_json(search, path);
+    Span bytes = {0};
+    int r = host_read(search->host, path, DOCUMENT_BYTES_MAX, &bytes);
+    if (r < 0) {
+        note_error(search, &docker, path, -r);
+        return;
+    }
+    _cleanup_(document_done) Document file = document_parse_json(search->arena, bytes);
     if (!file.top)
         return;
     Container *container = container_with(search, &docker, path_basename(directory));
@@ -410,15 +415,14 @@ static const char *describe_choice(Search *search, Containers running) {
 
 static const char *describe_absence(Search *search, const char *name) {
     Arena *arena = search->arena;
-    /* The text of an error shows a backslash doubled. */
-    const char *word = strchr(shell_quote(arena, name), '\\') ? "NAME" : shell_quote(arena, name);
     if (search->closed)
         return arena_printf(
             arena,
-            "None that runs was found, but %s cannot be read (%s). Ask as root, or give --pid "
+            "No running container of that name was found, but %s cannot be read (%s). Ask as root, or give "
+            "--pid "
             "what this prints: %s",
             search->closed_path, strerror(search->closed_error),
-            text_replace(arena, search->closed->pid_command, "NAME", word));
+            text_replace(arena, search->closed->pid_command, "NAME", shell_quote(arena, name)));
     Strings others = {0};
     Containers running = those_running(search, search->all);
     FOR_EACH (container, running)

@@ -138,13 +138,22 @@ def test_ambiguous_and_unreadable(host, tree):
                 in refusal(host.root, name))
 
     host.chmod("/var/lib/docker", 0o710)
-    said = refusal(host.shell(OTHER_USER), "$HOME; db")
-    assert "/var/lib/docker/containers cannot be read" in said
     host.write("/usr/bin/docker", '#!/bin/sh\nprintf "%s|" "$@"', 0o755)
-    command = said.split("what this prints: ")[1]
-    assert host.user.check("sh", "-c", command) == "inspect|-f|{{.State.Pid}}|$HOME; db|"
+    for name in ("$HOME; db", "it's a\\b", "two\nlines"):
+        said = refusal(host.shell(OTHER_USER), name)
+        assert "/var/lib/docker/containers cannot be read" in said
+        command = said.split("what this prints: ")[1]
+        assert host.user.check("sh", "-c", command) == "inspect|-f|{{.State.Pid}}|" + f"{name}|"
     # That may be the name of one of Docker's.
     assert "cannot be read" in refusal(host.user, "db")
+
+
+def test_report_leaves_the_name_out(host, tree):
+    """JupyterHub names each container after its user."""
+    docker(host, bubblewrap(host.user, tree).waiter().pid, "jupyter-carol")
+    for name in ("jupyter-carol", ID):
+        text = host.root.gpulibctl("report", "--container", name).out
+        assert "inside its own root" in text and "carol" not in text
 
 
 def test_usage_and_the_service(host, service):
