@@ -1,5 +1,6 @@
 #include "target/processes.h"
 
+#include "base/path.h"
 #include "formats/proc-files.h"
 #include "loader/program.h"
 
@@ -11,7 +12,10 @@ enum {
 /* The sandbox's first process is a child of these. `flatpak run` becomes bwrap. */
 #define PARENT_LAUNCHERS STRINGS("bwrap", "*-bwrap", "systemd-nspawn", "conmon", "lxc-start", "unshare")
 /* These have somebody else start it, or have several. */
-#define OTHER_LAUNCHERS STRINGS("flatpak", "snap", "docker", "podman", "nerdctl", "ctr", "containerd-shim*")
+#define OTHER_LAUNCHERS STRINGS("flatpak", "docker", "podman", "nerdctl", "containerd-shim*")
+/* So do these, but other programs have their short names too. */
+#define LAUNCHER_PATHS                                                                                       \
+    STRINGS("/bin/snap", "*/usr/bin/snap", "/bin/ctr", "/usr/bin/ctr", "/usr/local/bin/ctr")
 /* They only reap children. Checked on 2026-12-31 against systemd-nspawn 252, moby/moby b985e2313a
  * (daemon/config/config.go) and containers/podman c6580b4a52 (libpod/define/container.go). */
 #define INITS STRINGS("(sd-stubinit)", "docker-init", "podman-init", "catatonit", "tini", "dumb-init")
@@ -72,8 +76,14 @@ const RunningProcess *first_child(const ProcessTable *table, const RunningProces
     return NULL;
 }
 
-bool is_launcher(const char *name) {
-    return matches_any(name, PARENT_LAUNCHERS) || matches_any(name, OTHER_LAUNCHERS);
+bool is_parent_launcher(const char *name) {
+    return matches_any(name, PARENT_LAUNCHERS);
+}
+
+bool is_launcher(const char *program) {
+    const char *name = path_basename(program);
+    return is_parent_launcher(name) || matches_any(name, OTHER_LAUNCHERS) ||
+           matches_any(program, LAUNCHER_PATHS);
 }
 
 /* A script has its own name, so only its program shows that it is one. */
@@ -85,7 +95,7 @@ static bool runs_a_shell(const ProcessTable *table, const RunningProcess *proces
 const RunningProcess *program_behind(const ProcessTable *table, const RunningProcess *first) {
     const RunningProcess *process = first;
     for (unsigned i = 0; i < GENERATIONS_MAX; i++) {
-        bool hands_on = matches_any(process->name, PARENT_LAUNCHERS) || matches_any(process->name, INITS) ||
+        bool hands_on = is_parent_launcher(process->name) || matches_any(process->name, INITS) ||
                         runs_a_shell(table, process);
         const RunningProcess *child = hands_on ? first_child(table, process) : NULL;
         if (!child)

@@ -26,7 +26,9 @@ const RunningProcess *first_child(const ProcessTable *table, const RunningProces
 /* A file of its directory in /proc. */
 const char *process_file(const ProcessTable *table, const RunningProcess *process, const char *name);
 
-/* Whether a program of this name starts a sandbox or a container, and is not itself what runs in it. */
-bool is_launcher(const char *name);
+/* Whether the program at this path starts a sandbox or a container, and is not itself what runs in it. */
+bool is_launcher(const char *program);
+/* Whether a process of this name is such a one, and has the sandbox's first process as its child. */
+bool is_parent_launcher(const char *name);
 /* Follows launchers, inits and start scripts down from `first`, which is the result if it is none of them. */
 const RunningProcess *program_behind(const ProcessTable *table, const RunningProcess *first);

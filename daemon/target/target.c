@@ -85,6 +85,7 @@ static const char *read_files(Observer *observer, Target *target) {
     observer->prefix = read_link(observer, "root").path;
     target->directory = read_link(observer, "cwd").path ?: "/";
     target->program = read_link(observer, "exe").path;
+    target->only_launches = target->program && is_launcher(target->program);
     read_libraries(observer, inside, target);
     BlindSpots unseen = host_blind_spots(inside);
     FOR_EACH (spot, unseen)
@@ -210,13 +211,12 @@ static const char *describe_problem(Host *host, const char *title, const char *p
 /* What a launcher could load says nothing of its sandbox, so the observer moves on to the program inside. */
 static void enter_sandbox(Observer *observer, Target *target) {
     const char *name = process_stat_parse(observer->arena, read_text(observer, "stat")).name;
-    if (!name || !is_launcher(name))
+    if (!name || !is_parent_launcher(name))
         return;
     _cleanup_(process_table_done) ProcessTable table = {0};
     const RunningProcess *launcher =
         process_table_read(observer->host, &table) < 0 ? NULL : process_with_id(&table, observer->pid);
     const RunningProcess *program = launcher ? program_behind(&table, launcher) : NULL;
-    target->only_launches = !program || is_launcher(program->name);
     if (!program || program == launcher)
         return;
     VEC_PUSH(observer->arena, target->route,
@@ -290,9 +290,10 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
     if (problem)
         return describe_problem(host, name, problem);
 
-    Observer observer = {host, arena, service_process(host, ret->unit)};
+    pid_t main_process = service_process(host, ret->unit);
+    Observer observer = {host, arena, main_process};
     Target running = {.title = ret->title, .unit = ret->unit, .identity.hidden = ret->identity.hidden};
-    ret->only_launches = ret->program && is_launcher(path_basename(ret->program));
+    ret->only_launches = ret->program && is_launcher(ret->program);
     if (observer.pid)
         enter_sandbox(&observer, &running);
     bool is_observed = observer.pid && !observe(&observer, &running);
@@ -302,6 +303,11 @@ const char *target_of_unit(Host *host, const char *name, Environment callers, Ta
         if (running.environment_is_lost)
             running.environment = ret->environment;
         running.environment_is_lost = false;
+        /* The unit's variables and paths are the launcher's, so a drop-in would be no repair. */
+        if (running.pid != main_process && running.foreign) {
+            running.unit = NULL;
+            running.identity.hidden = (Strings){0};
+        }
         recognise_python(&observer, &running);
         observe_confinement(&observer, &running);
         *ret = running;

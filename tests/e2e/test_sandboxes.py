@@ -60,3 +60,23 @@ def test_client_of_an_engine_gets_no_tick_and_no_alarm(host):
         assert (answer["verdict"], answer.codes) == ("unknown", [])
     text = host.user.gpulibctl("doctor", "--pid", client.pid).out
     assert "✓ CUDA" not in text and "--container" in text
+
+
+def test_program_that_only_has_a_launchers_name(host):
+    host.program("/opt/transport/bin/snap", WAITER)
+    waiter = Waiter(host.user, path="/opt/transport/bin/snap")
+    write_unit(host, "/opt/transport/bin/snap")
+    for view in (["--pid", waiter.pid], ["--unit", "boxed"]):
+        assert host.root.ask("why", OUTSIDE, *view)["verdict"] == waiter.open(OUTSIDE) == "fails"
+
+
+def test_units_variables_are_no_repair_inside_its_sandbox(host):
+    tree = make_tree(host)
+    host.library(f"{tree}/opt/cuda/lib64/libcublas.so.12")
+    waiter = bubblewrap(host.root, tree).waiter()
+    write_unit(host, f"/usr/bin/bwrap --clearenv --bind {tree} / {PATH}")
+    host.write("/sys/fs/cgroup/system.slice/boxed.service/cgroup.procs",
+               "\n".join([*waiter.ancestors, waiter.pid]))
+    answer = host.root.ask("why", "libcublas.so.12", "--unit", "boxed")
+    commands = [command for hint in answer.hints for command in hint["commands"]]
+    assert answer.codes == ["not-on-search-path"] and "boxed.service.d" not in " ".join(commands)
