@@ -4,6 +4,7 @@
 #include "ask/sandbox-causes.h"
 #include "attempt/hardware.h"
 #include "base/path.h"
+#include "health/fitness.h"
 #include "health/flatpak.h"
 #include "inquiry/report.h"
 #include "loader/search.h"
@@ -52,15 +53,18 @@ static void add_patience(Arena *arena, Finding *finding) {
 
 static Finding describe_gaps(const Inquiry *inquiry, FlatpakInstallations installations, FlatpakGaps gaps) {
     Arena *arena = inquiry->arena;
+    bool is_32_bit = gaps.n == 1 && starts_with(gaps.items[0].id, FLATPAK_GL32);
     Finding finding = finding_new(
         arena, (Finding){CAUSE_FLATPAK_DRIVER_MISSING, SEVERITY_WARNING, .subject = gaps.items[0].id},
-        "Flatpak lacks its copy of NVIDIA's driver %s, so its applications cannot use that GPU.",
-        inquiry_machine(inquiry)->module_version);
+        "Flatpak lacks its %scopy of NVIDIA's driver %s, so its %s cannot use that GPU.",
+        is_32_bit ? "32-bit " : "", inquiry_machine(inquiry)->module_version,
+        is_32_bit ? "32-bit programs" : "applications");
     FOR_EACH (gap, gaps)
         finding_add_evidence(arena, &finding, "%s is not installed, and is used by %s.", gap.id,
                              strings_summarize(arena, gap.applications, SHOWN_MAX));
-    add_other_versions(arena, &finding, flatpak_installed_drivers(inquiry->host, installations, FLATPAK_GL),
-                       "has");
+    if (!is_32_bit)
+        add_other_versions(arena, &finding,
+                           flatpak_installed_drivers(inquiry->host, installations, FLATPAK_GL), "has");
 
     Strings updated = {0};
     FOR_EACH (gap, gaps)
@@ -92,6 +96,17 @@ static bool examine_chosen_drivers(Doctor *doctor, const char *version) {
     return true;
 }
 
+/* The version of the host's own libraries, if it is newer than the module: an upgrade waits for a reboot. */
+static const char *coming_version(const Doctor *doctor, const char *module_version) {
+    FOR_STRINGS (name, STRINGS("libGLX_nvidia.so.0", "libnvidia-ml.so.1", "libcuda.so.1")) {
+        const Library *library = search_winner(doctor->plain, name);
+        const char *version = library ? driver_version_of(doctor->inquiry->host, library) : NULL;
+        if (version)
+            return version_compare(version, module_version) > 0 ? version : NULL;
+    }
+    return NULL;
+}
+
 void examine_flatpak(Doctor *doctor) {
     const Inquiry *inquiry = doctor->inquiry;
     const Question *question = &inquiry->question;
@@ -108,6 +123,16 @@ void examine_flatpak(Doctor *doctor) {
         return;
 
     Finding finding = describe_gaps(inquiry, installations, gaps);
+    /* That has a finding of its own. Until the reboot, Flatpak would fetch the version that is about to go.
+     */
+    const char *coming = coming_version(doctor, machine->module_version);
+    if (coming && flatpak_gaps(inquiry->host, installations, coming).n == 0)
+        finding.severity = SEVERITY_NOTE;
+    else if (coming)
+        finding_add_evidence(inquiry->arena, &finding,
+                             "The host's libraries are of %s. Load that module first, since Flatpak fetches "
+                             "only the loaded version.",
+                             coming);
     /* Another GPU draws, and NVIDIA's is there to compute. */
     if (has_card_on(inquiry, false) && !search_winner(doctor->plain, "libGLX_nvidia.so.0") &&
         !search_winner(doctor->plain, "libEGL_nvidia.so.0"))

@@ -71,20 +71,27 @@ static Finding describe_gap(const Inquiry *inquiry, const Snap *snap, SnapGap ga
     Finding finding = head_of(SNAP_LIBRARIES, SEVERITY_NOTE);
     if (gap == SNAP_GAP_STALE) {
         finding_set_summary(arena, &finding, SNAP_LIBRARIES,
-                            "The host has %s, but this snap's links to the driver are older.", library);
+                            "The host has %s, but this snap has no working link to it.", library);
         finding_add_evidence(
             arena, &finding,
             "snapd fills " SNAP_LIBRARIES
             " at a snap's first start, if NVIDIA's module is loaded, and keeps that until the next boot.");
         add_discarding(inquiry, snap, &finding, "");
+    } else if (gap == SNAP_GAP_MISMATCH) {
+        finding.cause = CAUSE_DRIVER_VERSION_MISMATCH;
+        finding_set_summary(arena, &finding, library,
+                            "The host's %s is not of the running kernel module's version, %s, so this snap "
+                            "has none that works.",
+                            library, version);
+        finding_add_hint(
+            arena, &finding, false,
+            "If the driver was just upgraded, reboot. Otherwise run `gpulibctl doctor` on the host.");
     } else if (gap == SNAP_GAP_NO_GRAPHICS) {
         finding_set_summary(
             arena, &finding, SNAP_LIBRARIES,
             "The host has %s, but snapd hands in no NVIDIA library without libnvidia-glcore.so.%s.", library,
             version);
-        add_discarding(inquiry, snap, &finding,
-                       "If `gpulibctl doctor` on the host finds no mismatch, install the driver's OpenGL "
-                       "libraries there. ");
+        add_discarding(inquiry, snap, &finding, "Install the driver's OpenGL libraries on the host. ");
     } else {
         finding_set_summary(arena, &finding, library,
                             "The host has %s, but snapd does not hand that library in.", library);

@@ -4,6 +4,7 @@
 #include "health/snap.h"
 
 #include "base/path.h"
+#include "catalog/families.h"
 #include "formats/document.h"
 #include "index/prefixes.h"
 
@@ -119,6 +120,19 @@ static const char *hosts_directory_with(Host *host, const char *library) {
     return NULL;
 }
 
+static bool has_only_other_drivers(Host *host, const char *directory, const char *module_version) {
+    Strings versions = {0};
+    FOR_STRINGS (pattern, STRINGS("libcuda.so.*", "libnvidia-glcore.so.*", "libnvidia-ml.so.*")) {
+        Strings files = host_glob_in(host, directory, pattern);
+        FOR_EACH (file, files) {
+            const char *version = driver_version_in_name(host_arena(host), path_basename(file));
+            if (version)
+                strings_add(host_arena(host), &versions, version);
+        }
+    }
+    return versions.n > 0 && !strings_contain(versions, module_version);
+}
+
 SnapGap snap_gap(Host *host, const char *library, const char *module_version) {
     Arena *arena = host_arena(host);
     if (host_exists(host, path_join(arena, SNAP_LIBRARIES, library)))
@@ -128,6 +142,8 @@ SnapGap snap_gap(Host *host, const char *library, const char *module_version) {
         return SNAP_GAP_UNKNOWN;
     if (!matches_any(library, HANDED_IN))
         return SNAP_GAP_NOT_LISTED;
+    if (has_only_other_drivers(host, directory, module_version))
+        return SNAP_GAP_MISMATCH;
     /* On Debian and Ubuntu, snap-confine knows the driver by that one file. */
     if (ends_with(directory, "-linux-gnu") &&
         !host_entry(host, arena_printf(arena, "%s/libnvidia-glcore.so.%s", directory, module_version)))

@@ -26,6 +26,7 @@ typedef enum SnapGap {
     SNAP_GAP_UNKNOWN,     /* as far as can be seen, the host lacks it */
     SNAP_GAP_NOT_SOUGHT,  /* it is in SNAP_LIBRARIES */
     SNAP_GAP_NOT_LISTED,  /* snap-confine hands in no library of that name */
+    SNAP_GAP_MISMATCH,    /* the host's libraries are not of the module's version */
     SNAP_GAP_NO_GRAPHICS, /* it hands in none from this host, which lacks libnvidia-glcore of the module's
                              version */
     SNAP_GAP_STALE,       /* the namespace is older than the host's driver */

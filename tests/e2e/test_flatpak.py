@@ -154,8 +154,18 @@ def test_further_installation_and_32_bits(host):
     deploy(host, OWN, f"runtime/{extension(MODULE)}/1.4")
     answer = host.user.ask("doctor")
     assert (answer.codes, answer.cause["subject"]) == ([CODE], extension(MODULE, "GL32"))
+    assert "its 32-bit programs" in answer.explanation and "535" not in answer.explanation
     assert answer.commands == ["flatpak update --installation='my games'"] and answer.hints[0]["needs_root"]
     assert host.root.ask("doctor").cause["subject"] == extension(MODULE)
+
+
+def test_upgrade_that_waits_for_a_reboot(host):
+    desktop(host)
+    host.remove(f"{SYSTEM}/runtime/{extension(OLDER)}")
+    host.load_module(OLDER)
+    assert "Load that module first" in " ".join(host.user.gpulibctl("doctor").out.split())
+    deploy(host, SYSTEM, f"runtime/{extension(MODULE)}/1.4")
+    assert host.user.ask("doctor").codes == ["driver-version-mismatch"]
 
 
 def test_without_metadata_an_older_extension_shows_the_need(host):

@@ -58,6 +58,12 @@ def test_links_that_are_older_than_the_driver(snap):
     assert (snap.shell().load(CUDA).verdict, snap.shell().ask("doctor").codes) == ("loads", [])
 
 
+def test_upgrade_that_waits_for_a_reboot(host, snap):
+    snap.link(OLDER)
+    host.load_module(OLDER)
+    assert "reboot" in snap.expect("fails", "driver-version-mismatch", []).advice
+
+
 def test_what_the_host_lacks(host, snap):
     host.remove(CANARY)
     answer = snap.expect("fails", "container-without-driver", ["/usr/lib/snapd/snap-discard-ns game"])
