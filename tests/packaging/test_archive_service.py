@@ -87,6 +87,22 @@ def test_upgrade_and_removal_keep_the_history(system):
     assert units(system, "list-units", "--state=active") == []
 
 
+def test_first_installation_that_fails_half_way(system):
+    obstacle = "/usr/local/bin/gpulibd/in-the-way"
+    system.write(obstacle, "")
+    failed = sudo(system)
+    assert failed.status == 2 and "only some of the files" in failed.err, failed
+    system.remove("/usr/local/bin/gpulibd")
+    succeed(system)
+    assert units(system, "list-unit-files", "--state=enabled") == OURS
+    assert units(system, "list-units", "--state=active") == OURS
+
+    # What is left then stands for a build from source.
+    system.remove("/usr/local/share/gpulib/files")
+    assert "not from an archive" in sudo(system, "--purge").err
+    assert system.file("/var/lib/gpulib").exists()
+
+
 def test_each_refusal_names_its_cause_and_changes_nothing(system):
     def expect_refusal(result, words):
         assert result.status == 2 and words in result.err, result
