@@ -65,7 +65,7 @@ old_glibc_sources = []
 if get_option('portable')
   archives = {}
   # Debian 12 calls one libuv_a.
-  foreach name : ['archive', 'bz2', 'elf', 'lzma', 'sqlite3', 'uv', 'uv_a', 'yaml', 'z', 'zstd']
+  foreach name : ['archive', 'elf', 'sqlite3', 'uv', 'uv_a', 'yaml', 'z', 'zstd']
     archives += {name: cc.find_library(name, static: true, required: not name.startswith('uv'))}
   endforeach
   json_c = [json_c_headers, json_c_archive]
@@ -74,7 +74,7 @@ if get_option('portable')
   libuv = archives[archives['uv'].found() ? 'uv' : 'uv_a']
   sqlite = archives['sqlite3']
   # libkmod and libsystemd stay the host's, since they read its modules and its journal.
-  foreach name : ['archive', 'bz2', 'lzma', 'yaml', 'z', 'zstd']
+  foreach name : ['archive', 'yaml', 'z', 'zstd']
     lazy_libraries += archives[name]
   endforeach
   add_project_arguments('-DGPULIB_PORTABLE', language: 'c')
