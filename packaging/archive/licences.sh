@@ -42,7 +42,7 @@ write_notices() {
 apt_for_sources() {
     apt-get -qq -o Dir::Etc::SourceList="$work/apt/sources.list" -o Dir::Etc::SourceParts="$work/apt/none" \
         -o Dir::State::Lists="$work/apt/lists" -o Dir::Cache="$work/apt" -o APT::Sandbox::User="$(id -un)" \
-        -o Acquire::Retries=3 "$@"
+        -o Acquire::Retries=3 -o Acquire::http::Timeout=20 "$@"
 }
 
 # Into the current directory. A mirror that lacks a source package may still have it as a binary one, NAME-source.
@@ -51,7 +51,8 @@ fetch_source() {
     if (cd "$work/$1" && apt_for_sources source --download-only --only-source "$1=$2" >/dev/null 2>&1); then
         mv "$work/$1"/* .
     else
-        apt-get -qq -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=3 download "$1-source=$2"
+        apt-get -qq -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=3 -o Acquire::http::Timeout=20 \
+            download "$1-source=$2"
     fi
 }
 

@@ -6,6 +6,7 @@ import subprocess
 import tarfile
 
 import pytest
+from mirror import Mirror
 
 # A text that only that library's code has.
 MARKS = {"glibc": b"GLIBC_TUNABLES", "elfutils": b"invalid `Elf' handle", "json-c": b"nesting too deep",
@@ -50,9 +51,7 @@ def test_archive_has_the_notice_of_each_library_in_its_programs(unpacked, notice
 def test_source_of_the_lgpl_libraries_and_of_gpulib_goes_with_it(archive, notices, versions, tmp_path):
     sources = archive.with_name(archive.name.replace(".tar.gz", "-sources.tar"))
     if not sources.exists():
-        for wanted in (f"libc6-dev={versions['glibc']}", f"libelf-dev={versions['elfutils']}"):
-            if subprocess.run(["apt-get", "download", "-qq", wanted], cwd=tmp_path).returncode:
-                pytest.skip(f"the mirror no longer has {wanted}")
+        pytest.skip("the mirror did not give make-archive the source of the installed glibc and libelf")
     assert sources.name in notices["README"]
     with tarfile.open(sources) as file:
         file.extractall(tmp_path)
@@ -70,3 +69,22 @@ def test_source_of_the_lgpl_libraries_and_of_gpulib_goes_with_it(archive, notice
         names = {name.partition("/")[2] for name in file.getnames()}
     assert {"LICENSE", "meson.build", "scripts/make-archive", "packaging/rpm/gpulib.spec"} <= names
     assert [name for name in names if name.startswith((".git/", "build", "gpulib-"))] == []
+
+
+FETCH = 'top=$1 work=$PWD; . "$top/packaging/archive/licences.sh"; fetch_sources "$2"'
+
+
+@pytest.mark.parametrize("wanted, files", [
+    ("plain 1", ["plain_1.dsc"]), ("packed 1", ["packed-source_1_all.deb"]), ("plain 2", None)])
+def test_source_comes_in_either_form_or_its_lack_is_a_failure(source, need, tmp_path, wanted, files):
+    need("apt-get", "dpkg-deb")
+    mirror = Mirror(tmp_path / "mirror")
+    mirror.add_source("plain")
+    mirror.add_package("packed-source")
+    environment = mirror.publish()
+    subprocess.run(["apt-get", "-qq", "update"], env=environment, check=True)
+    fetched = tmp_path / "the sources"
+    fetched.mkdir()
+    result = subprocess.run(["sh", "-uc", FETCH, "fetch", source, fetched], input=f"{wanted}\n", text=True,
+                            cwd=tmp_path, env=environment)
+    assert (result.returncode == 0, [file.name for file in fetched.iterdir()]) == (bool(files), files or [])

@@ -1,12 +1,12 @@
 """./try, for a user who can install nothing."""
 
-import os
 import re
 import shutil
 import subprocess
 
 import pytest
 from container import Container
+from mirror import Mirror
 
 pytestmark = pytest.mark.slow
 
@@ -23,16 +23,15 @@ echo 'int main(void) { return !uv_version() || !yaml_get_version_string(); }' |
 def test_missing_packages_are_unpacked_and_used(source, need, tmp_path):
     """apt is told that one library is absent, and that another lacks only its development files."""
     need("apt-get", "cc", "ldd")
-    with open("/var/lib/dpkg/status") as status:
-        absent = re.compile(r"Package: (libuv1-dev|libyaml-dev|libyaml-0-2)\n")
-        kept = [re.sub(r"(?m)^Depends:.*\n", "", entry) for entry in status.read().split("\n\n")
-                if not absent.match(entry)]
-    (tmp_path / "status").write_text("\n\n".join(kept))
-    (tmp_path / "apt.conf").write_text(f'Dir::State::status "{tmp_path}/status";\n')
+    mirror = Mirror(tmp_path / "mirror")
+    for name, depends in (("libuv1-dev", None), ("libyaml-dev", "libyaml-0-2"), ("libyaml-0-2", None),
+                          ("libjson-c-dev", None)):
+        mirror.add_installed(name, depends)
+    environment = mirror.publish(
+        "Package: libjson-c-dev\nStatus: install ok installed\nVersion: 0.1\nArchitecture: all\n")
     build = tmp_path / "the build"
     build.mkdir()
-    subprocess.run(["sh", "-ec", BUILD, "build", source], cwd=build, check=True,
-                   env={**os.environ, "APT_CONFIG": tmp_path / "apt.conf"})
+    subprocess.run(["sh", "-ec", BUILD, "build", source], cwd=build, check=True, env=environment)
 
     assert not list(build.glob("packages/usr/include/json-c"))
     assert "packages/usr/include/uv.h" in (build / "headers").read_text()
