@@ -1,7 +1,13 @@
-"""What the tests of each way of installing ask of a booted system."""
+"""What the tests of each way of installing share."""
+
+import subprocess
 
 NAME = "libcublas.so.12"
 OURS = ["gpulibd.service", "gpulibd.socket"]
+
+
+def output_of(*command):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def units(system, listing, *options):

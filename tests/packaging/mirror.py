@@ -3,11 +3,8 @@
 import hashlib
 import os
 import shutil
-import subprocess
 
-
-def output_of(*command):
-    return subprocess.check_output(command, text=True)
+from installed import output_of
 
 
 def checksum_line(file, name):

@@ -2,11 +2,10 @@
 
 import re
 import shutil
-import subprocess
 
 import pytest
 from container import Container
-from installed import NAME, OURS, leave_traces, units
+from installed import NAME, OURS, leave_traces, output_of, units
 
 pytestmark = pytest.mark.slow
 
@@ -24,10 +23,6 @@ Provides: /bin/sh findutils systemd libkmod.so.2()(64bit) libsystemd.so.0()(64bi
 A stand-in.
 %files
 """
-
-
-def output_of(*command):
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def rpmbuild(spec, directory, *options):
