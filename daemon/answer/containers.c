@@ -1,14 +1,19 @@
 /* Checked on 2026-12-31 against:
  *
- *   Docker      docker-run(1) of 20.10; gpu-support.md of Compose in docker/docs 0ed7166
+ *   Docker      docker-run(1) of 20.10; moby/moby b985e2313a (UsernsMode)
+ *   Compose     gpu-support.md of docker/docs 0ed7166; 05-services.md of compose-spec/compose-spec 170098b
  *   Podman      podman-run(1) of 4.3; NVIDIA/nvidia-container-toolkit d34b3046
- *   Kubernetes  the README of NVIDIA/k8s-device-plugin 1b826acc6; the examples of ROCm/k8s-device-plugin
- * 1563a5f Incus, LXD  doc/reference/devices_gpu.md of lxc/incus 24b5706, and both projects' instance keys
- *   Proxmox     dev[n] in pct.conf(5)
+ *   Distrobox   89luca89/distrobox 76acec3f (distrobox-init, providers/podman.go, distrobox-create.md)
+ *   Toolbx      containers/toolbox 81401f64 (src/cmd: create.go, run.go, initContainer.go)
+ *   Kubernetes  core/v1/types.go of kubernetes/api 10b39a39b; NVIDIA/k8s-device-plugin 1b826acc6;
+ *               ROCm/k8s-device-plugin 1563a5f; intel/intel-device-plugins-for-kubernetes 00d4ebc6
+ *   Operator    assets/state-device-plugin of NVIDIA/gpu-operator 1b2e3eec
+ *   Incus, LXD  lxc/incus be7afc5df3 (doc/config_options.txt, driver_lxc.go), and LXD's instance keys
+ *   Proxmox     proxmox/pve-container 94f5585 (LXC/Config.pm, LXC/Setup/Base.pm)
  *   LXC         lxc.container.conf(5) and hooks/nvidia of 5.0; option_table.h of NVIDIA/nvidia-installer
  *   nspawn      systemd-nspawn(1) and systemd-nspawn@.service of 252
  *   Apptainer   gpu.rst of apptainer/apptainer-userdocs 05080eb, and etc/nvliblist.conf
- *   enroot      NVIDIA/enroot 8ea147d (src/runtime.sh, conf/hooks, conf/mounts); the options of pyxis
+ *   enroot      NVIDIA/enroot 8ea147d (src/runtime.sh, conf/hooks, conf/mounts); NVIDIA/pyxis 1075199
  *   Flatpak     flatpak/flatpak 55ec5bd5 (common/flatpak-run.c, NEWS)
  *   Snap        canonical/snapd bee548f747 (cmd/snap-confine, interfaces/builtin/opengl.go)
  *   gVisor      google/gvisor 3c5eee17d (pkg/sentry/fsimpl/proc/tasks.go)
@@ -41,6 +46,13 @@
 #define JOIN_ON_HOST                                                                                         \
     "On the host, join the group that has {node} there, log in again, and start the container again. It "    \
     "keeps your groups."
+#define ASK_SLURM "Ask for a GPU when you submit the job, with --gpus=1 or --gres=gpu:1."
+#define SET_IN_SERVICE "To make it last, put that setting into the service that starts it."
+#define DRIVER_AND_NODES "the driver, and its nodes before the container starts"
+#define REGROUP_ON_HOST                                                                                      \
+    "On the host, give {node} the group id {group} by a udev rule, or for NVIDIA by the module option "      \
+    "NVreg_DeviceFileGID."
+#define WSL_OPTIONS "--device /dev/dxg -v /usr/lib/wsl:/usr/lib/wsl"
 #define HOSTS_SHARED_MEMORY "On the host, give /dev/shm more room: `mount -o remount,size=1g /dev/shm`."
 #define LXC_SHARED_MEMORY                                                                                    \
     "Inside the container, run `mount -o remount,size=1g /dev/shm`, and put that size into /etc/fstab."
@@ -66,7 +78,8 @@
     [GIVE_SHARED_MEMORY] = "Mount an emptyDir volume with `medium: Memory` on /dev/shm in the pod.",         \
     [KEEP_VARIABLE] = "To make it last, put that setting under `env` of the pod's container."
 
-#define INCUS_GPU(tool) "On the host, run `" tool " config device add NAME gpu gpu`"
+/* Without a gid, only root may open the nodes. */
+#define INCUS_GPU(tool, options) "On the host, run `" tool " config device add NAME gpu gpu" options "`"
 #define INCUS_GROUP(tool)                                                                                    \
     "On the host, run `" tool " config device set NAME DEVICE gid={group}` for the GPU's device."
 #define INCUS(tool, socket)                                                                                  \
@@ -74,22 +87,33 @@
     .host_needs = "the driver and nvidia-container-cli", .default_capabilities = TOOLKIT_DEFAULT,            \
     .hides_request = true, .boots = true,                                                                    \
     .words = {                                                                                               \
-        [GIVE_NVIDIA_GPU] = INCUS_GPU(tool) " and `" tool " config set NAME nvidia.runtime=true`, and "      \
-                                            "restart the container.",                                        \
-        [GIVE_AMD_GPU] = INCUS_GPU(tool) " and `" tool " config device add NAME kfd unix-char "              \
-                                         "source=/dev/kfd`.",                                                \
-        [GIVE_INTEL_GPU] = INCUS_GPU(tool) ".",                                                              \
-        [GIVE_RENDER_NODE] = INCUS_GPU(tool) ".",                                                            \
+        [GIVE_NVIDIA_GPU] = INCUS_GPU(tool, "") " and `" tool " config set NAME nvidia.runtime=true`, and "  \
+                                                "restart the container.",                                    \
+        [GIVE_AMD_GPU] =                                                                                     \
+            INCUS_GPU(tool, " gid={group}") " and `" tool " config device add NAME kfd unix-char "           \
+                                            "source=/dev/kfd gid={group}`.",                                 \
+        [GIVE_INTEL_GPU] = INCUS_GPU(tool, " gid={group}") ".",                                              \
+        [GIVE_RENDER_NODE] = INCUS_GPU(tool, " gid={group}") ".",                                            \
         [GIVE_CAPABILITY] = "On the host, run `" tool " config set NAME nvidia.runtime=true "                \
                             "nvidia.driver.capabilities={value}`, and restart the container.",               \
         [RENEW_DRIVER] = "Then restart the container.",                                                      \
         [MATCH_DRIVER] = "Remove NVIDIA's driver from the container. On the host, run `" tool " config set " \
                          "NAME nvidia.runtime=true`, and restart it.",                                       \
         [GIVE_GROUP] = INCUS_GROUP(tool),                                                                    \
-        [ALLOW_DEVICE] = INCUS_GPU(tool) ", in place of a disk device or a mount of {node}.",                \
+        [ALLOW_DEVICE] =                                                                                     \
+            INCUS_GPU(tool, " gid={group}") ", in place of a disk device or a mount of {node}.",             \
         [GIVE_SHARED_MEMORY] = LXC_SHARED_MEMORY,                                                            \
-        [KEEP_VARIABLE] = "To make it last, put that setting into the service that starts it.",              \
+        [KEEP_VARIABLE] = SET_IN_SERVICE,                                                                    \
     }
+
+#define NODE_OF_HOST "The container has the host's /dev, so ask `gpulibctl doctor` there."
+#define ENTER_AGAIN "Then stop the container, and enter it again."
+#define DESKTOP_BOX .supply = SUPPLY_BOUND, .shares_devices = true
+#define DESKTOP_BOX_WORDS                                                                                    \
+    [GIVE_AMD_GPU] = NODE_OF_HOST, [GIVE_INTEL_GPU] = NODE_OF_HOST, [GIVE_RENDER_NODE] = NODE_OF_HOST,       \
+    [RENEW_DRIVER] = ENTER_AGAIN, [GIVE_SHARED_MEMORY] = HOSTS_SHARED_MEMORY,                                \
+    [GIVE_GROUP] = "On the host, give your user {node} by an access list.",                                  \
+    [KEEP_VARIABLE] = "To make it last, put that setting into your shell's profile."
 
 #define PROXMOX_NODE(node)                                                                                   \
     "On the host, run `pct set ID -dev0 " node ",gid={group}`, with a number after -dev that is free, and "  \
@@ -163,6 +187,7 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
      {{"/.lock", .is_mounted = true}},
      .host_needs = "the driver, nvidia-container-cli, and enroot's hook 98-nvidia.sh",
      .default_capabilities = "utility",
+     .shares_devices = true,
      .gives_all_capabilities = true,
      .words =
          {[GIVE_NVIDIA_GPU] =
@@ -184,7 +209,7 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
                               "`--container-env=NVIDIA_DRIVER_CAPABILITIES`.",
           [RENEW_DRIVER] = "Then start the container again.",
           [GIVE_GROUP] = JOIN_ON_HOST,
-          [ALLOW_DEVICE] = "Ask for a GPU when you submit the job, with --gpus=1 or --gres=gpu:1.",
+          [ALLOW_DEVICE] = ASK_SLURM,
           [GIVE_SHARED_MEMORY] = HOSTS_SHARED_MEMORY,
           [KEEP_VARIABLE] = "To make it last, give the container that setting with `enroot start --env`."}},
 
@@ -194,6 +219,7 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
      {{"/.singularity.d"}},
      .supply = SUPPLY_BOUND,
      .host_needs = "the driver's libraries in its loader's cache",
+     .shares_devices = true,
      .words = {[GIVE_NVIDIA_GPU] =
                    "Start the container again with --nv, as in `apptainer exec --nv` or `singularity "
                    "exec --nv`.",
@@ -204,10 +230,32 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
                    "If the host has it, add it to Apptainer's nvliblist.conf; under --nvccli, export "
                    "NVIDIA_DRIVER_CAPABILITIES=all instead. Then start the container again with --nv.",
                [GIVE_GROUP] = JOIN_ON_HOST,
-               [ALLOW_DEVICE] = "Ask for a GPU when you submit the job, with --gpus=1 or --gres=gpu:1.",
+               [ALLOW_DEVICE] = ASK_SLURM,
                [GIVE_SHARED_MEMORY] = HOSTS_SHARED_MEMORY " With --contain, add `--bind /dev/shm`.",
                [KEEP_VARIABLE] =
                    "To make it last, give the container that setting with `apptainer exec --env`."}},
+
+    /* It leaves Toolbx's mark too, and both leave their engine's. */
+    {CONTAINER_DISTROBOX,
+     "Distrobox",
+     "container",
+     {{"/.containersetupdone"}},
+     DESKTOP_BOX,
+     .host_needs = "the driver's libraries in /usr",
+     .words = {DESKTOP_BOX_WORDS, [GIVE_NVIDIA_GPU] = CREATE_AGAIN
+                                  "`distrobox create --nvidia`. Add `--clone NAME` to keep what is "
+                                  "installed in this one."}},
+
+    {CONTAINER_TOOLBX,
+     "Toolbx",
+     "container",
+     {{"/run/.toolbxenv"}, {"/run/.toolboxenv"}},
+     DESKTOP_BOX,
+     .host_needs = "a driver whose NVML works",
+     .words = {DESKTOP_BOX_WORDS,
+               [GIVE_NVIDIA_GPU] =
+                   "A recent Toolbx hands in the driver by itself as the container starts. On the host, "
+                   "update Toolbx and ask `gpulibctl doctor`. " ENTER_AGAIN}},
 
     /* Only its own pods mount that folder. A workload's pod looks like any other. */
     {CONTAINER_GPU_OPERATOR, "the GPU Operator", POD, .further_mark = {"/run/nvidia/validations"},
@@ -250,6 +298,7 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
                [GIVE_CAPABILITY] =
                    CREATE_AGAIN "`podman run --device nvidia.com/gpu=all`, which hands in the "
                                 "libraries of every capability.",
+               [GIVE_WSL_GPU] = CREATE_AGAIN "`podman run " WSL_OPTIONS "`.",
                [GIVE_GROUP] = CREATE_AGAIN "`podman run --group-add {group}`.",
                [MAP_GROUP] =
                    CREATE_AGAIN "`podman run --group-add keep-groups`, which needs the runtime crun. On the "
@@ -262,25 +311,23 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
      "container",
      {{"/run/host/container-manager", "systemd-nspawn"}, {SYSTEMD_MARK, "systemd-nspawn"}},
      .supply = SUPPLY_INSTALLED,
-     .host_needs = "the driver, and its nodes before the container starts",
+     .host_needs = DRIVER_AND_NODES,
      .boots = true,
-     .words =
-         {[GIVE_NVIDIA_GPU] =
-              NSPAWN_NODES("--bind=/dev/nvidiactl --bind=/dev/nvidia0 --bind=/dev/nvidia-uvm"),
-          [GIVE_AMD_GPU] = NSPAWN_NODES("--bind=/dev/kfd --bind=/dev/dri"),
-          [GIVE_INTEL_GPU] = NSPAWN_NODES("--bind=/dev/dri"),
-          [GIVE_RENDER_NODE] = NSPAWN_NODES("--bind=/dev/dri"),
-          [MATCH_DRIVER] = INSTALL_INSIDE,
-          [GIVE_GROUP] =
-              "On the host, give {node} the group id {group} by a udev rule, or for NVIDIA by the module "
-              "option NVreg_DeviceFileGID.",
-          [MAP_GROUP] =
-              "Start the container again with `--private-users=no`, and let the user inside join the "
-              "group of {node}.",
-          [ALLOW_DEVICE] = "Give the unit that runs the container `DeviceAllow={node} rw`, and restart it.",
-          [GIVE_SHARED_MEMORY] = "Start the container again with `--tmpfs=/dev/shm:size=1g,mode=1777`.",
-          [KEEP_VARIABLE] =
-              "To make it last, give the container that setting with `systemd-nspawn --setenv`."}},
+     .words = {[GIVE_NVIDIA_GPU] =
+                   NSPAWN_NODES("--bind=/dev/nvidiactl --bind=/dev/nvidia0 --bind=/dev/nvidia-uvm"),
+               [GIVE_AMD_GPU] = NSPAWN_NODES("--bind=/dev/kfd --bind=/dev/dri"),
+               [GIVE_INTEL_GPU] = NSPAWN_NODES("--bind=/dev/dri"),
+               [GIVE_RENDER_NODE] = NSPAWN_NODES("--bind=/dev/dri"),
+               [MATCH_DRIVER] = INSTALL_INSIDE,
+               [GIVE_GROUP] = REGROUP_ON_HOST,
+               [MAP_GROUP] =
+                   "Start the container again with `--private-users=no`, and let the user inside join the "
+                   "group of {node}.",
+               [ALLOW_DEVICE] =
+                   "Give the unit that runs the container `DeviceAllow={node} rw`, and restart it.",
+               [GIVE_SHARED_MEMORY] = "Start the container again with `--tmpfs=/dev/shm:size=1g,mode=1777`.",
+               [KEEP_VARIABLE] =
+                   "To make it last, give the container that setting with `systemd-nspawn --setenv`."}},
 
     {CONTAINER_DOCKER,
      "Docker",
@@ -302,6 +349,8 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
           [GIVE_CAPABILITY] =
               CREATE_AGAIN "`docker run --gpus all -e NVIDIA_DRIVER_CAPABILITIES={value}`. In "
                            "Compose, set that under `environment`.",
+          [GIVE_WSL_GPU] = CREATE_AGAIN "`docker run " WSL_OPTIONS "`.",
+          [GIVE_JETSON_GPU] = CREATE_AGAIN "`docker run --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=all`.",
           [GIVE_GROUP] = CREATE_AGAIN "`docker run --group-add {group}`. In Compose, list that number under "
                                       "`group_add`.",
           [MAP_GROUP] =
@@ -319,7 +368,7 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
 
     {CONTAINER_PROXMOX, "Proxmox", "container", LXC_MARKS,
      .further_mark = {"/etc/hosts", "# --- BEGIN PVE ---"}, .supply = SUPPLY_INSTALLED,
-     .host_needs = "the driver, and its nodes before the container starts", .boots = true,
+     .host_needs = DRIVER_AND_NODES, .boots = true,
      .words = {[GIVE_NVIDIA_GPU] = "On the host, pass in each of " NVIDIA_NODES ", as in `pct set ID -dev0 "
                                    "/dev/nvidiactl,mode=0666`, and restart the container.",
                [GIVE_AMD_GPU] =
@@ -333,16 +382,17 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
                    "{node},gid={group}`, in place of its present entry. Then restart the container.",
                [ALLOW_DEVICE] = PROXMOX_NODE("{node}"),
                [GIVE_SHARED_MEMORY] = LXC_SHARED_MEMORY,
-               [KEEP_VARIABLE] = "To make it last, put that setting into the service that starts it."}},
+               [KEEP_VARIABLE] = SET_IN_SERVICE}},
 
-    {CONTAINER_LXC, "LXC", "container", LXC_MARKS, .supply = SUPPLY_INSTALLED,
-     .host_needs = "the driver, and its nodes before the container starts", .boots = true,
+    {CONTAINER_LXC, "LXC", "container", LXC_MARKS, .supply = SUPPLY_INSTALLED, .host_needs = DRIVER_AND_NODES,
+     .boots = true,
      .words = {[GIVE_NVIDIA_GPU] = LXC_NODES("each of " NVIDIA_NODES),
                [GIVE_AMD_GPU] = LXC_NODES("/dev/kfd and the card's render node"),
                [GIVE_INTEL_GPU] = LXC_NODES("{node}"),
                [GIVE_RENDER_NODE] = LXC_NODES("{node}"),
                [MATCH_DRIVER] = INSTALL_INSIDE,
-               [GIVE_GROUP] =
+               [GIVE_GROUP] = REGROUP_ON_HOST,
+               [MAP_GROUP] =
                    "On the host, map the group of {node} to the container's group {group}: add `lxc.idmap = "
                    "g {group} HOST_GID 1`, split the other range around it, and allow HOST_GID in "
                    "/etc/subgid. Under Proxmox, `pct set ID -dev0 {node},gid={group}` does instead.",
@@ -351,7 +401,7 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
                    "{node}, as in `lxc.cgroup2.devices.allow = c MAJOR:* rwm`. That of nvidia-uvm can "
                    "change at a boot.",
                [GIVE_SHARED_MEMORY] = LXC_SHARED_MEMORY,
-               [KEEP_VARIABLE] = "To make it last, put that setting into the service that starts it."}},
+               [KEEP_VARIABLE] = SET_IN_SERVICE}},
 
     /* gVisor runs under several of the above, and leaves the repair to them. */
     {CONTAINER_UNKNOWN,
@@ -359,44 +409,54 @@ const ContainerKind container_kinds[CONTAINER_COUNT] = {
      "container",
      {{"/proc/sentry-meminfo"}, {SYSTEMD_MARK}, {"/run/host/container-manager"}},
      .default_capabilities = TOOLKIT_DEFAULT,
-     .words = {[GIVE_NVIDIA_GPU] =
-                   "Create the container again with the GPU: `docker run --gpus all`, `podman run "
-                   "--device nvidia.com/gpu=all`, `apptainer run --nv`, or a nvidia.com/gpu limit in "
-                   "Kubernetes.",
-               [GIVE_AMD_GPU] =
-                   CREATE_AGAIN "/dev/kfd and /dev/dri, as by `--device /dev/kfd --device /dev/dri`.",
-               [GIVE_INTEL_GPU] = CREATE_AGAIN "/dev/dri, as by `--device /dev/dri`.",
-               [GIVE_RENDER_NODE] = CREATE_AGAIN "/dev/dri, as by `--device /dev/dri`.",
-               /* As the README of ROCm/librocdxg passes it in. NVIDIA's toolkit does the same by itself. */
-               [GIVE_WSL_GPU] = CREATE_AGAIN "`--device /dev/dxg -v /usr/lib/wsl:/usr/lib/wsl`.",
-               [GIVE_JETSON_GPU] = CREATE_AGAIN "NVIDIA's runtime, as by `docker run --runtime nvidia`.",
-               [GIVE_CAPABILITY] = CREATE_AGAIN "the GPU, and with NVIDIA_DRIVER_CAPABILITIES={value} in its "
-                                                "environment.",
-               [RENEW_DRIVER] = "Then create the container again.",
-               [MATCH_DRIVER] =
-                   "Remove the NVIDIA driver packages from this image. The driver must come from the host "
-                   "alone.",
-               [GIVE_GROUP] = CREATE_AGAIN "the further group {group}, as by `--group-add {group}`.",
-               [MAP_GROUP] =
-                   "On the host, join the group that has {node} there, and start the container again with "
-                   "that group kept or mapped. Or give your user the device by an access list on the host.",
-               [ALLOW_DEVICE] = "Restart the container. A reload of systemd on the host can take a running "
-                                "container's devices away.",
-               [GIVE_SHARED_MEMORY] =
-                   CREATE_AGAIN "a /dev/shm of 1 GB, as by --shm-size=1g, or with the host's.",
-               [KEEP_VARIABLE] = "To make it last, put that setting into the container's configuration."}},
+     .words =
+         {[GIVE_NVIDIA_GPU] =
+              "Create the container again with the GPU: `docker run --gpus all`, `podman run "
+              "--device nvidia.com/gpu=all`, `apptainer run --nv`, or a nvidia.com/gpu limit in "
+              "Kubernetes.",
+          [GIVE_AMD_GPU] = CREATE_AGAIN "/dev/kfd and /dev/dri, as by `--device /dev/kfd --device /dev/dri`.",
+          [GIVE_INTEL_GPU] = CREATE_AGAIN "/dev/dri, as by `--device /dev/dri`.",
+          [GIVE_RENDER_NODE] = CREATE_AGAIN "/dev/dri, as by `--device /dev/dri`.",
+          /* As the README of ROCm/librocdxg passes it in. NVIDIA's toolkit does the same by itself. */
+          [GIVE_WSL_GPU] = "Give the container the device /dev/dxg and the folder /usr/lib/wsl of its host.",
+          [GIVE_JETSON_GPU] =
+              CREATE_AGAIN "NVIDIA's runtime, and with NVIDIA_VISIBLE_DEVICES=all in its environment.",
+          [GIVE_CAPABILITY] = CREATE_AGAIN "the GPU, and with NVIDIA_DRIVER_CAPABILITIES={value} in its "
+                                           "environment.",
+          [RENEW_DRIVER] = "Then create the container again.",
+          [MATCH_DRIVER] =
+              "Remove the NVIDIA driver packages from this image. The driver must come from the host "
+              "alone.",
+          [GIVE_GROUP] = CREATE_AGAIN "the further group {group}, as by `--group-add {group}`.",
+          [MAP_GROUP] =
+              "On the host, join the group that has {node} there, and start the container again with "
+              "that group kept or mapped. Or give your user the device by an access list on the host.",
+          [ALLOW_DEVICE] = "Restart the container. A reload of systemd on the host can take a running "
+                           "container's devices away.",
+          [GIVE_SHARED_MEMORY] = CREATE_AGAIN "a /dev/shm of 1 GB, as by --shm-size=1g, or with the host's.",
+          [KEEP_VARIABLE] = "To make it last, put that setting into the container's configuration."}},
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
+
+/* The repair whose words serve where a runtime has none for this one. */
+static ContainerRepair stand_in_for(ContainerRepair repair) {
+    switch (repair) {
+    case GIVE_JETSON_GPU:
+        return SELECT_NVIDIA_RUNTIME;
+    case SELECT_NVIDIA_RUNTIME:
+        return GIVE_NVIDIA_GPU;
+    case MAP_GROUP:
+        return GIVE_GROUP;
+    default:
+        return repair;
+    }
+}
 
 static const char *template_of(const ContainerKind *kind, ContainerRepair repair) {
     if (kind->words[repair])
         return kind->words[repair];
-    if (repair == SELECT_NVIDIA_RUNTIME)
-        return template_of(kind, GIVE_NVIDIA_GPU);
-    if (repair == GIVE_JETSON_GPU && kind->id != CONTAINER_DOCKER && kind->id != CONTAINER_UNKNOWN)
-        return template_of(kind, SELECT_NVIDIA_RUNTIME);
-    if (repair == MAP_GROUP && kind->words[GIVE_GROUP])
-        return kind->words[GIVE_GROUP];
+    if (stand_in_for(repair) != repair)
+        return template_of(kind, stand_in_for(repair));
     return container_kinds[CONTAINER_UNKNOWN].words[repair];
 }
 

@@ -10,6 +10,8 @@ typedef enum ContainerId {
     CONTAINER_SNAP,
     CONTAINER_ENROOT,
     CONTAINER_APPTAINER,
+    CONTAINER_DISTROBOX,
+    CONTAINER_TOOLBX,
     CONTAINER_GPU_OPERATOR,
     CONTAINER_KUBERNETES,
     CONTAINER_PODMAN,
@@ -37,7 +39,7 @@ typedef enum ContainerRepair {
     GIVE_INTEL_GPU,
     GIVE_RENDER_NODE, /* {node}, for a driver that needs nothing else */
     GIVE_WSL_GPU,
-    GIVE_JETSON_GPU,
+    GIVE_JETSON_GPU,       /* else SELECT_NVIDIA_RUNTIME */
     SELECT_NVIDIA_RUNTIME, /* NVIDIA_VISIBLE_DEVICES asks, and nothing has acted. Else GIVE_NVIDIA_GPU */
     GIVE_CAPABILITY,       /* {value} is the whole list */
     RENEW_DRIVER,          /* after the host has got a further library */
@@ -71,6 +73,7 @@ typedef struct ContainerKind {
     const char *default_capabilities; /* of SUPPLY_TOOLKIT */
     bool gives_all_capabilities;      /* if it is asked in the words of GIVE_NVIDIA_GPU */
     bool hides_request;               /* the toolkit's variables do not reach the processes inside */
+    bool shares_devices;              /* it has the host's whole /dev unless it is told otherwise */
     bool boots;                       /* a whole system, whose users log in and have their groups from it */
 
     /* Whole sentences. Where one is NULL, that of CONTAINER_UNKNOWN serves. */

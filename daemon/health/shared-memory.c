@@ -1,7 +1,8 @@
-/* Between GPUs that cannot reach each other directly, NCCL passes data through files in /dev/shm. Its
- * messages give 9637888 bytes for one, and each GPU of a ring with two channels receives through two. With a
- * driver for CUDA 12.6, recent releases take that memory from the driver instead (ncclCuMemHostEnable() in
- * NVIDIA/nccl). Read on 2026-12-31. */
+/* Between GPUs that cannot reach each other directly, NCCL passes data through files in /dev/shm. One holds
+ * the buffers of three protocols (src/init.cc), and every ring is doubled (src/graph/connect.cc), so each GPU
+ * receives through two or more. With a driver for CUDA 12.6, recent releases take that memory from the driver
+ * instead, unless the runtime forbids that, as Docker may (src/misc/cudawrap.cc). Read in NVIDIA/nccl
+ * 5067397c on 2026-12-31. */
 #include "health/shared-memory.h"
 
 #include "health/fitness.h"
