@@ -160,6 +160,7 @@ static Mismatches compare_file(const Review *review, const CdiFile *file) {
     return found;
 }
 
+/* MISMATCH_COUNT if there is none. */
 static Mismatch gravest(const Mismatches *found) {
     Mismatch mismatch = 0;
     while (mismatch < MISMATCH_COUNT && found->paths[mismatch].n == 0)
@@ -351,8 +352,9 @@ static void check_file(const Review *review, const CdiFile *file) {
 
     Strings used = devices_in_use(review, file);
     Mismatches found = used.n > 0 || file->spec.devices.n == 0 ? compare_file(review, file) : (Mismatches){0};
-    /* Correcting the flaw of a stale file would not be enough. */
-    if (gravest(&found) <= (file->spec.flaw ? MOUNT_GONE : MISMATCH_COUNT - 1))
+    Mismatch worst = gravest(&found);
+    /* Correcting the flaw of a file whose mounts are gone would not be enough. */
+    if (file->spec.flaw ? worst == MOUNT_GONE : worst != MISMATCH_COUNT)
         report_mismatches(review, file, &found, used);
     else if (file->spec.flaw)
         report_flaw(review, file, used);
