@@ -103,7 +103,9 @@ static Examination judge(Explainer *explainer, const Answer *answer, const Sympt
             arena, "%s loads here, so the program that printed this saw other files.", answer->query);
     if (answer->verdict == VERDICT_LOADS) {
         examination.by_variable = found_by_variable(answer, symptom->library);
-        examination.remark = arena_printf(arena, "On this host, %s loads.", answer->query);
+        examination.remark = arena_printf(
+            arena, "%s, %s loads.",
+            inquiry_machine(explainer->inquiry)->container ? "In here" : "On this host", answer->query);
     } else if (answer->findings.n > 0) {
         examination.remark =
             arena_printf(arena, "This host has another fault, which would not give that message: %s",

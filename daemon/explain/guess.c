@@ -45,6 +45,19 @@ static void add_details(Arena *arena, Finding *finding, const Symptom *symptom) 
         VEC_PUSH(arena, finding->needed_by, symptom->program);
 }
 
+/* NULL where the symptom's own advice serves. */
+static const char *advice_of_runtime(const Explainer *explainer, const Symptom *symptom) {
+    Arena *arena = explainer->arena;
+    const ContainerKind *kind =
+        inquiry_machine(explainer->inquiry)->container ?: container_of_text(explainer);
+    if (symptom->kind == SYMPTOM_NOT_PASSED_IN)
+        return container_words(arena, kind ?: &container_kinds[CONTAINER_UNKNOWN], GIVE_NVIDIA_GPU,
+                               (ContainerBlanks){0});
+    if (kind && symptom->kind == SYMPTOM_NO_SHARED_MEMORY)
+        return container_words(arena, kind, GIVE_SHARED_MEMORY, (ContainerBlanks){0});
+    return NULL;
+}
+
 static void add_advice_for(const Explainer *explainer, Finding *finding, const Symptom *symptom) {
     Arena *arena = explainer->arena;
     const char *advice = symptom_meaning(symptom)->advice;
@@ -53,12 +66,10 @@ static void add_advice_for(const Explainer *explainer, Finding *finding, const S
     bool knows_better = error && error->advice && symptom->kind != SYMPTOM_DRIVER_MISMATCH &&
                         symptom->kind != SYMPTOM_NO_CODE_FOR_GPU && symptom->kind != SYMPTOM_DRIVER_TOO_OLD &&
                         symptom->kind != SYMPTOM_BAD_DEVICE_NUMBER && symptom->platform == PLATFORM_LINUX;
-    const ContainerKind *container = inquiry_machine(explainer->inquiry)->container;
-    if (container && (symptom->kind == SYMPTOM_NOT_PASSED_IN || symptom->kind == SYMPTOM_NO_SHARED_MEMORY))
-        advice = container_words(
-            arena, container, symptom->kind == SYMPTOM_NOT_PASSED_IN ? GIVE_NVIDIA_GPU : GIVE_SHARED_MEMORY,
-            (ContainerBlanks){0});
-    if (knows_better)
+    const char *in_runtimes_words = advice_of_runtime(explainer, symptom);
+    if (in_runtimes_words)
+        finding_add_hint(arena, finding, false, "%s", in_runtimes_words);
+    else if (knows_better)
         error_add_advice(arena, error, finding);
     else if (advice)
         finding_add_hint(arena, finding, false, "%s", advice);

@@ -1,6 +1,7 @@
 #include "explain/origin.h"
 
 #include "answer/finding.h"
+#include "health/runtime-request.h"
 
 bool is_about_python(const Mentions *mentions) {
     FOR_EACH (mention, mentions->all)
@@ -31,6 +32,23 @@ static bool mentions_container(const Explainer *explainer) {
         if (mention.kind == MENTION_CONTAINER)
             return true;
     return false;
+}
+
+const ContainerKind *container_of_text(const Explainer *explainer) {
+    static const struct {
+        EngineFamily family;
+        ContainerId id;
+    } engines[] = {
+        /* Those come first that are named together with a later one, as Apptainer is with docker://. */
+        {FAMILY_APPTAINER, CONTAINER_APPTAINER},   {FAMILY_ENROOT, CONTAINER_ENROOT},
+        {FAMILY_KUBERNETES, CONTAINER_KUBERNETES}, {FAMILY_PODMAN, CONTAINER_PODMAN},
+        {FAMILY_DOCKER, CONTAINER_DOCKER},         {FAMILY_LXC, CONTAINER_LXC},
+    };
+    FOR_ROWS (engine, engines)
+        FOR_EACH (mention, explainer->symptoms.mentions.all)
+            if (mention.engines & engine->family)
+                return &container_kinds[engine->id];
+    return NULL;
 }
 
 void ask_for_origin(const Explainer *explainer, Finding *finding) {

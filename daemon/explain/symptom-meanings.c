@@ -271,8 +271,7 @@ static const SymptomMeaning meanings[] = {
      "engine.",
      CAUSES(CAUSE_CONTAINER_WITHOUT_DRIVER, CAUSE_NO_GPU)},
     {SYMPTOM_NOT_PASSED_IN, CAUSE_CONTAINER_WITHOUT_DRIVER,
-     "The container was created without the host's driver.",
-     "Create it again with the GPU, as with `--gpus all`. Do not install a driver inside it.",
+     "The container was created without the host's driver.", NULL, /* the advice is in the runtime's words */
      CAUSES(CAUSE_CONTAINER_WITHOUT_DRIVER)},
     {SYMPTOM_POD_WITHOUT_GPU, CAUSE_CONTAINER_RUNTIME_NOT_SELECTED,
      "NVIDIA's device plugin was started without NVIDIA's runtime, so its pod has no driver.",
