@@ -124,6 +124,20 @@ static void examine_runtimes(Doctor *doctor) {
     report_all_unchecked(&doctor->answer, answer.unchecked);
 }
 
+/* The overview lists the host's cards, which would pass for the container's. */
+static void describe_container(Doctor *doctor) {
+    const Inquiry *inquiry = doctor->inquiry;
+    const Machine *machine = inquiry_machine(inquiry);
+    if (!machine->container || machine->image || machine->tegra || inquiry_gpus(inquiry)->cards.n == 0)
+        return;
+    FOR_STRINGS (path, STRINGS("/dev/nvidiactl", "/dev/dri", "/dev/kfd", "/dev/dxg"))
+        if (host_exists(inquiry->host, path) || host_could_not_see(inquiry->host, path))
+            return;
+    VEC_PUSH(inquiry->arena, doctor->answer.viewpoint,
+             arena_printf(inquiry->arena, "This %s has no GPU. The hardware below is its host's.",
+                          machine->container->noun));
+}
+
 static const Inquiry *as_survey(const Inquiry *inquiry) {
     Question question = inquiry->question;
     question.is_survey = true;
@@ -188,6 +202,7 @@ Answer doctor(const Inquiry *asked) {
         index_admit_limits(inquiry->arena, inquiry_index(inquiry), &doctor.answer.unchecked);
     check_target(inquiry, NULL, &doctor.answer);
     describe_target(inquiry, &doctor.answer);
+    describe_container(&doctor);
     doctor.answer.python = inquiry_consulted_python(doctor.inquiry);
     describe_python(&doctor.answer);
     report_rank(&doctor.answer);

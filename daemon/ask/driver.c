@@ -2,6 +2,7 @@
 
 #include "attempt/hardware.h"
 #include "base/path.h"
+#include "health/container-driver.h"
 #include "health/file-strings.h"
 #include "health/fitness.h"
 #include "health/modules.h"
@@ -65,7 +66,8 @@ static bool expects_cuda(const Doctor *doctor, ListedLibraries libraries, bool h
     bool has_other_use =
         (!is_node && is_found(doctor, "libnvidia-ml.so.1")) || is_found(doctor, "libGLX_nvidia.so.0");
     return has_module && !has_other_use &&
-           (!inquiry_machine(inquiry)->container || host_exists(inquiry->host, "/dev/nvidiactl"));
+           (!inquiry_machine(inquiry)->container ||
+            is_meant_for_nvidia_gpu(inquiry->host, inquiry_machine(inquiry)));
 }
 
 /* A container is given NVML only if it asks, and then with nvidia-smi. A libcuda that knows of no other part

@@ -2,7 +2,8 @@
  * the capabilities that were asked for, and passes over those that the host does not have
  * (nvidia-container-runtime-hook/container_config.go). A CDI specification holds the whole driver whatever
  * the capabilities, and sets NVIDIA_VISIBLE_DEVICES to "void" (pkg/nvcdi/wrapper.go). From 1.18 the runtime
- * makes one for each container. */
+ * makes one for each container. On a Jetson it goes by lists of files, whatever the capabilities
+ * (internal/modifier/csv.go). */
 #include "attempt/container.h"
 
 #include "base/path.h"
@@ -54,7 +55,7 @@ static Given given_to(const Attempt *attempt) {
         if (is_mounted ? is_unfit(fitness) : fitness != FIT || !has_nodes)
             continue;
         given.any = true;
-        given.whole |= path_below(library->node->path, WHOLE_DRIVER) != NULL;
+        given.whole |= machine->tegra || path_below(library->node->path, WHOLE_DRIVER) != NULL;
         if (is_mounted)
             strings_add(host_arena(host), &given.capabilities, container_capability_for(name));
     }

@@ -4,6 +4,8 @@
 
 #include "attempt/icd.h"
 #include "base/path.h"
+#include "health/container-driver.h"
+#include "loader/search.h"
 
 static void add_broken_vendor(const Judge *judge, const Vendor *vendor, Severity severity) {
     const VendorSearch *search = &judge->search;
@@ -72,6 +74,16 @@ static bool is_registered(const Judge *judge, const Stack *stack) {
     return false;
 }
 
+/* NVIDIA's toolkit hands in the OpenCL library with CUDA's, but its manifest only with graphics
+ * (internal/discover/graphics.go of d34b3046, read on 2026-12-31). Many an image has a loader that it never
+ * calls. */
+static bool came_unasked(const VendorSearch *search, const char *name) {
+    const Attempt *attempt = search->attempt;
+    const Library *library = search_winner(attempt->process, name);
+    return library && inquiry_machine(attempt->inquiry)->container && !is_at_a_desktop(attempt->inquiry) &&
+           is_mounted_from_host(attempt->world.host, library);
+}
+
 /* A GPU's driver counts wherever the card is. One for the CPU counts only if there is nothing else.  */
 const Stack *add_unregistered_vendor(const Judge *judge) {
     const VendorSearch *search = &judge->search;
@@ -91,7 +103,7 @@ const Stack *add_unregistered_vendor(const Judge *judge) {
             continue;
         Severity severity = none_works ? SEVERITY_ERROR : SEVERITY_WARNING;
         /* Purging PoCL's package leaves its library until the next autoremove. */
-        if (search->demand == DEMAND_SURVEY && !for_gpu)
+        if (search->demand == DEMAND_SURVEY && (!for_gpu || came_unasked(search, library)))
             severity = SEVERITY_NOTE;
         judge_add_fault(judge, CAUSE_ICD_NOT_REGISTERED, severity,
                         path_join(search->arena, search->loader.directory, stack->manifest),

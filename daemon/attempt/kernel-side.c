@@ -1,6 +1,7 @@
 #include "attempt/kernel-side.h"
 
 #include "attempt/hardware.h"
+#include "health/container.h"
 #include "health/modeset.h"
 
 /* Under X11, and without a display, nothing misses it but the VA-API driver, by its README. */
@@ -37,12 +38,21 @@ static void check_device(Checkup *checkup, const Card *gpu, const char *loader) 
     }
 }
 
+/* NVIDIA's toolkit adds its card's node unasked, and a desktop's sandbox has every GPU's. */
+static bool was_passed_in_on_purpose(const Checkup *checkup, const Card *gpu) {
+    const ContainerKind *kind = checkup->machine->container;
+    return kind && (kind->supply == SUPPLY_TOOLKIT || kind->boots) && gpu->vendor != PCI_VENDOR_NVIDIA &&
+           !has_every_device(checkup->host, kind);
+}
+
 /* Somebody who is logged in from afar is kept from the render node by design, and may have no use for it. */
-static void excuse_closed_node(Checkup *checkup, const VendorSearch *search) {
+static void excuse_closed_node(Checkup *checkup, const VendorSearch *search, const Card *gpu) {
     bool is_excused = search->demand >= DEMAND_SURVEY && !is_at_a_desktop(search->attempt->inquiry);
     for (size_t i = 0; is_excused && i < checkup->findings.n; i++)
         if (checkup->findings.items[i].cause == CAUSE_DEVICE_PERMISSION)
-            checkup->findings.items[i].severity = SEVERITY_NOTE;
+            checkup->findings.items[i].severity =
+                search->demand == DEMAND_SURVEY && was_passed_in_on_purpose(checkup, gpu) ? SEVERITY_WARNING
+                                                                                          : SEVERITY_NOTE;
 }
 
 Findings check_kernel_side(const VendorSearch *search, const Vendor *vendor, const Card *gpu) {
@@ -50,7 +60,7 @@ Findings check_kernel_side(const VendorSearch *search, const Vendor *vendor, con
     checkup.host = search->attempt->world.host;
     if (!gpu_use_of(vendor->known->library ?: "").vendor)
         check_device(&checkup, gpu, api_facts(search->loader.api)->loader);
-    excuse_closed_node(&checkup, search);
+    excuse_closed_node(&checkup, search, gpu);
     if (node_is_unseen(search, gpu))
         attempt_add_unchecked(search->attempt,
                               arena_printf(search->arena, "the render node of %s", gpu->address),

@@ -102,7 +102,8 @@ static bool is_smi_that_container_lacks(const Diagnosis *diagnosis) {
     const Inquiry *inquiry = diagnosis->attempt->inquiry;
     const Machine *machine = inquiry_machine(inquiry);
     return streq(diagnosis->name, "nvidia-smi") && machine->container && !machine->image && !machine->tegra &&
-           (machine->container->supply == SUPPLY_TOOLKIT || machine->container->id == CONTAINER_APPTAINER) &&
+           (machine->container->supply == SUPPLY_TOOLKIT ||
+            (machine->container->supply == SUPPLY_BOUND && machine->container->id != CONTAINER_SNAP)) &&
            !host_exists(inquiry->host, "/usr/bin/nvidia-smi") &&
            !host_exists(inquiry->host, "/usr/local/nvidia/bin/nvidia-smi");
 }

@@ -7,6 +7,7 @@
 
 enum {
     DEFAULT_OVERFLOW_ID = 65534,
+    FIRST_USERS_GROUP = 1000, /* GID_MIN of login.defs(5) */
 };
 
 static Identity asker(Checkup *checkup) {
@@ -59,6 +60,13 @@ const char *words_for_node(Checkup *checkup, ContainerRepair repair, const char 
     return words_with(checkup, repair, path, kind && kind->boots ? group_to_give(checkup) : 0);
 }
 
+/* The host's id for render may be that of _ssh or syslog inside, and to join that would open other things. */
+static bool serves_something_else(Host *host, gid_t group) {
+    return group == 0 || (group < FIRST_USERS_GROUP &&
+                          !matches_any(group_name(host, group),
+                                       STRINGS("[0-9]*", "*render*", "*video*", "*gpu*", "*nvidia*")));
+}
+
 /* The commands are for a shell inside, so there are none for one who asks from outside. */
 static void advise_joining_inside(Checkup *checkup, Finding *finding, const Node *node) {
     Arena *arena = checkup->arena;
@@ -86,6 +94,17 @@ static void advise_joining_inside(Checkup *checkup, Finding *finding, const Node
     VEC_PUSH(arena, hint->actions, join);
 }
 
+/* The boolean is from podman-run(1), under --device. */
+void advise_container_policy(Checkup *checkup, Finding *finding) {
+    finding_add_evidence(
+        checkup->arena, finding,
+        "Its mode opens it to everybody, so a security module or an access list is in the way.");
+    finding_add_hint(
+        checkup->arena, finding, false,
+        "If the host runs SELinux, run `setsebool -P container_use_devices=true` there as root. Otherwise "
+        "look at the node's access list on the host, and at the host's audit log.");
+}
+
 bool advise_container_group(Checkup *checkup, Finding *finding, const Node *node, bool serves_group) {
     const ContainerKind *kind = checkup->machine->container;
     bool is_unmapped = group_is_unmapped(checkup, node);
@@ -98,7 +117,7 @@ bool advise_container_group(Checkup *checkup, Finding *finding, const Node *node
     if ((node->gid == 0 || group == 0) && !boots)
         return false;
 
-    if (boots && !is_unmapped && group != 0)
+    if (boots && !is_unmapped && !serves_something_else(checkup->host, group))
         advise_joining_inside(checkup, finding, node);
     else
         finding_add_hint(checkup->arena, finding, false, "%s",

@@ -11,4 +11,6 @@ const char *inner_group_name(Checkup *checkup, const Node *node);
 /* For a node that is closed to the user, and would be open to its group if `serves_group`. Returns false if
  * the runtime has no remedy. */
 bool advise_container_group(Checkup *checkup, Finding *finding, const Node *node, bool serves_group);
+/* For a node that is closed to the user although its mode is open to all. */
+void advise_container_policy(Checkup *checkup, Finding *finding);
 const char *words_for_node(Checkup *checkup, ContainerRepair repair, const char *path);

@@ -17,6 +17,12 @@ bool asks_toolkit_for_gpus(const Machine *machine) {
            !matches_any(machine->visible_devices, STRINGS("void", "none"));
 }
 
+bool is_meant_for_nvidia_gpu(Host *host, const Machine *machine) {
+    return host_exists(host, "/dev/nvidiactl") &&
+           (!has_every_device(host, machine->container) || asks_toolkit_for_gpus(machine) ||
+            machine->container->supply == SUPPLY_EXTENSION);
+}
+
 ContainerRepair nvidia_request_for(const Machine *machine) {
     if (machine->tegra)
         return GIVE_JETSON_GPU;

@@ -17,20 +17,25 @@ static bool has_variable(Host *host, const ContainerKind *kind, Environment envi
            !host_directory(host, "/run/systemd/system");
 }
 
-static bool is_of_kind(Host *host, const ContainerKind *kind, Environment environment, bool wsl) {
+static bool is_of_kind(Host *host, const ContainerKind *kind, Environment environment) {
     bool is_marked = has_variable(host, kind, environment);
     FOR_ROWS (mark, kind->marks)
-        /* systemd counts WSL itself as a container. */
-        is_marked =
-            is_marked || (has_mark(host, mark) && !(wsl && !mark->text && kind->id == CONTAINER_UNKNOWN));
+        is_marked = is_marked || has_mark(host, mark);
     return is_marked && (!kind->further_mark.path || has_mark(host, &kind->further_mark));
 }
 
 const ContainerKind *container_of(Host *host, Environment environment, bool wsl) {
     FOR_ROWS (kind, container_kinds)
-        if (is_of_kind(host, kind, environment, wsl))
+        /* systemd counts WSL itself as a container, of a kind that has no row. */
+        if (!(wsl && kind->id == CONTAINER_UNKNOWN) && is_of_kind(host, kind, environment))
             return kind;
     return NULL;
+}
+
+/* A privileged container gets every node of the host's (daemon/oci_linux.go of moby/moby b985e2313a, read on
+ * 2026-12-31), and no other is given the one for the host's memory. */
+bool has_every_device(Host *host, const ContainerKind *kind) {
+    return kind->shares_devices || host_exists(host, "/dev/mem");
 }
 
 bool is_part_of_image(Host *host, const Node *file) {

@@ -16,6 +16,10 @@ Finding *report_node_mode(const Inspection *inspection, const Node *node, mode_t
     Finding *finding = findings_add(arena, &checkup->findings,
                                     inspection_error(inspection, CAUSE_DEVICE_PERMISSION, node->path),
                                     "%s may not use %s.", host_subject(checkup->host), node->path);
+    if (checkup->machine->container && (node->mode & DEFFILEMODE) == DEFFILEMODE) {
+        advise_container_policy(checkup, finding);
+        return finding;
+    }
     if (group_is_unmapped(checkup, node))
         finding_add_evidence(
             arena, finding,

@@ -34,7 +34,7 @@ static const char *ask_for_gpu(const Attempt *attempt, const DriverGap *gap, Str
     Arena *arena = attempt->inquiry->arena;
     const char *request = words(attempt, gap, nvidia_request_for(inquiry_machine(attempt->inquiry)), NULL);
     const char *capabilities = wider_capabilities(attempt, gap, names);
-    if (!capabilities || gap->container->gives_all_capabilities)
+    if (!capabilities || gap->container->gives_all_capabilities || inquiry_machine(attempt->inquiry)->tegra)
         return request;
     if (gap->container->hides_request)
         return arena_printf(arena, "%s %s", request, words(attempt, gap, GIVE_CAPABILITY, capabilities));
@@ -50,6 +50,10 @@ static const char *install_on_host(const Attempt *attempt, const DriverGap *gap,
                                 ? "Update NVIDIA's driver in Windows, and run `wsl --shutdown`."
                                 : "On the Jetson itself, install the nvidia-l4t package that has it.",
                             words(attempt, gap, RENEW_DRIVER, NULL));
+    /* pkg/lookup/ldcache.go of NVIDIA/nvidia-container-toolkit d34b3046, read on 2026-12-31. */
+    if (gap->by_cdi && gap->is_32_bit)
+        return "NVIDIA's CDI files list no 32-bit library. Install the 32-bit driver on the host, mount its "
+               "libraries into the container yourself, and put their folder on LD_LIBRARY_PATH.";
     const char *version = machine->module_version;
     const char *debian = system_package_for(arena, name, DISTRIBUTION_DEBIAN, NULL, version);
     const char *ubuntu = system_package_for(arena, name, DISTRIBUTION_UBUNTU, NULL, version);

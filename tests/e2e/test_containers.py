@@ -5,12 +5,16 @@ variables and its mounts.
 """
 
 import os
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 
-from harness import graphics, kernel, rocm, standins
+import pytest
+
+from harness import graphics, icds, kernel, rocm, standins
 from harness.expect import cause
 from harness.host import NVIDIA, NVIDIA_NODES
-from harness.image import LIBDIR
+from harness.image import LIBDIR, USER
 from harness.sandbox import Bubblewrap, bubblewrap, make_tree, nspawn, pass_nodes
 from harness.standins import MODULE, NEWER, OLDER
 
@@ -29,6 +33,8 @@ MARKS = {
     "kubernetes": {**POD, "/run/.containerenv": ""},
     "operator": {**POD, "/run/nvidia/validations/driver-ready": ""},
     "apptainer": {"/.singularity.d/runscript": "", "/.dockerenv": ""},
+    "distrobox": {"/run/.containerenv": "", "/run/.toolboxenv": "", "/.containersetupdone": ""},
+    "toolbx": {"/run/.containerenv": "", "/run/.toolboxenv": ""},
     "lxc": {"/dev/.lxc-boot-id": ""},
     "incus": {**LXC, "/dev/incus/sock": ""},
     "lxd": {**LXC, "/dev/lxd/sock": ""},
@@ -86,7 +92,8 @@ def test_each_runtime_has_its_own_words_for_an_nvidia_gpu(host):
     words = {"docker": "`docker run --gpus all`", "podman": "--device nvidia.com/gpu=all",
              "kubernetes": "`nvidia.com/gpu: 1`", "operator": "nvidia-driver-daemonset", "apptainer": "--nv",
              "lxc": "lxc.mount.entry", "incus": "incus config set NAME nvidia.runtime=true",
-             "lxd": "lxc config device add", "proxmox": "pct set", "unknown": "apptainer run --nv"}
+             "lxd": "lxc config device add", "proxmox": "pct set", "unknown": "apptainer run --nv",
+             "distrobox": "distrobox create --nvidia", "toolbx": "update Toolbx"}
     host.undo_first_use()
     for runtime in in_each(host, words):
         answer = host.user.why(CUDA)
@@ -99,7 +106,7 @@ def test_each_runtime_has_its_own_words_for_an_nvidia_gpu(host):
 def test_each_runtime_has_its_own_words_for_an_amd_gpu(host):
     words = {"docker": "docker run --device /dev/kfd --device /dev/dri", "podman": "podman run --device",
              "kubernetes": "`amd.com/gpu: 1`", "apptainer": "--rocm", "lxc": "bind /dev/kfd",
-             "incus": "source=/dev/kfd", "proxmox": "-dev0 /dev/kfd,gid=1500"}
+             "incus": "source=/dev/kfd gid=1500", "proxmox": "-dev0 /dev/kfd,gid=1500"}
     rocm.without_gpus(host)
     rocm.add_card(host, "gfx1100")
     rocm.add_runtime(host, LIBDIR)
@@ -137,6 +144,94 @@ def test_each_runtime_has_its_own_words_for_a_group(host):
     close_nodes(host, group=0)
     mark(host, "proxmox")
     assert "-dev0 /dev/nvidiactl,gid=1500" in host.user.why(CUDA).advice
+
+
+def test_closed_render_node_of_a_media_server(host):
+    graphics.remove_nvidia_card(host)
+    graphics.intel(host, mode=0o660)
+    graphics.libva(host, "iHD")
+    mark(host, "proxmox")
+    host.write("/etc/group", f"render:x:{graphics.RENDER}:\n")
+    answer = host.user.ask("doctor")
+    assert (answer.codes, answer.cause["severity"]) == (["device-permission"], "warning")
+    assert answer.commands == ["usermod -aG render ada"]
+
+    # The host's id for render has another use inside.
+    host.write("/etc/group", f"_ssh:x:{graphics.RENDER}:\n")
+    answer = host.user.why("vaapi")
+    assert answer.commands == [] and "pct set ID -dev0 /dev/dri/renderD128,gid=" in answer.advice
+
+
+def test_node_that_is_closed_in_spite_of_its_mode(host):
+    """An access list stands in for SELinux."""
+    mark(host, "podman")
+    kernel.driver(host)
+    subprocess.run(["setfacl", "-m", f"user:{USER.id}:-", host.file("/dev/nvidiactl")], check=True)
+    assert host.user.load(CUDA).verdict == "unusable"
+    answer = host.user.why(CUDA)
+    assert answer.codes == ["device-permission"] and "container_use_devices" in answer.advice
+    assert "group" not in answer.advice
+
+
+def test_nodes_that_came_with_all_of_dev_are_no_request(host):
+    for runtime in in_each(host, ("apptainer", "distrobox", "toolbx")):
+        assert host.user.ask("doctor")["findings"] == [], runtime
+    mark(host, "docker")
+    assert host.user.ask("doctor").codes == ["container-without-driver"]
+
+    # As with --privileged.
+    host.write("/dev/mem", "", 0o600)
+    assert host.user.ask("doctor")["findings"] == []
+    assert host.shell(NVIDIA_VISIBLE_DEVICES="all").ask("doctor").codes == ["container-without-driver"]
+
+
+def test_doctor_says_whose_the_hardware_is(host):
+    tree = make_tree(host)
+    mark(host, "docker", tree)
+    result = bubblewrap(host.user, tree).gpulibctl("doctor")
+    assert result.status == 0 and "This container has no GPU." in result.out
+    assert "has no GPU" not in bubblewrap(host.user, tree, *pass_nodes()).gpulibctl("doctor").out
+
+
+def test_opencl_that_came_with_cuda_needs_no_manifest_until_it_is_wanted(host):
+    icds.install_loader(host, icds.OPENCL)
+    tree = make_tree(host)
+    mark(host, "docker", tree)
+    kernel.driver(host)
+    icds.opencl_vendor(host, soname="libnvidia-opencl.so.1")
+    box = bubblewrap(host.user, tree, *pass_nodes(), *hand_in(host, tree, CUDA, "libnvidia-opencl.so.1"))
+    assert box.ask("doctor").codes == []
+    assert box.why("opencl").codes == ["icd-not-registered"]
+
+
+def test_32_bit_driver_is_a_capability(host):
+    if not Path("/usr/lib32/libc.so.6").exists():
+        pytest.skip("needs a 32-bit glibc on this machine")
+    host.write("/lib/ld-linux.so.2", Path("/usr/lib32/ld-linux.so.2"), 0o755)
+    host.write("/usr/lib32/libc.so.6", Path("/usr/lib32/libc.so.6"))
+    host.register("/usr/lib32")
+    tree = make_tree(host)
+    mark(host, "docker", tree)
+    kernel.driver(host)
+    options = [*pass_nodes(), *hand_in(host, tree, CUDA)]
+    for capabilities, words in (("compute", "CAPABILITIES=compute,compat32`"), ("all", "--arch i386` there")):
+        box = bubblewrap(host.shell(NVIDIA_DRIVER_CAPABILITIES=capabilities), tree, *options)
+        answer = box.ask("why", "--arch", "i386", CUDA)
+        assert answer.codes == ["wrong-architecture"] and words in answer.advice and not answer.commands
+    by_cdi = bubblewrap(host.shell(NVIDIA_VISIBLE_DEVICES="void"), tree, *options)
+    assert "list no 32-bit library" in by_cdi.ask("why", "--arch", "i386", CUDA).advice
+
+
+def test_text_from_a_container_gets_the_words_of_the_runtime_that_it_names(host):
+    kernel.driver(host)
+    undetected = "WARNING: The NVIDIA Driver was not detected."
+    for text, words in ((f"$ podman run docker.io/cuda\n{undetected}", "nvidia.com/gpu=all"),
+                        (f"$ apptainer run docker://cuda\n{undetected}", "--nv"),
+                        (f"$ kubectl logs trainer\n{NO_ROOM}", "`medium: Memory`")):
+        advice = host.user.ask("explain", text).advice
+        assert words in advice and "--gpus" not in advice and "--shm-size" not in advice
+    advice = host.user.ask("explain", undetected).advice
+    assert "--gpus all" in advice and "--nv" in advice
 
 
 def test_virtual_machine_of_incus_is_no_container(host):

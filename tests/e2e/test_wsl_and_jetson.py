@@ -214,3 +214,24 @@ def test_thor_has_a_card_on_the_bus_and_nvmap_too(jetson):
     assert jetson.user.why(CUDA).codes == []
     jetson.chmod("/dev/nvmap", 0o440)
     assert jetson.user.why(CUDA).codes == ["device-permission"]
+
+
+def test_container_under_wsl_hears_of_its_own_runtime(wsl):
+    wsl.remove(WINDOWS)
+    wsl.ldconfig()
+    wsl.write("/run/systemd/container", "wsl\n")
+    assert "wsl --update" in wsl.user.why("libdxcore.so").advice
+    wsl.write("/.dockerenv", "")
+    assert "`docker run --device /dev/dxg -v /usr/lib/wsl:" in wsl.user.why("libdxcore.so").advice
+    assert "`docker run --gpus all`" in wsl.user.why(CUDA).advice
+    advice = wsl.shell(KUBERNETES_SERVICE_HOST="192.0.2.1").why("libdxcore.so").advice
+    assert "/dev/dxg" in advice and "--device" not in advice
+
+
+def test_container_on_a_jetson_needs_the_runtime_and_no_capability(jetson):
+    jetson.write("/.dockerenv", "")
+    advice = jetson.user.why("libnvcuvid.so.1").advice
+    assert "nvidia-l4t" in advice and "--gpus" not in advice
+    jetson.remove(f"{LIBDIR}/nvidia")
+    jetson.ldconfig()
+    assert "`docker run --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=all`" in jetson.user.why(CUDA).advice
