@@ -16,6 +16,7 @@ enum {
 typedef struct Layer {
     const FileInode *member; /* of an archive */
     const Node *node;        /* of a layout */
+    bool has_stated_size;
     OpenFile file;
     Tar tar;
 } Layer;
@@ -65,7 +66,9 @@ static Tar list_layer(Store *store, Layer layer) {
     const FileInode *member = layer.member;
     Stream *stream = member ? stream_of_member(store->archive, member->source, member->offset, member->size)
                             : stream_of_file(store->streams, layer.file.reader);
-    layer.tar = tar_list(store->arena, stream, &store->tally, NULL, NULL);
+    /* tar's closing zeros are needed only where nothing else would show that the file was cut. */
+    bool has_other_end = member || layer.has_stated_size || stream_is_compressed(stream);
+    layer.tar = tar_list(store->arena, stream, &store->tally, (TarOptions){.may_lack_end = has_other_end});
     VEC_PUSH(store->arena, store->layers, layer);
     return layer.tar;
 }
@@ -83,8 +86,9 @@ static bool list_early(void *context, const TarEntry *entry) {
 
 const char *store_open_archive(Store *store, Reader *file, bool *ret_is_other_format) {
     store->archive = stream_of_file(store->streams, file);
-    Tar tar = tar_list(store->arena, store->archive, &store->tally,
-                       stream_is_compressed(store->archive) ? list_early : NULL, store);
+    TarOptions options = {.visitor = stream_is_compressed(store->archive) ? list_early : NULL,
+                          .context = store};
+    Tar tar = tar_list(store->arena, store->archive, &store->tally, options);
     *ret_is_other_format = tar.is_other_format;
     Overlay overlay = overlay_new(store->arena);
     store->members = overlay.tree;
@@ -133,7 +137,7 @@ const char *store_read_json(Store *store, Blob blob, json_object **ret) {
 }
 
 Tar store_list_layer(Store *store, Blob blob) {
-    Layer layer = {0};
+    Layer layer = {.has_stated_size = blob.size > 0};
     const char *problem = find_blob(store, blob, &layer.node);
     if (!layer.node)
         return (Tar){problem};

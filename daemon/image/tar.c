@@ -28,11 +28,11 @@ typedef struct Listing {
     Arena *arena;
     Stream *stream;
     TarTally *tally;
-    TarVisitor *visitor;
-    void *context;
+    TarOptions options;
     struct archive *archive;
     uint64_t offset;       /* of libarchive's next read */
     uint64_t header_start; /* of the entry that it is in */
+    uint64_t content_end;  /* of the last entry, without its padding */
     bool has_met_end;
     bool has_long_header;
     const char *directory; /* of the last entry */
@@ -231,6 +231,7 @@ static bool is_seldom_read(const TarEntry *entry) {
 static const char *take_file(Listing *listing, struct archive_entry *header, TarEntry *entry,
                              uint64_t *ret_stored) {
     FileInode *inode = &entry->inode;
+    TarVisitor *visitor = listing->options.visitor;
     inode->source = stream_reader(listing->stream);
     inode->offset = position(listing);
     *ret_stored = inode->size = (uint64_t)MAX(ARCHIVE(entry_size)(header), 0);
@@ -241,7 +242,7 @@ static const char *take_file(Listing *listing, struct archive_entry *header, Tar
             return arena_printf(listing->arena,
                                 "has sparse files with more than 1 GiB of holes, as a bomb does: %.200s",
                                 ARCHIVE(entry_pathname)(header));
-    } else if (!(listing->visitor && listing->visitor(listing->context, entry)) && is_seldom_read(entry)) {
+    } else if (!(visitor && visitor(listing->options.context, entry)) && is_seldom_read(entry)) {
         /* Its start may be read, to see what it is. */
         stream_pass_over(listing->stream, inode->offset + READ_BYTES, inode->size - READ_BYTES);
     }
@@ -265,7 +266,8 @@ static const char *take_entry(Listing *listing, struct archive_entry *header, Ta
         return TOO_MANY_ENTRIES;
     if (listing->tally->n_name_bytes > NAME_BYTES_MAX)
         return "exceeds the 64 MiB of file names that gpulib reads of an image";
-    if (ARCHIVE(read_data_skip)(listing->archive) != ARCHIVE_OK || position(listing) - start < stored)
+    listing->content_end = start + stored;
+    if (ARCHIVE(read_data_skip)(listing->archive) != ARCHIVE_OK || position(listing) < listing->content_end)
         return problem_of_reading(listing);
     return NULL;
 }
@@ -284,7 +286,10 @@ static const char *check_end(Listing *listing) {
         if (n_zeros > PADDING_BYTES_MAX)
             return "is damaged or a bomb: more than 16 MiB of zeros follow its last entry";
     }
-    return stream_problem(listing->stream) ?: n_zeros < RECORD_BYTES ? CUT_SHORT : NULL;
+    bool is_whole = listing->options.may_lack_end
+                        ? listing->content_end <= stream_reader(listing->stream)->size
+                        : n_zeros >= RECORD_BYTES;
+    return stream_problem(listing->stream) ?: is_whole ? NULL : CUT_SHORT;
 }
 
 static const char *take_entries(Listing *listing, const TarEntry **next) {
@@ -311,13 +316,15 @@ static Tar refuse_start(Listing *listing) {
     Span head = reader_read(stream_reader(listing->stream), 0, listing->buffer, RECORD_BYTES);
     if (stream_problem(listing->stream) || span_starts_with(span_from(head, MAGIC_AT), "ustar"))
         return (Tar){problem_of_reading(listing)};
+    if (head.size == 0 && listing->options.may_lack_end)
+        return (Tar){0};
     return (Tar){head.size > 0 ? "is not a tar archive" : "is empty", .is_other_format = true};
 }
 
-Tar tar_list(Arena *arena, Stream *stream, TarTally *tally, TarVisitor *visitor, void *context) {
+Tar tar_list(Arena *arena, Stream *stream, TarTally *tally, TarOptions options) {
     if (!ARCHIVE(read_new))
         return (Tar){"cannot be read, since this host lacks " LIBARCHIVE};
-    Listing listing = {arena, stream, tally, visitor, context, ARCHIVE(read_new)(), .directory = ""};
+    Listing listing = {arena, stream, tally, options, ARCHIVE(read_new)(), .directory = ""};
     if (!listing.archive || ARCHIVE(read_support_format_tar)(listing.archive) != ARCHIVE_OK)
         abort();
 

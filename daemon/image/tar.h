@@ -36,5 +36,12 @@ typedef struct TarTally {
 /* Is offered each regular file while the stream is at its start. Returns whether it has read it. */
 typedef bool TarVisitor(void *context, const TarEntry *entry);
 
-/* Reads to the end of the stream, so that its checksums count. The visitor may be NULL. */
-Tar tar_list(Arena *arena, Stream *stream, TarTally *tally, TarVisitor *visitor, void *context);
+typedef struct TarOptions {
+    /* It may stop after an entry's last byte, or have no byte at all. The runtimes take such layers. */
+    bool may_lack_end;
+    TarVisitor *visitor; /* or NULL */
+    void *context;
+} TarOptions;
+
+/* Reads to the end of the stream, so that its checksums count. */
+Tar tar_list(Arena *arena, Stream *stream, TarTally *tally, TarOptions options);

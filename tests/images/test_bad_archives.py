@@ -1,4 +1,4 @@
-"""Each is refused as a whole, in words that name the cause."""
+"""A bad archive is refused as a whole, in words that name the cause. One that is only unusual is read."""
 
 import bz2
 import gzip
@@ -15,6 +15,7 @@ from harness.archives import (COMPRESSORS, Layout, directory, entry, file, hard_
                               sparse_file, tar, zstd)
 
 SOUND = tar(file("usr/a", random.Random(0).randbytes(600)), file("usr/b", b"b"))
+FIRST_END = 512 + 600
 
 
 def docker_archive(*layers, paths=None, configuration=b"{}", more=()):
@@ -138,8 +139,25 @@ def test_cut_archive(read, compression):
 @pytest.mark.parametrize("compression", COMPRESSORS)
 def test_layer_that_was_cut_before_it_was_packed(read, compression):
     refusals = {read(docker_archive(COMPRESSORS[compression](SOUND[:length])))["refusal"]
-                for length in lengths(SOUND)}
+                for length in (300, 512, 1024, FIRST_END - 1, 1600, 2048)}
     assert refusals == {"its layer 1 of 1 (0.tar) is cut short"}
+
+
+@pytest.mark.parametrize("compression", COMPRESSORS)
+def test_layer_without_closing_zeros_is_whole(read, compression):
+    for length, last in ((0, "/"), (FIRST_END, "/usr/a"), (1536, "/usr/a"), (2049, "/usr/b"), (2560, "/usr/b")):
+        layer = COMPRESSORS[compression](SOUND[:length])
+        for archive in (docker_archive(layer), gzip.compress(docker_archive(layer))):
+            listing = read(archive)
+            assert (listing["refusal"], max(listing["files"], default="/")) == (None, last), length
+
+
+def test_layer_of_which_only_the_zeros_tell_the_end(read, tmp_path):
+    layout = layout_of(SOUND[:1536])
+    top = layout.write(tmp_path / "layout")
+    assert read(top)["refusal"] is None
+    image, = json.loads(layout.files["index.json"])["manifests"]
+    assert "is cut short" in read(layout.add_docker_manifest(image, "sizeless").write(top))["refusal"]
 
 
 def test_each_file_of_a_layout(read, tmp_path):
