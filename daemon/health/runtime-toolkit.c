@@ -46,9 +46,10 @@ bool has_stopped_at(const RuntimeCheck *check, Stop stop) {
     return check->request && check->request->stop == stop;
 }
 
-/* Most engines keep their files from users, who would read of it in every survey. */
+/* Most engines keep their files from users, who would read of it in every survey. But a node's answer stands
+ * in for root's. */
 bool admit_unknown_file(RuntimeCheck *check, const SettingsFile *file) {
-    if (file->unknown && (check->request || !file->is_closed))
+    if (file->unknown && (check->request || !file->is_closed || host_options(check->checkup->host)->mounted))
         unchecked_add_entry(check->checkup->arena, &check->checkup->unchecked,
                             (Unchecked){file->path, file->unknown, .is_minor = !check->request});
     return file->unknown;

@@ -73,10 +73,13 @@ def test_a_fault_gets_the_repair_that_root_on_the_node_would(installed, pod):
 
 def test_a_runtimes_closed_files_leave_the_check_complete(installed, pod):
     installed.write("/usr/bin/containerd", "", 0o755)
+    installed.write("/usr/local/bin/k3s", "", 0o755)
     installed.write("/etc/containerd/config.toml", "version = 2\n", 0o600)
     installed.write("/var/lib/rancher/k3s/agent/etc/containerd/config.toml", "version = 2\n", 0o600)
     installed.chmod("/var/lib/rancher/k3s/agent", 0o700)
     assert condition(pod) == (0, "no fault")
+    assert {entry["what"] for entry in pod.ask("doctor", *NODE)["unchecked"]} == {
+        "kernel log", "/etc/containerd/config.toml", "/var/lib/rancher/k3s/agent/etc/containerd/config.toml"}
 
 
 @pytest.mark.parametrize("path", [f"{LIBDIR}/libcuda.so.1", "/sys/bus/pci", "/lib/modules",
