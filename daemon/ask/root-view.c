@@ -35,6 +35,15 @@ Strings image_commands(const Inquiry *inquiry) {
     return paths;
 }
 
+/* A static program needs nothing of the image, so it shows nothing of it. */
+static bool has_dynamic_command(const Inquiry *inquiry) {
+    Strings commands = image_commands(inquiry);
+    FOR_EACH (path, commands)
+        if (program_open(inquiry->host, path, inquiry->question.environment, ELF_HEADERS).elf->interpreter)
+            return true;
+    return false;
+}
+
 bool root_is_blank(const Inquiry *inquiry) {
     const Question *question = &inquiry->question;
     if (!question->root || inquiry_glibc(inquiry)->file.elf || question->program)
@@ -45,7 +54,7 @@ bool root_is_blank(const Inquiry *inquiry) {
                         : (Library){0};
     if (named.elf && named.elf->defect && !is_script(&named))
         return false;
-    return question->name ? !program_named(inquiry, question->name) : image_commands(inquiry).n == 0;
+    return question->name ? !program_named(inquiry, question->name) : !has_dynamic_command(inquiry);
 }
 
 void admit_blank_root(const Inquiry *inquiry, UncheckedList *unchecked) {

@@ -59,6 +59,14 @@ def test_nothing_could_be_checked(ask, tree, podman, tmp_path):  # noqa: F811
     assert result.returncode == 2 and "never changes an image" in result.stderr
 
 
+def test_a_static_program_alone_shows_nothing(ask, tree, podman, tmp_path):  # noqa: F811
+    shutil.copy(shutil.which("ldconfig.real", path="/sbin") or "/sbin/ldconfig", tree / "app")
+    podman.save(podman.import_tree(tree, command=["/app"]), tmp_path / "scratch.tar")
+    for command in ("doctor", "report"):
+        result = ask(command, "--root", "scratch.tar")
+        assert result.returncode == 2 and "Nothing could be checked" in result.stdout
+
+
 @pytest.mark.parametrize("root", ["rootfs", "./app:1", "tree/app:1", "app:1.tar", "a.b/app.sif",
                                   "docker://$(id)"])
 def test_a_mistyped_path_is_no_name(ask, tree, root):
