@@ -15,9 +15,17 @@ static bool is_a_containers(const Inquiry *inquiry) {
     return inquiry->question.image || inquiry_machine(inquiry)->container;
 }
 
+/* It has a kernel, or is running. */
+static bool is_a_machines(const Inquiry *inquiry) {
+    Host *host = inquiry->host;
+    return !is_a_containers(inquiry) &&
+           (host_glob(host, "/lib/modules/*").n > 0 || host_glob(host, "/boot/vmlinu*").n > 0 ||
+            host_entry(host, "/proc/self"));
+}
+
 const Library *baked_driver(const Inquiry *inquiry) {
     Host *host = inquiry->host;
-    if (!is_a_containers(inquiry) && host_glob(host, "/lib/modules/*").n > 0)
+    if (is_a_machines(inquiry))
         return NULL;
     const Process *plain = inquiry_plain_process(inquiry);
     FOR_STRINGS (name, STRINGS(NVIDIA_LIBRARY, api_facts(API_NVML)->loader)) {
@@ -96,4 +104,13 @@ void report_baked_driver(const Inquiry *inquiry, const Library *library, Answer 
                          "that the container runtime brings.");
     VEC_PUSH(arena, finding.hints, driver_removal_hint(inquiry, library));
     report_add(answer, finding);
+    /* A sysroot may have a driver, so this is no more than a note. But a note is easily missed. */
+    if (severity == SEVERITY_NOTE)
+        strings_add(
+            arena, &answer->viewpoint,
+            arena_printf(arena,
+                         "It holds NVIDIA's driver%s%s. If it is a container's image, that is a mistake: "
+                         "it can hide the host's own%s%s.",
+                         version ? " " : "", version ?: "", differs ? ", which is " : "",
+                         differs ? module : ""));
 }

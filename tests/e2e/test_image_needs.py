@@ -1,6 +1,7 @@
 """--root for images that the real podman has saved: their own environment, what they need of a host,
 and their Dockerfile."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -237,6 +238,13 @@ def test_a_driver_baked_into_the_image(host, shop):
     assert (unpacked.status, unpacked.cause["summary"]) == (0, answer.cause["summary"])
     host.load_module(standins.OLDER)
     assert shop.ask("doctor").cause["severity"] == "warning"
+    for question in (["doctor"], ["why", "cuda"]):
+        shown = host.user.gpulibctl(*question, "--root", TREE).out
+        assert f"It holds NVIDIA's driver {standins.OLDER}." in shown and "? CUDA" in shown
+    for mark in ("/usr/lib/modules/6.1.0/modules.dep", "/boot/vmlinuz-6.1.0"):
+        host.write(TREE + mark, "")
+        assert shop.ask("doctor", root=TREE)["findings"] == []
+        shutil.rmtree(host.file(TREE + mark).parent)
 
     shop.run(*(line.removeprefix("RUN ") for line in answer.hints[0]["dockerfile"]))
     assert shop.ask("doctor", root=TREE)["findings"] == []
