@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness.shell import PATIENCE_SECONDS
 
 FORMATS = ["docker-archive", "oci-archive", "oci-dir", "docker-dir"]
+PODMAN = Path(__file__).resolve().parents[1] / "tools/podman"
 
 
 class Podman:
@@ -21,7 +23,7 @@ class Podman:
 
     def __call__(self, *arguments):
         # Short, since podman refuses a --runroot of more than 50 characters.
-        command = ["podman", "--root", self.directory / "storage", "--runroot", "/proc/self/cwd/run",
+        command = [PODMAN, "--root", self.directory / "storage", "--runroot", "/proc/self/cwd/run",
                    "--tmpdir", self.directory / "tmp", "--storage-driver", "vfs", "--events-backend", "none",
                    "--cgroup-manager", "cgroupfs", "--network-config-dir", self.directory / "networks"]
         result = subprocess.run([*command, *arguments], cwd=self.directory, capture_output=True, text=True,

@@ -17,6 +17,7 @@ from harness import kernel, standins
 from harness.fixtures import host, image  # noqa: F401
 from harness.host import NVIDIA_NODES
 from harness.image import LIBDIR
+from harness.images import PODMAN
 from harness.metrics import CHECK_TIME, finding, samples
 from harness.pod import Container
 from harness.service import wait_for
@@ -123,12 +124,13 @@ def built(source, archive, programs, need, tmp_path_factory):
     need("podman", "busybox", "bwrap")
     directory = tmp_path_factory.mktemp("built-image")
     file = subprocess.run([source / "scripts/make-image", archive, directory], check=True,
+                          env={**os.environ, "PATH": f"{PODMAN.parent}:{os.environ['PATH']}"},
                           stdout=subprocess.PIPE, text=True).stdout.strip()
     assert os.path.getsize(file) < 12 << 20
 
     def podman(*arguments):
         return subprocess.run(
-            ["podman", "--root", directory / "store", "--runroot", directory / "run", "--storage-driver=vfs",
+            [PODMAN, "--root", directory / "store", "--runroot", directory / "run", "--storage-driver=vfs",
              "--tmpdir", directory / "tmp", "--events-backend=none", *arguments],
             check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
