@@ -10,11 +10,6 @@
 #include "formats/architecture.h"
 #include "host/host.h"
 
-typedef struct ImageLabel {
-    const char *name;
-    const char *value;
-} ImageLabel;
-
 /* What an image says of itself. A tar of a root says nothing, and a text that is not given is NULL. */
 typedef struct ImageConfiguration {
     const char *platform;             /* such as "linux/arm64/v8" */
@@ -23,8 +18,7 @@ typedef struct ImageConfiguration {
     Strings entrypoint;
     Strings command;
     const char *directory;
-    const char *user;
-    VEC(ImageLabel) labels;
+    const char *user; /* NULL also for root */
 } ImageConfiguration;
 
 typedef struct Image {

@@ -264,14 +264,8 @@ static ImageConfiguration configuration_of(Arena *arena, json_object *document) 
         .directory = text_at(arena, settings, "WorkingDir"),
         .user = text_at(arena, settings, "User"),
     };
-    json_object *labels = json_member(settings, "Labels");
-    if (json_object_is_type(labels, json_type_object)) {
-        json_object_object_foreach(labels, name, value) {
-            if (json_text(value))
-                VEC_PUSH(arena, configuration.labels,
-                         (ImageLabel){arena_strdup(arena, name), arena_strdup(arena, json_text(value))});
-        }
-    }
+    if (matches_any(configuration.user ?: "", STRINGS("root", "0", "root:*", "0:*")))
+        configuration.user = NULL;
     return configuration;
 }
 

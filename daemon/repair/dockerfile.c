@@ -87,8 +87,7 @@ static void write_instructions(const Inquiry *inquiry, Hint *hint) {
         runs |= !is_variable;
     }
     const char *user = inquiry->question.image->configuration.user;
-    if (runs && !is_empty(user) && !matches_any(user, STRINGS("root", "0", "root:*", "0:*")) &&
-        is_plain(arena, user)) {
+    if (runs && user && is_plain(arena, user)) {
         VEC_INSERT(arena, lines, 0, "USER root");
         VEC_PUSH(arena, lines, arena_printf(arena, "USER %s", user));
     }

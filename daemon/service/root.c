@@ -24,8 +24,7 @@ static bool is_of_interest(const char *name, const char *value) {
 
 static Environment environment_of(Arena *arena, const ImageConfiguration *configuration) {
     Environment environment = environment_with(arena, (Environment){0}, "PATH", DEFAULT_PATH);
-    if (is_empty(configuration->user) ||
-        matches_any(configuration->user, STRINGS("root", "0", "root:*", "0:*")))
+    if (!configuration->user)
         environment = environment_with(arena, environment, "HOME", "/root");
     size_t n_taken = 0;
     FOR_EACH (setting, configuration->environment) {

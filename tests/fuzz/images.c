@@ -59,8 +59,6 @@ void fuzz_image(Arena *arena, Input input) {
     touch(image->name);
     touch_all(image->other_platforms);
     touch_all(image->configuration.environment);
-    FOR_EACH (label, image->configuration.labels)
-        touch(label.value);
 
     _cleanup_(host_closep) Host *host = NULL;
     promise(host_new(arena,

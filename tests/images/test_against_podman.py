@@ -175,7 +175,7 @@ def test_each_format_that_podman_saves(podman, read, tmp_path):
     (root / "usr/lib/libz.so.1").write_bytes(random.Random(0).randbytes(200000))
     name = podman.import_tree(root, environment={"LD_LIBRARY_PATH": "/opt/a b"},
                               entrypoint=["/bin/serve", "-v"],
-                              command=["model"], changes=["WORKDIR /app", "LABEL maker=us", "USER 1000"])
+                              command=["model"], changes=["WORKDIR /app", "USER 1000"])
     images = [podman.save(name, tmp_path / format, format) for format in FORMATS]
     podman("push", "--quiet", "--compression-format=zstd", name, f"oci:{tmp_path}/zstd:{name}")
     assert any(b"tar+zstd" in blob.read_bytes() for blob in tmp_path.glob("zstd/blobs/*/*"))
@@ -189,8 +189,8 @@ def test_each_format_that_podman_saves(podman, read, tmp_path):
         assert differences(listing["files"], unpacked_view(root)) == []
         assert listing["name"] == (None if listing["format"] == "a Docker image directory" else name)
         assert "LD_LIBRARY_PATH=/opt/a b" in listing["environment"]
-        assert [listing[key] for key in ("entrypoint", "command", "directory", "user", "labels")] == [
-            ["/bin/serve", "-v"], ["model"], "/app", "1000", {"maker": "us"}]
+        assert [listing[key] for key in ("entrypoint", "command", "directory", "user")] == [
+            ["/bin/serve", "-v"], ["model"], "/app", "1000"]
 
     other = podman.import_tree(root / "usr", "localhost/other:2")
     podman("save", "--quiet", "--multi-image-archive", "--output", tmp_path / "both", name, other)

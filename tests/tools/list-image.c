@@ -56,9 +56,6 @@ static void describe(Arena *arena, const Image *image, json_object *result) {
     json_set_strings(result, "command", configuration->command);
     json_set_string(result, "directory", configuration->directory);
     json_set_string(result, "user", configuration->user);
-    json_object *labels = json_set_object(result, "labels");
-    FOR_EACH (label, configuration->labels)
-        json_set_string(labels, label.name, label.value);
 
     HostOptions options = {
         .root = "/", .directory = "/", .foreign = true, .offline = true, .disk = image->disk};
