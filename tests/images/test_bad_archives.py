@@ -145,7 +145,8 @@ def test_layer_that_was_cut_before_it_was_packed(read, compression):
 
 @pytest.mark.parametrize("compression", COMPRESSORS)
 def test_layer_without_closing_zeros_is_whole(read, compression):
-    for length, last in ((0, "/"), (FIRST_END, "/usr/a"), (1536, "/usr/a"), (2049, "/usr/b"), (2560, "/usr/b")):
+    last_files = {0: "/", FIRST_END: "/usr/a", 1536: "/usr/a", 2049: "/usr/b", 2560: "/usr/b"}
+    for length, last in last_files.items():
         layer = COMPRESSORS[compression](SOUND[:length])
         for archive in (docker_archive(layer), gzip.compress(docker_archive(layer))):
             listing = read(archive)

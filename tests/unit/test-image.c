@@ -70,7 +70,7 @@ static const char *problem_of(Reader *archive) {
         tar = store_list_layer(store, (Blob){"layer.tar"});
     store_done(store);
     if (!tar.problem)
-        assert_text(tar.first->name, "libcuda.so.1");
+        assert_text(tar.first ? tar.first->name : NULL, "libcuda.so.1");
     return tar.problem ? arena_strdup(arena, tar.problem) : NULL;
 }
 
@@ -98,9 +98,13 @@ static void test_layer_cut_at_every_length(void **state) {
     (void)state;
     FOR_ROWS (pack, packers) {
         Span packed = (*pack)(layer());
-        for (size_t length = 0; length <= packed.size; length++)
-            assert_cut(tar_of("layer.tar", span_slice(packed, 0, length)), length, packed.size,
-                       *pack == plain);
+        for (size_t length = 1; length <= packed.size; length++) {
+            /* A layer needs no closing zeros, so it may end anywhere in its last entry's padding. */
+            size_t whole = *pack == plain && length <= 2 * (size_t)RECORD_BYTES
+                               ? RECORD_BYTES + strlen("content")
+                               : packed.size;
+            assert_cut(tar_of("layer.tar", span_slice(packed, 0, length)), length, whole, *pack == plain);
+        }
     }
 }
 
