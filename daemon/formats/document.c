@@ -1,5 +1,7 @@
 #include "formats/document.h"
 
+#include <string.h>
+
 void document_done(Document *document) {
     json_object_put(document->top);
     document->top = NULL;
@@ -17,6 +19,20 @@ unsigned document_line_at(Span bytes, size_t offset) {
     return line;
 }
 
+/* Even when it is strict, json-c takes a key in single quotes, True, NaN and Infinity. The programs whose
+ * files these are do not. Returns the offset of the first, or the size. */
+static size_t find_extension(Span bytes) {
+    bool in_string = false;
+    for (size_t i = 0; i < bytes.size; i++) {
+        char c = (char)bytes.data[i];
+        if (!in_string && c && strchr("'TFNI", c))
+            return i;
+        in_string ^= c == '"';
+        i += c == '\\';
+    }
+    return bytes.size;
+}
+
 Document document_parse_json(Arena *arena, Span bytes) {
     const char *text = bytes.size > 0 ? (const char *)bytes.data : "";
     if (bytes.size > DOCUMENT_BYTES_MAX || json_count_values(text, bytes.size) > DOCUMENT_VALUES_MAX)
@@ -31,6 +47,8 @@ Document document_parse_json(Arena *arena, Span bytes) {
         top = json_tokener_parse_ex(tokener, "", 1);
     enum json_tokener_error error = json_tokener_get_error(tokener);
     json_tokener_free(tokener);
+    if (error == json_tokener_success)
+        end = MIN(end, find_extension(bytes));
     if (error == json_tokener_success && end == bytes.size)
         return (Document){top};
 

@@ -61,19 +61,6 @@ static const char *any_program(Host *host, const char *const *names) {
     return NULL;
 }
 
-/* json-c takes a key in single quotes, and True or NaN. Go's parser does not. */
-static const char *json_laxity(Arena *arena, Span text) {
-    bool in_string = false;
-    for (size_t i = 0; i < text.size; i++) {
-        char c = (char)text.data[i];
-        if (!in_string && c && strchr("'TFNI", c))
-            return arena_printf(arena, "line %u: invalid character %c", document_line_at(text, i), c);
-        in_string ^= c == '"';
-        i += c == '\\';
-    }
-    return NULL;
-}
-
 SettingsFile settings_read(Host *host, const char *path, DocumentParser *parse, Document *ret) {
     Arena *arena = host_arena(host);
     SettingsFile file = {path};
@@ -98,8 +85,6 @@ SettingsFile settings_read(Host *host, const char *path, DocumentParser *parse, 
         file.unknown = ret->error;
     else if (ret->error)
         file.error = document_describe_error(arena, ret);
-    else if (parse == document_parse_json)
-        file.error = json_laxity(arena, bytes);
     return file;
 }
 

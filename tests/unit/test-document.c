@@ -31,6 +31,9 @@ static const struct {
     {document_parse_json, "{\n\"a\": 1,\n}", "line 3: unexpected character"},
     {document_parse_json, "{\n\"a\": 1", "line 2: unexpected end of data"},
     {document_parse_json, "{}\n{}", "line 2: unexpected character"},
+    {document_parse_json, "{\n'a': 1}", "line 2: unexpected character"},
+    {document_parse_json, "[NaN]", "line 1: unexpected character"},
+    {document_parse_json, "[\"\\\"It's True\"]", "[\"\\\"It's True\"]"},
     {document_parse_json, "", "line 1: unexpected end of data"},
 
     {document_parse_yaml, "# nothing\n", "null"},
