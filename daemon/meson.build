@@ -382,6 +382,7 @@ core = static_library(
     'repair/managed.c',
     'repair/missing-advice.c',
     'repair/modules.c',
+    'repair/operator.c',
     'repair/ownership.c',
     'repair/overwriting.c',
     'repair/permissions.c',

@@ -113,11 +113,10 @@ static void examine_driver_origin(Doctor *doctor) {
     }
 }
 
-/* The live index does not watch the engines' files. */
 static void examine_runtimes(Doctor *doctor) {
     const Inquiry *inquiry = doctor->inquiry;
     const Machine *machine = inquiry_machine(inquiry);
-    if (inquiry->question.unattended || inquiry->question.target || machine->container || machine->image)
+    if (inquiry->question.target || machine->container || machine->image)
         return;
     RuntimeAnswer answer = ask_runtimes(inquiry, NULL);
     report_add_all(&doctor->answer, answer.findings);

@@ -8,6 +8,7 @@
 #include "repair/advice.h"
 #include "repair/cluster.h"
 #include "repair/managed.h"
+#include "repair/operator.h"
 #include "repair/ownership.h"
 #include "repair/repair.h"
 
@@ -87,6 +88,8 @@ static void add_hints(const Group *group, size_t position, Finding *finding, Ans
         adapt_hints(inquiry, finding);
         return;
     }
+    if (advise_on_operators_node(diagnosis, finding))
+        return;
     /* A refused answer is thrown away. */
     bool is_wanted = !host_refusal(inquiry->host) && !inquiry->question.unattended;
     bool simulate = is_wanted && !reason_not_to_simulate(attempt, position);

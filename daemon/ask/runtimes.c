@@ -9,7 +9,7 @@
 /* What keeps it from loading for an engine, which has none of the caller's variables. */
 static Findings load_failures(const Inquiry *inquiry, const char *name) {
     Question question = {name, .root = inquiry->question.root, .for_nobody = inquiry->question.for_nobody,
-                         .loading_only = true};
+                         .unattended = inquiry->question.unattended, .loading_only = true};
     const Attempt *attempt = attempt_run(inquiry_vary(inquiry, question), ELF_SYMBOLS);
     Faults faults = {0};
     FOR_EACH (fault, attempt->faults)

@@ -15,6 +15,7 @@
 #include "explain/runtimes.h"
 #include "explain/symptom-meanings.h"
 #include "explain/toolchain.h"
+#include "health/runtime-toolkit.h"
 #include "index/python-imports.h"
 #include "inquiry/report.h"
 #include "loader/program.h"
@@ -486,7 +487,7 @@ static void miss_package(Explainer *explainer, const Mention *mention) {
 }
 
 void examine_chains(Explainer *explainer) {
-    if (should_go_on(explainer) && is_operators_node(explainer))
+    if (should_go_on(explainer) && is_operators_node(explainer->inquiry->host))
         examine_mentioned_engines(explainer);
     FOR_EACH (mention, explainer->symptoms.mentions.all)
         if ((mention.kind == MENTION_LIBRARY || mention.kind == MENTION_PRODUCT) && mention.in_trouble &&

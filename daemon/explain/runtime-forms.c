@@ -64,6 +64,7 @@ static const Form forms[] = {
      IN_TOOLKIT(LDCONFIG)},
     {SYMPTOM_BAD_RUNTIME_SETTING, "error getting hook config", IN_TOOLKIT(TOOLKIT)},
     {SYMPTOM_BAD_RUNTIME_SETTING, "failed to create NVIDIA Container Runtime", IN_TOOLKIT(TOOLKIT)},
+    {SYMPTOM_BAD_RUNTIME_SETTING, "error executing hook /usr/bin/nvidia-container-", IN_TOOLKIT(TOOLKIT)},
     {SYMPTOM_HOOK_IN_OTHER_MODE, "invoking the NVIDIA Container Runtime Hook directly", CUDA},
     {SYMPTOM_BAD_RUNTIME_SETTING, "bpf_prog_query(BPF_CGROUP_DEVICE) failed: operation not permitted",
      IN_TOOLKIT(CGROUP)},

@@ -5,6 +5,7 @@
 #include "catalog/cuda.h"
 #include "catalog/families.h"
 #include "inquiry/report.h"
+#include "repair/operator.h"
 
 enum {
     NVML_ERROR_UNKNOWN = 999,
@@ -12,9 +13,13 @@ enum {
 
 #define REQUIREMENT "cuda>="
 
+static bool misses_library(const Symptom *symptom) {
+    return symptom->kind == SYMPTOM_NOT_FOUND || symptom->kind == SYMPTOM_LOAD_FAILED;
+}
+
 /* What a program says in a container that has no GPU, or may not use it. */
 static bool misses_gpu(const Symptom *symptom) {
-    if (symptom->kind == SYMPTOM_NOT_FOUND || symptom->kind == SYMPTOM_LOAD_FAILED)
+    if (misses_library(symptom))
         return symptom->library && has_role(path_basename(symptom->library), ROLE_NVIDIA_DRIVER);
     return symptom->api && has_role(symptom->api, ROLE_NVIDIA_DRIVER) &&
            (symptom->kind == SYMPTOM_DRIVER_UNREACHABLE || symptom->kind == SYMPTOM_DRIVER_INSUFFICIENT ||
@@ -25,10 +30,6 @@ static bool misses_gpu(const Symptom *symptom) {
 static bool is_shut_out(const Symptom *symptom) {
     return symptom->kind == SYMPTOM_DEVICE_DENIED && symptom->error &&
            symptom->error->code == NVML_ERROR_UNKNOWN;
-}
-
-bool is_operators_node(const Explainer *explainer) {
-    return operator_brings_driver(explainer->inquiry->host);
 }
 
 /* 0 if the text speaks of no container. */
@@ -60,13 +61,15 @@ static Request request_for(const Explainer *explainer, const Symptom *symptom) {
     if (told) {
         Request request = *told;
         request.families = request.families & mentioned ?: request.families;
+        if (request.stop == STOP_TOOLKIT && misses_library(symptom))
+            request.stop = STOP_DRIVER;
         return request;
     }
     if (is_shut_out(symptom) && !explainer->symptoms.are_from_run)
         return (Request){mentioned ?: FAMILY_ANY, PASSAGE_ANY, STOP_DEVICE, .is_presumed = true};
     /* Nothing but a container has a driver on the GPU Operator's nodes. */
     if (!mentioned && misses_gpu(symptom) && !explainer->symptoms.are_from_run &&
-        is_operators_node(explainer))
+        is_operators_node(explainer->inquiry->host))
         mentioned = FAMILY_KUBERNETES;
     return (Request){misses_gpu(symptom) ? mentioned : 0, .is_presumed = true};
 }
@@ -128,9 +131,15 @@ void consider_runtimes(Explainer *explainer, const Symptom *symptom, Examination
     Request request = request_for(explainer, symptom);
     if (!is_on_host(explainer, &request))
         return;
-    if (is_operators_node(explainer) || driver_is_in_container(explainer->inquiry->host)) {
+    if (is_operators_node(explainer->inquiry->host)) {
         explainer->is_from_pod = true;
         drop_absences(explainer, examination);
+    }
+    if (explainer->is_from_pod && symptom->kind == SYMPTOM_NO_SMI && !mentioned_families(explainer) &&
+        driver_is_in_container(explainer->inquiry->host)) {
+        VEC_PUSH(arena, examination->hints, driver_container_smi_hint(arena));
+        VEC_PUSH(arena, examination->hints, pod_hint(arena));
+        return;
     }
     /* No set-up makes up for a driver that is broken on the host. */
     if (examination->findings.n > 0)
@@ -147,7 +156,7 @@ void consider_runtimes(Explainer *explainer, const Symptom *symptom, Examination
         examination->remark = strings_join(arena, answer.remarks, " ");
     else if (inquiry_gpus(explainer->inquiry)->nvidia == PRESENCE_ABSENT && symptom->request)
         examination->remark = "This machine shows no NVIDIA GPU.";
-    if (answer.hints.n > 0 && (symptom->request || explainer->is_from_pod))
+    if (answer.hints.n > 0 && (symptom->request || explainer->is_from_pod || request.stop == STOP_DRIVER))
         examination->hints = answer.hints;
     /* The message that tells of the container speaks for this one. */
     examination->is_covered = !symptom->request && request_of_text(explainer) && request.stop < STOP_PROGRAM;
@@ -160,7 +169,7 @@ void examine_mentioned_engines(Explainer *explainer) {
         complains |= mention.in_trouble && mention_is_of_gpu(&mention);
     if (!complains || explainer->symptoms.n > 0 || !is_on_host(explainer, &request))
         return;
-    explainer->is_from_pod = is_operators_node(explainer);
+    explainer->is_from_pod = is_operators_node(explainer->inquiry->host);
     RuntimeAnswer answer = ask_runtimes(explainer->inquiry, &request);
     report_all_unchecked(&explainer->answer, answer.unchecked);
     FOR_EACH (finding, answer.findings)

@@ -6,6 +6,5 @@
 /* Adds what the host's engines say to the examination of one symptom. */
 void consider_runtimes(Explainer *explainer, const Symptom *symptom, Examination *examination);
 /* Whether only containers have NVIDIA's driver here. */
-bool is_operators_node(const Explainer *explainer);
 /* For a text that complains of a container's GPU in words that no form knows. */
 void examine_mentioned_engines(Explainer *explainer);

@@ -1,5 +1,6 @@
 #include "health/runtime-engines.h"
 
+#include "answer/containers.h"
 #include "base/path.h"
 #include "health/file-strings.h"
 
@@ -275,6 +276,9 @@ static void read_containerd(Checkup *checkup, Engine *engine) {
         if (!take_file(checkup, engine, path, document_parse_toml, &document))
             return;
         int64_t version = MAX(json_member_integer(document.top, "version"), 1);
+        if (i == 0)
+            engine->is_version_1 =
+                version == 1 && document.top && json_object_object_length(document.top) > 0;
         add_imports(checkup, document.top, path, &paths);
         if (version > CONTAINERD_VERSION_MAX || paths.n > ENGINE_FILES_MAX) {
             engine->file.unknown = version > CONTAINERD_VERSION_MAX
@@ -294,6 +298,7 @@ static void read_containerd(Checkup *checkup, Engine *engine) {
     Engine read = choose_reading(checkup, &readings[0], &readings[1])->engine;
     read.file = engine->file;
     read.changed = engine->changed;
+    read.is_version_1 = engine->is_version_1;
     *engine = read;
 }
 
@@ -351,20 +356,20 @@ static void read_hooks(Checkup *checkup, Engine *engine) {
 
 #define BY(passage) (1U << PASSAGE_##passage)
 #define RUNTIMES (BY(NAMED_RUNTIME) | BY(DEFAULT_RUNTIME) | BY(CDI))
-#define DOCKER                                                                                               \
-    .read = read_docker, .passages = BY(HOOK) | RUNTIMES, .ctk_name = "docker", .usage = "with --gpus all"
-#define POD                                                                                                  \
-    .passages = RUNTIMES, .usage = "in a pod with `runtimeClassName: nvidia` and a limit for nvidia.com/gpu"
+#define DOCKER .read = read_docker, .passages = BY(HOOK) | RUNTIMES, .ctk_name = "docker"
 
 /* Checked on 2026-12-31 against:
- *   Docker       daemon/config/config.go and daemon/devices_nvidia_linux.go of moby/moby 026e1c9 and 168f07f
- *   its snap     the README of canonical/docker-snap 01b33b9
- *   containerd   cmd/containerd/server/config of containerd/containerd 301026e and v1.7.27, and the
- * program 1.6.20 k3s, RKE2    pkg/agent/containerd/runtimes.go of k3s-io/k3s 19e0259, and their option
- * default-runtime MicroK8s     containerd-template.toml of canonical/microk8s 08a8c4a CRI-O, hooks pkg/config
- * and cmd/nvidia-ctk/runtime of NVIDIA/nvidia-container-toolkit d34b3046 Apptainer
- * internal/pkg/util/paths/resolve.go of apptainer/apptainer 132c8e6 enroot       conf/hooks/98-nvidia.sh of
- * NVIDIA/enroot 8ea147d */
+ *
+ * - Docker: daemon/config/config.go and daemon/devices_nvidia_linux.go of moby/moby 026e1c9 and 168f07f.
+ * - Its snap: the README of canonical/docker-snap 01b33b9.
+ * - Docker Desktop: the page on its GPU support in Docker's manual, and NVIDIA/nvidia-docker#1711.
+ * - containerd: cmd/containerd/server/config of containerd/containerd 301026e and v1.7.27, and 1.6.20 itself.
+ * - k3s and RKE2: pkg/agent/containerd/runtimes.go of k3s-io/k3s 19e0259, and their option default-runtime.
+ * - MicroK8s: containerd-template.toml of canonical/microk8s 08a8c4a.
+ * - CRI-O and hooks: pkg/config and cmd/nvidia-ctk/runtime of NVIDIA/nvidia-container-toolkit d34b3046.
+ * - Apptainer: internal/pkg/util/paths/resolve.go of apptainer/apptainer 132c8e6.
+ * - enroot: conf/hooks/98-nvidia.sh of NVIDIA/enroot 8ea147d.
+ */
 static const EngineKind kinds[] = {
     {"Docker", FAMILY_DOCKER, STRINGS("dockerd"), STRINGS("cri-dockerd"), "/etc/docker/daemon.json", DOCKER,
      .units = STRINGS("docker.service"), .started = "/run/docker.pid"},
@@ -373,36 +378,48 @@ static const EngineKind kinds[] = {
     {"Docker's snap", FAMILY_DOCKER, STRINGS("/snap/docker/current/bin/dockerd"),
      .file = "/var/snap/docker/current/config/daemon.json", .read = read_docker,
      .passages = BY(NAMED_RUNTIME) | BY(DEFAULT_RUNTIME), .units = STRINGS("snap.docker.dockerd.service"),
-     .usage = "with --runtime nvidia --gpus all",
      .own_lines = STRINGS("snap set docker nvidia-support.disabled=false", "snap restart docker"),
      .is_confined = true},
+    {"Docker Desktop", FAMILY_DOCKER, STRINGS("/opt/docker-desktop/bin/com.docker.backend"),
+     .is_confined = true},
     {"containerd", FAMILY_KUBERNETES, STRINGS("containerd"), STRINGS("kubelet"),
-     "/etc/containerd/config.toml", read_containerd, POD, .units = STRINGS("containerd.service"),
+     "/etc/containerd/config.toml", read_containerd, RUNTIMES, .units = STRINGS("containerd.service"),
      .started = "/run/containerd/containerd.sock", .ctk_name = "containerd"},
     {"k3s", FAMILY_KUBERNETES, STRINGS("k3s"), STRINGS("k3s"),
-     "/var/lib/rancher/k3s/agent/etc/containerd/config.toml", read_containerd, POD,
+     "/var/lib/rancher/k3s/agent/etc/containerd/config.toml", read_containerd, RUNTIMES,
      .units = STRINGS("k3s.service", "k3s-agent.service"), .settings = "/etc/rancher/k3s/config.yaml.d"},
     {"RKE2", FAMILY_KUBERNETES, STRINGS("rke2", "/opt/rke2/bin/rke2"), STRINGS("rke2", "/opt/rke2/bin/rke2"),
-     "/var/lib/rancher/rke2/agent/etc/containerd/config.toml", read_containerd, POD,
+     "/var/lib/rancher/rke2/agent/etc/containerd/config.toml", read_containerd, RUNTIMES,
      .units = STRINGS("rke2-server.service", "rke2-agent.service"),
      .settings = "/etc/rancher/rke2/config.yaml.d"},
     {"MicroK8s", FAMILY_KUBERNETES, STRINGS("/snap/microk8s/current/bin/containerd"),
      STRINGS("/snap/microk8s/current/bin/containerd"), "/var/snap/microk8s/current/args/containerd.toml",
-     read_containerd, POD, .units = STRINGS("snap.microk8s.daemon-containerd.service"),
+     read_containerd, RUNTIMES, .units = STRINGS("snap.microk8s.daemon-containerd.service"),
      .own_lines = STRINGS("microk8s enable nvidia")},
-    {"CRI-O", FAMILY_KUBERNETES, STRINGS("crio"), STRINGS("crio"), "/etc/crio/crio.conf", read_crio, POD,
+    {"CRI-O", FAMILY_KUBERNETES, STRINGS("crio"), STRINGS("crio"), "/etc/crio/crio.conf", read_crio, RUNTIMES,
      .units = STRINGS("crio.service"), .started = "/run/crio/crio.sock", .ctk_name = "crio"},
     {"Podman", FAMILY_PODMAN, STRINGS("podman"), .file = "/etc/containers", .read = read_hooks,
-     .passages = BY(CDI) | BY(HOOK), .usage = "with --device nvidia.com/gpu=all"},
+     .passages = BY(CDI) | BY(HOOK)},
     {"Apptainer", FAMILY_APPTAINER, STRINGS("apptainer", "singularity"),
-     .file = "/etc/apptainer/nvliblist.conf", .passages = BY(CACHE), .usage = "with --nv"},
+     .file = "/etc/apptainer/nvliblist.conf", .passages = BY(CACHE)},
     {"enroot", FAMILY_ENROOT, STRINGS("enroot"), .file = "/etc/enroot/hooks.d/98-nvidia.sh",
-     .passages = BY(CLI),
-     .usage = "with NVIDIA_VISIBLE_DEVICES=all and NVIDIA_DRIVER_CAPABILITIES=all in its environment"},
+     .passages = BY(CLI)},
 };
 
 bool engine_offers(const Engine *engine, Passage passage) {
     return engine->kind->passages & 1U << passage;
+}
+
+const char *engine_usage(Arena *arena, const Engine *engine) {
+    static const ContainerId containers[] = {[FAMILY_DOCKER] = CONTAINER_DOCKER,
+                                             [FAMILY_PODMAN] = CONTAINER_PODMAN,
+                                             [FAMILY_KUBERNETES] = CONTAINER_KUBERNETES,
+                                             [FAMILY_APPTAINER] = CONTAINER_APPTAINER,
+                                             [FAMILY_ENROOT] = CONTAINER_ENROOT};
+    if (engine->kind->is_confined)
+        return "Create the container again with `docker run --runtime nvidia --gpus all`.";
+    return container_words(arena, &container_kinds[containers[engine->kind->family]], GIVE_NVIDIA_GPU,
+                           (ContainerBlanks){0});
 }
 
 const Handler *engine_default(const Engine *engine) {
@@ -439,9 +456,11 @@ static void admit_options(Checkup *checkup, Engine *engine) {
         FOR_EACH (line, lines)
             if (*line != '#' &&
                 matches_any(line, STRINGS("*--add-runtime*", "*--default-runtime*", "*--config*")) &&
-                !strstr(line, engine->kind->file))
+                !strstr(line, engine->kind->file)) {
+                engine->has_options = true;
                 engine->file = (SettingsFile){
                     path, .unknown = "gpulib does not follow the options that it gives the engine"};
+            }
     }
 }
 

@@ -11,6 +11,7 @@
 #define TOOLKIT_CLI "nvidia-container-cli"
 #define TOOLKIT_CTK "nvidia-ctk"
 #define OPERATOR_TOOLKIT "/usr/local/nvidia/toolkit"
+#define OPERATOR_RUNTIME (OPERATOR_TOOLKIT "/" TOOLKIT_RUNTIME)
 
 typedef struct Engine Engine;
 
@@ -21,10 +22,9 @@ typedef struct EngineKind {
     const char *const *pod_programs; /* one of them shows that it runs a node's pods */
     const char *file;                /* below the home directory if it is relative */
     void (*read)(Checkup *checkup, Engine *engine);
-    unsigned passages;        /* a bit for each Passage */
+    unsigned passages;        /* a bit for each Passage; none if it runs in a virtual machine */
     const char *const *units; /* one of them runs it */
     const char *started;      /* a file that it makes when it starts */
-    const char *usage;        /* how a container asks for the GPU; completes "Start the container ..." */
 
     /* It gets NVIDIA's runtime in one of these ways. */
     const char *ctk_name;         /* for `nvidia-ctk runtime configure --runtime=` */
@@ -55,6 +55,8 @@ struct Engine {
     const char *program;
     bool runs_pods;
     bool lists_runtimes;
+    bool is_version_1; /* of containerd's format, which a file with settings and no `version` has */
+    bool has_options;  /* from its unit, which is then `file` */
     SettingsFile file; /* the main one, or the first that is unknown or has an error */
     VEC(Handler) handlers;
     const char *default_name; /* NULL if the files name none */
@@ -71,6 +73,8 @@ typedef VEC(Engine) Engines;
 /* Those that are installed. Without a request, the caller's own are left out. */
 Engines engines_find(Checkup *checkup, const Request *request, Environment environment);
 bool engine_offers(const Engine *engine, Passage passage);
+/* How one of its containers asks for the GPU, in whole sentences. */
+const char *engine_usage(Arena *arena, const Engine *engine);
 /* NULL unless the default runtime is NVIDIA's. */
 const Handler *engine_default(const Engine *engine);
 /* NULL if it has no unit. */

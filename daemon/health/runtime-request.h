@@ -33,7 +33,7 @@ typedef enum Stop {
     STOP_SCHEDULER, /* no node offers a GPU */
     STOP_PROGRAM,   /* of the toolkit, which was not found */
     STOP_TOOLKIT,   /* it ran, and failed */
-    STOP_TOOLKIT_FILE,
+    STOP_DRIVER,    /* it could not load the driver's library */
     STOP_LDCONFIG,
     STOP_CGROUP, /* the toolkit may not change the container's */
     STOP_DEVICE, /* the nodes are there, and cannot be opened */

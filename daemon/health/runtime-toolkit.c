@@ -42,6 +42,13 @@ Finding *runtime_fault(RuntimeCheck *check, Cause cause, const char *subject, co
                         "%s", text);
 }
 
+void runtime_suggest(RuntimeCheck *check, Hint hint) {
+    FOR_EACH (known, check->hints)
+        if (streq(known.summary, hint.summary))
+            return;
+    VEC_PUSH(check->checkup->arena, check->hints, hint);
+}
+
 bool has_stopped_at(const RuntimeCheck *check, Stop stop) {
     return check->request && check->request->stop == stop;
 }
@@ -213,6 +220,10 @@ bool operator_brings_driver(Host *host) {
     return json_member_is(json_member(document.top, TOOLKIT_CLI), "root", DRIVER_CONTAINER);
 }
 
+bool is_operators_node(Host *host) {
+    return driver_is_in_container(host) || (operator_brings_driver(host) && !has_driver(host, "/"));
+}
+
 static bool is_gone(Host *host, const char *path) {
     return path_is_absolute(path) && !is_roots_alone(host, path) && host_resolve(host, path).error == ENOENT;
 }
@@ -283,8 +294,17 @@ static void check_ldconfig(RuntimeCheck *check, const Toolkit *toolkit) {
         path && ends_with(path, ".real") ? arena_strndup(arena, path, strlen(path) - strlen(".real")) : path;
     const char *real = path ? arena_printf(arena, "%s.real", plain) : NULL;
     bool has_failed = has_stopped_at(check, STOP_LDCONFIG);
-    if (path ? !is_gone(host, path) || (!has_failed && !(is_gone(host, plain) && is_gone(host, real)))
-             : !has_failed)
+    bool is_wrong = !path || is_gone(host, path);
+    bool has_neither = path && is_gone(host, plain) && is_gone(host, real);
+    if (has_failed && !is_wrong)
+        runtime_suggest(
+            check, (Hint){arena_printf(arena,
+                                       "The ldconfig that %s names is there, so it ran and failed. "
+                                       "Set `debug` under [" TOOLKIT_CLI
+                                       "] to a file's path, start the container again, and read that log.",
+                                       toolkit->file),
+                          .needs_root = true});
+    if (!has_neither && !(has_failed && is_wrong))
         return;
     Finding *finding =
         runtime_fault(check, CAUSE_CONTAINER_CONFIG_INVALID, toolkit->file, "%s names %s as ldconfig, %s.",

@@ -19,6 +19,8 @@ typedef struct RuntimeCheck {
 
 Finding *runtime_fault(RuntimeCheck *check, Cause cause, const char *subject, const char *summary, ...)
     _printf_(4, 5);
+/* Adds to `hints`, once. */
+void runtime_suggest(RuntimeCheck *check, Hint hint);
 bool has_stopped_at(const RuntimeCheck *check, Stop stop);
 /* Says so where that is worth a word. Returns whether the file is unknown. */
 bool admit_unknown_file(RuntimeCheck *check, const SettingsFile *file);
@@ -27,6 +29,8 @@ bool admit_unknown_file(RuntimeCheck *check, const SettingsFile *file);
 bool driver_is_in_container(Host *host);
 /* Whether the GPU Operator is set up to run one, be it running or not. */
 bool operator_brings_driver(Host *host);
+/* Either of those, on a host that has no driver of its own. */
+bool is_operators_node(Host *host);
 /* A hint that starts with the installation of the toolkit. `rest` ends its sentence, or is empty. */
 Hint *advise_toolkit(RuntimeCheck *check, Finding *finding, const char *rest);
 /* For NVIDIA's GPUs. Without `directories`, the usual ones count. */

@@ -12,9 +12,14 @@ static bool is_users(const Engine *engine) {
 
 /* A restart may stop containers, so it is a command that `fix` leaves to a person. */
 static void add_restart(RuntimeCheck *check, const Engine *engine, Hint *hint) {
+    Arena *arena = check->checkup->arena;
     const char *unit = engine_unit(check->checkup->host, engine);
-    if (unit)
-        hint_add_command(check->checkup->arena, hint,
+    if (!unit)
+        return;
+    hint->summary =
+        arena_printf(arena, "%s The restart may stop the containers that are running.", hint->summary);
+    if (!engine->kind->own_lines || hint->actions.n == 0)
+        hint_add_command(arena, hint,
                          is_users(engine) ? STRINGS("systemctl", "--user", "restart", unit)
                                           : STRINGS("systemctl", "restart", unit));
 }
@@ -25,6 +30,12 @@ static void add_configure(RuntimeCheck *check, const Engine *engine, Hint *hint,
     VEC_PUSH(arena, words, arena_printf(arena, "--runtime=%s", engine->kind->ctk_name));
     if (is_users(engine))
         VEC_PUSH(arena, words, arena_printf(arena, "--config=%s", engine->file.path));
+    /* For such a file, nvidia-ctk 1.20 writes a drop-in and no import of it. */
+    if (engine->is_version_1) {
+        VEC_PUSH(arena, words, "--drop-in-config=");
+        hint->summary =
+            arena_printf(arena, "%s With a toolkit before 1.18, leave out --drop-in-config.", hint->summary);
+    }
     if (option)
         VEC_PUSH(arena, words, option);
     VEC_PUSH(arena, hint->actions, (Action){ACTION_RUN_COMMAND, .words = words});
@@ -44,14 +55,24 @@ static void add_registration(RuntimeCheck *check, const Engine *engine, Hint *hi
     }
     for (const char *const *line = kind->own_lines; line && *line; line++)
         VEC_PUSH(arena, hint->actions, (Action){ACTION_RUN_COMMAND, .words = text_words(arena, *line, " ")});
-    if (!kind->own_lines)
-        add_restart(check, engine, hint);
+    add_restart(check, engine, hint);
 }
 
 static const char *installed_runtime(Host *host, const Engine *engine) {
     return system_program(host, TOOLKIT_RUNTIME)
-               ?: engine->kind->settings ? system_program(host, OPERATOR_TOOLKIT "/" TOOLKIT_RUNTIME)
+               ?: engine->kind->settings ? system_program(host, OPERATOR_RUNTIME)
                                          : NULL;
+}
+
+/* Root installs the toolkit, and cannot set up a user's engine in the same hint. */
+static void advise_installation(RuntimeCheck *check, const Engine *engine, Finding *finding,
+                                bool as_default) {
+    if (is_users(engine) || !engine->kind->units) {
+        advise_toolkit(check, finding, "");
+        return;
+    }
+    const char *rest = arena_printf(check->checkup->arena, ", and restart %s with it", engine->kind->name);
+    add_registration(check, engine, advise_toolkit(check, finding, rest), as_default);
 }
 
 /* Installs the toolkit first where that is needed. */
@@ -64,24 +85,21 @@ static void advise_registration(RuntimeCheck *check, const Engine *engine, Findi
     if (engine->kind->own_lines) {
         hint =
             finding_add_hint(arena, finding, true, "Have %s set up its own support for NVIDIA's GPUs.", name);
+    } else if (installed_runtime(host, engine) && !as_default && engine->kind->settings) {
+        hint = finding_add_hint(arena, finding, true,
+                                "Restart %s, which looks for NVIDIA's runtime at each start.", name);
     } else if (installed_runtime(host, engine)) {
-        hint = finding_add_hint(arena, finding, !is_users(engine), "%s, and restart %s.",
-                                as_default ? "Make NVIDIA's runtime the default"
-                                : engine->kind->ctk_name
-                                    ? "Register NVIDIA's runtime"
-                                    : "Leave NVIDIA's runtime where it is, since it is sought at each start",
-                                name);
-    } else if (engine->runs_pods && system_program(host, OPERATOR_TOOLKIT "/" TOOLKIT_RUNTIME)) {
+        hint = finding_add_hint(
+            arena, finding, !is_users(engine), "%s, and restart %s.",
+            as_default ? "Make NVIDIA's runtime the default" : "Register NVIDIA's runtime", name);
+    } else if (engine->runs_pods && system_program(host, OPERATOR_RUNTIME)) {
         finding_add_hint(arena, finding, false,
                          "The GPU Operator's toolkit pod registers the runtime. Read its log, and see that "
                          "it is given this engine's file and socket.");
         return;
-    } else if (is_users(engine)) {
-        advise_toolkit(check, finding, "");
-        return;
     } else {
-        hint = advise_toolkit(
-            check, finding, engine->kind->units ? arena_printf(arena, ", and restart %s with it", name) : "");
+        advise_installation(check, engine, finding, as_default);
+        return;
     }
     add_registration(check, engine, hint, as_default);
 }
@@ -92,13 +110,7 @@ static void report_no_toolkit(RuntimeCheck *check, const Engine *engine, const c
         check, CAUSE_CONTAINER_TOOLKIT_MISSING, program,
         "%s cannot pass the GPU in: it needs %s of the NVIDIA Container Toolkit, which is not installed.",
         engine->kind->name, program);
-    Hint *hint = advise_toolkit(
-        check, finding,
-        engine->kind->units && !is_users(engine)
-            ? arena_printf(check->checkup->arena, ", and restart %s with it", engine->kind->name)
-            : "");
-    if (!is_users(engine))
-        add_registration(check, engine, hint, as_default);
+    advise_installation(check, engine, finding, as_default);
 }
 
 static void report_syntax(RuntimeCheck *check, const Engine *engine, const char *error) {
@@ -148,14 +160,20 @@ static void check_handler(RuntimeCheck *check, const Engine *engine, const Handl
                                      is_default ? "every container" : "a GPU's containers", handler->program,
                                      named && host_exists(host, named) ? "not executable" : "not installed");
     finding_add_evidence(arena, finding, "%s names it.", handler->file);
-    if (named && path_below(named, OPERATOR_TOOLKIT))
+    bool is_operators = named && path_below(named, OPERATOR_TOOLKIT);
+    if (is_operators)
         finding_add_hint(arena, finding, false,
                          "The GPU Operator's toolkit pod installs it. Read that pod's log, or take the "
                          "runtime out of the file if the Operator is gone.");
     else if (handler->name)
         advise_registration(check, engine, finding, is_default && !engine->kind->settings);
     else
-        finding_add_hint(arena, finding, true, "Move %s aside, and pass the GPU in by CDI.", handler->file);
+        finding_add_hint(arena, finding, true, "Remove %s, and pass the GPU in by CDI.", handler->file);
+    if (is_default && engine->kind->ctk_name && !is_operators)
+        finding_add_hint(
+            arena, finding, !is_users(engine),
+            "If no container needs the GPU any more, take the default runtime out of %s, and restart %s.",
+            engine->default_file, engine->kind->name);
 }
 
 /* The severity is that of a survey if there is no request. */
@@ -187,8 +205,12 @@ static void survey_engine(RuntimeCheck *check, const Engine *engine) {
     Host *host = check->checkup->host;
     const char *hook = dockers_hook(host, engine);
     check->severity = SEVERITY_WARNING;
-    if (admit_unknown_file(check, &engine->file))
+    if (admit_unknown_file(check, &engine->file)) {
+        /* The hook needs no entry in it. */
+        if (hook)
+            check_toolkit(check, hook);
         return;
+    }
     if (engine->file.error) {
         if (hook || (engine->file.text && strstr(engine->file.text, "nvidia")))
             report_syntax(check, engine, engine->file.error);
@@ -220,7 +242,7 @@ static void check_restart(RuntimeCheck *check, const Engine *engine, const char 
                  .needs_root = !is_users(engine)};
     add_restart(check, engine, &hint);
     if (started == 0 || engine->kind->settings) {
-        VEC_PUSH(arena, check->hints, hint);
+        runtime_suggest(check, hint);
     } else if (started < changed) {
         Finding *finding = runtime_fault(check, CAUSE_CONTAINER_RUNTIME_NOT_CONFIGURED, name,
                                          "%s has been running since before %s.", name, what);
@@ -262,7 +284,7 @@ static void report_no_runtime(RuntimeCheck *check, const Engine *engine, bool as
     Arena *arena = check->checkup->arena;
     Host *host = check->checkup->host;
     if (!engine->kind->own_lines && !installed_runtime(host, engine) &&
-        !system_program(host, OPERATOR_TOOLKIT "/" TOOLKIT_RUNTIME)) {
+        !system_program(host, OPERATOR_RUNTIME)) {
         report_no_toolkit(check, engine, TOOLKIT_RUNTIME, as_default);
         return;
     }
@@ -314,8 +336,9 @@ static void report_not_selected(RuntimeCheck *check, const Engine *engine, const
             "takes `--set runtimeClassName=%s`. The cluster needs a RuntimeClass with that handler.",
             handler->name, handler->name);
     else if (!engine->runs_pods)
-        finding_add_hint(arena, finding, false, "Start the container %s.", engine->kind->usage);
-    if (!engine->kind->is_confined)
+        finding_add_hint(arena, finding, false, "%s", engine_usage(arena, engine));
+    /* The GPU Operator writes the default itself, at each start of its toolkit's pod. */
+    if (!engine->kind->is_confined && !path_below(handler->program, OPERATOR_TOOLKIT))
         advise_registration(check, engine, finding, true);
 }
 
@@ -393,10 +416,40 @@ static Passage usual_passage(RuntimeCheck *check, const Engine *engine) {
     return engine->handlers.n > 0 ? PASSAGE_NAMED_RUNTIME : has_cdi ? PASSAGE_CDI : PASSAGE_HOOK;
 }
 
+/* Only a warning, since `docker` may be talking to another engine. */
+static void report_virtual_machine(RuntimeCheck *check, const Engine *engine) {
+    Arena *arena = check->checkup->arena;
+    Finding *finding = runtime_fault(
+        check, CAUSE_CONTAINER_RUNTIME_NOT_CONFIGURED, engine->program,
+        "%s for Linux runs its containers in a virtual machine, which has no GPU.", engine->kind->name);
+    finding->severity = SEVERITY_WARNING;
+    finding_add_evidence(arena, finding,
+                         "It is installed here. `docker context ls` shows whether it is the engine in use.");
+    Hint *hint = finding_add_hint(arena, finding, false, "%s Its images and containers are separate.",
+                                  system_program(check->checkup->host, "dockerd")
+                                      ? "Use the host's own Docker Engine."
+                                      : "Install Docker Engine on the host, and use that.");
+    hint_add_command(arena, hint, STRINGS("docker", "context", "use", "default"));
+}
+
 static void try_engine(RuntimeCheck *check, const Engine *engine) {
     Arena *arena = check->checkup->arena;
+    if (!engine->kind->passages) {
+        if (!has_stopped_at(check, STOP_ENGINE_FILE))
+            report_virtual_machine(check, engine);
+        return;
+    }
     Passage passage = check->request->passage ?: usual_passage(check, engine);
     bool is_unknown = admit_unknown_file(check, &engine->file);
+    if (engine->has_options && engine->kind->family == FAMILY_DOCKER &&
+        has_stopped_at(check, STOP_ENGINE_FILE))
+        runtime_suggest(
+            check,
+            (Hint){arena_printf(
+                       arena,
+                       "Correct what the message names. A setting may stand in %s or in %s, and not in both.",
+                       engine->file.path, engine->kind->file),
+                   .needs_root = true});
     /* Those two passages need no entry in it. */
     if (is_unknown && passage != PASSAGE_HOOK && passage != PASSAGE_CDI)
         return;
@@ -409,9 +462,8 @@ static void try_engine(RuntimeCheck *check, const Engine *engine) {
     if ((!is_unknown && !check_default(check, engine)) || has_stopped_at(check, STOP_ENGINE_FILE))
         return;
     if (check->request->passage == PASSAGE_ANY)
-        VEC_PUSH(arena, check->hints,
-                 (Hint){arena_printf(arena, "With %s, start the container %s. Install no driver inside it.",
-                                     engine->kind->name, engine->kind->usage)});
+        runtime_suggest(check, (Hint){arena_printf(arena, "%s Install no driver inside it.",
+                                                   engine_usage(arena, engine))});
 
     if (passage == PASSAGE_DEFAULT_RUNTIME || !engine_offers(engine, passage))
         try_default_runtime(check, engine);
@@ -442,6 +494,17 @@ static int likelihood(const RuntimeCheck *check, const Engine *engine, bool has_
     return 1 + for_pods + (for_pods && !engine->kind->ctk_name);
 }
 
+static void remark_no_engine(RuntimeCheck *check) {
+    Arena *arena = check->checkup->arena;
+    strings_add(
+        arena, &check->remarks,
+        "No engine that prints this was found here, so ask on the machine that starts the container.");
+    if (check->checkup->machine->wsl && check->request->families == FAMILY_DOCKER)
+        runtime_suggest(
+            check, (Hint){"If the engine is Docker Desktop, a toolkit in this distribution does not help. "
+                          "Switch on its WSL 2 backend, and update it, WSL and the driver of Windows."});
+}
+
 /* Of several engines that may have been meant, one that is in order clears the others. */
 static void try_likeliest(RuntimeCheck *check, Engines engines) {
     bool has_docker = false;
@@ -450,6 +513,8 @@ static void try_likeliest(RuntimeCheck *check, Engines engines) {
     int best = 0;
     FOR_EACH (engine, engines)
         best = MAX(best, likelihood(check, &engine, has_docker));
+    if (best == 0 && !check->request->is_presumed && check->request->families != FAMILY_LXC)
+        remark_no_engine(check);
     Findings *findings = &check->checkup->findings;
     size_t n_before = findings->n;
     bool one_works = false;
@@ -464,6 +529,22 @@ static void try_likeliest(RuntimeCheck *check, Engines engines) {
         findings->n = n_before;
 }
 
+/* The host's driver loads, so the toolkit that missed it is one that cannot see it. */
+static void try_confined(RuntimeCheck *check, Engines engines) {
+    for (size_t i = 0; check->request->families & FAMILY_DOCKER && i < engines.n; i++) {
+        const Engine *engine = &engines.items[i];
+        if (!engine->kind->passages)
+            report_virtual_machine(check, engine);
+        else if (engine->kind->is_confined && !admit_unknown_file(check, &engine->file) &&
+                 !engine->file.error)
+            try_default_runtime(check, engine);
+    }
+    runtime_suggest(check,
+                    (Hint){"Find out which engine printed this, as by `docker context ls` and `docker info`. "
+                           "Docker Desktop, Docker's snap and the engine of another machine do not see this "
+                           "host's driver."});
+}
+
 /* The message shows that an engine has come as far as the toolkit. */
 static void try_toolkits(RuntimeCheck *check, Engines engines) {
     Host *host = check->checkup->host;
@@ -471,11 +552,15 @@ static void try_toolkits(RuntimeCheck *check, Engines engines) {
     for (size_t i = 0; i < engines.n; i++)
         if (!engines.items[i].file.unknown && !engines.items[i].file.error)
             check_handlers(check, &engines.items[i]);
-    const char *program = system_program(host, OPERATOR_TOOLKIT "/" TOOLKIT_RUNTIME) ?: system_program(host, TOOLKIT_HOOK) ?: system_program(host, TOOLKIT_RUNTIME) ?: system_program(host, TOOLKIT_CLI);
+    const char *program = NULL;
+    FOR_STRINGS (name, STRINGS(OPERATOR_RUNTIME, TOOLKIT_HOOK, TOOLKIT_RUNTIME, TOOLKIT_CLI))
+        program = program ?: system_program(host, name);
     if (program)
         check_toolkit(check, program);
     else if (has_stopped_at(check, STOP_PROGRAM) && check->checkup->findings.n == n_findings)
         try_likeliest(check, engines);
+    if (has_stopped_at(check, STOP_DRIVER) && check->checkup->findings.n == n_findings)
+        try_confined(check, engines);
 }
 
 void check_runtimes(RuntimeCheck *check) {

@@ -1,5 +1,6 @@
 """The host's side of a container's GPU: the engines' files, NVIDIA's toolkit, and what they print."""
 
+import json
 import os
 import stat
 
@@ -20,6 +21,9 @@ NO_HANDLER = 'failed to get sandbox runtime: no runtime for "nvidia" is configur
 NO_CDI = "Error: setting up CDI devices: unresolvable CDI devices nvidia.com/gpu=all"
 PLUGIN = (f"Detected non-NVML platform: could not load NVML library: {NVML}: cannot open shared object file: "
           "No such file or directory")
+NO_LIBRARY = (f"nvidia-container-cli: initialization error: load library failed: {NVML}: cannot open shared "
+              "object file: no such file or directory: unknown.")
+RESTART_WARNING = "may stop the containers"
 SPEC = """cdiVersion: 0.5.0
 kind: nvidia.com/gpu
 devices:
@@ -67,6 +71,7 @@ def test_docker_without_the_toolkit_is_a_fault_once_somebody_has_tried(node):
     assert answer.commands == ["apt-get install nvidia-container-toolkit",
                                "nvidia-ctk runtime configure --runtime=docker",
                                "systemctl restart docker.service"]
+    assert RESTART_WARNING in answer.advice
     assert found(node.user, "my GPU is not found in docker").codes == answer.codes
     node.write("/usr/bin/docker", f"#!/bin/sh\necho '{NO_DRIVER}' >&2\nexit 125\n", 0o755)
     assert node.user.ask("run", "--", "docker").codes == answer.codes
@@ -110,6 +115,34 @@ def test_rootless_docker_and_the_snap_have_files_of_their_own(node):
     assert "--runtime nvidia" in found(node.root, NO_DRIVER).advice
 
 
+def test_engines_that_cannot_see_the_hosts_driver(node):
+    assert is_guess(node.user, NO_LIBRARY)
+    engines.install(node, "/opt/docker-desktop/bin/com.docker.backend")
+    assert node.user.ask("doctor")["findings"] == []
+    for text in (NO_LIBRARY, NO_DRIVER):
+        answer = found(node.user, text)
+        assert "virtual machine" in answer.explanation and answer.commands == ["docker context use default"]
+
+    node.remove("/opt/docker-desktop")
+    engines.install(node, "/snap/docker/current/bin/dockerd")
+    node.write("/var/snap/docker/current/config/daemon.json", json.dumps({"runtimes": NVIDIA}))
+    assert "--runtime nvidia" in found(node.user, NO_LIBRARY).advice
+
+
+def test_message_of_an_engine_that_is_not_here(node):
+    engines.docker(node)
+    for text in (NO_HANDLER, "Could not find any nv files on this host!"):
+        answer = node.user.ask("explain", text)
+        assert answer.cause["from_text"] and "No engine that prints this" in answer.explanation
+
+
+def test_default_runtime_that_was_uninstalled(node):
+    engines.docker(node, runtimes=NVIDIA, default_runtime="nvidia")
+    answer = found(node.user, 'exec: "nvidia-container-runtime": executable file not found in $PATH')
+    assert answer.codes == ["container-toolkit-missing"] and "take the default runtime out" in answer.advice
+    assert node.root.ask("fix", "--dry-run")["repairs"] == []
+
+
 @cause("container-config-invalid")
 def test_daemon_json_that_does_not_parse(node):
     engines.docker(node)
@@ -133,6 +166,8 @@ def test_default_runtime_that_only_the_units_options_define(node):
     node.write("/etc/systemd/system/docker.service.d/override.conf",
                f"[Service]\nExecStart=\nExecStart=/usr/bin/dockerd --add-runtime=nvidia={RUNTIME}\n")
     assert node.user.ask("doctor").codes == []
+    text = f"unable to configure the Docker daemon with file {DAEMON_JSON}: the following directives are"
+    assert "override.conf" in node.user.ask("explain", text).advice
 
 
 @cause("container-runtime-not-selected")
@@ -154,6 +189,43 @@ def test_pod_that_names_no_runtime_class(node):
     assert is_guess(node.user, PLUGIN)
     node.remove(f"{LIBDIR}/libnvidia-ml.so.{MODULE}")
     assert node.user.ask("explain", PLUGIN).cause["library"] == NVML
+
+
+def test_rke2_looks_for_the_runtime_at_each_start(node):
+    engines.install(node, "/opt/rke2/bin/rke2")
+    node.write("/etc/systemd/system/rke2-agent.service", "")
+    file = "/var/lib/rancher/rke2/agent/etc/containerd/config.toml"
+    node.write(file, f"version = 3\n{engines.cri_table(3, program=None)}")
+    expect_quiet(node.root)
+    assert found(node.root, NO_HANDLER).codes == ["container-toolkit-missing"]
+    engines.toolkit(node)
+    assert found(node.root, NO_HANDLER).commands == ["systemctl restart rke2-agent.service"]
+    node.write(file, f"version = 3\n{engines.cri_table(3)}")
+    assert is_guess(node.root, NO_HANDLER)
+    assert "mkdir -p /etc/rancher/rke2/config.yaml.d" in found(node.root, PLUGIN).hints[1]["commands"]
+
+
+def test_microk8s_lists_a_runtime_that_it_does_not_have(node):
+    engines.install(node, "/snap/microk8s/current/bin/containerd")
+    table = engines.cri_table(2, program="nvidia-container-runtime", default="runc")
+    node.write("/var/snap/microk8s/current/args/containerd.toml",
+               "version = 2\n" + table.replace("runtimes.nvidia", "runtimes.nvidia-container-runtime"))
+    expect_quiet(node.root)
+    for text in (NO_HANDLER, PLUGIN):
+        assert found(node.root, text).commands == ["microk8s enable nvidia"]
+
+
+def test_podmans_hook_whose_program_is_gone(node):
+    engines.install(node, "/usr/bin/podman")
+    file = "/usr/share/containers/oci/hooks.d/oci-nvidia-hook.json"
+    program = "/usr/bin/nvidia-container-toolkit"
+    node.write(file, json.dumps({"version": "1.0.0", "hook": {"path": program}, "stages": ["prestart"]}))
+    answer = found(node.user, f"OCI runtime error: crun: error executing hook `{program}` (exit code: 1)")
+    assert answer.codes == node.user.ask("doctor").codes == ["container-toolkit-missing"]
+    assert file in answer.advice
+    engines.toolkit(node)
+    engines.install(node, program)
+    expect_quiet(node.user)
 
 
 def test_files_that_only_root_may_read_are_unknown(node):
@@ -179,6 +251,15 @@ def test_only_a_runtime_that_starts_every_pod_blocks_the_node(node, version):
     assert blocking(node) == []
     engines.toolkit(node)
     expect_quiet(node.user)
+
+
+@pytest.mark.parametrize(("text", "in_place"),
+                         [("oom_score = 1\n", True), ("version = 2\n", False), ("", False)])
+def test_containerds_first_format_is_changed_in_place(node, text, in_place):
+    engines.toolkit(node)
+    engines.node(node)
+    node.write(CONTAINERD_FILE, text)
+    assert ("--drop-in-config=" in found(node.user, NO_HANDLER).commands[0]) == in_place
 
 
 def test_containerd_passes_over_what_does_not_fit_its_release(node):
@@ -250,6 +331,11 @@ def test_ldconfig_of_another_distribution(node):
     answer = found(node.user, "nvidia-container-cli: ldcache error: open failed: /sbin/ldconfig.real")
     assert "ldconfig=@/sbin/ldconfig" in answer.commands[0]
 
+    engines.docker(node, runtimes=NVIDIA)
+    engines.toolkit(node)
+    answer = node.user.ask("explain", "nvidia-container-cli: ldcache error: process /sbin/ldconfig failed")
+    assert answer.cause["from_text"] and len(answer.hints) == 1 and "`debug`" in answer.advice
+
 
 def test_toolkit_whose_library_is_gone(node):
     engines.docker(node)
@@ -279,6 +365,12 @@ def test_node_of_the_gpu_operator(host):
     expect_quiet(host.user)
     for text in (PLUGIN, "ImportError: libcuda.so.1: cannot open shared object file"):
         assert found(host.user, text).codes == ["container-runtime-not-selected"]
+    for name in ("libcuda.so.1", "cuda", NVML):
+        answer = host.root.ask("why", name)
+        assert "pods get it" in answer.explanation and [hint["commands"] for hint in answer.hints] == [[]]
+    command = f"chroot {DRIVER_ROOT} nvidia-smi"
+    assert host.root.ask("explain", "nvidia-smi: command not found").commands == [command]
+    assert command in host.root.gpulibctl("why", "nvidia-smi").out
 
     engines.node(host, program=f"{OPERATOR}/nvidia-container-runtime", default="nvidia")
     assert blocking(host) == [] and is_guess(host.user, PLUGIN)
@@ -286,6 +378,7 @@ def test_node_of_the_gpu_operator(host):
     answer = host.root.ask("doctor", "--blocking")
     assert answer.codes == ["wrong-driver-root"] and "driver pod" in answer.advice
     assert found(host.user, PLUGIN).codes == host.user.ask("doctor").codes == answer.codes
+    assert [hint["commands"] for hint in host.root.ask("why", "libcuda.so.1").hints] == [[]]
 
 
 def test_image_that_wants_a_newer_driver(node):
@@ -350,3 +443,24 @@ def test_service_answers_a_user_beside_closed_files(node):
     node.chmod("/var/lib/lxc/ml", 0o770)
     assert node.user.ask("doctor", "--blocking")["answered_by"] == "system"
     expect_quiet(node.user)
+
+
+def test_service_follows_the_engines_files(node):
+    engines.docker(node)
+    service = node.start_service()
+
+    def expect(codes):
+        # The second question may get the reply to the first.
+        for _ in range(2):
+            answer = node.user.ask("doctor")
+            assert answer.codes == codes
+        service.wait_for_status(lambda status: [finding["code"] for finding in status["findings"]] == codes)
+
+    expect([])
+    engines.docker(node, runtimes=NVIDIA)
+    expect(["container-toolkit-missing"])
+    engines.toolkit(node)
+    expect([])
+    node.chmod(DAEMON_JSON, 0o600)
+    engines.toolkit(node, "root = /")
+    expect(["container-config-invalid"])

@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from harness import kernel
+from harness import engines, kernel
 from harness.image import LIBDIR
 from harness.kernel_log import Kmsg, xid
 from harness.metrics import CHECK_TIME, finding, promtool, samples
@@ -99,6 +99,15 @@ def test_file_has_doctors_text_and_follows_changes(node):
     assert metrics | {CHECK_TIME: 0} == printed(node) | {CHECK_TIME: 0}
     mend_link(node)
     in_file(node, lambda metrics: finding("dangling-symlink") not in metrics)
+
+
+def test_file_follows_a_container_engine(node):
+    engines.docker(node)
+    serve(node, "CheckInterval=1d")
+    series = finding("container-toolkit-missing", "warning")
+    assert series not in in_file(node)
+    engines.docker(node, runtimes={"nvidia": {"path": engines.RUNTIME}})
+    in_file(node, lambda metrics: series in metrics)
 
 
 def test_each_check_renews_the_time(node):
