@@ -84,7 +84,7 @@ def test_package_without_gpu_code(host, venv):
     venv.record("PyYAML", "6.0", "yaml")
     answer = activated(venv).why("yaml")
     assert answer["verdict"] == "loads" and "pyyaml 6.0, which links no GPU library" in answer["viewpoint"][0]
-    venv.library("yaml/_yaml.so", needs=["libyaml-0.so.2"])
+    venv.library("yaml/_yaml.so", needs=["libyaml-0.so.1"])
     assert not venv.imports(host.user, module) and activated(venv).why("yaml")["verdict"] == "fails"
 
     host.program("/usr/local/bin/yaml")

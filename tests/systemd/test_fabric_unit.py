@@ -9,6 +9,8 @@ UNIT = "nvidia-fabricmanager.service"
 
 def become_a_node_with_nvswitches(system):
     system.remove("/run/systemd/container")
+    system.root.check("mount", "-o", "remount,bind,rw", "/run/host")
+    system.remove("/run/host/container-manager")
     system.mkdir("/var/sys/fs/cgroup")
     system.root.check("mount", "--rbind", "/sys/fs/cgroup", "/var/sys/fs/cgroup")
     system.root.check("mount", "--rbind", "/var/sys", "/sys")
