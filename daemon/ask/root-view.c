@@ -4,9 +4,11 @@
 #include "base/path.h"
 #include "catalog/families.h"
 #include "crossos/crossos.h"
+#include "health/checkup.h"
 #include "image/image.h"
 #include "inquiry/report.h"
 #include "loader/program.h"
+#include "loader/search.h"
 
 enum {
     PLATFORMS_SHOWN_MAX = 4,
@@ -104,6 +106,12 @@ void note_runtimes_library(const Inquiry *inquiry, Answer *answer) {
              arena_printf(inquiry->arena,
                           "The image has no %s, and that is right: the container runtime brings the host's.",
                           name));
+
+    /* An API has its chains, which say what is unknown. */
+    const Inquiry *runner = inquiry->question.runner;
+    const char *library = has_role(name, ROLE_NVIDIA_DRIVER) ? name : NVIDIA_LIBRARY;
+    if (!answer->api && !(runner && search_winner(inquiry_plain_process(runner), library)))
+        answer->verdict = MIN(answer->verdict, VERDICT_UNKNOWN);
 }
 
 static Finding started_without_gpu(Arena *arena, const Finding *guess) {

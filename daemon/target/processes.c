@@ -9,7 +9,8 @@ enum {
     GENERATIONS_MAX = 16,
 };
 
-/* The sandbox's first process is a child of these. `flatpak run` becomes bwrap. */
+/* The sandbox's first process is a child of these. `flatpak run` becomes bwrap. Seen on 2026-12-31 with
+ * bubblewrap 0.12, flatpak 1.16 and systemd-nspawn 252; container-search.c cites conmon and lxc-start. */
 #define PARENT_LAUNCHERS STRINGS("bwrap", "*-bwrap", "systemd-nspawn", "conmon", "lxc-start", "unshare")
 /* These have somebody else start it, or have several. */
 #define OTHER_LAUNCHERS STRINGS("flatpak", "docker", "podman", "nerdctl", "containerd-shim*")

@@ -216,6 +216,7 @@ def test_gfx_targets_of_its_rocm(shop):
 
 
 def test_the_runtime_brings_the_driver(shop):
+    standins.driver(shop.host)
     shop.host.program(f"{TREE}/usr/bin/serve", needs=["libcuda.so.1"])
     shop.save(entrypoint=["serve"])
     for question in (["doctor"], ["why", "serve"], ["why", "cuda"], ["why", "libcuda.so.1"],
@@ -225,6 +226,15 @@ def test_the_runtime_brings_the_driver(shop):
     assert "that is right: the container runtime brings" in shop.text("why", "libcuda.so.1")
     answer = shop.ask("explain", "libcuda.so.1: cannot open shared object file")
     assert (answer.codes, answer.commands) == (["container-without-driver"], [])
+
+
+def test_no_tick_for_a_library_that_neither_the_image_nor_this_host_has(shop):
+    shop.save()
+    answer = shop.ask("why", "libcuda.so.1")
+    assert (answer.status, answer["verdict"]) == (2, "unknown")
+    standins.driver(shop.host)
+    assert shop.ask("why", "libcuda.so.1")["verdict"] == "loads"
+    assert shop.ask("why", "libnvidia-fbc.so.1")["verdict"] == "unknown"
 
 
 @cause("driver-in-image")
