@@ -17,7 +17,7 @@ from harness import kernel, standins
 from harness.fixtures import host, image  # noqa: F401
 from harness.host import NVIDIA_NODES
 from harness.image import LIBDIR
-from harness.images import PODMAN
+from harness.images import PODMAN, Podman
 from harness.metrics import CHECK_TIME, finding, samples
 from harness.pod import Container
 from harness.service import wait_for
@@ -128,12 +128,7 @@ def built(source, archive, programs, need, tmp_path_factory):
                           stdout=subprocess.PIPE, text=True).stdout.strip()
     assert os.path.getsize(file) < 12 << 20
 
-    def podman(*arguments):
-        return subprocess.run(
-            [PODMAN, "--root", directory / "store", "--runroot", directory / "run", "--storage-driver=vfs",
-             "--tmpdir", directory / "tmp", "--events-backend=none", *arguments],
-            check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
-
+    podman = Podman(directory)
     name = podman("load", "--quiet", "--input", file).split()[-1]
     assert name.startswith("localhost/gpulib:")
     return Path(podman("image", "mount", name)), json.loads(podman("image", "inspect", name))[0]["Config"]
