@@ -24,9 +24,9 @@ static bool holds_image(Host *host) {
 
 bool image_is_layout(const char *path) {
     _cleanup_(arena_done) Arena scratch = {0};
-    Store *store = store_new(&scratch);
-    bool is_layout = !store_open_directory(store, path) && holds_image(store_host(store));
-    store_done(store);
+    Store *store = image_store_new(&scratch);
+    bool is_layout = !image_store_open_directory(store, path) && holds_image(image_store_host(store));
+    image_store_done(store);
     return is_layout;
 }
 
@@ -44,7 +44,7 @@ static const char *open_store(Arena *arena, ImageFiles *files, const char *path,
     if (stat(path, &status) < 0)
         return strerror(errno);
     if (S_ISDIR(status.st_mode))
-        return about_itself(arena, store_open_directory(files->store, path));
+        return about_itself(arena, image_store_open_directory(files->store, path));
     if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
         return "it is a pipe, and an image is not read from front to back; save it to a file first";
     if (!S_ISREG(status.st_mode))
@@ -54,13 +54,13 @@ static const char *open_store(Arena *arena, ImageFiles *files, const char *path,
     if (files->fd < 0)
         return strerror(errno);
     files->archive = (Reader){.size = (uint64_t)status.st_size, .read = read_archive};
-    return about_itself(arena, store_open_archive(files->store, &files->archive, ret_is_other_format));
+    return about_itself(arena, image_store_open_archive(files->store, &files->archive, ret_is_other_format));
 }
 
 static const char *add_layers(Arena *arena, Image *image, Blobs layers) {
     Overlay overlay = overlay_new(arena);
     for (size_t i = 0; i < layers.n; i++) {
-        Tar tar = store_list_layer(image->files->store, layers.items[i]);
+        Tar tar = image_store_list_layer(image->files->store, layers.items[i]);
         const char *problem = tar.problem ?: overlay_add(&overlay, tar.first);
         if (problem)
             return arena_printf(arena, "its layer %zu of %zu (%.200s) %s", i + 1, layers.n,
@@ -72,7 +72,7 @@ static const char *add_layers(Arena *arena, Image *image, Blobs layers) {
 
 static const char *assemble(Arena *arena, Image *image, const Architecture *wanted) {
     Store *store = image->files->store;
-    Host *host = store_host(store);
+    Host *host = image_store_host(store);
     bool is_archive = image->files->fd >= 0;
     if (holds_image(host)) {
         Blobs layers = {0};
@@ -86,7 +86,7 @@ static const char *assemble(Arena *arena, Image *image, const Architecture *want
 }
 
 Image *image_open(Arena *arena, const char *path, const Architecture *wanted, ImageRefusal *refusal) {
-    ImageFiles *files = ARENA_NEW(arena, ImageFiles, .fd = -1, .store = store_new(arena));
+    ImageFiles *files = ARENA_NEW(arena, ImageFiles, .fd = -1, .store = image_store_new(arena));
     Image *image = ARENA_NEW(arena, Image, .files = files);
     *refusal = (ImageRefusal){0};
     refusal->reason =
@@ -99,7 +99,7 @@ Image *image_open(Arena *arena, const char *path, const Architecture *wanted, Im
 void image_closep(Image **image) {
     if (!*image)
         return;
-    store_done((*image)->files->store);
+    image_store_done((*image)->files->store);
     closep(&(*image)->files->fd);
     *image = NULL;
 }

@@ -66,7 +66,7 @@ static const char *fault_of(const Survey *survey, const char *role, Blob blob, c
 }
 
 static const char *read_json(const Survey *survey, const char *role, Blob blob, json_object **ret) {
-    return fault_of(survey, role, blob, store_read_json(survey->store, blob, ret));
+    return fault_of(survey, role, blob, image_store_read_json(survey->store, blob, ret));
 }
 
 /* A configuration has these members too. */
@@ -175,7 +175,7 @@ static const char *survey_descriptor(Survey *survey, json_object *descriptor, Ca
     const char *type = json_member_text(descriptor, "mediaType") ?: "";
     if (platform && matches_any(type, STRINGS("*.manifest.v[12]+json"))) {
         candidate.platform = platform_of(survey->arena, platform);
-        candidate.is_present = host_entry(store_host(survey->store), candidate.blob.path);
+        candidate.is_present = host_entry(image_store_host(survey->store), candidate.blob.path);
         return add_candidate(survey, candidate);
     }
     _cleanup_(json_putp) json_object *document = NULL;
@@ -325,7 +325,7 @@ bool manifests_are_present(Host *store) {
 
 const char *manifests_read(Store *store, bool is_archive, const Architecture *wanted, Image *image,
                            Blobs *ret_layers) {
-    Host *host = store_host(store);
+    Host *host = image_store_host(store);
     Survey survey = {host_arena(host), store};
     const Architecture *architecture = wanted ?: architecture_by_name(host_facts(host)->cpu.architecture);
     Blob top = {DOCKER_MANIFEST};

@@ -33,18 +33,18 @@ struct Store {
     size_t n_json_bytes;
 };
 
-Store *store_new(Arena *arena) {
+Store *image_store_new(Arena *arena) {
     return ARENA_NEW(arena, Store, arena, streams_new(arena));
 }
 
-void store_done(Store *store) {
+void image_store_done(Store *store) {
     FOR_EACH (layer, store->layers)
         open_file_done(&layer.file);
     host_closep(&store->host);
     streams_done(store->streams);
 }
 
-Host *store_host(const Store *store) {
+Host *image_store_host(const Store *store) {
     return store->host;
 }
 
@@ -58,7 +58,7 @@ static const char *open_host(Store *store, const char *root, const DiskOps *disk
     return r < 0 ? cannot_be_read(store, -r) : NULL;
 }
 
-const char *store_open_directory(Store *store, const char *path) {
+const char *image_store_open_directory(Store *store, const char *path) {
     return open_host(store, arena_strdup(store->arena, path), NULL);
 }
 
@@ -84,7 +84,7 @@ static bool list_early(void *context, const TarEntry *entry) {
     return !list_layer(store, (Layer){&entry->inode}).is_other_format;
 }
 
-const char *store_open_archive(Store *store, Reader *file, bool *ret_is_other_format) {
+const char *image_store_open_archive(Store *store, Reader *file, bool *ret_is_other_format) {
     store->archive = stream_of_file(store->streams, file);
     TarOptions options = {.visitor = stream_is_compressed(store->archive) ? list_early : NULL,
                           .context = store};
@@ -114,7 +114,7 @@ static const char *find_blob(Store *store, Blob blob, const Node **ret) {
     return NULL;
 }
 
-const char *store_read_json(Store *store, Blob blob, json_object **ret) {
+const char *image_store_read_json(Store *store, Blob blob, json_object **ret) {
     const Node *node = NULL;
     const char *problem = find_blob(store, blob, &node);
     if (!node)
@@ -136,7 +136,7 @@ const char *store_read_json(Store *store, Blob blob, json_object **ret) {
     return *ret ? NULL : "is damaged or cut short: it is not valid JSON";
 }
 
-Tar store_list_layer(Store *store, Blob blob) {
+Tar image_store_list_layer(Store *store, Blob blob) {
     Layer layer = {.has_stated_size = blob.size > 0};
     const char *problem = find_blob(store, blob, &layer.node);
     if (!layer.node)

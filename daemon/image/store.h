@@ -13,14 +13,14 @@ typedef struct Blob {
     int64_t size; /* 0 if it is not given */
 } Blob;
 
-Store *store_new(Arena *arena);
-void store_done(Store *store);
+Store *image_store_new(Arena *arena);
+void image_store_done(Store *store);
 /* These two return NULL, or a problem (see decompressor.h). */
-const char *store_open_directory(Store *store, const char *path);
-const char *store_open_archive(Store *store, Reader *file, bool *ret_is_other_format);
+const char *image_store_open_directory(Store *store, const char *path);
+const char *image_store_open_archive(Store *store, Reader *file, bool *ret_is_other_format);
 
-Host *store_host(const Store *store);
+Host *image_store_host(const Store *store);
 /* Returns NULL, or the blob's problem. The caller releases the value. */
-const char *store_read_json(Store *store, Blob blob, json_object **ret);
+const char *image_store_read_json(Store *store, Blob blob, json_object **ret);
 /* A layer is read once, however often it is asked for. */
-Tar store_list_layer(Store *store, Blob blob);
+Tar image_store_list_layer(Store *store, Blob blob);

@@ -63,12 +63,12 @@ static Span layer(void) {
 
 static const char *problem_of(Reader *archive) {
     _cleanup_(arena_done) Arena scratch = {0};
-    Store *store = store_new(&scratch);
+    Store *store = image_store_new(&scratch);
     bool is_other_format;
-    Tar tar = {store_open_archive(store, archive, &is_other_format)};
+    Tar tar = {image_store_open_archive(store, archive, &is_other_format)};
     if (!tar.problem)
-        tar = store_list_layer(store, (Blob){"layer.tar"});
-    store_done(store);
+        tar = image_store_list_layer(store, (Blob){"layer.tar"});
+    image_store_done(store);
     if (!tar.problem)
         assert_text(tar.first ? tar.first->name : NULL, "libcuda.so.1");
     return tar.problem ? arena_strdup(arena, tar.problem) : NULL;
