@@ -97,3 +97,10 @@ void findings_sort(Arena *arena, Findings *findings) {
     }
     *findings = sorted;
 }
+
+bool findings_have_alarm(Findings findings) {
+    FOR_EACH (finding, findings)
+        if (finding.severity != SEVERITY_NOTE)
+            return true;
+    return false;
+}

@@ -24,6 +24,8 @@ bool hint_changes_variables(const Hint *hint);
 /* The finding that an underlying cause has replaced, or else the finding itself. */
 const Finding *finding_on_the_surface(const Finding *finding);
 
+/* Whether any is an error or a warning. */
+bool findings_have_alarm(Findings findings);
 /* Errors, warnings, notes. Within each, a lost GPU comes first, since it explains much else, and a guess
  * last. */
 void findings_sort(Arena *arena, Findings *findings);

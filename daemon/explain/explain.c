@@ -3,6 +3,7 @@
  * is guessed at only if nothing else has explained it. */
 #include "explain/explain.h"
 
+#include "answer/finding.h"
 #include "ask/target.h"
 #include "catalog/families.h"
 #include "explain/examine.h"
@@ -37,13 +38,6 @@ static void add_finding(Explainer *explainer, Finding finding) {
     else
         report_unchecked(answer, "further faults",
                          "there are too many to show; mend those above and ask again");
-}
-
-static bool has_alarm(const Answer *answer) {
-    FOR_EACH (finding, answer->findings)
-        if (finding.severity != SEVERITY_NOTE)
-            return true;
-    return false;
 }
 
 static void explain_symptom(Explainer *explainer, const Symptom *read) {
@@ -134,7 +128,7 @@ Answer explain(const Inquiry *inquiry, Symptoms symptoms) {
         add_finding(&explainer, finding);
     explain_each(&explainer, symptoms, true);
     examine_chains(&explainer);
-    if (explainer.last_guesses.n > 0 && !has_alarm(&explainer.answer))
+    if (explainer.last_guesses.n > 0 && !findings_have_alarm(explainer.answer.findings))
         add_finding(&explainer, explainer.last_guesses.items[0]);
     report_rank(&explainer.answer);
     join_hints(inquiry, &explainer.answer);

@@ -1,5 +1,6 @@
 #include "explain/runtimes.h"
 
+#include "answer/finding.h"
 #include "ask/runtimes.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
@@ -117,13 +118,6 @@ static void consider_requirement(Explainer *explainer, const Symptom *symptom, E
                          "the container with NVIDIA_DISABLE_REQUIRE=1 in its environment.");
 }
 
-static bool has_alarm(Findings findings) {
-    FOR_EACH (finding, findings)
-        if (finding.severity != SEVERITY_NOTE)
-            return true;
-    return false;
-}
-
 void consider_runtimes(Explainer *explainer, const Symptom *symptom, Examination *examination) {
     Arena *arena = explainer->arena;
     if (symptom->kind == SYMPTOM_DRIVER_TOO_OLD && strstr(symptom->quote, REQUIREMENT))
@@ -148,7 +142,7 @@ void consider_runtimes(Explainer *explainer, const Symptom *symptom, Examination
     RuntimeAnswer answer = ask_runtimes(explainer->inquiry, &request);
     report_all_unchecked(&explainer->answer, answer.unchecked);
     strings_add(arena, &explainer->answer.checked, "the container engines of this host");
-    if (has_alarm(answer.findings)) {
+    if (findings_have_alarm(answer.findings)) {
         *examination = (Examination){answer.findings};
         return;
     }
