@@ -422,11 +422,15 @@ const char *engine_usage(Arena *arena, const Engine *engine) {
                            (ContainerBlanks){0});
 }
 
-const Handler *engine_default(const Engine *engine) {
-    for (size_t i = 0; engine->default_name && i < engine->handlers.n; i++)
-        if (streq_ptr(engine->handlers.items[i].name, engine->default_name))
+const Handler *engine_handler(const Engine *engine, const char *name) {
+    for (size_t i = 0; name && i < engine->handlers.n; i++)
+        if (streq_ptr(engine->handlers.items[i].name, name))
             return &engine->handlers.items[i];
     return NULL;
+}
+
+const Handler *engine_default(const Engine *engine) {
+    return engine_handler(engine, engine->default_name);
 }
 
 const char *engine_unit(Host *host, const Engine *engine) {

@@ -77,6 +77,8 @@ bool engine_offers(const Engine *engine, Passage passage);
 const char *engine_usage(Arena *arena, const Engine *engine);
 /* NULL unless the default runtime is NVIDIA's. */
 const Handler *engine_default(const Engine *engine);
+/* NULL if none of its NVIDIA runtimes has that name. */
+const Handler *engine_handler(const Engine *engine, const char *name);
 /* NULL if it has no unit. */
 const char *engine_unit(Host *host, const Engine *engine);
 /* When it last started; 0 if it is not running, or that cannot be seen. */

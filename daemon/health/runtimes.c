@@ -273,13 +273,6 @@ static void try_hook(RuntimeCheck *check, const Engine *engine) {
     check_toolkit(check, hook);
 }
 
-static const Handler *handler_named(const Engine *engine, const char *name) {
-    for (size_t i = 0; i < engine->handlers.n; i++)
-        if (streq_ptr(engine->handlers.items[i].name, name))
-            return &engine->handlers.items[i];
-    return NULL;
-}
-
 static void report_no_runtime(RuntimeCheck *check, const Engine *engine, bool as_default) {
     Arena *arena = check->checkup->arena;
     Host *host = check->checkup->host;
@@ -302,7 +295,7 @@ static void report_no_runtime(RuntimeCheck *check, const Engine *engine, bool as
 }
 
 static void try_named_runtime(RuntimeCheck *check, const Engine *engine) {
-    const Handler *handler = handler_named(engine, "nvidia");
+    const Handler *handler = engine_handler(engine, "nvidia");
     if (!handler) {
         report_no_runtime(check, engine, false);
         return;
@@ -345,7 +338,7 @@ static void report_not_selected(RuntimeCheck *check, const Engine *engine, const
 static void try_default_runtime(RuntimeCheck *check, const Engine *engine) {
     size_t n_findings = check->checkup->findings.n;
     const Handler *standard = engine_default(engine);
-    const Handler *handler = standard ?: handler_named(engine, "nvidia");
+    const Handler *handler = standard ?: engine_handler(engine, "nvidia");
     for (size_t i = 0; !handler && !engine->kind->own_lines && i < engine->handlers.n; i++)
         handler = &engine->handlers.items[i];
     if (!handler) {
