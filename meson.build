@@ -45,6 +45,20 @@ foreach name : ['libarchive', 'libkmod', 'libsystemd', 'libzstd', 'yaml-0.1', 'z
   lazy_libraries += dependency(name).partial_dependency(compile_args: true)
 endforeach
 
+libarchive_archive = cc.find_library('archive', static: true, required: get_option('portable'))
+uses_tar = '''#include <archive.h>
+int main(void) {
+    return archive_read_support_format_tar(archive_read_new()) + archive_write_set_format_ustar(archive_write_new());
+}'''
+# Its other formats, which need further libraries, have to fall away.
+static_libarchive = declare_dependency(dependencies: libarchive_archive, link_args: '-Wl,--gc-sections')
+if libarchive_archive.found() and cc.links(uses_tar, dependencies: static_libarchive, name: 'a static libarchive')
+  lazy_libraries += static_libarchive
+  add_project_arguments('-DGPULIB_STATIC_LIBARCHIVE', language: 'c')
+else
+  assert(not get_option('portable'), 'The archive needs a libarchive.a that links by itself.')
+endif
+
 # gpulibctl runs in the caller's environment, which may be the broken thing, so it should need no shared library.
 # It also starts a third sooner without any.
 json_c_archive = cc.find_library('json-c', static: true, required: false)
@@ -65,7 +79,7 @@ old_glibc_sources = []
 if get_option('portable')
   archives = {}
   # Debian 12 calls one libuv_a.
-  foreach name : ['archive', 'elf', 'sqlite3', 'uv', 'uv_a', 'yaml', 'z', 'zstd']
+  foreach name : ['elf', 'sqlite3', 'uv', 'uv_a', 'yaml', 'z', 'zstd']
     archives += {name: cc.find_library(name, static: true, required: not name.startswith('uv'))}
   endforeach
   json_c = [json_c_headers, json_c_archive]
@@ -74,7 +88,7 @@ if get_option('portable')
   libuv = archives[archives['uv'].found() ? 'uv' : 'uv_a']
   sqlite = archives['sqlite3']
   # libkmod and libsystemd stay the host's, since they read its modules and its journal.
-  foreach name : ['archive', 'yaml', 'z', 'zstd']
+  foreach name : ['yaml', 'z', 'zstd']
     lazy_libraries += archives[name]
   endforeach
   add_project_arguments('-DGPULIB_PORTABLE', language: 'c')

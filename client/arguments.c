@@ -24,10 +24,14 @@ const char *other_point_of_view(const Arguments *arguments) {
     const struct {
         bool given;
         const char *option;
-    } views[] = {
-        {arguments->program, "--for"}, {arguments->architecture, "--arch"},   {arguments->pid, "--pid"},
-        {arguments->unit, "--unit"},   {arguments->container, "--container"}, {arguments->node, "--node"},
-        {arguments->root, "--root"}};
+    } views[] = {{arguments->program, "--for"},
+                 {arguments->architecture, "--arch"},
+                 {arguments->pid, "--pid"},
+                 {arguments->unit, "--unit"},
+                 {arguments->container, "--container"},
+                 {arguments->node, "--node"},
+                 {arguments->root, "--root"},
+                 {arguments->from, "--from"}};
     FOR_ROWS (view, views)
         if (view->given)
             return view->option;
@@ -77,6 +81,9 @@ static bool check_options(const Arguments *arguments) {
         {arguments->container, TAKES_TARGET, "--container does not go with"},
         {arguments->node, TAKES_TARGET, "--node does not go with"},
         {arguments->root, TAKES_TARGET, "--root does not go with"},
+        {arguments->from, TAKES_FROM, "--from does not go with"},
+        {arguments->output, TAKES_OUTPUT, "-o does not go with"},
+        {arguments->keeps_names, TAKES_OUTPUT, "--keep-names does not go with"},
         {arguments->has_since, TAKES_SINCE, "--since does not go with"},
         {arguments->format, TAKES_MONITORING, "that --format does not go with"},
         {arguments->blocking_only, TAKES_MONITORING, "--blocking does not go with"},
@@ -104,6 +111,8 @@ static bool check_options(const Arguments *arguments) {
         return complain("an image or a directory must follow", "--root");
     if (streq_ptr(arguments->container, ""))
         return complain("a name or an id must follow", "--container");
+    if ((arguments->command->takes & TAKES_OUTPUT) && is_empty(arguments->output))
+        return complain("say where to write it, with -o FILE", NULL);
     return check_live(arguments);
 }
 
@@ -129,7 +138,8 @@ static bool take_operands(Strings words, Arguments *arguments) {
     if (!command)
         return complain_of_command(words.items[0]);
     size_t n_words_max = command->operand_key ? 2 : 1;
-    if (words.n > n_words_max && !(command->takes & (TAKES_WORDS | TAKES_COMMAND | TAKES_APIS)))
+    if (words.n > n_words_max &&
+        !(command->takes & (TAKES_WORDS | TAKES_COMMAND | TAKES_APIS | TAKES_OUTPUT)))
         return complain("one argument too many:", words.items[n_words_max]);
     arguments->operands = (Strings){.items = words.items + 1, .n = words.n - 1};
     arguments->operand = words.n > 1 ? words.items[1] : NULL;
@@ -162,7 +172,7 @@ static int next_option(int argc, char **argv, Strings words, const struct option
         return 1;
     }
     /* The leading "-" lets options follow the command even under POSIXLY_CORRECT. */
-    return getopt_long(argc, argv, "-:vhy", known, NULL);
+    return getopt_long(argc, argv, "-:vhyo:", known, NULL);
 }
 
 static bool parse_pid(const char *text, pid_t *ret) {
@@ -201,18 +211,33 @@ static bool is_timeout(const char *text) {
 }
 
 static const struct option options[] = {
-    {"for", required_argument, NULL, 'f'},   {"arch", required_argument, NULL, 'a'},
-    {"since", required_argument, NULL, 's'}, {"format", required_argument, NULL, 'F'},
-    {"blocking", no_argument, NULL, 'b'},    {"live", no_argument, NULL, 'l'},
-    {"no-live", no_argument, NULL, 'L'},     {"no-capture", no_argument, NULL, 'C'},
-    {"pass-status", no_argument, NULL, 'S'}, {"timeout", required_argument, NULL, 't'},
-    {"verbose", no_argument, NULL, 'v'},     {"json", no_argument, NULL, 'j'},
-    {"version", no_argument, NULL, 'V'},     {"help", no_argument, NULL, 'h'},
-    {"pid", required_argument, NULL, 'p'},   {"unit", required_argument, NULL, 'u'},
-    {"root", required_argument, NULL, 'r'},  {"yes", no_argument, NULL, 'y'},
-    {"dry-run", no_argument, NULL, 'n'},     {"shell", optional_argument, NULL, 'e'},
-    {"list", no_argument, NULL, 'i'},        {"container", required_argument, NULL, 'c'},
-    {"node", required_argument, NULL, 'N'},  {0},
+    {"for", required_argument, NULL, 'f'},
+    {"arch", required_argument, NULL, 'a'},
+    {"since", required_argument, NULL, 's'},
+    {"format", required_argument, NULL, 'F'},
+    {"blocking", no_argument, NULL, 'b'},
+    {"live", no_argument, NULL, 'l'},
+    {"no-live", no_argument, NULL, 'L'},
+    {"no-capture", no_argument, NULL, 'C'},
+    {"pass-status", no_argument, NULL, 'S'},
+    {"timeout", required_argument, NULL, 't'},
+    {"verbose", no_argument, NULL, 'v'},
+    {"json", no_argument, NULL, 'j'},
+    {"version", no_argument, NULL, 'V'},
+    {"help", no_argument, NULL, 'h'},
+    {"pid", required_argument, NULL, 'p'},
+    {"unit", required_argument, NULL, 'u'},
+    {"root", required_argument, NULL, 'r'},
+    {"yes", no_argument, NULL, 'y'},
+    {"dry-run", no_argument, NULL, 'n'},
+    {"shell", optional_argument, NULL, 'e'},
+    {"list", no_argument, NULL, 'i'},
+    {"container", required_argument, NULL, 'c'},
+    {"node", required_argument, NULL, 'N'},
+    {"from", required_argument, NULL, 'R'},
+    {"output", required_argument, NULL, 'o'},
+    {"keep-names", no_argument, NULL, 'K'},
+    {0},
 };
 
 static void set_flag(int option, Arguments *arguments) {
@@ -222,7 +247,7 @@ static void set_flag(int option, Arguments *arguments) {
     } flags[] = {{'b', &arguments->blocking_only}, {'l', &arguments->live},        {'L', &arguments->no_live},
                  {'C', &arguments->no_capture},    {'S', &arguments->pass_status}, {'y', &arguments->yes},
                  {'n', &arguments->dry_run},       {'i', &arguments->list},        {'v', &arguments->verbose},
-                 {'j', &arguments->json}};
+                 {'j', &arguments->json},          {'K', &arguments->keeps_names}};
     FOR_ROWS (row, flags)
         *row->flag |= row->option == option;
 }
@@ -249,6 +274,12 @@ static const char *take_option(Arena *arena, int option, const char *value, Argu
         break;
     case 'N':
         arguments->node = value;
+        break;
+    case 'R':
+        arguments->from = value;
+        break;
+    case 'o':
+        arguments->output = value;
         break;
     case 's':
         arguments->has_since = true;

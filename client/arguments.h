@@ -19,6 +19,9 @@ typedef struct Arguments {
     const char *program;
     const char *root;
     const char *node;
+    const char *from; /* a snapshot */
+    const char *output;
+    bool keeps_names;
     const char *unit;
     const char *container;
     pid_t pid;

@@ -17,6 +17,7 @@
 #include "request.h"
 #include "run.h"
 #include "show.h"
+#include "snapshot.h"
 #include "transport.h"
 
 static int status_of_resolve(json_object *reply) {
@@ -95,20 +96,21 @@ static int help(const Arguments *arguments) {
 
 enum {
     ANY_VIEW = TAKES_PROGRAM | TAKES_ARCHITECTURE | TAKES_TARGET,
+    ANY_QUESTION = ANY_VIEW | TAKES_FROM,
 };
 
 static const Command commands[] = {
-    {"why", ask_either, GPULIB_INTERFACE ".Why", "name", NEEDS_OPERAND | ANY_VIEW | TAKES_LIVE, show_answer,
-     status_of_answer},
-    {"resolve", ask_either, GPULIB_INTERFACE ".Resolve", "name", NEEDS_OPERAND | ANY_VIEW, show_resolved,
+    {"why", ask_either, GPULIB_INTERFACE ".Why", "name", NEEDS_OPERAND | ANY_QUESTION | TAKES_LIVE,
+     show_answer, status_of_answer},
+    {"resolve", ask_either, GPULIB_INTERFACE ".Resolve", "name", NEEDS_OPERAND | ANY_QUESTION, show_resolved,
      status_of_resolve},
-    {"list", ask_either, GPULIB_INTERFACE ".List", "pattern", TAKES_ARCHITECTURE | TAKES_TARGET, show_list,
-     status_of_list},
-    {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, ANY_VIEW | TAKES_MONITORING | TAKES_LIVE,
+    {"list", ask_either, GPULIB_INTERFACE ".List", "pattern", TAKES_ARCHITECTURE | TAKES_TARGET | TAKES_FROM,
+     show_list, status_of_list},
+    {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, ANY_QUESTION | TAKES_MONITORING | TAKES_LIVE,
      show_doctor, status_of_answer},
     {"fix", perform_fix, NULL, "name", TAKES_PROGRAM | TAKES_ARCHITECTURE | TAKES_YES | TAKES_REPAIRS},
     {"undo", perform_undo, NULL, NULL, TAKES_YES | TAKES_LIST},
-    {"explain", perform_explain, NULL, NULL, TAKES_WORDS | ANY_VIEW | TAKES_LIVE, show_explanation,
+    {"explain", perform_explain, NULL, NULL, TAKES_WORDS | ANY_QUESTION | TAKES_LIVE, show_explanation,
      status_of_answer},
     {"run", run_command, PRIVATE_INTERFACE ".Run", "program", NEEDS_OPERAND | TAKES_COMMAND, show_run,
      status_of_answer},
@@ -116,7 +118,8 @@ static const Command commands[] = {
     {"history", perform_history, GPULIB_INTERFACE ".History", "name", TAKES_SINCE, show_history, always_fine},
     {"watch", follow, GPULIB_INTERFACE ".Watch", NULL, 0, show_news, always_fine, .streams = true},
     {"status", ask_either, GPULIB_INTERFACE ".Status", NULL, 0, show_status, always_fine},
-    {"report", write_report, PRIVATE_INTERFACE ".Report", "name", ANY_VIEW, NULL, status_of_answer},
+    {"report", write_report, PRIVATE_INTERFACE ".Report", "name", ANY_QUESTION, NULL, status_of_answer},
+    {"snapshot", take_snapshot, PRIVATE_INTERFACE ".Snapshot", NULL, ANY_VIEW | TAKES_OUTPUT},
     {"clear", clear_faults, NULL, "device"},
     {"help", help, NULL, "command", TAKES_TOPIC},
     {"complete", print_completions, NULL, "kind"},

@@ -20,6 +20,8 @@ enum {
     TAKES_REPAIRS = 1 << 11, /* --dry-run and --shell */
     TAKES_TOPIC = 1 << 12,   /* the name of a command, as its operand */
     TAKES_LIST = 1 << 13,
+    TAKES_FROM = 1 << 14,
+    TAKES_OUTPUT = 1 << 15, /* -o and --keep-names; and any number of operands */
 };
 
 struct Command {

@@ -58,6 +58,7 @@ client_sources = change_sources + files(
   'show-probe.c',
   'show-run.c',
   'show-status.c',
+  'snapshot.c',
   'terminal.c',
   'text-files.c',
   'transport.c',

@@ -32,16 +32,23 @@ static const char *absolute(Arena *arena, const char *path) {
     return path_is_absolute(path) ? path : path_join(arena, own_directory(arena) ?: "/", path);
 }
 
-void describe_context(Arena *arena, const Arguments *arguments, json_object *context) {
+static void describe_caller(Arena *arena, const Arguments *arguments, json_object *context) {
     describe_environment(own_environment(arena), context);
     json_set_string(context, "directory", own_directory(arena));
-    json_set_string(context, "program", arguments->program);
-    json_set_string(context, "architecture", arguments->architecture);
     json_set_string(context, "mount_namespace", own_mount_namespace(arena));
 
     pid_t python = count_targets(arguments) > 0 ? 0 : python_ancestor();
     if (python)
         json_set_integer(context, "python_pid", python);
+}
+
+void describe_context(Arena *arena, const Arguments *arguments, json_object *context) {
+    if (arguments->from)
+        json_set_string(context, "snapshot", arguments->from);
+    else
+        describe_caller(arena, arguments, context);
+    json_set_string(context, "program", arguments->program);
+    json_set_string(context, "architecture", arguments->architecture);
     if (arguments->pid)
         json_set_integer(context, "pid", arguments->pid);
     if (arguments->unit)
@@ -74,7 +81,7 @@ static void describe_no_caller(Arena *arena, json_object *context) {
 json_object *build_request(Arena *arena, const Arguments *arguments) {
     const Command *command = arguments->command;
     json_object *parameters = json_object_new_object();
-    if (!is_empty(arguments->operand))
+    if (command->operand_key && !is_empty(arguments->operand))
         json_set_string(parameters, command->operand_key, arguments->operand);
     if (is_about_the_host_alone(arguments))
         describe_no_caller(arena, json_set_object(parameters, "context"));

@@ -147,7 +147,8 @@ json_object *ask_private_instance(Arena *arena, json_object *request, int stream
 json_object *ask(Arena *arena, json_object *request) {
     json_object *context = json_member(json_member(request, "parameters"), "context");
     bool for_nobody = json_member_is_true(context, "for_nobody");
-    bool needs_caller = context && (is_denied_a_gpu() || (!for_nobody && first_use_may_be_confined()));
+    bool needs_caller = context && (json_member(context, "snapshot") || is_denied_a_gpu() ||
+                                    (!for_nobody && first_use_may_be_confined()));
     json_object *reply = needs_caller ? NULL : ask_service(request, for_nobody);
     return reply ? reply : ask_private_instance(arena, request, -1);
 }

@@ -29,5 +29,13 @@
 #define LAZY(soname, function) LAZY_OF_HOST(soname, function)
 #endif
 
+/* libarchive is linked in wherever there is an archive of it. The shared one needs libstdc++ by way of
+ * libxml2 and ICU, and so fails on some of the very hosts that a snapshot is wanted of. */
+#ifdef GPULIB_STATIC_LIBARCHIVE
+#define ARCHIVE(function) ({ &archive_##function; })
+#else
+#define ARCHIVE(function) LAZY_OF_HOST(LIBARCHIVE, archive_##function)
+#endif
+
 /* A failure is not kept, since the library may be installed while the service runs. */
 void *lazy_function(void **found, const char *soname, const char *name);

@@ -89,6 +89,23 @@ SymbolName symbol_name(const char *text) {
     return (SymbolName){text, hash};
 }
 
+/* As GNU's, but that one needs the symbols to be sorted by bucket. */
+void make_hash_table(Arena *arena, ElfSymbols *symbols, const bool *hashed) {
+    uint32_t n = (uint32_t)symbols->table.n;
+    uint32_t *buckets = arena_alloc(arena, n, WORD);
+    uint32_t *hashes = arena_alloc(arena, n, WORD);
+    uint32_t *links = arena_alloc(arena, n, WORD);
+    for (uint32_t i = n; i-- > 1;) {
+        if (!hashed[i])
+            continue;
+        hashes[i] = symbol_name(symbols->table.items[i].name).gnu_hash;
+        links[i] = buckets[hashes[i] % n];
+        buckets[hashes[i] % n] = i;
+    }
+    symbols->hash = (ElfHashTable){
+        .gnu = true, .buckets = buckets, .n_buckets = n, .chains = hashes, .links = links, .end_hashed = n};
+}
+
 static uint32_t sysv_hash(const char *text) {
     uint32_t hash = 0;
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
@@ -124,6 +141,8 @@ const ElfSymbol *elf_next_symbol(const ElfFile *elf, SymbolName name, ElfCursor 
         uint32_t link = hash->chains[index - hash->first_hashed];
         uint32_t next_in_gnu_chain = link & 1 ? STN_UNDEF : index + 1;
         cursor->next = hash->gnu ? next_in_gnu_chain : link;
+        if (hash->links)
+            cursor->next = hash->links[index];
 
         const ElfSymbol *symbol = &elf->symbols.table.items[index];
         if ((!hash->gnu || (link | 1) == (name.gnu_hash | 1)) && streq(symbol->name, name.text))

@@ -8,6 +8,7 @@
 enum {
     ELF_TABLE_BYTES_MAX = 128 << 20,
     ELF_STRING_BYTES_MAX = 64 << 10,
+    ELF_SYMBOLS_MAX = 2 << 20,
 };
 
 /* Records of the file's class, in our byte order. */
@@ -53,6 +54,10 @@ Span parser_bytes_at(ElfParser *parser, uint64_t offset, size_t size);
 /* An entry of the string table. NULL after rejecting the file. */
 const char *parser_string(ElfParser *parser, uint64_t offset);
 
+/* Sets what follows from its head. */
+ElfDefect elf_identify(ElfFile *elf);
 void read_notes(ElfParser *parser, const GElf_Phdr *segment);
 bool read_hash_table(ElfParser *parser);
+/* For symbols that come without one. It finds those for which `hashed` is set. */
+void make_hash_table(Arena *arena, ElfSymbols *symbols, const bool *hashed);
 bool read_symbols(ElfParser *parser);

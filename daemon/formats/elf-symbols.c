@@ -2,7 +2,6 @@
 #include "formats/elf-parser.h"
 
 enum {
-    SYMBOLS_MAX = 2 << 20,
     /* A version table does not state its size, so we read generously for the number of its entries. */
     VERSION_TABLE_BYTES_MIN = 8 << 10,
     VERSION_ENTRY_BYTES_MAX = 256,
@@ -149,7 +148,7 @@ static bool read_symbol_table(SymbolParser *state) {
     ElfParser *parser = state->parser;
     ElfSymbols *symbols = state->symbols;
     uint64_t count = count_symbols(state);
-    if (count > SYMBOLS_MAX)
+    if (count > ELF_SYMBOLS_MAX)
         return parser_reject(parser, count > parser->elf->size ? ELF_BAD_TABLES : ELF_OVERSIZED);
 
     ElfTable table = parser_table(parser, &parser->scratch, parser_tag(parser, DT_SYMTAB), count, ELF_T_SYM);

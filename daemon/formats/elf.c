@@ -149,13 +149,11 @@ static bool read_segments(ElfParser *parser) {
     return !elf->defect;
 }
 
-static bool read_identity(ElfParser *parser) {
-    ElfFile *elf = parser->elf;
-    elf->head = parser_bytes_at(parser, 0, HEAD_BYTES);
+ElfDefect elf_identify(ElfFile *elf) {
     if (!span_starts_with(elf->head, ELFMAG))
-        return parser_reject(parser, ELF_NOT_ELF);
+        return ELF_NOT_ELF;
     if (elf->head.size < sizeof(Elf64_Ehdr))
-        return parser_reject(parser, ELF_CUT_SHORT);
+        return ELF_CUT_SHORT;
 
     elf->elf_class = elf->head.data[EI_CLASS];
     elf->byte_order = elf->head.data[EI_DATA];
@@ -167,14 +165,16 @@ static bool read_identity(ElfParser *parser) {
     bool is_known = (elf->elf_class == ELFCLASS32 || elf->elf_class == ELFCLASS64) &&
                     (elf->byte_order == ELFDATA2LSB || elf->byte_order == ELFDATA2MSB) &&
                     elf->head.data[EI_VERSION] == EV_CURRENT;
-    return is_known || parser_reject(parser, ELF_BAD_HEADER);
+    return is_known ? ELF_SOUND : ELF_BAD_HEADER;
 }
 
 const ElfFile *elf_parse(Arena *arena, Reader *reader, ElfDepth depth) {
     ElfFile *elf = ARENA_NEW(arena, ElfFile, .depth = depth, .size = reader->size);
     ElfParser parser = {.arena = arena, .reader = reader, .elf = elf};
     elf_version(EV_CURRENT);
-    if (read_identity(&parser) && read_segments(&parser) && elf->dynamic && depth == ELF_SYMBOLS &&
+    elf->head = parser_bytes_at(&parser, 0, HEAD_BYTES);
+    elf->defect = elf_identify(elf);
+    if (!elf->defect && read_segments(&parser) && elf->dynamic && depth == ELF_SYMBOLS &&
         !read_symbols(&parser))
         elf->symbols = (ElfSymbols){0};
     arena_done(&parser.scratch);

@@ -60,6 +60,7 @@ typedef struct ElfHashTable {
     const uint32_t *buckets;
     uint32_t n_buckets;
     const uint32_t *chains; /* chains[0] belongs to symbol first_hashed */
+    const uint32_t *links;  /* in a table of our own making: the next symbol of each one's chain */
     uint32_t first_hashed;
     uint32_t end_hashed;
     /* The GNU table's Bloom filter, in words of the file's class; NULL if it cannot be used. */

@@ -54,6 +54,8 @@ const char *blind_spot_reason(Arena *arena, int error) {
         return "it does not answer";
     case EFBIG:
         return "it is larger than gpulib reads";
+    case ENOT_RECORDED:
+        return "the snapshot does not hold it";
     default:
         return arena_printf(arena, "it cannot be read (%s)", strerror(error));
     }

@@ -308,6 +308,9 @@ Disk own_disk(void) {
 
 /* The size is only a first guess: kernel files report none, and any file may grow. */
 int disk_read_whole(Disk *disk, const DiskFile *file, Arena *arena, size_t size_max, Span *ret) {
+    if (disk->ops->read_whole)
+        return disk->ops->read_whole(disk, file, arena, size_max, ret);
+
     size_t capacity = file->size > 0 ? MIN(file->size, size_max) + 1 : 4096;
     unsigned char *data = arena_alloc(arena, capacity + 1, 1);
     size_t size = 0;

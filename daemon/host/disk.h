@@ -44,6 +44,9 @@ struct DiskOps {
     /* Without those checks, and through a link: for a path that only the kernel can give its meaning. */
     int (*open_kernel_path)(Disk *disk, const char *path, DiskFile *ret);
     ssize_t (*read)(Disk *disk, const DiskFile *file, void *buffer, size_t size, uint64_t offset);
+    /* These two are optional, and for a record, which keeps their results and not each read. */
+    int (*read_whole)(Disk *disk, const DiskFile *file, Arena *arena, size_t size_max, Span *ret);
+    int (*excerpt)(Disk *disk, const DiskFile *file, const Excerpt *excerpt, Arena *arena, Span *ret);
     void (*stop_read_ahead)(Disk *disk, const DiskFile *file);
     /* 1 if another process holds a write lock on it, and else 0. */
     int (*test_write_lock)(Disk *disk, const DiskFile *file);
@@ -68,3 +71,4 @@ Disk own_disk(void);
 
 /* Followed by a NUL that is not counted. -EFBIG if it is longer than size_max. */
 int disk_read_whole(Disk *disk, const DiskFile *file, Arena *arena, size_t size_max, Span *ret);
+int disk_make_excerpt(Disk *disk, const DiskFile *file, const Excerpt *excerpt, Arena *arena, Span *ret);

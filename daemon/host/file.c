@@ -16,15 +16,16 @@ typedef struct DiskReader {
     DiskFile file;
 } DiskReader;
 
-/* A question sees one state of a file, also if that is "unreadable". */
-static int note_read_error(Host *host, const char *path, Stored *store, int error) {
+/* A question sees one state of a file, also if that is "unreadable". But a snapshot may lack one part of a
+ * file and hold another. */
+int host_note_read_error(Host *host, const char *path, Stored *store, int error) {
     error = host_note_error(host, path, error);
-    if (store && error_is_unknown(error))
+    if (store && error_is_unknown(error) && error != ENOT_RECORDED)
         store->read_error = error;
     return error;
 }
 
-static int check_readable(Host *host, const Node *node) {
+int host_check_readable(Host *host, const Node *node) {
     if (!S_ISREG(node->mode))
         return -ENXIO;
     if (node->store->closed) {
@@ -39,7 +40,7 @@ static bool is_mounted_noexec(Host *host, const Node *node) {
     return mount && mount->noexec;
 }
 
-static int open_on_disk(Host *host, const Node *node, bool allow_kernel_files, DiskFile *ret) {
+int host_open_on_disk(Host *host, const Node *node, bool allow_kernel_files, DiskFile *ret) {
     Stored *store = node->store;
     store->opened = true;
     tree_touch(host->tree, store->on_disk);
@@ -48,7 +49,7 @@ static int open_on_disk(Host *host, const Node *node, bool allow_kernel_files, D
     if (r == -ESTALE && matches_any(node->path, STRINGS("/proc/[0-9]*")))
         return -ESRCH;
     if (r < 0)
-        return -note_read_error(host, node->path, store, -r);
+        return -host_note_read_error(host, node->path, store, -r);
     store->noexec =
         host->options->mounted ? is_mounted_noexec(host, node) : ret->noexec && !host->options->offline;
     return 0;
@@ -57,7 +58,7 @@ static int open_on_disk(Host *host, const Node *node, bool allow_kernel_files, D
 static ssize_t read_piece(Reader *reader, void *buffer, size_t size, uint64_t offset) {
     DiskReader *open = (DiskReader *)reader;
     ssize_t got = DISK_CALL(open->host->tree, read, &open->file, buffer, size, offset);
-    return got < 0 ? -note_read_error(open->host, open->path, open->store, (int)-got) : got;
+    return got < 0 ? -host_note_read_error(open->host, open->path, open->store, (int)-got) : got;
 }
 
 static Reader *new_disk_reader(Host *host, const char *path, Stored *store, DiskFile file) {
@@ -67,7 +68,7 @@ static Reader *new_disk_reader(Host *host, const char *path, Stored *store, Disk
 }
 
 int host_open(Host *host, const Node *node, OpenFile *ret) {
-    int r = check_readable(host, node);
+    int r = host_check_readable(host, node);
     if (r < 0)
         return r;
     Stored *store = node->store;
@@ -78,7 +79,7 @@ int host_open(Host *host, const Node *node, OpenFile *ret) {
     }
 
     DiskFile file;
-    r = open_on_disk(host, node, false, &file);
+    r = host_open_on_disk(host, node, false, &file);
     if (r == 0)
         *ret = (OpenFile){new_disk_reader(host, node->path, store, file), store->noexec};
     return r;
@@ -124,7 +125,7 @@ static bool means_no_value(int error) {
 static int read_from_disk(Host *host, Arena *arena, const Node *node, size_t size_max, bool is_kernel_file,
                           Span *ret) {
     DiskFile file;
-    int r = open_on_disk(host, node, is_kernel_file, &file);
+    int r = host_open_on_disk(host, node, is_kernel_file, &file);
     if (r < 0)
         return r;
     r = disk_read_whole(&host->tree->disk, &file, arena, size_max, ret);
@@ -133,7 +134,7 @@ static int read_from_disk(Host *host, Arena *arena, const Node *node, size_t siz
         return -ENOENT;
     /* Another caller may allow a larger file. */
     if (r < 0)
-        return -note_read_error(host, node->path, r == -EFBIG ? NULL : node->store, -r);
+        return -host_note_read_error(host, node->path, r == -EFBIG ? NULL : node->store, -r);
 
     if (arena == host_arena(host)) {
         node->store->content = *ret;
@@ -146,7 +147,7 @@ static int read_whole(Host *host, Arena *arena, const char *path, size_t size_ma
                       Span *ret) {
     Resolution resolution = host_resolve(host, path);
     const Node *node = resolution.node;
-    int r = node ? check_readable(host, node) : -resolution.error;
+    int r = node ? host_check_readable(host, node) : -resolution.error;
     if (!node || r < 0)
         return r;
 

@@ -37,6 +37,10 @@ Host *host_with_time_limit(const Host *host, int64_t milliseconds) {
     return limited;
 }
 
+void host_set_deadline(Host *host, int64_t deadline) {
+    host->tree->options.deadline = deadline;
+}
+
 Arena *host_arena(const Host *host) {
     return host->tree->arena;
 }

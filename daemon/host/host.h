@@ -78,6 +78,8 @@ bool identity_has_group(const Identity *identity, gid_t group);
 
 /* The errno of a file that is open to the host's identity, and closed to us. */
 #define ECLOSED_TO_US ENOKEY
+/* The errno of what a snapshot does not hold. */
+#define ENOT_RECORDED ENOMSG
 
 /* Something that the question wanted to look at and could not. Absence and EACCES are facts, and not these.
  */
@@ -133,6 +135,9 @@ void host_closep(Host **host);
 Host *host_in_directory(const Host *host, const char *directory);
 /* The same, with a deadline no later than so long from now: for one part of a question. */
 Host *host_with_time_limit(const Host *host, int64_t milliseconds);
+
+/* For a host that answers many questions in turn. */
+void host_set_deadline(Host *host, int64_t deadline);
 
 Arena *host_arena(const Host *host);
 const HostOptions *host_options(const Host *host);
@@ -217,6 +222,25 @@ int host_read_kernel_file(Host *host, const char *path, Span *ret);
 void host_read_head(Host *host, const char *path, char *text, size_t size);
 /* The last `size` bytes of a file as text, from the start of a line; or NULL. */
 const char *host_read_tail(Host *host, const char *path, size_t size);
+
+/* The little that is wanted of a large or binary file. A snapshot keeps this, and not the bytes that were
+ * read to make it. So it has to be a function of the file and its name alone, and may hold nothing private.
+ */
+typedef struct Excerpt {
+    /* Part of the snapshots' format: what gives other bytes needs another name. */
+    const char *name;
+    /* Its result is followed by a NUL that is not counted. A snapshot's may be any bytes instead. */
+    Span (*make)(Arena *arena, Reader *file, void *data);
+    void *data;
+    bool is_scattered; /* it reads a few bytes here and there */
+} Excerpt;
+
+/* It is made once for a question. Returns 0, or a negative errno as host_open() does. */
+int host_excerpt(Host *host, const Node *node, Excerpt excerpt, Span *ret);
+/* NULL on error, and for no node. */
+const char *host_excerpt_text(Host *host, const Node *node, Excerpt excerpt);
+/* Whether a snapshot is being taken or replayed. Only for those who would lose time by an excerpt. */
+bool host_is_snapshot(const Host *host);
 
 typedef struct ModuleInfo {
     const char *version; /* NULL if the file has none, or could not be read */

@@ -80,6 +80,12 @@ const char *tree_touch(Tree *tree, const Node *node);
  */
 int host_note_error(Host *host, const char *path, int error);
 
+/* The same for a read, whose file is then unreadable for the rest of the question. `store` is optional. */
+int host_note_read_error(Host *host, const char *path, Stored *store, int error);
+/* These return 0 or a negative errno. */
+int host_check_readable(Host *host, const Node *node);
+int host_open_on_disk(Host *host, const Node *node, bool allow_kernel_files, DiskFile *ret);
+
 /* Returns 0, or the errno of reading the table. */
 int host_read_mounts(Host *host);
 /* The mount that holds the path, if that is a remote one. */

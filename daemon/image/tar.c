@@ -9,7 +9,6 @@
 #include "base/times.h"
 #include "image/decompressor.h"
 
-#define ARCHIVE(function) LAZY(LIBARCHIVE, archive_##function)
 #define ARCHIVE_BYTES_MAX (INT64_C(1) << 44)
 
 enum {

@@ -1,6 +1,7 @@
 #include "loader/library.h"
 
 #include "base/path.h"
+#include "formats/elf-excerpt.h"
 #include "host/what-if.h"
 
 typedef struct Parsed {
@@ -8,17 +9,54 @@ typedef struct Parsed {
     bool noexec;
 } Parsed;
 
+typedef struct Excerpting {
+    ElfDepth depth;
+    const ElfFile *elf; /* set if the file itself was read */
+} Excerpting;
+
+static Span make_excerpt(Arena *arena, Reader *file, void *data) {
+    Excerpting *work = data;
+    work->elf = elf_parse(arena, file, work->depth);
+    return (work->depth == ELF_HEADERS ? elf_pack_headers : elf_pack_symbols)(arena, work->elf);
+}
+
+/* A snapshot has the symbols apart, since those of most files are never needed. */
+static int parse_excerpts(Host *host, const Node *node, ElfDepth depth, const ElfFile **ret) {
+    Arena *arena = host_arena(host);
+    const ElfFile *elf = NULL;
+    for (ElfDepth part = ELF_HEADERS; part <= depth; part++) {
+        Excerpting work = {part};
+        Span bytes = {0};
+        int r = host_excerpt(
+            host, node, (Excerpt){part == ELF_HEADERS ? "elf headers" : "elf symbols", make_excerpt, &work},
+            &bytes);
+        if (r < 0)
+            return r;
+        elf = work.elf ?: elf ? elf_unpack_symbols(arena, elf, bytes) : elf_unpack_headers(arena, bytes);
+        if (!elf) {
+            host_add_blind_spot(host, node->path, "the snapshot's record of it is damaged");
+            return -EBADMSG;
+        }
+    }
+    *ret = elf;
+    return 0;
+}
+
 static int parse_once(Host *host, const Node *node, ElfDepth depth, const Parsed **ret) {
     static const char key;
     Parsed *known = node_memo(host, node, &key, sizeof(Parsed));
     if (!known->elf || known->elf->depth < depth) {
         _cleanup_(open_file_done) OpenFile file = {0};
+        const ElfFile *elf = NULL;
         int r = host_open(host, node, &file);
-        if (r < 0)
-            return r;
-        const ElfFile *elf = elf_parse(host_arena(host), file.reader, depth);
-        if (file.reader->error)
-            return -file.reader->error;
+        if (r == 0 && host_is_snapshot(host)) {
+            r = parse_excerpts(host, node, depth, &elf);
+        } else if (r == 0) {
+            elf = elf_parse(host_arena(host), file.reader, depth);
+            r = -file.reader->error;
+        }
+        if (r < 0 || !elf)
+            return r ?: -EBADMSG;
         if (elf->defect == ELF_OVERSIZED)
             host_add_blind_spot(host, node->path, "it has tables larger than gpulib reads");
         *known = (Parsed){elf, file.noexec};

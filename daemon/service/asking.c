@@ -3,8 +3,10 @@
 #include "base/process-info.h"
 #include "base/times.h"
 #include "service/methods.h"
+#include "service/replay.h"
 #include "service/root.h"
 #include "service/service.h"
+#include "snapshot/disk.h"
 #include "target/mounted-host.h"
 
 enum {
@@ -28,10 +30,9 @@ static json_object *objection(const Call *call, const Inquiry *inquiry) {
 }
 
 static HostOptions host_options_for(const Call *call, const Context *context) {
-    return (HostOptions){
+    HostOptions options = {
         .root = "/",
-        .directory =
-            context->directory || !call->peer->is_owner ? context->directory : own_directory(call->arena),
+        .directory = context->directory,
         .caller = call->peer->credentials.uid,
         .caller_group = call->peer->credentials.gid,
         .public_only = !call->peer->is_owner,
@@ -39,7 +40,16 @@ static HostOptions host_options_for(const Call *call, const Context *context) {
         .progress = call->deadline ? &call->deadline->progress : NULL,
         .deadline = milliseconds_monotonic() +
                     (call->service ? SERVICE_DEADLINE_MILLISECONDS : SOFT_DEADLINE_MILLISECONDS),
+        .disk = call_disk(call, NULL),
     };
+    HostFacts facts;
+    if (call->snapshot && snapshot_facts(call->snapshot, call->arena, &facts)) {
+        options.caller = facts.self.user;
+        options.caller_group = facts.self.groups.items[0];
+    }
+    if (!options.directory && call->peer->is_owner && !call->snapshot)
+        options.directory = own_directory(call->arena);
+    return options;
 }
 
 /* Each entry multiplies the work in the loop, so a long list is left to a private instance. */
@@ -53,7 +63,8 @@ static void refuse_long_list(const Inquiry *inquiry, const char *variable, const
 
 static const Inquiry *begin(Call *call, Host *host, Context *context) {
     const Service *service = call->service;
-    call->configuration = service ? service->configuration : configuration_load(call->arena, call->options);
+    call->configuration = service ? service->configuration
+                                  : configuration_load(call->arena, call->options, call_disk(call, NULL));
     context->question.extra_directories = call->configuration.extra_directories;
     const Inquiry *inquiry = inquiry_begin(host, context->question);
     if (call->peer->is_owner)
@@ -105,8 +116,10 @@ static json_object *open_host(const Call *call, Context *context, Root *ret_root
 
     int r = host_new(call->arena, &options, ret);
     if (r < 0 && options.foreign)
-        return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
-                             arena_printf(call->arena, "%s: %s", options.root, strerror(-r)));
+        return varlink_error(
+            GPULIB_INTERFACE ".BadTarget", "reason",
+            arena_printf(call->arena, "%s: %s", options.root,
+                         r == -ENOT_RECORDED ? blind_spot_reason(call->arena, -r) : strerror(-r)));
     return r < 0 ? varlink_error(GPULIB_INTERFACE ".Failed", "reason", strerror(-r)) : NULL;
 }
 

@@ -7,7 +7,6 @@
 
 enum {
     VARIABLE_BYTES_MAX = 128 << 10, /* Linux's MAX_ARG_STRLEN */
-    SERVICE_MILLISECONDS = 500,
 };
 
 static void reject(Call *call, const char *parameter) {
@@ -118,9 +117,7 @@ static Environment read_environment(Call *call, json_object *variables) {
 
 Context call_context(Call *call) {
     json_object *object = call_object(call, call->parameters, "context");
-    call_check_members(call, object,
-                       STRINGS("environment", "directory", "program", "architecture", "mount_namespace",
-                               "pid", "unit", "container", "root", "node", "python_pid", "for_nobody"));
+    call_check_members(call, object, CONTEXT_MEMBERS);
 
     Context context = {0};
     context.question.environment = read_environment(call, call_object(call, object, "environment"));
@@ -148,16 +145,6 @@ json_object *call_invalid_parameter(const Call *call) {
 json_object *call_reply(const Call *call, json_object *parameters) {
     json_set_string(parameters, "answered_by", call->service ? "system" : "private");
     return varlink_reply(parameters);
-}
-
-json_object *call_ask_service(const Call *call, const char *method, json_object *parameters) {
-    _cleanup_(json_putp) json_object *request = varlink_call(method, parameters);
-    _cleanup_(json_putp) json_object *reply = NULL;
-    _cleanup_close_ int fd = varlink_connect(call->options->socket);
-    if (fd < 0 || varlink_exchange(fd, request, SERVICE_MILLISECONDS, &reply) < 0 ||
-        json_member(reply, "error"))
-        return NULL;
-    return json_object_get(json_member(reply, "parameters"));
 }
 
 json_object *call_no_service(const Call *call) {

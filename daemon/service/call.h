@@ -8,6 +8,7 @@
 #include "inquiry/inquiry.h"
 #include "service/deadline.h"
 #include "service/options.h"
+#include "snapshot/snapshot.h"
 
 typedef struct Peer {
     struct ucred credentials;
@@ -24,6 +25,7 @@ typedef struct Call {
 
     const char *invalid; /* the first parameter that was found to be wrong */
     Deadline *deadline;  /* NULL in the service */
+    Snapshot *snapshot;  /* that is being taken or replayed, or NULL */
 
     /* Set by the method. */
     Configuration configuration; /* by answer_question() */
@@ -46,6 +48,11 @@ int64_t call_integer(Call *call, const char *key, int64_t maximum);
 /* False if it is absent or invalid. */
 bool call_boolean(Call *call, const char *key);
 
+/* All but "snapshot", which replay_begin() takes out. */
+#define CONTEXT_MEMBERS                                                                                      \
+    STRINGS("environment", "directory", "program", "architecture", "mount_namespace", "pid", "unit",         \
+            "container", "root", "node", "python_pid", "for_nobody")
+
 typedef struct Context {
     Question question; /* all but its name */
     const char *directory;
@@ -61,6 +68,4 @@ json_object *call_invalid_parameter(const Call *call);
 /* Takes over the parameters, and adds who has answered. */
 json_object *call_reply(const Call *call, json_object *parameters);
 
-/* For a private instance: the parameters of the service's reply, or NULL. Takes over `parameters`. */
-json_object *call_ask_service(const Call *call, const char *method, json_object *parameters);
 json_object *call_no_service(const Call *call);

@@ -5,6 +5,7 @@
 #include "config.h"
 #include "interfaces.h"
 #include "service/methods.h"
+#include "service/replay.h"
 #include "service/service.h"
 
 enum {
@@ -79,6 +80,7 @@ static const struct {
     {PRIVATE_INTERFACE ".LiveCheck", method_live_check, LIVE_PARAMETERS},
     {PRIVATE_INTERFACE ".Report", method_report, STRINGS("name", "context")},
     {PRIVATE_INTERFACE ".ExplainNumber", method_explain_number, STRINGS("text", "context")},
+    {PRIVATE_INTERFACE ".Snapshot", method_snapshot, STRINGS("things", "keep_names", "context")},
     {VARLINK_INTERFACE ".GetInfo", method_get_info, NULL},
     {VARLINK_INTERFACE ".GetInterfaceDescription", method_get_interface_description, STRINGS("interface")},
 };
@@ -87,7 +89,9 @@ static json_object *call_method(Call *call, const char *name) {
     FOR_ROWS (method, methods) {
         if (streq(method->name, name) && (call->peer->is_owner || !starts_with(name, PRIVATE_INTERFACE))) {
             call_check_members(call, call->parameters, method->parameters);
-            return call->invalid ? call_invalid_parameter(call) : method->handler(call);
+            json_object *reply = call->invalid ? call_invalid_parameter(call) : replay_begin(call) ?: method->handler(call);
+            snapshot_donep(&call->snapshot);
+            return reply;
         }
     }
 

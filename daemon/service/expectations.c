@@ -3,6 +3,7 @@
 #include "monitor/policy.h"
 #include "monitor/served.h"
 #include "service/methods.h"
+#include "service/replay.h"
 #include "service/service.h"
 
 static ServedList find_served(const Call *call) {

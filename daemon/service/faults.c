@@ -5,6 +5,7 @@
 #include "health/kernel-events.h"
 #include "inquiry/report.h"
 #include "service/methods.h"
+#include "service/replay.h"
 #include "service/service.h"
 
 static json_object *faults_of(Arena *arena, Service *service) {
@@ -45,8 +46,7 @@ static KernelLog log_of_reply(Arena *arena, json_object *parameters) {
     return log;
 }
 
-KernelLog kernel_log_for_call(Host *host, void *context) {
-    const Call *call = context;
+static KernelLog find_log(const Call *call, Host *host) {
     _cleanup_(json_putp) json_object *parameters = find_faults(call);
     if (parameters)
         return log_of_reply(call->arena, parameters);
@@ -59,6 +59,33 @@ KernelLog kernel_log_for_call(Host *host, void *context) {
                            : (Unchecked){"GPUs that have vanished",
                                          "the gpulibd service, which remembers them, does not answer"};
     return log;
+}
+
+static json_object *describe_log(const Call *call, const void *host) {
+    KernelLog log = find_log(call, (Host *)host);
+    json_object *object = json_object_new_object();
+    gpu_events_to_json(log.events, object);
+    json_set_string(object, "gap", log.gap.what);
+    json_set_string(object, "reason", log.gap.reason);
+    json_set_boolean(object, "is_minor", log.gap.is_minor);
+    json_set_boolean(object, "is_incomplete", log.is_incomplete);
+    return object;
+}
+
+KernelLog kernel_log_for_call(Host *host, void *context) {
+    const Call *call = context;
+    if (!call->snapshot)
+        return find_log(call, host);
+
+    Arena *arena = call->arena;
+    _cleanup_(json_putp) json_object *object = recorded_reply(call, KERNEL_LOG, describe_log, host);
+    if (!object)
+        return (KernelLog){.gap = {KERNEL_LOG, blind_spot_reason(arena, ENOT_RECORDED)}};
+    return (KernelLog){gpu_events_from_json(arena, object),
+                       {json_member_bytes(arena, object, "gap"),
+                        json_member_bytes(arena, object, "reason") ?: "",
+                        .is_minor = json_member_is_true(object, "is_minor")},
+                       json_member_is_true(object, "is_incomplete")};
 }
 
 void add_gpu_faults(const Inquiry *inquiry, Answer *answer, const char *vendor) {

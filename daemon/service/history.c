@@ -4,6 +4,7 @@
 #include "monitor/entries.h"
 #include "monitor/last-loaded.h"
 #include "service/methods.h"
+#include "service/replay.h"
 #include "service/status.h"
 
 enum {

@@ -92,7 +92,7 @@ int main(int argc, char **argv) {
     case MODE_PRIVATE:
         return run_private(&options);
     case MODE_CHECK_CONFIGURATION: {
-        Configuration configuration = configuration_load(&arena, &options);
+        Configuration configuration = configuration_load(&arena, &options, NULL);
         return configuration_log_complaints(&configuration) ? EXIT_FAILURE : EXIT_SUCCESS;
     }
     case MODE_RECORD_NAMESPACE:

@@ -56,6 +56,8 @@ json_object *method_report(Call *call);
 json_object *method_explain_number(Call *call);
 /* Such as "CUDA error 999". */
 const char *error_number_as_text(Arena *arena, const char *number);
+/* and snapshot.c */
+json_object *method_snapshot(Call *call);
 /* and live-check.c */
 json_object *method_plan_live_check(Call *call);
 json_object *method_live_check(Call *call);

@@ -111,11 +111,12 @@ static void load_file(Host *host, Configuration *configuration, const char *path
                  (Complaint){path, r == -ENXIO ? "Not a regular file" : strerror(-r)});
 }
 
-Configuration configuration_load(Arena *arena, const Options *options) {
+Configuration configuration_load(Arena *arena, const Options *options, const DiskOps *disk) {
     Configuration configuration = configuration_default();
     const char *path = options->configuration_file;
     _cleanup_(host_closep) Host *host = NULL;
-    int r = host_new(arena, &(HostOptions){.root = "/", .directory = own_directory(arena)}, &host);
+    int r =
+        host_new(arena, &(HostOptions){.root = "/", .directory = own_directory(arena), .disk = disk}, &host);
     if (r < 0) {
         VEC_PUSH(arena, configuration.complaints, (Complaint){path, strerror(-r)});
         return configuration;

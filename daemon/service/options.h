@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/configuration.h"
+#include "host/host.h"
 
 typedef enum Mode {
     MODE_SERVICE,
@@ -26,7 +27,7 @@ typedef struct Options {
 
 Options options_parse(Arena *arena, int argc, char **argv);
 
-/* The file and then its drop-ins, none of which has to exist. */
-Configuration configuration_load(Arena *arena, const Options *options);
+/* The file and then its drop-ins, none of which has to exist. `disk` is as in HostOptions. */
+Configuration configuration_load(Arena *arena, const Options *options, const DiskOps *disk);
 /* Returns whether there were any. */
 bool configuration_log_complaints(const Configuration *configuration);

@@ -6,6 +6,7 @@
 #include "base/lazy-library.h"
 #include "base/path.h"
 #include "base/times.h"
+#include "service/replay.h"
 
 /* What Docker and Podman give a container whose image sets none. */
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -61,8 +62,8 @@ const char *root_enter(const Call *call, Question *question, HostOptions *option
     if (is_image(question->root))
         root->image = open_in_its_own_time(call, question, options, &refusal);
     /* Without libarchive, nothing tells an archive from any other file. */
-    bool may_be_other = refusal.is_other_format || (refusal.reason && !LAZY(LIBARCHIVE, archive_read_new) &&
-                                                    !image_is_layout(question->root));
+    bool may_be_other =
+        refusal.is_other_format || (refusal.reason && !ARCHIVE(read_new) && !image_is_layout(question->root));
     if (refusal.reason)
         return arena_printf(arena, "%s: %s%s", question->root, may_be_other ? "Not a directory, and " : "",
                             refusal.reason);
@@ -78,7 +79,7 @@ const char *root_enter(const Call *call, Question *question, HostOptions *option
 
     const Image *image = question->image = root->image;
     if (image) {
-        options->disk = image->disk;
+        options->disk = call_disk(call, image->disk);
         options->directory =
             path_fold(arena, arena_printf(arena, "/%s", image->configuration.directory ?: ""));
         question->environment = environment_of(arena, &image->configuration);

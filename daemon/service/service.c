@@ -66,7 +66,7 @@ static void start_checks(Service *service) {
 static void reload(Service *service) {
     Arena arena = {0};
     systemd_notify("RELOADING=1\nMONOTONIC_USEC=%ju", (uintmax_t)(uv_hrtime() / 1000));
-    Configuration configuration = configuration_load(&arena, service->options);
+    Configuration configuration = configuration_load(&arena, service->options, NULL);
     note_complaints(service, &configuration, "the old settings stay in force");
 
     if (configuration.complaints.n > 0) {
@@ -137,7 +137,7 @@ static void start(Service *service, uv_loop_t *loop) {
 
     raise_descriptor_limit();
     learn_host_namespace(service);
-    service->configuration = configuration_load(&service->configuration_arena, service->options);
+    service->configuration = configuration_load(&service->configuration_arena, service->options, NULL);
     note_complaints(service, &service->configuration, "bad lines are passed over");
     server_init(&service->server, loop, service->options, service);
     metrics_file_init(&service->metrics, loop, service->options, &service->live);

@@ -1,0 +1,6 @@
+/* `gpulibctl snapshot`. */
+#pragma once
+
+#include "arguments.h"
+
+int take_snapshot(const Arguments *arguments);

@@ -1,0 +1,70 @@
+/* Excerpts: the little that is wanted of a large or binary file. */
+#include "base/string-set.h"
+#include "host/internal.h"
+
+typedef struct FileReader {
+    Reader reader;
+    Disk *disk;
+    const DiskFile *file;
+} FileReader;
+
+static ssize_t read_piece(Reader *reader, void *buffer, size_t size, uint64_t offset) {
+    const FileReader *open = (FileReader *)reader;
+    return open->disk->ops->read(open->disk, open->file, buffer, size, offset);
+}
+
+int disk_make_excerpt(Disk *disk, const DiskFile *file, const Excerpt *excerpt, Arena *arena, Span *ret) {
+    if (disk->ops->excerpt)
+        return disk->ops->excerpt(disk, file, excerpt, arena, ret);
+    if (excerpt->is_scattered)
+        disk->ops->stop_read_ahead(disk, file);
+    FileReader open = {{.size = file->size, .read = read_piece}, disk, file};
+    *ret = excerpt->make(arena, &open.reader, excerpt->data);
+    return -open.reader.error;
+}
+
+bool host_is_snapshot(const Host *host) {
+    return host->tree->disk.ops->excerpt;
+}
+
+static int make_excerpt(Host *host, const Node *node, const Excerpt *excerpt, Span *ret) {
+    const Stored *store = node->store;
+    bool is_in_memory = store->content.data && !store->is_kernel_file && !host_is_snapshot(host);
+    if (!store->on_disk || is_in_memory) {
+        Reader reader = reader_of_bytes(store->content);
+        *ret = excerpt->make(host_arena(host), &reader, excerpt->data);
+        return 0;
+    }
+
+    DiskFile file;
+    int r = host_open_on_disk(host, node, false, &file);
+    if (r < 0)
+        return r;
+    r = disk_make_excerpt(&host->tree->disk, &file, excerpt, host_arena(host), ret);
+    DISK_CALL(host->tree, close, &file);
+    return r < 0 ? -host_note_read_error(host, node->path, node->store, -r) : 0;
+}
+
+int host_excerpt(Host *host, const Node *node, Excerpt excerpt, Span *ret) {
+    static const char key;
+    int r = host_check_readable(host, node);
+    if (r < 0)
+        return r;
+    Arena *arena = host_arena(host);
+    StringMap *made = node_memo(host, node, &key, sizeof(StringMap));
+    Span *bytes = string_map_get(made, excerpt.name);
+    if (!bytes) {
+        bytes = ARENA_NEW(arena, Span, 0);
+        r = make_excerpt(host, node, &excerpt, bytes);
+        if (r < 0)
+            return r;
+        string_map_put(arena, made, arena_strdup(arena, excerpt.name), bytes);
+    }
+    *ret = *bytes;
+    return 0;
+}
+
+const char *host_excerpt_text(Host *host, const Node *node, Excerpt excerpt) {
+    Span text = {0};
+    return node && host_excerpt(host, node, excerpt, &text) == 0 ? (const char *)text.data : NULL;
+}

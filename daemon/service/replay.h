@@ -1,0 +1,21 @@
+/* Questions that a snapshot answers in the machine's place. */
+#pragma once
+
+#include "service/call.h"
+
+/* If the call's context names a snapshot, reads it, and goes on as replay_enter(). Returns NULL, or the error
+ * that takes the answer's place. */
+json_object *replay_begin(Call *call);
+/* From now on the call is answered from the snapshot, which it takes over. Its parameters are changed to have
+ * the snapshot's context: all of it but for a point of view that they name themselves. */
+void replay_enter(Call *call, Snapshot *snapshot);
+
+/* What the call's hosts read from: for HostOptions. `source` is what they would without a snapshot. */
+const DiskOps *call_disk(const Call *call, const DiskOps *source);
+
+typedef json_object *ReplySource(const Call *call, const void *data);
+/* For what no Host tells, such as the service's memory. It asks the source, whose reply may be NULL. A
+ * snapshot keeps that under the name, and its replay gives that, or NULL, without asking. */
+json_object *recorded_reply(const Call *call, const char *name, ReplySource *source, const void *data);
+/* For a private instance: the parameters of the service's reply, or NULL. Takes over `parameters`. */
+json_object *call_ask_service(const Call *call, const char *method, json_object *parameters);

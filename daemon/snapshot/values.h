@@ -1,0 +1,22 @@
+/* The values of items, to and from the types of host/. Each parser takes any text, and gives false for one
+ * that no machine would have given. */
+#pragma once
+
+#include "host/disk.h"
+
+const char *status_to_text(Arena *arena, const struct stat *status);
+bool status_from_text(const char *text, struct stat *ret);
+
+const char *opened_to_text(Arena *arena, DiskFile file);
+bool opened_from_text(const char *text, DiskFile *ret);
+
+const char *listing_to_text(Arena *arena, Entries entries, bool is_whole);
+void listing_from_text(Arena *arena, const char *text, size_t n_max, Entries *entries);
+/* Whether it proves that the directory has no such entry. */
+bool listing_lacks(const char *text, const char *name);
+
+const char *facts_to_text(Arena *arena, const HostFacts *facts);
+bool facts_from_text(Arena *arena, const char *text, HostFacts *ret);
+
+const char *module_to_text(Arena *arena, const ModuleInfo *module);
+bool module_from_text(Arena *arena, const char *text, ModuleInfo *ret);
