@@ -13,7 +13,9 @@
 
 int take_snapshot(const Arguments *arguments) {
     _cleanup_(arena_done) Arena arena = {0};
-    _cleanup_close_ int fd = open(arguments->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    _cleanup_close_ int fd = streq(arguments->output, "-")
+                                 ? dup(STDOUT_FILENO)
+                                 : open(arguments->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0) {
         log_error("cannot write %s: %s", terminal_escape(&arena, arguments->output), strerror(errno));
         return EXIT_NO_ANSWER;
