@@ -116,6 +116,7 @@ core = static_library(
     'attempt/wsl.c',
     'catalog/api-libraries.c',
     'catalog/back-ends.c',
+    'catalog/base-libraries.c',
     'catalog/builds.c',
     'catalog/companions.c',
     'catalog/compiled-cuda.c',

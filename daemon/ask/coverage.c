@@ -1,28 +1,89 @@
 #include "ask/coverage.h"
 
+#include "attempt/attempt.h"
+#include "base/path.h"
 #include "base/string-set.h"
+#include "catalog/base-libraries.h"
 #include "inquiry/list.h"
+#include "loader/program.h"
+
+/* No release has these names. The search for one reads what the search for any missing library would: the
+ * places of other copies, the environment modules, and what the package manager offers. */
+#define ABSENT_LIBRARIES STRINGS("libcudart.so.0", "libamdhip64.so.0")
+#define COMPILERS STRINGS("nvcc", "hipcc")
+#define TOOLS STRINGS("nvidia-smi")
+
+typedef struct Names {
+    Arena *arena;
+    Strings all;
+    StringSet seen;
+} Names;
+
+static void add_name(Names *names, const char *name) {
+    if (string_set_add(names->arena, &names->seen, name))
+        VEC_PUSH(names->arena, names->all, name);
+}
+
+/* A copy that the loader passes over is asked about by its path, since a repair may choose it. */
+static void add_libraries(const Inquiry *inquiry, Names *names) {
+    ListedLibraries libraries = list_libraries(inquiry, NULL);
+    StringSet files = {0};
+    FOR_EACH (library, libraries)
+        if (library.wins && library.real_path)
+            string_set_add(inquiry->arena, &files, library.real_path);
+    FOR_EACH (library, libraries) {
+        add_name(names, library.name);
+        if (library.real_path && string_set_add(inquiry->arena, &files, library.real_path))
+            add_name(names, library.path);
+    }
+}
 
 Strings names_to_cover(const Inquiry *inquiry) {
-    Arena *arena = inquiry->arena;
-    Strings names = api_names(arena, ALL_APIS);
-    StringSet seen = {0};
-    ListedLibraries libraries = list_libraries(inquiry, NULL);
-    FOR_EACH (library, libraries)
-        if (string_set_add(arena, &seen, library.name))
-            VEC_PUSH(arena, names, library.name);
-    return names;
+    Names names = {inquiry->arena, api_names(inquiry->arena, ALL_APIS)};
+    add_libraries(inquiry, &names);
+    Packages packages = inquiry_python(inquiry) ? inquiry_packages(inquiry) : (Packages){0};
+    FOR_EACH (package, packages)
+        if (package_uses_gpu(inquiry->host, package) || gpu_build_of(package->name))
+            add_name(&names, package->name);
+    FOR_STRINGS (name, ABSENT_LIBRARIES)
+        add_name(&names, name);
+    FOR_STRINGS (name, COMPILERS)
+        add_name(&names, name);
+    FOR_STRINGS (name, TOOLS)
+        if (program_on_path(inquiry->host, name, inquiry->question.environment))
+            add_name(&names, name);
+    return names.all;
+}
+
+static void list_directory(Host *host, const char *path) {
+    host_list(host, host_directory(host, path));
 }
 
 /* A listing shows of every other name that it is absent. */
-static void list_directories(const Inquiry *inquiry, const char *variable) {
-    Host *host = inquiry->host;
-    Strings directories =
-        text_words(inquiry->arena, environment_get(inquiry->question.environment, variable) ?: "", ":");
-    FOR_EACH (directory, directories)
-        host_list(host, host_directory(host, directory));
+static void list_searched_directories(const Inquiry *inquiry) {
+    Arena *arena = inquiry->arena;
+    Strings searched = VEC_CLONE(inquiry_index(inquiry)->directories);
+    FOR_EACH (element, inquiry_plain_process(inquiry)->library_path)
+        VEC_PUSH(arena, searched, element.directory);
+    FOR_EACH (directory, searched) {
+        list_directory(inquiry->host, directory);
+        FOR_EACH (below, inquiry_glibc(inquiry)->subdirectories)
+            list_directory(inquiry->host, path_join(arena, directory, below));
+    }
+
+    Strings path = text_words(arena, environment_get(inquiry->question.environment, "PATH") ?: "", ":");
+    FOR_EACH (directory, path)
+        list_directory(inquiry->host, directory);
 }
 
 void cover_surroundings(const Inquiry *inquiry) {
-    list_directories(inquiry, "PATH");
+    list_searched_directories(inquiry);
+    /* With a pattern, the plug-ins are listed too. */
+    list_libraries(inquiry, "*");
+    FOR_STRINGS (name, base_libraries) {
+        Question question = inquiry->question;
+        question.name = name;
+        question.loading_only = true;
+        attempt_run(inquiry_vary(inquiry, question), ELF_SYMBOLS);
+    }
 }
