@@ -5,7 +5,7 @@
 #include "base/spelling.h"
 
 enum {
-    USAGE_WIDTH = 16,
+    USAGE_WIDTH = 19,
 };
 
 static const struct {
@@ -44,6 +44,11 @@ static const struct {
     {"watch", "", "Changes as they happen (needs the service)"},
     {"status", "", "The service's own state"},
     {"report", "[NAME]", "A summary in Markdown, without names, for a forum or an administrator"},
+    {"snapshot", "[THING...]", "Record this machine in one file, which --from answers from",
+     "The file holds what doctor, list, and why of every GPU library, API and THING read: names,\n"
+     "modes, links, small texts and the tables of binaries, and no code. The names of the user\n"
+     "and the host are replaced. Exit status: 0 it is written, 2 it is not.",
+     STRINGS("-o node7.gpulib", "-o train.gpulib --for .venv torch", "--list node7.gpulib")},
     {"clear", "[ADDRESS]", "As root: acknowledge lost GPUs, lost APIs and logged faults", NULL,
      STRINGS("0000:01:00.0")},
     {"help", "[COMMAND]", "What a command takes, with examples", NULL, STRINGS("run")},
@@ -61,6 +66,7 @@ static const struct {
     {"--container NAME", TAKES_TARGET, "Ask as the program of this running container or Flatpak"},
     {"--root IMAGE", TAKES_TARGET, "Ask inside this image: an archive, a layout or a directory"},
     {"--node DIR", TAKES_TARGET, "In a pod: ask about the node whose root is mounted there"},
+    {"--from FILE", TAKES_FROM, "Answer from this snapshot, as its machine would have"},
     {"--live", TAKES_LIVE, "For why, doctor and explain: also ask the real drivers"},
     {"--timeout TIME", TAKES_LIVE | TAKES_APIS | TAKES_COMMAND,
      "For probe, run and --live: how long each driver may take"},
@@ -70,7 +76,9 @@ static const struct {
     {"-y, --yes", TAKES_YES, "For fix and undo: do not ask, except before a package manager's command"},
     {"--dry-run", TAKES_REPAIRS, "For fix: show the plans, and change nothing"},
     {"--shell", TAKES_REPAIRS, "For fix: print variables for eval; also --shell=fish and --shell=csh"},
-    {"--list", TAKES_LIST, "For undo: list the fixes on record"},
+    {"--list", TAKES_LIST, "For undo: list the fixes on record. For snapshot: what a FILE holds"},
+    {"-o, --output FILE", TAKES_OUTPUT, "For snapshot: where to write it; - is standard output"},
+    {"--keep-names", TAKES_OUTPUT, "For snapshot: leave the names of the user and the host in"},
     {"--since TIME", TAKES_SINCE, "For history: 2h, 3d, today, yesterday or 2026-03-14 09:30"},
     {"--format FORMAT", TAKES_MONITORING, "For doctor: text, json, prometheus, nagios or npd"},
     {"--blocking", TAKES_MONITORING, "For doctor: only the faults that make the host unfit for GPU work"},

@@ -71,6 +71,15 @@ applies a repair.
 	A summary in Markdown for a forum or an administrator, without the names of
 	the user and the host.
 
+*snapshot* *-o* _file_ [_thing_...]
+	Records what *doctor*, *list*, and *why* of every GPU library, API and _thing_
+	read, so that *--from* gives their answers on any other machine. The file holds
+	names, modes, links, small texts and the tables of binaries, and no code. The names
+	of the user and the host are replaced.
+
+*snapshot* *--list* _file_
+	What a snapshot holds. *-v* adds every name.
+
 *clear* [_address_]
 	As root: acknowledges lost GPUs, logged faults and APIs that have stopped
 	working, or those of the card at this PCI address.
@@ -105,9 +114,14 @@ applies a repair.
 *--node* _directory_
 	In a pod: ask about the node whose root is mounted at this directory.
 
+*--from* _file_
+	For *why*, *resolve*, *list*, *doctor*, *explain*, *report* and *history*: answer from
+	this snapshot alone, with its environment, directory, user and point of view. What it
+	does not hold is unknown.
+
 *--live*
 	For *why*, *doctor* and *explain*: also ask the real drivers, in your
-	environment. This runs their code and wakes GPUs. It takes none of the six
+	environment. This runs their code and wakes GPUs. It takes none of the
 	options above, and neither *--format* nor *--blocking*.
 
 *--timeout* _time_
@@ -134,7 +148,13 @@ applies a repair.
 	All else goes to standard error. _shell_ is sh, which is the default, fish or csh.
 
 *--list*
-	For *undo*: list the fixes on record.
+	For *undo*: list the fixes on record. For *snapshot*: list what a file holds.
+
+*-o*, *--output* _file_
+	For *snapshot*: where to write it. *-* is standard output, unless that is a terminal.
+
+*--keep-names*
+	For *snapshot*: leave the names of the user and the host in.
 
 *--since* _time_
 	For *history*: such as 2h, 3d, today, yesterday or 2026-03-14 09:30.
@@ -164,7 +184,8 @@ The formats nagios and npd have the
 statuses of those systems, and *run --pass-status* has the command's.
 
 *fix* gives 0 only if no error and no warning is left. *undo* gives 1 if you decline,
-or if it would overwrite a later change.
+or if it would overwrite a later change. *snapshot* gives 0 once the file is written,
+whatever faults the host has.
 
 # ENVIRONMENT
 
@@ -191,6 +212,8 @@ sudo gpulibctl fix libcuda.so.1
 eval "$(gpulibctl fix --shell libcudnn.so.9)"
 gpulibctl run -- python train.py
 journalctl -k | gpulibctl explain
+gpulibctl snapshot -o node7.gpulib torch
+gpulibctl why torch --from node7.gpulib
 ```
 
 # SEE ALSO

@@ -50,7 +50,7 @@ _gpulibctl_value() {
     --pid) processes=(/proc/[0-9]*) && _gpulibctl_words "${processes[@]#/proc/}" ;;
     --unit) _gpulibctl_units ;;
     --container) _gpulibctl_containers ;;
-    --root) _gpulibctl_paths -f ;;
+    --root | --from | --output | -o) _gpulibctl_paths -f ;;
     --node) _gpulibctl_paths -d ;;
     --shell) _gpulibctl_words sh fish csh ;;
     --since) _gpulibctl_words today yesterday 1h 1d 7d ;;
@@ -64,28 +64,30 @@ _gpulibctl_options() {
     _gpulibctl_words --verbose --json --version --help
     case $1 in
     '') _gpulibctl_words --for "${view[@]}" --since --format --blocking --live --timeout "${run[@]}" \
-        --yes --dry-run --shell --list ;;
+        --yes --dry-run --shell --list --from --output --keep-names ;;
     fix) _gpulibctl_words --for --arch --yes --dry-run --shell ;;
     undo) _gpulibctl_words --yes --list ;;
-    why | explain) _gpulibctl_words --for "${view[@]}" --live --timeout ;;
-    resolve | report) _gpulibctl_words --for "${view[@]}" ;;
-    doctor) _gpulibctl_words --for "${view[@]}" --format --blocking --live --timeout ;;
+    why | explain) _gpulibctl_words --for "${view[@]}" --from --live --timeout ;;
+    resolve | report) _gpulibctl_words --for "${view[@]}" --from ;;
+    doctor) _gpulibctl_words --for "${view[@]}" --from --format --blocking --live --timeout ;;
     probe) _gpulibctl_words --timeout ;;
     run) _gpulibctl_words --timeout "${run[@]}" ;;
-    list) _gpulibctl_words "${view[@]}" ;;
-    history) _gpulibctl_words --since ;;
+    list) _gpulibctl_words "${view[@]}" --from ;;
+    history) _gpulibctl_words --since --from ;;
+    snapshot) _gpulibctl_words --for "${view[@]}" --output --keep-names --list ;;
     esac
 }
 
 _gpulibctl_operand() {
     case $1 in
-    '' | help) _gpulibctl_words why resolve list doctor fix undo explain run probe history watch status report clear help ;;
+    '' | help) _gpulibctl_words why resolve list doctor fix undo explain run probe history watch status report snapshot clear help ;;
     probe) _gpulibctl_ask apis ;;
     why | fix | resolve | report)
         if [[ $typed == */* ]]; then _gpulibctl_paths -f; else _gpulibctl_ask libraries; fi
         [[ $1 != why && $1 != fix ]] || _gpulibctl_ask apis ;;
     list | history) _gpulibctl_ask libraries ;;
     explain) _gpulibctl_ask causes && _gpulibctl_paths -f ;;
+    snapshot) _gpulibctl_ask libraries && _gpulibctl_ask apis && _gpulibctl_paths -f ;;
     run) _gpulibctl_paths -c ;;
     esac
 }
@@ -116,6 +118,7 @@ _gpulibctl() {
             case $word in
             --) options_ended=yes ;;
             --for | --arch | --pid | --unit | --container | --root | --node | --since | --format | --timeout) option=$word ;;
+            --from | --output | -o) option=$word ;;
             --shell) [[ ${COMP_WORDS[i + 1]} != = ]] || option=$word ;;
             esac
         elif [[ ! $command ]]; then
@@ -132,7 +135,7 @@ _gpulibctl() {
         _gpulibctl_value "$option"
     elif [[ $typed == -* && ! $options_ended ]]; then
         _gpulibctl_options "$command"
-    elif [[ ! $has_operand || $command == probe ]]; then
+    elif [[ ! $has_operand || $command == probe || $command == snapshot ]]; then
         _gpulibctl_operand "$command"
     fi
 }

@@ -45,6 +45,7 @@ local -a subcommands=(
   'watch:changes as they happen'
   "status:the service's own state"
   'report:a summary in Markdown, without names'
+  'snapshot:record this machine in one file'
   'clear:acknowledge lost GPUs and logged faults'
   'help:what a command takes, with examples'
 )
@@ -77,7 +78,12 @@ local -a fix=(
   '--dry-run[show the plans, and change nothing]'
   '--shell=-[print variables for eval]::shell:(sh fish csh)'
 )
-local list='--list[list the fixes on record]'
+local list='--list[list the fixes on record, or what a snapshot holds]'
+local from='--from=[answer from this snapshot]:snapshot:_files'
+local -a output=(
+  '(-o --output)'{-o+,--output=}'[where to write the snapshot]:file:_files'
+  '--keep-names[leave the names of the user and the host in]'
+)
 local thing='1: :{_alternative "apis: :{_gpulibctl_ask apis}" "libraries: :{_gpulibctl_library}"}'
 local -a monitoring=(
   '--format=[how to print the answer]:format:(text json prometheus nagios npd)'
@@ -85,20 +91,22 @@ local -a monitoring=(
 )
 
 # Options before the command are found by the first call, and those after it by the second.
-_arguments -C -S -A '-*' $common $view $asker $since $monitoring $live $run $yes $fix $list \
+_arguments -C -S -A '-*' $common $view $asker $since $monitoring $live $run $yes $fix $list $from $output \
   '1: :{_describe command subcommands}' '*:: :->command' && return
 [[ $state == command ]] || return
 
 case $words[1] in
-  why) _arguments -S $common $view $asker $live $thing ;;
+  why) _arguments -S $common $view $from $asker $live $thing ;;
   fix) _arguments -S $common $arch $asker $yes $fix $thing ;;
   undo) _arguments -S $common $yes $list ;;
   probe) _arguments -S $common $timeout '*: :{_gpulibctl_ask apis}' ;;
-  resolve|report) _arguments -S $common $view $asker '1: :{_gpulibctl_library}' ;;
-  list) _arguments -S $common $view '1: :{_gpulibctl_ask libraries}' ;;
-  doctor) _arguments -S $common $view $asker $monitoring $live ;;
-  explain) _arguments -S $common $view $asker $live '1: :{_alternative "causes: :{_gpulibctl_ask causes}" "files:log:_files"}' ;;
-  history) _arguments -S $common $since '1: :{_gpulibctl_ask libraries}' ;;
+  resolve|report) _arguments -S $common $view $from $asker '1: :{_gpulibctl_library}' ;;
+  list) _arguments -S $common $view $from '1: :{_gpulibctl_ask libraries}' ;;
+  doctor) _arguments -S $common $view $from $asker $monitoring $live ;;
+  explain) _arguments -S $common $view $from $asker $live '1: :{_alternative "causes: :{_gpulibctl_ask causes}" "files:log:_files"}' ;;
+  history) _arguments -S $common $since $from '1: :{_gpulibctl_ask libraries}' ;;
+  snapshot) _arguments -S $common $view $asker $output $list \
+    '*: :{_alternative "apis: :{_gpulibctl_ask apis}" "libraries: :{_gpulibctl_ask libraries}" "files:file:_files"}' ;;
   run) _arguments -S -A '-*' $common $run $timeout '*::: :_normal' ;;
   help) _arguments -S $common '1: :{_describe command subcommands}' ;;
   *) _arguments -S $common ;;

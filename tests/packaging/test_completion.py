@@ -106,7 +106,7 @@ def test_every_command_of_the_help(terminal, usage):
 
 def test_every_option_of_the_help(terminal, usage):
     options = re.findall(r"(?m)^  (?:-\w, )?(--[a-z-]+)", usage)
-    takers = ("why", "doctor", "history", "run", "fix", "undo")
+    takers = ("why", "doctor", "history", "run", "fix", "undo", "snapshot")
     assert "--json" in options
     for option in options:
         completed = (terminal.complete(f"{command} {option[:-1]}") for command in takers)
