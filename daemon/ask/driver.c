@@ -3,7 +3,6 @@
 #include "attempt/hardware.h"
 #include "base/path.h"
 #include "health/container-driver.h"
-#include "health/file-strings.h"
 #include "health/fitness.h"
 #include "health/modules.h"
 #include "health/optimus.h"
@@ -11,6 +10,7 @@
 #include "health/shared-memory.h"
 #include "health/vgpu.h"
 #include "inquiry/report.h"
+#include "loader/file-strings.h"
 #include "loader/search.h"
 
 /* Beside another GPU that works, switching NVIDIA's off is how a laptop saves power. */

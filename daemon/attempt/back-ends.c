@@ -6,7 +6,7 @@
 #include "attempt/demand.h"
 #include "base/path.h"
 #include "catalog/families.h"
-#include "health/file-strings.h"
+#include "loader/file-strings.h"
 
 enum {
     BACK_ENDS_MAX = 12,

@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "formats/unit-file.h"
-#include "health/file-strings.h"
+#include "loader/file-strings.h"
 #include "loader/program.h"
 
 #define STOCK_LAUNCHER_MARK "LD_LIBRARY_PATH=%s/usr/lib/:"

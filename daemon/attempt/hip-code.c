@@ -3,11 +3,11 @@
 #include "attempt/hip-code.h"
 
 #include "attempt/image-use.h"
-#include "attempt/marks.h"
 #include "base/path.h"
 #include "formats/offload-bundle.h"
 #include "health/fitness.h"
 #include "index/owners.h"
+#include "loader/file-strings.h"
 
 enum {
     FIRST_GFX_AFTER_WITNESS = 11,

@@ -3,8 +3,8 @@
 #include "answer/finding.h"
 #include "catalog/intel.h"
 #include "catalog/nvenc.h"
-#include "health/file-strings.h"
 #include "health/modules.h"
+#include "loader/file-strings.h"
 
 /* From Linux 6.8 on, i915 keeps back a page of the address space on Gen12.5 (gen8_init_rsvd()), and a runtime
  * that expects all 48 bits gives the GPU up. These are the first tags of intel/compute-runtime with "handle

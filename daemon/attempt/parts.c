@@ -6,9 +6,9 @@
 #include "attempt/hardware.h"
 #include "catalog/driver-parts.h"
 #include "catalog/families.h"
-#include "health/file-strings.h"
 #include "health/fitness.h"
 #include "index/owners.h"
+#include "loader/file-strings.h"
 
 static bool has_loaded(const Attempt *attempt, const char *soname) {
     FOR_EACH (object, attempt->process->objects)

@@ -1,10 +1,10 @@
 #include "attempt/vendor.h"
 
 #include "attempt/copies.h"
-#include "attempt/marks.h"
 #include "base/path.h"
 #include "catalog/families.h"
 #include "health/kfd.h"
+#include "loader/file-strings.h"
 
 VendorState state_after_failure(const VendorSearch *search, const Load *load) {
     const Lookup *root = load->root;

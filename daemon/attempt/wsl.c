@@ -6,17 +6,13 @@
 
 #include "base/path.h"
 #include "health/rocm.h"
+#include "loader/file-strings.h"
 
 #define DXCORE "libdxcore.so"
 #define ROCDXG "librocdxg.so"
 #define DXG_SWITCH "HSA_ENABLE_DXG_DETECTION"
 
-enum {
-    LIBRARY_BYTES_MAX = 64 << 20,
-};
-
 typedef enum Bridge {
-    BRIDGE_UNREAD,
     BRIDGE_UNKNOWN,
     BRIDGE_NONE,
     BRIDGE_DXCORE,
@@ -24,22 +20,13 @@ typedef enum Bridge {
 } Bridge;
 
 static Bridge bridge_of(Host *host, const Node *file) {
-    static const char key;
-    Bridge *bridge = node_memo(host, file, &key, sizeof(Bridge));
-    if (*bridge != BRIDGE_UNREAD)
-        return *bridge;
-    _cleanup_(arena_done) Arena scratch = {0};
-    Span bytes = {0};
-    if (host_read_into(host, &scratch, file->path, LIBRARY_BYTES_MAX, &bytes) < 0)
-        *bridge = BRIDGE_UNKNOWN;
-    else if (span_after(bytes, ROCDXG).data)
-        *bridge = BRIDGE_ROCDXG;
-    else if (span_after(bytes, DXCORE).data)
-        *bridge = BRIDGE_DXCORE;
-    else
-        *bridge = span_after(bytes, KFD_NODE).data || span_after(bytes, "libhsakmt.so").data ? BRIDGE_NONE
-                                                                                             : BRIDGE_UNKNOWN;
-    return *bridge;
+    StringSearch marks[] = {search_for_text(ROCDXG), search_for_text(DXCORE), search_for_text(KFD_NODE),
+                            search_for_text("libhsakmt.so")};
+    if (!file_search(host, file, WHOLE_FILE, marks, ARRAY_SIZE(marks)))
+        return BRIDGE_UNKNOWN;
+    if (marks[0].found || marks[1].found)
+        return marks[0].found ? BRIDGE_ROCDXG : BRIDGE_DXCORE;
+    return marks[2].found || marks[3].found ? BRIDGE_NONE : BRIDGE_UNKNOWN;
 }
 
 /* Tries the names in turn, and blames the last. Returns the library, or NULL. */

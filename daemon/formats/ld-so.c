@@ -2,12 +2,14 @@
 
 #include <limits.h>
 
+#include "base/json.h"
 #include "base/path.h"
 
 #define VERSION_MARK "release version 2."
 
 enum {
     DIRECTORIES_MAX = 64,
+    VALUES_MAX = 4096,
 };
 
 /* NULL for a string that is too long to be one of those sought. */
@@ -75,13 +77,17 @@ static const char *find_lib(Arena *arena, Span bytes, const char *directory) {
     return memmem(bytes.data, bytes.size, framed, strlen(whole) + 2) ? whole : path_basename(directory);
 }
 
+static unsigned minor_in(const char *banner) {
+    const char *mark = banner ? strstr(banner, VERSION_MARK) : NULL;
+    return mark ? leading_number(mark + strlen(VERSION_MARK)) : 0;
+}
+
 LdSoFacts ld_so_parse(Arena *arena, Span bytes) {
     LdSoFacts facts = {
         .banner = string_with(bytes, VERSION_MARK),
         .default_directories = find_default_directories(arena, bytes),
     };
-    if (facts.banner)
-        facts.minor = leading_number(strstr(facts.banner, VERSION_MARK) + strlen(VERSION_MARK));
+    facts.minor = minor_in(facts.banner);
     if (facts.default_directories.n > 0)
         facts.lib = find_lib(arena, bytes, facts.default_directories.items[0]);
 
@@ -91,5 +97,36 @@ LdSoFacts ld_so_parse(Arena *arena, Span bytes) {
         if (text && path_is_absolute(text) && ends_with(text, "/ld.so.cache") && !strchr(text, ' '))
             facts.cache_path = text;
     }
+    return facts;
+}
+
+const char *ld_so_to_text(Arena *arena, const LdSoFacts *facts) {
+    _cleanup_(json_putp) json_object *json = json_object_new_object();
+    json_set_string(json, "banner", facts->banner);
+    json_set_strings(json, "directories", facts->default_directories);
+    json_set_string(json, "lib", facts->lib);
+    json_set_string(json, "cache", facts->cache_path);
+    return arena_strdup(arena, json_format(json));
+}
+
+static bool is_usable_path(const char *text) {
+    return text && path_is_absolute(text) && strlen(text) < PATH_MAX;
+}
+
+LdSoFacts ld_so_from_text(Arena *arena, const char *text) {
+    size_t size = strlen(text);
+    _cleanup_(json_putp) json_object *json =
+        json_count_values(text, size) <= VALUES_MAX ? json_parse(text, size) : NULL;
+    LdSoFacts facts = {.banner = json_member_bytes(arena, json, "banner")};
+    facts.minor = minor_in(facts.banner);
+
+    const char *lib = json_member_bytes(arena, json, "lib");
+    facts.lib = lib && strlen(lib) < PATH_MAX ? lib : NULL;
+    Strings directories = json_member_strings(arena, json, "directories");
+    FOR_EACH (directory, directories)
+        if (facts.lib && is_usable_path(directory) && facts.default_directories.n < DIRECTORIES_MAX)
+            VEC_PUSH(arena, facts.default_directories, directory);
+    const char *cache = json_member_bytes(arena, json, "cache");
+    facts.cache_path = is_usable_path(cache) ? cache : NULL;
     return facts;
 }

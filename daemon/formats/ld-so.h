@@ -14,3 +14,8 @@ typedef struct LdSoFacts {
 
 /* Whatever is not found stays zero. The strings borrow from `bytes`. */
 LdSoFacts ld_so_parse(Arena *arena, Span bytes);
+
+/* As a line of JSON, which a snapshot keeps in the file's place. */
+const char *ld_so_to_text(Arena *arena, const LdSoFacts *facts);
+/* Takes any text, and leaves out what no file would have given. */
+LdSoFacts ld_so_from_text(Arena *arena, const char *text);

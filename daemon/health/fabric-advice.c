@@ -6,9 +6,9 @@
 
 #include "formats/installer-log.h"
 #include "health/driver-order.h"
-#include "health/file-strings.h"
 #include "health/modules.h"
 #include "index/system-packages.h"
+#include "loader/file-strings.h"
 
 enum {
     /* From which NVIDIA's packages have one name for all branches and distributions. */

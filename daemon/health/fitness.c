@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "catalog/driver-parts.h"
 #include "catalog/families.h"
-#include "health/file-strings.h"
+#include "loader/file-strings.h"
 
 /* libcuda names its profile file after its release, whatever the library itself has been renamed to. */
 #define RELEASE_MARK "nvidia-application-profiles-"

@@ -2,7 +2,7 @@
 
 #include "answer/containers.h"
 #include "base/path.h"
-#include "health/file-strings.h"
+#include "loader/file-strings.h"
 
 enum {
     ENGINE_FILES_MAX = 64,

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "catalog/families.h"
 #include "formats/installer-log.h"
+#include "loader/file-strings.h"
 #include "loader/processor.h"
 
 #define BACKUP_DIRECTORY "/var/lib/nvidia"
@@ -31,20 +32,12 @@ static const char *find_program(Host *host, const char *name) {
     return NULL;
 }
 
-static const char *version_after(Arena *arena, Span bytes, const char *mark) {
-    Span rest = span_after(bytes, mark);
-    return rest.data ? leading_driver_version(
-                           arena, arena_strndup(arena, (const char *)rest.data, MIN(rest.size, HEAD_BYTES)))
-                     : NULL;
-}
-
 static const char *version_of_program(Host *host, const char *path) {
-    _cleanup_(arena_done) Arena scratch = {0};
-    Span bytes = {0};
     const Node *file = path ? host_resolve(host, path).node : NULL;
-    if (file && (file->mode & S_IROTH) && file->size <= PROGRAM_BYTES_MAX)
-        host_read_into(host, &scratch, path, PROGRAM_BYTES_MAX, &bytes);
-    return version_after(host_arena(host), bytes, "nvidia-installer:  version ");
+    const char *number = file && (file->mode & S_IROTH) && file->size <= PROGRAM_BYTES_MAX
+                             ? file_number_after(host, file, "nvidia-installer:  version ")
+                             : NULL;
+    return number ? leading_driver_version(host_arena(host), number) : NULL;
 }
 
 /* Each run writes this log anew, also one that installs nothing. So it is the last resort. */
@@ -53,7 +46,8 @@ static const char *version_of_last_run(Host *host) {
     const Node *log = host_resolve(host, "/var/log/nvidia-installer.log").node;
     if (log && (log->mode & S_IROTH))
         host_read_head(host, log->path, head, sizeof(head));
-    return version_after(host_arena(host), span_of_text(head), "installer version: ");
+    const char *rest = (const char *)span_after(span_of_text(head), "installer version: ").data;
+    return rest ? leading_driver_version(host_arena(host), rest) : NULL;
 }
 
 static const RunInstallation *read_installation(Host *host) {

@@ -29,11 +29,22 @@ static Strings list_subdirectories(Arena *arena, const Glibc *glibc) {
     return subdirectories;
 }
 
+static Span make_facts(Arena *arena, Reader *file, void *data) {
+    (void)data;
+    _cleanup_(arena_done) Arena scratch = {0};
+    size_t size = MIN(file->size, LD_SO_BYTES_MAX);
+    LdSoFacts facts = ld_so_parse(&scratch, reader_read(file, 0, arena_alloc(&scratch, size + 1, 1), size));
+    return span_of_text(ld_so_to_text(arena, &facts));
+}
+
 static LdSoFacts read_facts(Host *host, const char *interpreter) {
-    Span bytes = {0};
-    if (host_read(host, interpreter, LD_SO_BYTES_MAX, &bytes) < 0)
+    const Node *file = host_resolve(host, interpreter).node;
+    if (file && file->size > LD_SO_BYTES_MAX) {
+        host_add_blind_spot(host, file->path, blind_spot_reason(host_arena(host), EFBIG));
         return (LdSoFacts){0};
-    return ld_so_parse(host_arena(host), bytes);
+    }
+    return ld_so_from_text(host_arena(host),
+                           host_excerpt_text(host, file, (Excerpt){"ld.so", make_facts}) ?: "");
 }
 
 static bool is_recognised(const LdSoFacts *facts) {

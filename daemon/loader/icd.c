@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "catalog/families.h"
+#include "loader/file-strings.h"
 #include "loader/plugins.h"
 
 #define VULKAN_DRIVERS "vulkan/icd.d"
@@ -32,50 +33,53 @@ static const struct {
 };
 
 /* conda writes the environment's prefix into the file, in front of the usual directory. */
-static const char *built_in_vendors(Arena *arena, Span bytes) {
-    Span rest = span_after(bytes, OPENCL_VENDORS);
+static const char *find_path_ending(Arena *arena, Span bytes, const char *ending) {
+    Span rest = span_after(bytes, ending);
+    if (!rest.data)
+        return NULL;
     size_t end = bytes.size - rest.size;
     size_t start = end;
-    while (rest.data && start > 0 && bytes.data[start - 1] >= ' ')
+    while (start > 0 && bytes.data[start - 1] >= ' ')
         start--;
-    return rest.data && bytes.data[start] == '/'
-               ? arena_strndup(arena, (const char *)bytes.data + start, end - start)
-               : OPENCL_VENDORS;
+    return bytes.data[start] == '/' ? arena_strndup(arena, (const char *)bytes.data + start, end - start)
+                                    : ending;
 }
 
 /* A larger file is no loader, but a vendor's whole implementation. */
 static IcdLoader identify_by_content(Host *host, Api api, const Node *file) {
-    _cleanup_(arena_done) Arena scratch = {0};
-    Span bytes = span_of_text("");
-    if (file->size <= LOADER_BYTES_MAX)
-        host_read_into(host, &scratch, file->path, LOADER_BYTES_MAX, &bytes);
+    if (file->size > LOADER_BYTES_MAX)
+        return (IcdLoader){.api = api};
+    StringSearch searches[ARRAY_SIZE(marks) + 2];
+    size_t n = 0;
+    FOR_ROWS (row, marks)
+        if (row->api == api)
+            searches[n++] = search_for_text(row->mark);
+    const StringSearch *vendors = &searches[n];
+    const StringSearch *patch = &searches[n + 1];
+    if (api == API_OPENCL) {
+        searches[n++] = (StringSearch){"path ending in", find_path_ending, OPENCL_VENDORS};
+        searches[n++] = search_for_text(CONDAS_PATCH);
+    }
+    file_search(host, file, WHOLE_FILE, searches, n);
 
+    n = 0;
     FOR_ROWS (row, marks) {
-        if (row->api != api || !span_after(bytes, row->mark).data)
+        if (row->api != api || !searches[n++].found)
             continue;
         IcdLoader loader = row->loader;
         loader.api = api;
-        if (api == API_OPENCL)
-            loader.directory = built_in_vendors(host_arena(host), bytes);
-        loader.reads_subdirectories = loader.kind == LOADER_OCL_ICD && span_after(bytes, CONDAS_PATCH).data;
+        if (api == API_OPENCL && vendors->found && path_is_absolute(vendors->found))
+            loader.directory = vendors->found;
+        loader.reads_subdirectories = loader.kind == LOADER_OCL_ICD && patch->found;
         return loader;
     }
     return (IcdLoader){.api = api};
 }
 
-typedef struct KnownLoader {
-    bool is_read;
-    IcdLoader loader;
-} KnownLoader;
-
 IcdLoader icd_loader_identify(Host *host, Api api, const Library *library) {
     if (api != API_OPENCL && api != API_VULKAN && api != API_EGL)
         return (IcdLoader){.api = api};
-    KnownLoader *known = node_memo(host, library->node, marks, sizeof(KnownLoader));
-    if (!known->is_read || known->loader.api != api)
-        *known = (KnownLoader){true, identify_by_content(host, api, library->node)};
-
-    IcdLoader loader = known->loader;
+    IcdLoader loader = identify_by_content(host, api, library->node);
     const char *version = library_suffix(host_arena(host), library->node->name);
     loader.old_vulkan = loader.kind == LOADER_VULKAN && version && strchr(version, '.') &&
                         version_compare(version, LAST_OLD_VULKAN) <= 0;

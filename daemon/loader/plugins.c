@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "catalog/families.h"
+#include "loader/file-strings.h"
 
 enum {
     LOADER_BYTES_MAX = 8 << 20,
@@ -64,68 +65,70 @@ const char *loader_variable(Host *host, Environment environment, const char *nam
     return host_refusal(host) ? NULL : value;
 }
 
-typedef struct KnownLoader {
-    bool is_read;
-    bool has_mark;
-    Strings directories;
-} KnownLoader;
-
 /* Debian's list has a relative element, in which an escaped $ORIGIN has gone wrong. It never leads anywhere.
  */
-static Strings directories_in(Arena *arena, const PluginRule *rule, const char *text) {
-    Strings elements = text_words(arena, text, ":");
+static Strings absolute_elements(Arena *arena, const char *list) {
+    Strings elements = text_words(arena, list, ":");
     Strings directories = {0};
-    bool fits = false;
-    FOR_EACH (element, elements) {
-        fits |= matches_any(element, rule->directories) && !path_below(element, "/dev");
+    FOR_EACH (element, elements)
         if (path_is_absolute(element))
             VEC_PUSH(arena, directories, element);
-    }
-    return fits ? directories : (Strings){0};
+    return directories;
 }
 
-/* The list is compiled in, as a text of its own. */
-static Strings built_in_directories(Arena *arena, const PluginRule *rule, Span bytes) {
+static bool has_element_like(Arena *arena, const char *list, const char *pattern) {
+    Strings elements = text_words(arena, list, ":");
+    FOR_EACH (element, elements)
+        if (matches_any(element, STRINGS(pattern)) && !path_below(element, "/dev"))
+            return true;
+    return false;
+}
+
+/* The list is compiled in, as a text of its own. The patterns have colons between them too. */
+static const char *find_directory_list(Arena *arena, Span bytes, const char *patterns) {
+    Strings wanted = text_words(arena, patterns, ":");
     for (Span rest = span_after(bytes, "/"); rest.data; rest = span_after(rest, "/")) {
         size_t start = bytes.size - rest.size - 1;
         const char *text = start > 0 && bytes.data[start - 1] < ' ' ? span_string(bytes, start) : NULL;
         if (!text || (unsigned char)text[1] < 'a' || strnlen(text, PATH_MAX) == PATH_MAX ||
             strpbrk(text, "% "))
             continue;
-        Strings directories = directories_in(arena, rule, text);
-        if (directories.n > 0)
-            return directories;
+        FOR_EACH (pattern, wanted)
+            if (has_element_like(arena, text, pattern))
+                return text;
     }
-    return (Strings){0};
+    return NULL;
 }
 
-static const KnownLoader *read_loader(Host *host, PluginKind kind, const Library *loader) {
-    const PluginRule *rule = &rules[kind];
-    KnownLoader *known = node_memo(host, loader->node, rule, sizeof(KnownLoader));
-    if (known->is_read)
-        return known;
+typedef struct PluginLoader {
+    bool has_mark;
+    const char *directories; /* with colons between them */
+} PluginLoader;
 
+static PluginLoader read_loader(Host *host, PluginKind kind, const Library *loader) {
+    if (loader->node->size > LOADER_BYTES_MAX)
+        return (PluginLoader){false, ""};
     _cleanup_(arena_done) Arena scratch = {0};
-    Span bytes = span_of_text("");
-    if (loader->node->size <= LOADER_BYTES_MAX)
-        host_read_into(host, &scratch, loader->node->path, LOADER_BYTES_MAX, &bytes);
-    *known = (KnownLoader){true, span_after(bytes, rule->mark).data};
-    Strings directories = known->has_mark && rule->directories && !rule->is_beside
-                              ? built_in_directories(&scratch, rule, bytes)
-                              : (Strings){0};
-    FOR_EACH (directory, directories)
-        VEC_PUSH(host_arena(host), known->directories, arena_strdup(host_arena(host), directory));
-    return known;
+    const PluginRule *rule = &rules[kind];
+    Strings patterns = {0};
+    FOR_STRINGS (pattern, rule->is_beside ? NULL : rule->directories)
+        VEC_PUSH(&scratch, patterns, pattern);
+    StringSearch searches[] = {
+        search_for_text(rule->mark),
+        {"directories like", find_directory_list, strings_join(&scratch, patterns, ":")},
+    };
+    file_search(host, loader->node, WHOLE_FILE, searches, patterns.n > 0 ? 2 : 1);
+    return (PluginLoader){searches[0].found, searches[0].found && searches[1].found ? searches[1].found : ""};
 }
 
 bool opens_plugins(Host *host, PluginKind kind, const Library *loader) {
-    return read_loader(host, kind, loader)->has_mark;
+    return read_loader(host, kind, loader).has_mark;
 }
 
 /* Where the text cannot be found, every build's default: a directory beside the loader. */
 static Strings usual_directories(Host *host, PluginKind kind, const Library *loader) {
     Arena *arena = host_arena(host);
-    Strings directories = read_loader(host, kind, loader)->directories;
+    Strings directories = absolute_elements(arena, read_loader(host, kind, loader).directories);
     const char *beside =
         rules[kind].is_beside ? path_dirname(arena, loader->path) : loader->node->parent->path;
     return directories.n > 0

@@ -5,10 +5,10 @@
 #include "catalog/families.h"
 #include "health/branches.h"
 #include "health/driver-order.h"
-#include "health/file-strings.h"
 #include "health/installer-advice.h"
 #include "index/alternatives.h"
 #include "index/owners.h"
+#include "loader/file-strings.h"
 #include "repair/alternatives.h"
 #include "repair/plan.h"
 

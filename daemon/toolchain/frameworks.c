@@ -1,7 +1,7 @@
 #include "toolchain/frameworks.h"
 
 #include "base/path.h"
-#include "health/file-strings.h"
+#include "loader/file-strings.h"
 
 /* OpenMM 8.2's plugin imports nvrtcGetPTX and not nvrtcGetCUBIN, checked on 2026-12-29. */
 #define OPENMM_PLUGIN "lib/plugins/libOpenMMCUDA.so"

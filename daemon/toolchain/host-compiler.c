@@ -4,7 +4,7 @@
 #include "toolchain/host-compiler.h"
 
 #include "base/path.h"
-#include "health/file-strings.h"
+#include "loader/file-strings.h"
 #include "loader/plugins.h"
 #include "loader/program.h"
 #include "toolchain/toolkit.h"

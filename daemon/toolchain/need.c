@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "catalog/hardware.h"
-#include "health/file-strings.h"
+#include "loader/file-strings.h"
 #include "loader/plugins.h"
 #include "loader/program.h"
 #include "toolchain/toolkit.h"

@@ -2,10 +2,10 @@
 
 #include "base/path.h"
 #include "catalog/families.h"
-#include "health/file-strings.h"
 #include "index/prefixes.h"
 #include "index/releases.h"
 #include "inquiry/list.h"
+#include "loader/file-strings.h"
 #include "loader/plugins.h"
 #include "loader/program.h"
 
