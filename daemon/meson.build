@@ -286,6 +286,7 @@ core = static_library(
     'host/log-reader.c',
     'host/mounts.c',
     'host/nss.c',
+    'host/text-excerpt.c',
     'host/tree.c',
     'host/what-if.c',
     'image/decompressor.c',

@@ -105,18 +105,48 @@ SystemPackages dpkg_status_parse(Arena *arena, const char *text) {
     return packages;
 }
 
+static bool stanza_matches(const char *stanza, const char *const *patterns) {
+    const char *value = starts_with(stanza, "Package: ");
+    char name[NAME_MAX + 1] = "";
+    if (value)
+        memcpy(name, value, MIN(strcspn(value, "\n"), NAME_MAX));
+    return matches_any(name, patterns);
+}
+
 SystemPackages apt_list_parse(Arena *arena, const char *text, const char *const *patterns) {
     SystemPackages packages = {0};
     for (; text && *(text += strspn(text, "\n")); text = strstr(text, "\n\n")) {
-        const char *value = starts_with(text, "Package: "), *at = text;
-        char name[NAME_MAX + 1] = "";
-        if (value)
-            memcpy(name, value, MIN(strcspn(value, "\n"), NAME_MAX));
+        const char *at = text;
         SystemPackage package;
-        if (matches_any(name, patterns) && parse_stanza(arena, &at, "unknown ok not-installed", &package))
+        if (stanza_matches(text, patterns) && parse_stanza(arena, &at, "unknown ok not-installed", &package))
             VEC_PUSH(arena, packages, package);
     }
     return packages;
+}
+
+static bool is_parsed(const char *field) {
+    FOR_STRINGS (label, STRINGS("Package:", "Version:", "Architecture:", "Provides:", "Depends:",
+                                "Pre-Depends:", "Conflicts:", "Breaks:", "Status:", "Source:", "Conffiles:"))
+        if (*field == *label && starts_with(field, label))
+            return true;
+    return false;
+}
+
+const char *dpkg_stanzas_abridge(Arena *arena, const char *text, const char *const *patterns) {
+    Buffer kept = {0};
+    for (; text && *(text += strspn(text, "\n")); text = strstr(text, "\n\n")) {
+        if (patterns && !stanza_matches(text, patterns))
+            continue;
+        for (const char *field = text, *end; *field && *field != '\n'; field = *end ? end + 1 : end) {
+            end = end_of_field(field);
+            if (is_parsed(field)) {
+                buffer_append(arena, &kept, field, (size_t)(end - field));
+                buffer_add(arena, &kept, "\n");
+            }
+        }
+        buffer_add(arena, &kept, "\n");
+    }
+    return buffer_text(&kept);
 }
 
 Strings dpkg_relation_names(Arena *arena, const char *field) {

@@ -7,6 +7,8 @@
 SystemPackages dpkg_status_parse(Arena *arena, const char *text);
 /* Of one of apt's lists, which starts each stanza with its name: those that match one of the patterns. */
 SystemPackages apt_list_parse(Arena *arena, const char *text, const char *const *patterns);
+/* The same stanzas, with only the fields that those two read. Without patterns, all stanzas. */
+const char *dpkg_stanzas_abridge(Arena *arena, const char *text, const char *const *patterns);
 /* The packages that a field such as Depends names, without versions and architectures. */
 Strings dpkg_relation_names(Arena *arena, const char *field);
 

@@ -26,7 +26,8 @@ bool rpm_numbers_contain(RpmNumbers numbers, uint64_t number) {
 bool rpm_query_take(RpmQuery *query, Reader *header) {
     if (query->n_taken++ == 0)
         FOR_EACH (name, query->file_names)
-            string_map_put(query->arena, &query->wanted, name, query);
+            string_map_put(query->arena, &query->wanted.names, name, query);
+    query->wanted.part = query->name_part;
 
     RpmHeader parsed;
     if (query->n_taken > RPM_PACKAGES_MAX || !rpm_header_parse(query->arena, header, &query->wanted, &parsed))

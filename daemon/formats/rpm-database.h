@@ -6,10 +6,11 @@
 
 typedef struct RpmQuery {
     Arena *arena;
-    Strings file_names; /* the packages that have a file of such a base name; if it is empty, all */
+    Strings file_names;    /* the packages that have a file of such a base name; if it is empty, all */
+    const char *name_part; /* optional: they come with the files whose base names hold this, too */
     RpmHeaders found;
 
-    StringMap wanted; /* these two are private to rpm_query_take() */
+    RpmFileFilter wanted; /* these two are private to rpm_query_take() */
     size_t n_taken;
 } RpmQuery;
 

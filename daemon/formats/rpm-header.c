@@ -92,12 +92,12 @@ typedef struct Match {
 
 typedef VEC(Match) Matches;
 
-static Matches matching_files(Parser *parser, const StringMap *file_names) {
+static Matches matching_files(Parser *parser, const RpmFileFilter *wanted) {
     Field names = field_of(parser, TAG_BASENAMES, FIELD_BYTES_MAX);
     Matches matches = {0};
     for (size_t i = 0; i < names.count && !parser->is_damaged; i++) {
         const char *name = take_text(parser, &names.bytes);
-        if (string_map_get(file_names, name))
+        if (string_map_get(&wanted->names, name) || (wanted->part && strstr(name, wanted->part)))
             VEC_PUSH(parser->scratch, matches, (Match){i, name});
         parser->is_damaged |= matches.n > FILES_KEPT_MAX;
     }
@@ -127,7 +127,7 @@ static void add_files(Arena *arena, Parser *parser, Matches matches, RpmHeader *
     }
 }
 
-bool rpm_header_parse(Arena *arena, Reader *reader, const StringMap *file_names, RpmHeader *ret) {
+bool rpm_header_parse(Arena *arena, Reader *reader, const RpmFileFilter *wanted, RpmHeader *ret) {
     _cleanup_(arena_done) Arena scratch = {0};
     Parser parser = {&scratch, reader};
     Span intro = read_exactly(&parser, 0, INTRO_BYTES);
@@ -148,7 +148,7 @@ bool rpm_header_parse(Arena *arena, Reader *reader, const StringMap *file_names,
                         arena_strdup(arena, text_of(&parser, TAG_ARCH) ?: "")};
     header.installed = (int64_t)word(field_of(&parser, TAG_INSTALLTIME, 4).bytes, 0);
 
-    Matches matches = file_names->n > 0 ? matching_files(&parser, file_names) : (Matches){0};
+    Matches matches = wanted->names.n > 0 || wanted->part ? matching_files(&parser, wanted) : (Matches){0};
     if (matches.n > 0)
         add_files(arena, &parser, matches, &header);
     if (!parser.is_damaged)

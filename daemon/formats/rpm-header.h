@@ -20,6 +20,11 @@ typedef struct RpmHeader {
 
 typedef VEC(RpmHeader) RpmHeaders;
 
-/* Reads only the parts that it needs: most of a header is its change log. `file_names` has the base names of
- * the files that are wanted, and may be empty. False if the header is damaged. */
-bool rpm_header_parse(Arena *arena, Reader *reader, const StringMap *file_names, RpmHeader *ret);
+/* The files that are wanted, by their base names. */
+typedef struct RpmFileFilter {
+    StringMap names;
+    const char *part; /* and all that hold this; optional */
+} RpmFileFilter;
+
+/* Reads only the parts that it needs: most of a header is its change log. False if the header is damaged. */
+bool rpm_header_parse(Arena *arena, Reader *reader, const RpmFileFilter *wanted, RpmHeader *ret);

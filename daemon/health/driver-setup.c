@@ -169,7 +169,7 @@ SystemPackages driver_offers(const DriverSetup *setup) {
     if (memo->is_read || setup->manager->tool != TOOL_APT)
         return memo->offers;
     memo->is_read = true;
-    SystemPackages all = apt_offers(setup->host, driver_package_names);
+    SystemPackages all = apt_driver_offers(setup->host);
     FOR_EACH (package, all)
         if (release_of(setup, &package) && !is_transitional(setup, &package))
             VEC_PUSH(setup->arena, memo->offers, package);

@@ -5,6 +5,7 @@
 #include "health/driver-choice.h"
 #include "health/driver-order.h"
 #include "health/installer-advice.h"
+#include "host/text-excerpt.h"
 
 #define DKMS_TREES "/var/lib/dkms/nvidia*"
 #define AKMODS_KEY "/etc/pki/akmods/certs/public_key.der"
@@ -42,23 +43,29 @@ static Maker maker_of(const DriverSetup *setup) {
     return has_module_package(setup) ? MAKER_PACKAGE : MAKER_UNKNOWN;
 }
 
+/* The most telling line, or "" if there is none or the log is of another kernel. */
+static const char *keep_failure(Arena *arena, const char *log, const void *kernel) {
+    if (strstr(log, " for kernel ") && !strstr(log, kernel))
+        return "";
+    Strings lines = text_words(arena, log, "\n");
+    FOR_STRINGS (mark, STRINGS("*error:*", "*ERROR*", "*not found*", "*\\*\\*\\**"))
+        FOR_EACH (line, lines)
+            if (matches_any(line, STRINGS(mark)))
+                return arena_printf(arena, "%.*s", QUOTED_BYTES_MAX, text_trim(arena, line, BLANKS));
+    return "";
+}
+
 /* A build that failed leaves its log in build/, and one that worked moves it away. */
 static bool quote_dkms_failure(Host *host, Finding *finding, const char *kernel) {
     Arena *arena = host_arena(host);
     Strings logs = host_glob(host, "/var/lib/dkms/nvidia*/*/build/make.log");
+    TextExcerpt excerpt = {arena_printf(arena, "failure for %s", kernel), BUILD_LOG_BYTES, keep_failure,
+                           kernel, TEXT_TAIL};
     FOR_EACH (log, logs) {
-        const char *text = host_read_tail(host, log, BUILD_LOG_BYTES);
-        if (!text || (strstr(text, " for kernel ") && !strstr(text, kernel)))
-            continue;
-        Strings lines = text_words(arena, text, "\n");
-        FOR_STRINGS (mark, STRINGS("*error:*", "*ERROR*", "*not found*", "*\\*\\*\\**")) {
-            FOR_EACH (line, lines) {
-                if (matches_any(line, STRINGS(mark))) {
-                    finding_add_evidence(arena, finding, "DKMS failed. %s says: %.*s", log, QUOTED_BYTES_MAX,
-                                         text_trim(arena, line, BLANKS));
-                    return true;
-                }
-            }
+        const char *line = host_text_excerpt(host, log, excerpt);
+        if (!is_empty(line)) {
+            finding_add_evidence(arena, finding, "DKMS failed. %s says: %.*s", log, QUOTED_BYTES_MAX, line);
+            return true;
         }
     }
     return false;

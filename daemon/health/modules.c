@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "health/module-rules.h"
+#include "host/text-excerpt.h"
 
 enum {
     DEPENDENCIES_BYTES_MAX = 32 << 20,
@@ -60,13 +61,20 @@ bool module_is_loaded(Host *host, const char *name) {
     return host_directory(host, path_join(host_arena(host), "/sys/module", name));
 }
 
+/* A snapshot keeps the lines about all modules whose names start with the same word. */
+static int read_list(Host *host, const char *path, const char *module, const char **ret) {
+    Arena *arena = host_arena(host);
+    const char *word = arena_strndup(arena, module, strcspn(module, "_-"));
+    return host_read_abridged(host, arena, path, excerpt_of_lines_with(arena, word, DEPENDENCIES_BYTES_MAX),
+                              ret);
+}
+
 bool kernel_lacks_module(Host *host, const char *release, const char *name) {
-    _cleanup_(arena_done) Arena scratch = {0};
+    Arena *arena = host_arena(host);
     FOR_STRINGS (list, STRINGS("modules.dep", "modules.builtin")) {
-        Span text = {0};
-        if (host_read_into(host, &scratch, path_join(&scratch, modules_of(host, release), list),
-                           DEPENDENCIES_BYTES_MAX, &text) < 0 ||
-            span_after(text, arena_printf(&scratch, "/%s.ko", name)).data)
+        const char *text = "";
+        if (read_list(host, path_join(arena, modules_of(host, release), list), name, &text) < 0 ||
+            strstr(text, arena_printf(arena, "/%s.ko", name)))
             return false;
     }
     return true;
@@ -88,10 +96,7 @@ const char *module_own_name(Arena *arena, const char *name) {
 }
 
 static const char *dependency_list(Host *host, const char *release) {
-    Span list = span_of_text("");
-    host_read(host, path_join(host_arena(host), modules_of(host, release), "modules.dep"),
-              DEPENDENCIES_BYTES_MAX, &list);
-    return (const char *)list.data;
+    return path_join(host_arena(host), modules_of(host, release), "modules.dep");
 }
 
 static bool is_file_of(const char *file, const char *name) {
@@ -104,7 +109,9 @@ static bool is_file_of(const char *file, const char *name) {
 Strings module_with_dependencies(Host *host, const char *release, const char *name) {
     Arena *arena = host_arena(host);
     Strings files = {0};
-    for (const char *line = dependency_list(host, release), *end; *line; line = end + (*end != '\0')) {
+    const char *list = "";
+    read_list(host, dependency_list(host, release), name, &list);
+    for (const char *line = list, *end; *line; line = end + (*end != '\0')) {
         end = strchrnul(line, '\n');
         const char *colon = memchr(line, ':', (size_t)(end - line));
         const char *slash = colon ? memrchr(line, '/', (size_t)(colon - line)) : NULL;
@@ -118,11 +125,17 @@ Strings module_with_dependencies(Host *host, const char *release, const char *na
     return files;
 }
 
+static const char *keep_first_module(Arena *arena, const char *list, const void *data) {
+    (void)data;
+    return arena_strndup(arena, list, strcspn(list, ":\n"));
+}
+
 const char *kernels_own_module(Host *host, const char *release) {
-    const char *list = dependency_list(host, release);
-    return starts_with(list, "kernel/") && !memmem(list, strcspn(list, ":"), "nvidia", strlen("nvidia"))
-               ? arena_printf(host_arena(host), "%s/%.*s", modules_of(host, release),
-                              (int)MIN(strcspn(list, ":"), PATH_MAX), list)
+    const char *first =
+        host_text_excerpt(host, dependency_list(host, release),
+                          (TextExcerpt){"first module", PATH_MAX, keep_first_module, .part = TEXT_HEAD});
+    return first && starts_with(first, "kernel/") && !strstr(first, "nvidia")
+               ? path_join(host_arena(host), modules_of(host, release), first)
                : NULL;
 }
 
@@ -158,10 +171,10 @@ static Strings listed_nvidia_modules(Host *host, const char *list_path) {
         return known ? **known : (Strings){0};
 
     _cleanup_(arena_done) Arena scratch = {0};
-    Span list = span_of_text("");
-    host_read(host, list_path, DEPENDENCIES_BYTES_MAX, &list);
+    const char *list = "";
+    read_list(host, list_path, "nvidia", &list);
     Strings paths = {0};
-    char *rest = arena_strdup(&scratch, (const char *)list.data);
+    char *rest = arena_strdup(&scratch, list);
     for (char *line; (line = strsep(&rest, "\n"));) {
         line[strcspn(line, ":")] = '\0';
         if (starts_with(path_basename(line), "nvidia") && matches_any(path_basename(line), nvidia_modules))

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/string-set.h"
+#include "host/text-excerpt.h"
 
 enum {
     PCI_IDS_BYTES_MAX = 8 << 20,
@@ -74,7 +75,8 @@ PciBus pci_read_bus(Host *host) {
 }
 
 /* A vendor's line starts in the first column, and its devices follow, each after a tab. */
-static const char *model_in(Arena *arena, const char *ids, const Card *card) {
+static const char *keep_model(Arena *arena, const char *ids, const void *data) {
+    const Card *card = data;
     const char *wanted = arena_printf(arena, "\n\t%04x  ", card->device);
     const char *line = strstr(ids, arena_printf(arena, "\n%04x  ", card->vendor));
     while (line && (line = strchr(line + 1, '\n')) && (line[1] == '\t' || line[1] == '#')) {
@@ -82,18 +84,16 @@ static const char *model_in(Arena *arena, const char *ids, const Card *card) {
         if (model)
             return arena_strndup(arena, model, strcspn(model, "\n"));
     }
-    return NULL;
+    return "";
 }
 
 static const char *model_by_pci_ids(Host *host, const Card *card) {
+    const char *name = arena_printf(host_arena(host), "model %04x:%04x", card->vendor, card->device);
     FOR_STRINGS (path,
                  STRINGS("/usr/share/hwdata/pci.ids", "/usr/share/misc/pci.ids", "/usr/share/pci.ids")) {
-        _cleanup_(arena_done) Arena scratch = {0};
-        Span ids = {0};
-        const char *model = host_read_into(host, &scratch, path, PCI_IDS_BYTES_MAX, &ids) == 0
-                                ? model_in(host_arena(host), (const char *)ids.data, card)
-                                : NULL;
-        if (model)
+        const char *model =
+            host_text_excerpt(host, path, (TextExcerpt){name, PCI_IDS_BYTES_MAX, keep_model, card});
+        if (!is_empty(model))
             return model;
     }
     return NULL;

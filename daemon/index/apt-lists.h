@@ -4,6 +4,6 @@
 #include "formats/system-package.h"
 #include "host/host.h"
 
-/* Every version of the non-free packages whose names match; or none, if a list that may have some cannot be
+/* Every version of the non-free packages of NVIDIA's driver; or none, if a list that may have some cannot be
  * read or is compressed. A distribution's large lists of free software are passed over. */
-SystemPackages apt_offers(Host *host, const char *const *patterns);
+SystemPackages apt_driver_offers(Host *host);

@@ -5,6 +5,10 @@
 #include "base/string-set.h"
 #include "catalog/families.h"
 #include "formats/python-metadata.h"
+#include "host/text-excerpt.h"
+
+/* In the place of a record's origin. */
+#define DAMAGED "damaged"
 
 enum {
     HEAD_BYTES = 16 << 10,
@@ -13,16 +17,20 @@ enum {
     BINARIES_MAX = 4096,
 };
 
-/* The list of files, which can take megabytes, comes after "depends". */
-static Strings read_depends(Host *host, const char *record) {
-    Arena *arena = host_arena(host);
-    char head[HEAD_BYTES];
-    host_read_head(host, record, head, sizeof(head));
+static const char *keep_depends(Arena *arena, const char *head, const void *data) {
+    (void)data;
     Strings specifications = conda_record_list(arena, head, "depends");
     Strings names = {0};
     FOR_EACH (specification, specifications)
         VEC_PUSH(arena, names, arena_strndup(arena, specification, strcspn(specification, " <>=")));
-    return names;
+    return strings_join(arena, names, "\n");
+}
+
+/* The list of files, which can take megabytes, comes after "depends". */
+static Strings read_depends(Host *host, const char *record) {
+    const char *names = host_text_excerpt(
+        host, record, (TextExcerpt){"depends", HEAD_BYTES, keep_depends, .part = TEXT_HEAD});
+    return text_words(host_arena(host), names ?: "", "\n");
 }
 
 static CondaRecords read_packages(Host *host, const char *prefix) {
@@ -65,51 +73,60 @@ CondaRecord conda_record(Host *host, const char *prefix, const char *name) {
     return (CondaRecord){0};
 }
 
-const char *conda_channel_of(Host *host, const CondaRecord *record) {
-    char text[HEAD_BYTES];
-    host_read_head(host, record->path, text, sizeof(text));
-    const char *at = strstr(text, "\"channel\":");
-    Strings parts =
-        text_split(host_arena(host), at ? arena_strndup(host_arena(host), at, strcspn(at, ",")) : "", "\"");
-    const char *channel = parts.n > 4 ? parts.items[3] : NULL;
-    return channel && matches_any(channel, STRINGS("?*/linux-*", "?*/noarch"))
-               ? path_dirname(host_arena(host), channel)
-               : channel;
+static const char *keep_channel(Arena *arena, const char *head, const void *data) {
+    (void)data;
+    const char *at = strstr(head, "\"channel\":");
+    Strings parts = text_split(arena, at ? arena_strndup(arena, at, strcspn(at, ",")) : "", "\"");
+    const char *channel = parts.n > 4 ? parts.items[3] : "";
+    return matches_any(channel, STRINGS("?*/linux-*", "?*/noarch")) ? path_dirname(arena, channel) : channel;
 }
 
-CondaOrigin conda_origin_of(Host *host, const CondaRecord *record) {
-    _cleanup_(arena_done) Arena scratch = {0};
-    Span text = {0};
-    if (host_read_into(host, &scratch, record->path, RECORD_BYTES_MAX, &text) < 0)
-        return (CondaOrigin){0};
-    _cleanup_(json_putp) json_object *object = json_parse((const char *)text.data, text.size);
+const char *conda_channel_of(Host *host, const CondaRecord *record) {
+    const char *channel = host_text_excerpt(
+        host, record->path, (TextExcerpt){"channel", HEAD_BYTES, keep_channel, .part = TEXT_HEAD});
+    return is_empty(channel) ? NULL : channel;
+}
+
+static const char *keep_origin(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    _cleanup_(json_putp) json_object *object = json_parse(text, strlen(text));
     const char *address = json_member_text(object, "url") ?: "";
     const char *checksum = json_member_text(object, "sha256") ?: json_member_text(object, "md5") ?: "";
     /* An address with a password or a token is not for showing. */
     if (!matches_any(address, STRINGS("[a-z]*://*")) || strpbrk(address, "@#" BLANKS) ||
         strstr(address, "/t/"))
-        return (CondaOrigin){.is_damaged = !object};
+        return object ? "" : DAMAGED;
     bool has_checksum = *checksum && !checksum[strspn(checksum, DIGITS "abcdef")];
-    return (CondaOrigin){has_checksum ? arena_printf(host_arena(host), "%s#%s", address, checksum)
-                                      : arena_strdup(host_arena(host), address)};
+    return has_checksum ? arena_printf(arena, "%s#%s", address, checksum) : arena_strdup(arena, address);
+}
+
+CondaOrigin conda_origin_of(Host *host, const CondaRecord *record) {
+    const char *origin =
+        host_text_excerpt(host, record->path, (TextExcerpt){"origin", RECORD_BYTES_MAX, keep_origin}) ?: "";
+    bool is_address = matches_any(origin, STRINGS("[a-z]*://*")) && !strpbrk(origin, BLANKS);
+    return (CondaOrigin){is_address ? origin : NULL, .is_damaged = streq(origin, DAMAGED)};
+}
+
+static const char *keep_binaries(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    Strings files = conda_record_list(arena, text, "files"), binaries = {0};
+    FOR_EACH (file, files)
+        if (!strstr(file, "site-packages/") &&
+            (starts_with(file, "bin") || is_library_name(path_basename(file))))
+            VEC_PUSH(arena, binaries, file);
+    return strings_join(arena, binaries, "\n");
 }
 
 Strings conda_binaries(Host *host, const CondaRecord *package) {
     _cleanup_(arena_done) Arena scratch = {0};
-    Span text = {0};
-    Strings binaries = {0};
-    if (host_read_into(host, &scratch, package->path, RECORD_BYTES_MAX, &text) < 0)
-        return binaries;
-    Strings files = conda_record_list(&scratch, (const char *)text.data, "files");
-    FOR_EACH (file, files) {
-        if (strstr(file, "site-packages/") ||
-            !(starts_with(file, "bin") || is_library_name(path_basename(file))))
-            continue;
+    const char *text =
+        host_text_excerpt(host, package->path, (TextExcerpt){"binaries", RECORD_BYTES_MAX, keep_binaries});
+    Strings files = text_words(&scratch, text ?: "", "\n"), binaries = {0};
+    FOR_EACH (file, files)
         if (binaries.n < BINARIES_MAX)
             VEC_PUSH(host_arena(host), binaries, path_join(host_arena(host), package->prefix, file));
         else
             host_add_blind_spot(host, package->path, "it lists more binaries than gpulib reads");
-    }
     return binaries;
 }
 

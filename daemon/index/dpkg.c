@@ -6,6 +6,7 @@
 #include "base/string-set.h"
 #include "catalog/families.h"
 #include "catalog/packages.h"
+#include "host/text-excerpt.h"
 #include "loader/library.h"
 #include "loader/processor.h"
 
@@ -138,12 +139,18 @@ const char *dpkg_full_name(Host *host, const SystemPackage *package) {
 bool dpkg_lists_name(Host *host, const SystemPackage *package, Strings names) {
     _cleanup_(arena_done) Arena scratch = {0};
     const char *list = dpkg_list_of(host, package->name, package->architecture);
-    Span content = {0};
-    if (!list || host_read_into(host, &scratch, list, DATABASE_FILE_BYTES_MAX, &content) < 0)
-        return false;
-    FOR_EACH (name, names)
-        if (span_after(content, arena_printf(&scratch, "/%s\n", name)).data)
+    const char *lines = NULL, *read_for = NULL;
+    for (size_t i = 0; list && i < names.n; i++) {
+        /* A snapshot has every list's libraries. */
+        const char *wanted = strstr(names.items[i], ".so") ? ".so" : names.items[i];
+        if (!streq_ptr(wanted, read_for) &&
+            host_read_abridged(host, &scratch, list,
+                               excerpt_of_lines_with(&scratch, wanted, DATABASE_FILE_BYTES_MAX), &lines) < 0)
+            return false;
+        read_for = wanted;
+        if (lines && strstr(lines, arena_printf(&scratch, "/%s\n", names.items[i])))
             return true;
+    }
     return false;
 }
 
@@ -155,12 +162,18 @@ Strings dpkg_journal(Host *host) {
     return journal;
 }
 
+static const char *keep_parsed_fields(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    return dpkg_stanzas_abridge(arena, text, NULL);
+}
+
 static int read_stanzas(Host *host, const char *path, SystemPackages *ret) {
     _cleanup_(arena_done) Arena scratch = {0};
-    Span content = {0};
-    int r = host_read_into(host, &scratch, path, DATABASE_FILE_BYTES_MAX, &content);
+    const char *text = NULL;
+    int r = host_read_abridged(host, &scratch, path,
+                               (TextExcerpt){"packages", DATABASE_FILE_BYTES_MAX, keep_parsed_fields}, &text);
     if (r == 0)
-        *ret = dpkg_status_parse(host_arena(host), (const char *)content.data);
+        *ret = dpkg_status_parse(host_arena(host), text);
     return r;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/string-set.h"
+#include "host/text-excerpt.h"
 
 #define TCL_MARK "#%Module"
 
@@ -49,11 +50,15 @@ static Strings kept(Arena *arena, Strings strings) {
     return copy;
 }
 
+static const char *keep_if_tcl(Arena *arena, const char *text, const void *data) {
+    (void)arena;
+    (void)data;
+    return starts_with(text, TCL_MARK) ? text : "";
+}
+
 static bool starts_like_tcl(Host *host, const Node *node) {
-    _cleanup_(open_file_done) OpenFile file = {0};
-    char start[sizeof(TCL_MARK)];
-    return host_open(host, node, &file) == 0 &&
-           span_starts_with(reader_read(file.reader, 0, start, sizeof(start)), TCL_MARK);
+    return !is_empty(host_text_excerpt(
+        host, node->path, (TextExcerpt){"tcl mark", strlen(TCL_MARK), keep_if_tcl, .part = TEXT_HEAD}));
 }
 
 static void read_module(Scanner *scanner, const Tree *tree, const Node *node, const char *file) {
@@ -61,8 +66,10 @@ static void read_module(Scanner *scanner, const Tree *tree, const Node *node, co
     const char *path = path_join(arena, tree->path, file);
     _cleanup_(arena_done) Arena scratch = {0};
     bool is_lua = ends_with(file, ".lua");
-    /* A manual or an archive among the modulefiles is no blind spot, however large. */
-    if (!is_lua && node->size > FILE_BYTES_MAX && !starts_like_tcl(scanner->host, node))
+    /* A manual or an archive among the modulefiles is no blind spot, however large, and stays out of a
+     * snapshot. */
+    if (!is_lua && (node->size > FILE_BYTES_MAX || host_is_snapshot(scanner->host)) &&
+        !starts_like_tcl(scanner->host, node))
         return;
     Span text = {0};
     int r = host_read_into(scanner->host, &scratch, path, FILE_BYTES_MAX, &text);

@@ -3,9 +3,12 @@
 #include "base/times.h"
 #include "formats/package-log.h"
 #include "host/locks.h"
+#include "host/text-excerpt.h"
 #include "index/dpkg.h"
 #include "index/pacman.h"
 #include "index/rpm.h"
+
+#define STARTED_SINCE " and started since"
 
 enum {
     LOG_BYTES_READ = 256 << 10,   /* one line of apt's names every package of a run */
@@ -38,6 +41,18 @@ static bool is_old(Host *host, const Node *marker) {
            seconds_of(host_facts(host)->now) - seconds_of(marker->modified) >= MARKER_SECONDS_MAX;
 }
 
+/* When the last run began, if it has not ended. The log is in local time, which only this machine knows. */
+static const char *keep_open_run(Arena *arena, const char *log, const void *data) {
+    (void)data;
+    PackageRuns runs = apt_runs_parse(arena, log);
+    return runs.n > 0 && VEC_LAST(runs).is_open ? arena_printf(arena, "%jd", (intmax_t)VEC_LAST(runs).begun)
+                                                : "";
+}
+
+static const char *excerpt_of_log(Host *host, const char *path, const char *name, TextFilter *filter) {
+    return host_text_excerpt(host, path, (TextExcerpt){name, LOG_BYTES_READ, filter, .part = TEXT_TAIL});
+}
+
 /* dpkg has updates/tmp.i for as long as it may write to its database, and makes it anew at each step. apt
  * runs dpkg several times, and opens an entry of its history before the first. */
 static ManagerActivity dpkg_activity(Host *host) {
@@ -49,10 +64,9 @@ static ManagerActivity dpkg_activity(Host *host) {
         return (ManagerActivity){0};
 
     step = modified(host, DPKG_DATABASE "/status");
-    PackageRuns runs = apt_runs_parse(host_arena(host),
-                                      host_read_tail(host, "/var/log/apt/history.log", LOG_BYTES_READ) ?: "");
-    bool is_open = runs.n > 0 && VEC_LAST(runs).is_open;
-    step = MAX(step, is_open ? VEC_LAST(runs).begun : 0);
+    const char *begun = excerpt_of_log(host, "/var/log/apt/history.log", "open run", keep_open_run) ?: "";
+    bool is_open = *begun;
+    step = MAX(step, (int64_t)leading_number(begun));
     /* apt holds the inner lock at its prompt, and gives it up for its runs of dpkg. So an entry that a killed
      * apt has left open does not count for the next one. */
     bool is_recent =
@@ -107,17 +121,24 @@ bool pacman_may_be_running(Host *host) {
                                                 : STRINGS("pacman*", "pamac*", "packagekitd*"));
 }
 
+static const char *keep_progress(Arena *arena, const char *log, const void *data) {
+    (void)data;
+    PacmanProgress progress = pacman_progress_parse(arena, log);
+    return arena_printf(arena, "%jd%s", (intmax_t)progress.time,
+                        progress.has_later_start ? STARTED_SINCE : "");
+}
+
 /* libalpm logs each hook and each package. Without that log, the lock is all that there is to go by. */
 static ManagerActivity pacman_activity(Host *host) {
     const Node *lock = host_resolve(host, PACMAN_LOCK).node;
     if (!lock || is_from_earlier_boot(host, lock))
         return (ManagerActivity){0};
     int64_t locked = seconds_of(lock->modified);
-    const char *log = host_read_tail(host, "/var/log/pacman.log", LOG_BYTES_READ);
+    const char *log = excerpt_of_log(host, "/var/log/pacman.log", "progress", keep_progress);
     if (!log)
         return (ManagerActivity){pacman_may_be_running(host) ? "pacman" : NULL, locked};
 
-    PacmanProgress progress = pacman_progress_parse(host_arena(host), log);
+    PacmanProgress progress = {leading_number(log), ends_with(log, STARTED_SINCE)};
     bool has_begun = progress.time > locked || (progress.time == locked && !progress.has_later_start);
     /* It may have taken the lock long before it began. */
     if (!has_begun || (!host_options(host)->public_only && !pacman_may_be_running(host)))

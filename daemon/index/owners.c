@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/string-set.h"
 #include "catalog/families.h"
+#include "host/text-excerpt.h"
 #include "index/dpkg.h"
 #include "index/installer.h"
 #include "index/rpm.h"
@@ -69,6 +70,16 @@ static Strings lines_with_libraries(Arena *arena, const char *text) {
     return paths;
 }
 
+/* Other lines of a conda record may have ".so" too, such as an address with a token. */
+static const char *keep_libraries(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    Strings paths = lines_with_libraries(arena, text), kept = {0};
+    FOR_EACH (path, paths)
+        if (strstr(path, ".so"))
+            VEC_PUSH(arena, kept, path);
+    return strings_join(arena, kept, "\n");
+}
+
 /* As paths from the database's top. */
 static Strings libraries_in(Host *host, const char *list) {
     Arena *arena = host_arena(host);
@@ -78,10 +89,13 @@ static Strings libraries_in(Host *host, const char *list) {
         return *paths;
 
     _cleanup_(arena_done) Arena scratch = {0};
-    Span content = {0};
+    TextExcerpt excerpt = !ends_with(list, ".json")
+                              ? excerpt_of_lines_with(&scratch, ".so", FILE_LIST_BYTES_MAX)
+                              : (TextExcerpt){"libraries", FILE_LIST_BYTES_MAX, keep_libraries};
+    const char *text = NULL;
     paths = ARENA_NEW(arena, Strings, 0);
-    if (host_read_into(host, &scratch, list, FILE_LIST_BYTES_MAX, &content) == 0)
-        *paths = lines_with_libraries(arena, (const char *)content.data);
+    if (host_read_abridged(host, &scratch, list, excerpt, &text) == 0)
+        *paths = lines_with_libraries(arena, text);
     if (path_below(list, DPKG_LISTS))
         dpkg_apply_diversions(host, list, *paths);
     string_map_put(arena, known, list, paths);

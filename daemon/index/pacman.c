@@ -1,6 +1,11 @@
 #include "index/pacman.h"
 
 #include "base/path.h"
+#include "host/text-excerpt.h"
+
+enum {
+    DESCRIPTION_BYTES_MAX = 1 << 20,
+};
 
 /* A field is its name between percent signs, a value on each line, and an empty line. */
 static const char *field_of(Arena *arena, const char *description, const char *name) {
@@ -11,6 +16,17 @@ static const char *field_of(Arena *arena, const char *description, const char *n
     start += strlen(heading);
     const char *end = strstr(start, "\n\n") ?: start + strlen(start);
     return text_replace(arena, arena_strndup(arena, start, (size_t)(end - start)), "\n", " ");
+}
+
+static const char *keep_parsed_fields(Arena *arena, const char *description, const void *data) {
+    (void)data;
+    Buffer kept = {0};
+    FOR_STRINGS (name, STRINGS("ARCH", "BASE", "DEPENDS", "PROVIDES", "CONFLICTS")) {
+        const char *value = field_of(arena, description, name);
+        if (*value)
+            buffer_add(arena, &kept, arena_printf(arena, "%%%s%%\n%s\n\n", name, value));
+    }
+    return buffer_text(&kept);
 }
 
 /* As for pacman itself, the directory's name counts: NAME-VERSION-RELEASE. */
@@ -33,7 +49,9 @@ int pacman_read_packages(Host *host, SystemPackages *ret) {
         if (!version)
             continue;
         const char *path = arena_printf(arena, "%s/%s/desc", top.node->path, entry.name);
-        const char *text = host_read_text(host, path) ?: "";
+        const char *text = "";
+        host_read_abridged(host, arena, path,
+                           (TextExcerpt){"package", DESCRIPTION_BYTES_MAX, keep_parsed_fields}, &text);
         /* The directory is made before the files are unpacked, and the description is written after. */
         bool is_unfinished = host_resolve(host, path).error == ENOENT;
         VEC_PUSH(arena, *ret,

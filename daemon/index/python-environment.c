@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "formats/python-metadata.h"
 #include "host/control.h"
+#include "host/text-excerpt.h"
 #include "loader/program.h"
 
 #define VENV_SETTINGS "pyvenv.cfg"
@@ -133,8 +134,24 @@ static const char *interpreter_in(Host *host, const char *prefix, const char *ve
     return NULL;
 }
 
+/* The commands without their arguments, and whether it tells of micromamba at all. */
+static const char *keep_programs(Arena *arena, const char *history, const void *data) {
+    (void)data;
+    Strings lines = text_words(arena, history, "\n");
+    Buffer kept = {0};
+    buffer_add(arena, &kept, strstr(history, "micromamba ") ? "micromamba \n" : "");
+    FOR_EACH (line, lines) {
+        const char *command = starts_with(line, "# cmd: ");
+        if (command)
+            buffer_add(arena, &kept,
+                       arena_printf(arena, "# cmd: %.*s\n", (int)strcspn(command, " "), command));
+    }
+    return buffer_text(&kept);
+}
+
 static const char *conda_history(Host *host, const char *prefix) {
-    return host_read_tail(host, path_join(host_arena(host), prefix, "conda-meta/history"), HISTORY_BYTES_MAX)
+    return host_text_excerpt(host, path_join(host_arena(host), prefix, "conda-meta/history"),
+                             (TextExcerpt){"programs", HISTORY_BYTES_MAX, keep_programs, .part = TEXT_TAIL})
                ?: "";
 }
 

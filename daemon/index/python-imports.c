@@ -1,6 +1,8 @@
 #include "index/python-imports.h"
 
 #include "base/path.h"
+#include "base/string-set.h"
+#include "host/text-excerpt.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "-_."
 
@@ -27,18 +29,25 @@ static bool has_compiled_part_of(const Package *package, const char *module) {
 }
 
 /* Both lists have one name at the start of each line. */
+static const char *keep_modules(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    Strings lines = text_words(arena, text, "\r\n"), modules = {0};
+    StringSet seen = {0};
+    FOR_EACH (line, lines) {
+        const char *module = arena_strndup(arena, line, strcspn(line, "/."));
+        if (string_set_add(arena, &seen, module))
+            VEC_PUSH(arena, modules, module);
+    }
+    return strings_join(arena, modules, "\n");
+}
+
 static bool lists_module(Host *host, const Package *package, const char *module) {
     _cleanup_(arena_done) Arena scratch = {0};
     FOR_STRINGS (list, STRINGS("top_level.txt", "RECORD")) {
-        Span text = {0};
-        if (host_read_into(host, &scratch, path_join(&scratch, package->info, list), RECORD_BYTES_MAX,
-                           &text) < 0)
-            continue;
-        Strings lines = text_words(&scratch, (const char *)text.data, "\r\n");
-        FOR_EACH (line, lines)
-            if (streq(line, module) || is_part_of_module(line, module))
-                return true;
-        return false;
+        const char *modules = host_text_excerpt(host, path_join(&scratch, package->info, list),
+                                                (TextExcerpt){"modules", RECORD_BYTES_MAX, keep_modules});
+        if (modules)
+            return strings_contain(text_words(&scratch, modules, "\n"), module);
     }
     return false;
 }
@@ -113,8 +122,7 @@ Packages with_requirements(Host *host, Packages all, Packages packages) {
 
 Packages optional_frameworks(Host *host, Packages all, const Package *package) {
     Arena *arena = host_arena(host);
-    Requirements extras =
-        extras_parse(arena, host_read_text(host, path_join(arena, package->info, "METADATA")) ?: "");
+    Requirements extras = package_extras(host, package);
     Packages frameworks = {0};
     FOR_EACH (extra, extras)
         if (package_facts(extra.name)->libraries || gpu_build_of(extra.name))

@@ -7,12 +7,14 @@
 #include "base/string-set.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
+#include "host/text-excerpt.h"
 #include "loader/library.h"
 
 #define NOT_IMPORTED STRINGS("*.libs/*", "*/test/*", "*/tests/*", "*/stubs/*")
 
 enum {
     RECORD_BYTES_MAX = 32 << 20,
+    METADATA_BYTES_MAX = 1 << 20,
     PACKAGES_MAX = 4096,
 };
 
@@ -27,11 +29,11 @@ static void read_record(Host *host, Package *package) {
     }
 
     _cleanup_(arena_done) Arena scratch = {0};
-    Span text = {0};
-    if (host_read_into(host, &scratch, path_join(arena, package->info, "RECORD"), RECORD_BYTES_MAX, &text) <
-        0)
+    const char *text = NULL;
+    if (host_read_abridged(host, &scratch, path_join(arena, package->info, "RECORD"),
+                           excerpt_of_lines_with(&scratch, ".so", RECORD_BYTES_MAX), &text) < 0)
         return;
-    RecordedFiles recorded = record_parse(&scratch, (const char *)text.data);
+    RecordedFiles recorded = record_parse(&scratch, text);
     FOR_EACH (file, recorded)
         VEC_PUSH(arena, package->files,
                  (RecordedFile){path_fold(arena, path_join(arena, package->site, file.path)), file.size});
@@ -175,8 +177,23 @@ const Package *package_with_file(Host *host, Packages packages, const char *path
     return NULL;
 }
 
+static const char *keep_parsed_fields(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    Buffer kept = {0};
+    FOR_STRINGS (field, STRINGS("Name", "Version", "Provides-Extra", "Requires-Dist")) {
+        Strings values = metadata_values(arena, text, field);
+        FOR_EACH (value, values)
+            buffer_add(arena, &kept, arena_printf(arena, "%s: %s\n", field, value));
+    }
+    return buffer_text(&kept);
+}
+
 static const char *metadata_text(Host *host, const Package *package) {
-    return host_read_text(host, path_join(host_arena(host), package->info, "METADATA")) ?: "";
+    Arena *arena = host_arena(host);
+    const char *text = "";
+    host_read_abridged(host, arena, path_join(arena, package->info, "METADATA"),
+                       (TextExcerpt){"package", METADATA_BYTES_MAX, keep_parsed_fields}, &text);
+    return text;
 }
 
 Strings package_metadata(Host *host, const Package *package, const char *field) {
@@ -185,6 +202,10 @@ Strings package_metadata(Host *host, const Package *package, const char *field) 
 
 Requirements package_requirements(Host *host, const Package *package) {
     return requirements_parse(host_arena(host), metadata_text(host, package));
+}
+
+Requirements package_extras(Host *host, const Package *package) {
+    return extras_parse(host_arena(host), metadata_text(host, package));
 }
 
 static const char *framework_linked_by(const ElfFile *elf) {

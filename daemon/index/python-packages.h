@@ -34,9 +34,11 @@ typedef struct PackageOrigin {
 } PackageOrigin;
 
 PackageOrigin package_origin(Host *host, const Package *package);
-/* The values of one field of its METADATA. */
+/* The values of Name, Version or Provides-Extra in its METADATA. A snapshot keeps no other field. */
 Strings package_metadata(Host *host, const Package *package, const char *field);
 Requirements package_requirements(Host *host, const Package *package);
+/* What it requires only with an extra. */
+Requirements package_extras(Host *host, const Package *package);
 /* The version that it requires exactly, or NULL. */
 const char *package_pin_on(Host *host, const Package *package, const char *name);
 bool package_has_file_like(const Package *package, const char *const *names);

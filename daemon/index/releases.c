@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "catalog/families.h"
+#include "host/text-excerpt.h"
 #include "index/conda.h"
 #include "index/owners.h"
 
@@ -53,16 +54,14 @@ const char *version_cut(Arena *arena, const char *version, size_t n_fields) {
     return fields.n > 0 ? strings_join(arena, fields, ".") : NULL;
 }
 
-static const char *version_in_header(Host *host, const char *path, const char *const *macros) {
-    Arena *arena = host_arena(host);
-    char text[HEAD_BYTES];
-    host_read_head(host, path, text, sizeof(text));
+static const char *keep_version(Arena *arena, const char *text, const void *data) {
+    const char *const *macros = data;
     Strings fields = {0};
     FOR_STRINGS (macro, macros) {
         const char *start = arena_printf(arena, "#define %s ", macro);
         const char *line = strstr(text, start);
         if (!line)
-            return NULL;
+            return "";
         line += strlen(start);
         unsigned number = leading_number(line + strspn(line, " \t"));
         /* A lone macro holds 1000 times the major and 10 times the minor. */
@@ -71,6 +70,12 @@ static const char *version_in_header(Host *host, const char *path, const char *c
                            : arena_printf(arena, "%u.%u", number / 1000, number % 1000 / 10));
     }
     return strings_join(arena, fields, ".");
+}
+
+static const char *version_in_header(Host *host, const char *path, const char *const *macros) {
+    const char *version =
+        host_text_excerpt(host, path, (TextExcerpt){"version", HEAD_BYTES, keep_version, macros, TEXT_HEAD});
+    return is_empty(version) ? NULL : version_cut(host_arena(host), version, SIZE_MAX);
 }
 
 static const char *version_by_header(Host *host, const Library *library) {

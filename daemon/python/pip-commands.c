@@ -6,6 +6,7 @@
 #include "answer/finding.h"
 #include "base/path.h"
 #include "host/control.h"
+#include "host/text-excerpt.h"
 #include "loader/program.h"
 #include "python/conda-commands.h"
 
@@ -198,12 +199,14 @@ static const char *locked_source(Host *host, const Python *python, const Package
     Arena *arena = host_arena(host);
     _cleanup_(arena_done) Arena scratch = {0};
     const char *lock = uv_lock_of(host, python);
-    Span text = {0};
-    if (!lock || host_read_into(host, &scratch, lock, LOCK_BYTES_MAX, &text) < 0)
+    TextExcerpt sources = {"sources", LOCK_BYTES_MAX, keep_lines_starting_with,
+                           STRINGS("[[package]]", "name = ", "version = ", "source = { registry = ")};
+    const char *text = NULL;
+    if (!lock || host_read_abridged(host, &scratch, lock, sources, &text) < 0)
         return NULL;
     const char *head = arena_printf(&scratch, "\nname = \"%s\"\nversion = \"%s\"\nsource = { registry = \"",
                                     package->name, package->version);
-    const char *source = starts_with(strstr((const char *)text.data, head) ?: "", head);
+    const char *source = starts_with(strstr(text, head) ?: "", head);
     if (!source)
         return NULL;
     source = arena_strndup(arena, source, MIN(strcspn(source, "\"\n"), PATH_MAX));
