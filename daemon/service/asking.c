@@ -127,7 +127,7 @@ json_object *answer_question(Call *call, const char *name, Answerer *answerer, c
     Context context = call_context(call);
     context.question.name = name;
     if (call->invalid)
-        return call_invalid_parameter(call);
+        return replay_damaged_context(call) ?: call_invalid_parameter(call);
 
     _cleanup_(root_done) Root root = {0};
     _cleanup_(host_closep) Host *host = NULL;

@@ -49,6 +49,20 @@ json_object *replay_begin(Call *call) {
     return NULL;
 }
 
+json_object *replay_damaged_context(const Call *call) {
+    if (!call->snapshot || !call->snapshot->file)
+        return NULL;
+    _cleanup_(json_putp) json_object *parameters = json_object_new_object();
+    Call alone = {call->arena, .parameters = parameters};
+    replay_enter(&alone, call->snapshot);
+    call_context(&alone);
+    if (!alone.invalid)
+        return NULL;
+    return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
+                         arena_printf(call->arena, "%s: it is damaged: its manifest has a bad \"%s\"",
+                                      call->snapshot->file, alone.invalid));
+}
+
 const DiskOps *call_disk(const Call *call, const DiskOps *source) {
     return call->snapshot ? snapshot_disk(call->snapshot, source) : source;
 }

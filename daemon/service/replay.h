@@ -9,6 +9,8 @@ json_object *replay_begin(Call *call);
 /* From now on the call is answered from the snapshot, which it takes over. Its parameters are changed to have
  * the snapshot's context: all of it but for a point of view that they name themselves. */
 void replay_enter(Call *call, Snapshot *snapshot);
+/* The error to give if a parameter is invalid by the snapshot's fault, and not by the caller's; or NULL. */
+json_object *replay_damaged_context(const Call *call);
 
 /* What the call's hosts read from: for HostOptions. `source` is what they would without a snapshot. */
 const DiskOps *call_disk(const Call *call, const DiskOps *source);

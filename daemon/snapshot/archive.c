@@ -3,12 +3,15 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <zstd.h>
-#include <zstd_errors.h>
 
 #include "base/lazy-library.h"
+#include "base/path.h"
+#include "base/times.h"
 #include "snapshot/disk.h"
 #include "snapshot/item-lines.h"
+#include "snapshot/values.h"
 
 #define ZSTD(function) LAZY(LIBZSTD, ZSTD_##function)
 
@@ -18,11 +21,17 @@
 
 #define NO_SNAPSHOT "it is no snapshot of gpulib"
 #define DAMAGED "it is damaged"
+#define CUT_SHORT DAMAGED " or cut short"
 #define TOO_LARGE "it holds more than the 256 MiB that gpulib reads"
+#define FILE_TOO_LARGE "it is larger than the 64 MiB that a snapshot may have"
 
 enum {
     FILE_BYTES_MAX = 64 << 20,
-    MANIFEST_BYTES_MAX = 1 << 20,
+    /* A file that says it unpacks to more than so many times its size has to show it first. */
+    BELIEVED_RATIO_MAX = 32,
+    /* For the program at the other end of a named pipe to start. */
+    WRITER_MILLISECONDS = 1000,
+    PIPE_BYTES = 64 << 10,
     /* For the headers and the padding of a tar archive. */
     TAR_OVERHEAD_BYTES = 32 << 10,
     COMPRESSION_LEVEL = 3,
@@ -63,7 +72,7 @@ static const char *make_tar(const Snapshot *snapshot, Arena *arena, Span *ret) {
     Span tables = item_lines_format(arena, snapshot->items, true);
     size_t room = manifest.size + texts.size + tables.size + TAR_OVERHEAD_BYTES;
     if (room > SNAPSHOT_BYTES_MAX || snapshot->items.n > SNAPSHOT_ITEMS_MAX ||
-        manifest.size > MANIFEST_BYTES_MAX)
+        manifest.size > OBJECT_BYTES_MAX)
         return "it would be larger than gpulib reads";
 
     unsigned char *bytes = arena_alloc(arena, room, 1);
@@ -100,25 +109,55 @@ const char *snapshot_pack(const Snapshot *snapshot, Span *ret) {
     return ZSTD(isError)(size) ? ZSTD(getErrorName)(size) : NULL;
 }
 
-/* What `tar | zstd` has packed does not say its size. Memory that is not written to costs nothing. */
-static const char *decompress(Arena *arena, Span file, Span *ret) {
-    if (span_integer(file, 0, sizeof(uint32_t), false) != ZSTD_MAGICNUMBER)
-        return file.size == 0 ? "it is empty" : NO_SNAPSHOT;
-    unsigned long long room = ZSTD(getFrameContentSize)(file.data, file.size);
-    if (room == ZSTD_CONTENTSIZE_ERROR)
-        return DAMAGED " or cut short";
-    if (room == ZSTD_CONTENTSIZE_UNKNOWN)
-        room = SNAPSHOT_BYTES_MAX;
-    if (room > SNAPSHOT_BYTES_MAX)
-        return TOO_LARGE;
+/* pzstd starts with a skippable frame. */
+static bool is_zstd(Span file) {
+    uint64_t magic = span_integer(file, 0, sizeof(uint32_t), false);
+    return magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
 
-    unsigned char *bytes = arena_alloc(arena, room + 1, 1);
-    size_t size = ZSTD(decompress)(bytes, room, file.data, file.size);
+/* Unpacks it and keeps nothing, so that a compression bomb is refused before it has cost memory. */
+static const char *measure(Span file, size_t *ret) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    ZSTD_inBuffer in = {file.data, file.size};
+    ZSTD_outBuffer out = {arena_alloc(&scratch, ZSTD_BLOCKSIZE_MAX, 1), ZSTD_BLOCKSIZE_MAX};
+    ZSTD_DCtx *decompressor = ZSTD(createDCtx)();
+    size_t size = 0;
+    size_t lacking = 0;
+    do {
+        out.pos = 0;
+        lacking = ZSTD(decompressStream)(decompressor, &out, &in);
+        size += out.pos;
+    } while (!ZSTD(isError)(lacking) && size <= SNAPSHOT_BYTES_MAX &&
+             (in.pos < in.size || (lacking > 0 && out.pos == out.size)));
+    ZSTD(freeDCtx)(decompressor);
+    *ret = size;
+    return size > SNAPSHOT_BYTES_MAX ? TOO_LARGE : lacking > 0 ? CUT_SHORT : NULL;
+}
+
+/* What `tar | zstd` has packed does not say its size, and a frame says only its own. */
+static const char *find_unpacked_size(Span file, size_t *ret) {
+    size_t first_frame = ZSTD(findFrameCompressedSize)(file.data, file.size);
+    if (ZSTD(isError)(first_frame))
+        return CUT_SHORT;
+    unsigned long long stated = ZSTD(getFrameContentSize)(file.data, file.size);
+    if (stated != ZSTD_CONTENTSIZE_UNKNOWN && stated > SNAPSHOT_BYTES_MAX)
+        return TOO_LARGE;
+    if (first_frame < file.size || stated / BELIEVED_RATIO_MAX > file.size)
+        return measure(file, ret);
+    *ret = (size_t)stated;
+    return NULL;
+}
+
+static const char *decompress(Arena *arena, Span file, Span *ret) {
+    if (!is_zstd(file))
+        return file.size == 0 ? "it is empty" : NO_SNAPSHOT;
+    size_t size = 0;
+    const char *problem = find_unpacked_size(file, &size);
+    if (problem)
+        return problem;
+    unsigned char *bytes = arena_alloc(arena, size + 1, 1);
     *ret = (Span){bytes, size};
-    if (!ZSTD(isError)(size))
-        return NULL;
-    bool is_full = room == SNAPSHOT_BYTES_MAX && ZSTD(getErrorCode)(size) == ZSTD_error_dstSize_tooSmall;
-    return is_full ? TOO_LARGE : DAMAGED " or cut short";
+    return ZSTD(decompress)(bytes, size, file.data, file.size) == size ? NULL : CUT_SHORT;
 }
 
 typedef struct Members {
@@ -127,15 +166,22 @@ typedef struct Members {
     Span tables;
 } Members;
 
-/* The members stay where they are in the tar. */
+/* libarchive warns of a name that the locale cannot spell, such as an owner's. */
+static bool next_header(struct archive *archive, struct archive_entry **ret) {
+    int r = ARCHIVE(read_next_header)(archive, ret);
+    return r == ARCHIVE_OK || r == ARCHIVE_WARN;
+}
+
+/* The members stay where they are in the tar. Whoever packed it again may have put them in a directory. */
 static Members find_members(Span tar) {
     Members members = {0};
     struct archive *archive = ARCHIVE(read_new)();
     ARCHIVE(read_support_format_tar)(archive);
     bool is_open = ARCHIVE(read_open_memory)(archive, tar.data, tar.size) == ARCHIVE_OK;
-    for (struct archive_entry *entry; is_open && ARCHIVE(read_next_header)(archive, &entry) == ARCHIVE_OK;) {
-        const char *name = ARCHIVE(entry_pathname)(entry) ?: "";
-        name = starts_with(name, "./") ?: name;
+    for (struct archive_entry *entry; is_open && next_header(archive, &entry);) {
+        if (ARCHIVE(entry_filetype)(entry) != AE_IFREG || ARCHIVE(entry_sparse_count)(entry) > 0)
+            continue;
+        const char *name = path_basename(ARCHIVE(entry_pathname)(entry) ?: "");
         Span bytes = span_slice(tar, (uint64_t)ARCHIVE(filter_bytes)(archive, 0),
                                 (uint64_t)ARCHIVE(entry_size)(entry));
         if (streq(name, MANIFEST))
@@ -153,21 +199,37 @@ static const char *read_manifest(Span text, Snapshot *snapshot) {
     Arena *arena = snapshot->arena;
     if (!text.data)
         return NO_SNAPSHOT;
-    _cleanup_(json_putp) json_object *manifest =
-        text.size <= MANIFEST_BYTES_MAX ? json_parse((const char *)text.data, text.size) : NULL;
+    _cleanup_(json_putp) json_object *manifest = object_from_text(text);
+    int64_t taken = json_member_integer(manifest, "taken");
     int64_t format = json_member_integer(manifest, "format");
     if (format > SNAPSHOT_FORMAT)
         return arena_printf(arena, "a newer gpulib has written it in format %jd, and this one reads up to %d",
                             (intmax_t)format, SNAPSHOT_FORMAT);
-    if (format < 1 || !json_object_is_type(json_member(manifest, "context"), json_type_object))
+    if (format < 1 || taken < 0 || taken > NANOSECONDS_MAX / NANOSECONDS_PER_SECOND ||
+        !json_object_is_type(json_member(manifest, "context"), json_type_object))
         return DAMAGED ": its manifest cannot be read";
 
     snapshot->release = json_member_bytes(arena, manifest, "release") ?: "";
-    snapshot->taken = json_member_integer(manifest, "taken");
+    snapshot->taken = taken;
     snapshot->keeps_names = json_member_is_true(manifest, "keeps_names");
     snapshot->things = json_member_strings(arena, manifest, "things");
     snapshot->context = json_object_get(json_member(manifest, "context"));
     return NULL;
+}
+
+/* A Host takes for granted that a root which can be attached is a directory. */
+static bool has_sound_roots(Snapshot *snapshot) {
+    size_t n_roots = 0;
+    FOR_EACH (root, snapshot->items) {
+        if (root->key.kind != ITEM_ROOT || root->error)
+            continue;
+        const Item *top = snapshot_find(snapshot, (ItemKey){ITEM_STATUS, root->key.root, "/"});
+        struct stat status;
+        if (!top || (!top->error && !(status_from_text(item_text(top), &status) && S_ISDIR(status.st_mode))))
+            return false;
+        n_roots += !top->error;
+    }
+    return n_roots > 0;
 }
 
 static const char *read_items(Members members, Snapshot *snapshot) {
@@ -177,9 +239,9 @@ static const char *read_items(Members members, Snapshot *snapshot) {
         item_lines_parse(members.texts, snapshot) ?: item_lines_parse(members.tables, snapshot);
     if (problem)
         return problem;
-    return snapshot_facts(snapshot, snapshot->arena, &(HostFacts){0}) ? NULL
-                                                                      : DAMAGED
-               ": it does not tell of a processor and a user that gpulib knows";
+    if (!snapshot_facts(snapshot, snapshot->arena, &(HostFacts){0}))
+        return DAMAGED ": it does not tell of a clock, a processor and a user that gpulib knows";
+    return has_sound_roots(snapshot) ? NULL : DAMAGED ": it has no root directory";
 }
 
 const char *snapshot_unpack(Arena *arena, Span file, Snapshot **ret) {
@@ -197,27 +259,60 @@ const char *snapshot_unpack(Arena *arena, Span file, Snapshot **ret) {
     return problem;
 }
 
-const char *snapshot_read_file(Arena *arena, const char *path, Snapshot **ret) {
-    _cleanup_close_ int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return strerror(errno);
-    if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
-        return S_ISDIR(status.st_mode) ? strerror(EISDIR) : "it is no regular file";
+static const char *unfit_file(const struct stat *status) {
+    if (S_ISREG(status->st_mode))
+        return status->st_size > FILE_BYTES_MAX ? FILE_TOO_LARGE : NULL;
+    if (S_ISDIR(status->st_mode))
+        return strerror(EISDIR);
+    return S_ISFIFO(status->st_mode) ? NULL : "it is no regular file";
+}
 
-    _cleanup_(arena_done) Arena scratch = {0};
-    size_t room =
-        (S_ISREG(status.st_mode) ? MIN((size_t)status.st_size, FILE_BYTES_MAX) : FILE_BYTES_MAX) + 1;
-    unsigned char *bytes = arena_alloc(&scratch, room, 1);
+static const char *read_to_end(Arena *arena, int fd, size_t expected, Span *ret) {
+    size_t room = expected + 1;
+    unsigned char *bytes = arena_alloc(arena, room, 1);
     size_t size = 0;
-    for (ssize_t got; size < room && (got = TEMP_FAILURE_RETRY(read(fd, bytes + size, room - size))) != 0;) {
+    for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, bytes + size, room - size))) != 0;) {
         if (got < 0)
             return strerror(errno);
         size += (size_t)got;
+        if (size > FILE_BYTES_MAX)
+            return FILE_TOO_LARGE;
+        if (size < room)
+            continue;
+        if (size >= sizeof(uint32_t) && !is_zstd((Span){bytes, size}))
+            return NO_SNAPSHOT;
+        /* Memory that is not written to costs nothing. */
+        room = FILE_BYTES_MAX + 1;
+        bytes = memcpy(arena_alloc(arena, room, 1), bytes, size);
     }
-    if (size > FILE_BYTES_MAX)
-        return "it is larger than the 64 MiB that a snapshot may have";
-    const char *problem = snapshot_unpack(arena, (Span){bytes, size}, ret);
+    *ret = (Span){bytes, size};
+    return NULL;
+}
+
+static const char *read_file(Arena *arena, const char *path, Span *ret) {
+    /* To open a device may already have an effect. */
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return strerror(errno);
+    if (unfit_file(&status))
+        return unfit_file(&status);
+    _cleanup_close_ int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0 || fcntl(fd, F_SETFL, 0) < 0)
+        return strerror(errno);
+    if (S_ISREG(status.st_mode))
+        return read_to_end(arena, fd, (size_t)status.st_size, ret);
+
+    /* After that, a read waits only if the pipe has a writer. */
+    poll(&(struct pollfd){fd, POLLIN}, 1, WRITER_MILLISECONDS);
+    return read_to_end(arena, fd, PIPE_BYTES, ret)
+               ?: ret->size == 0 ? "it is a pipe that nothing is written to"
+                                 : NULL;
+}
+
+const char *snapshot_read_file(Arena *arena, const char *path, Snapshot **ret) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    Span file = {0};
+    const char *problem = read_file(&scratch, path, &file) ?: snapshot_unpack(arena, file, ret);
     if (!problem)
         (*ret)->file = path;
     return problem;

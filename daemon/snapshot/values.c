@@ -3,14 +3,13 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "base/json.h"
 #include "base/times.h"
 #include "formats/architecture.h"
 
 enum {
     ISA_LEVEL_MAX = 3,
     GROUPS_MAX = 65536, /* Linux's NGROUPS_MAX */
-    OBJECT_BYTES_MAX = 1 << 20,
+    OBJECT_VALUES_MAX = GROUPS_MAX + 64,
 };
 
 /* Decimal, with blanks between. A negative one wraps, as it did when it was written. */
@@ -32,9 +31,11 @@ const char *status_to_text(Arena *arena, const struct stat *status) {
                         nanoseconds_of(status->st_ctim));
 }
 
-static struct timespec time_of(uint64_t nanoseconds) {
-    return (struct timespec){(int64_t)nanoseconds / NANOSECONDS_PER_SECOND,
-                             (int64_t)nanoseconds % NANOSECONDS_PER_SECOND};
+/* A real file may have any time, so one out of range is no damage. */
+static struct timespec time_of(uint64_t number) {
+    int64_t capped = MIN((int64_t)number, NANOSECONDS_MAX);
+    int64_t nanoseconds = MAX(capped, -NANOSECONDS_MAX);
+    return (struct timespec){nanoseconds / NANOSECONDS_PER_SECOND, nanoseconds % NANOSECONDS_PER_SECOND};
 }
 
 bool status_from_text(const char *text, struct stat *ret) {
@@ -89,8 +90,9 @@ const char *listing_to_text(Arena *arena, Entries entries, bool is_whole) {
 void listing_from_text(Arena *arena, const char *text, size_t n_max, Entries *entries) {
     for (const char *end; entries->n < n_max && (end = strchr(text, '/')); text = end + 1) {
         const char *start = text + strspn(text, DIGITS) + 1;
-        const char *name =
-            start < end && end - start <= NAME_MAX ? arena_strndup(arena, start, (size_t)(end - start)) : ".";
+        const char *name = start < end && start[-1] == ' ' && end - start <= NAME_MAX
+                               ? arena_strndup(arena, start, (size_t)(end - start))
+                               : ".";
         if (!streq(name, ".") && !streq(name, ".."))
             VEC_PUSH(arena, *entries, (Entry){name, (unsigned char)leading_number(text)});
     }
@@ -103,8 +105,10 @@ bool listing_lacks(const char *text, const char *name) {
     return !*text || ends_with(text, "/");
 }
 
-static json_object *parse_object(const char *text) {
-    return strlen(text) <= OBJECT_BYTES_MAX ? json_parse(text, strlen(text)) : NULL;
+json_object *object_from_text(Span text) {
+    const char *bytes = (const char *)text.data;
+    bool is_small = text.size <= OBJECT_BYTES_MAX && json_count_values(bytes, text.size) <= OBJECT_VALUES_MAX;
+    return is_small ? json_parse(bytes, text.size) : NULL;
 }
 
 const char *facts_to_text(Arena *arena, const HostFacts *facts) {
@@ -125,14 +129,15 @@ const char *facts_to_text(Arena *arena, const HostFacts *facts) {
 }
 
 bool facts_from_text(Arena *arena, const char *text, HostFacts *ret) {
-    _cleanup_(json_putp) json_object *object = parse_object(text);
+    _cleanup_(json_putp) json_object *object = object_from_text(span_of_text(text));
     const Architecture *architecture = architecture_by_name(json_member_text(object, "architecture") ?: "");
     size_t n_groups = json_length(json_member(object, "groups"));
     uint64_t isa_level = (uint64_t)json_member_integer(object, "isa_level");
     HostFacts facts = {json_member_integer(object, "now"), json_member_integer(object, "booted"),
                        json_member_integer(object, "tick")};
     if (!architecture || n_groups == 0 || n_groups > GROUPS_MAX + 1 || isa_level > ISA_LEVEL_MAX ||
-        facts.now < 0 || facts.tick <= 0 || facts.tick > NANOSECONDS_PER_SECOND)
+        facts.now < 0 || facts.now > NANOSECONDS_MAX || facts.booted < -NANOSECONDS_MAX ||
+        facts.booted > NANOSECONDS_MAX || facts.tick <= 0 || facts.tick > NANOSECONDS_PER_SECOND)
         return false;
 
     facts.cpu = (Cpu){architecture->name, json_member_bytes(arena, object, "platform"),
@@ -159,7 +164,7 @@ const char *module_to_text(Arena *arena, const ModuleInfo *module) {
 }
 
 bool module_from_text(Arena *arena, const char *text, ModuleInfo *ret) {
-    _cleanup_(json_putp) json_object *object = parse_object(text);
+    _cleanup_(json_putp) json_object *object = object_from_text(span_of_text(text));
     VEC(unsigned char) serial = {0};
     FOR_JSON (byte, json_member(object, "key_serial"))
         VEC_PUSH(arena, serial, (unsigned char)json_object_get_int(byte.value));

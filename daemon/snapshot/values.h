@@ -2,7 +2,18 @@
  * that no machine would have given. */
 #pragma once
 
+#include "base/json.h"
 #include "host/disk.h"
+
+/* 146 years either side of 1970, so that any two times can be added or subtracted. */
+#define NANOSECONDS_MAX (INT64_MAX / 2)
+
+enum {
+    OBJECT_BYTES_MAX = 1 << 20,
+};
+
+/* JSON, or NULL. */
+json_object *object_from_text(Span text);
 
 const char *status_to_text(Arena *arena, const struct stat *status);
 bool status_from_text(const char *text, struct stat *ret);
