@@ -15,6 +15,7 @@ modules = [
   'dpkg-database',
   'driver-parts',
   'elf',
+  'elf-excerpt',
   'encoding',
   'environment-modules',
   'escape',
@@ -52,6 +53,7 @@ modules = [
   'report',
   'rpm',
   'settings',
+  'snapshot',
   'span',
   'symptoms',
   'text',
@@ -78,7 +80,7 @@ foreach module : modules
     module,
     program,
     suite: 'unit',
-    depends: module == 'elf' ? samples : [],
+    depends: module.startswith('elf') ? samples : [],
     env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
   )
 endforeach
