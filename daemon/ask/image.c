@@ -22,10 +22,13 @@ static const Inquiry *about_its_code(const Inquiry *inquiry, const char *path) {
     return inquiry_vary(inquiry, question);
 }
 
+static Span find_gpu_code(Arena *arena, Reader *file, void *data) {
+    (void)arena, (void)data;
+    return span_of_text(fatbin_open(file).end > 0 || offload_bundles_open(file).end > 0 ? "yes" : "no");
+}
+
 static bool holds_gpu_code(Host *host, const Node *node) {
-    _cleanup_(open_file_done) OpenFile file = {0};
-    return host_open(host, node, &file) == 0 &&
-           (fatbin_open(file.reader).end > 0 || offload_bundles_open(file.reader).end > 0);
+    return streq_ptr(host_excerpt_text(host, node, (Excerpt){"has gpu code", find_gpu_code}), "yes");
 }
 
 /* What the image's author has added lies outside the distribution's own directories. */

@@ -32,8 +32,23 @@ static int by_size(const void *first, const void *second) {
     return (a->size > b->size) - (a->size < b->size);
 }
 
+static Span list_libraries_in(Arena *arena, Reader *file, void *data) {
+    (void)data;
+    _cleanup_(arena_done) Arena scratch = {0};
+    Zip zip = zip_parse(&scratch, file);
+    Zip libraries = {zip.is_sound};
+    FOR_EACH (member, zip.members)
+        if (zip.is_sound && strstr(path_basename(member.name), ".so"))
+            VEC_PUSH(&scratch, libraries.members, member);
+    return span_of_text(zip_to_text(arena, libraries));
+}
+
+static Span unpack_member(Arena *arena, Reader *archive, const void *member) {
+    return zip_unpack(arena, archive, member);
+}
+
 /* The small ones first, since most of a package's libraries tell which CUDA it is for. */
-static Unpacked unpack_libraries(const Inquiry *inquiry, const Node *file, Reader *reader, Zip zip) {
+static Unpacked unpack_libraries(const Inquiry *inquiry, const Node *file, Zip zip) {
     Arena *arena = inquiry->arena;
     Host *host = what_if_new(inquiry->host);
     Unpacked unpacked = {{host, inquiry->question.environment}};
@@ -48,9 +63,10 @@ static Unpacked unpack_libraries(const Inquiry *inquiry, const Node *file, Reade
             continue;
         bool fits = member.size <= room && unpacked.libraries.n < LIBRARIES_MAX && !host_is_out_of_time(host);
         room -= fits ? member.size : 0;
-        Span bytes = fits ? zip_unpack(arena, reader, &member) : (Span){0};
         const char *path = path_join(arena, file->path, name);
-        if (!bytes.data || !what_if_write_file(host, path, bytes, file->uid)) {
+        Member packed = {file, member.name, member.size, unpack_member,
+                         arena_copy(arena, &member, sizeof(member))};
+        if (!fits || !what_if_unpack(host, path, packed, file->uid)) {
             VEC_PUSH(arena, unpacked.left_out, name);
             continue;
         }
@@ -74,7 +90,6 @@ static void add_misfit(Answer *answer, const Node *file, Cause cause, const char
     answer->verdict = VERDICT_FAILS;
 }
 
-/* The last field of its name lists the platforms that it is for, such as manylinux_2_28_x86_64. */
 static void add_damage(Answer *answer, const Node *file, bool is_unread) {
     answer->verdict = is_unread ? VERDICT_UNKNOWN : VERDICT_FAILS;
     if (is_unread)
@@ -86,6 +101,7 @@ static void add_damage(Answer *answer, const Node *file, bool is_unread) {
     report_add(answer, finding);
 }
 
+/* The last field of its name lists the platforms that it is for, such as manylinux_2_28_x86_64. */
 static void check_platform(const Inquiry *inquiry, const Node *file, Objects libraries, Answer *answer) {
     Arena *arena = inquiry->arena;
     const char *field = strrchr(file->name, '-');
@@ -155,18 +171,24 @@ bool answer_wheel(const Inquiry *asked, Answer *answer) {
         return false;
     host_refuse(asked->host, name);
     const Node *node = host_refusal(asked->host) ? NULL : host_resolve(asked->host, name).node;
-    _cleanup_(open_file_done) OpenFile file = {0};
-    if (!node || host_open(asked->host, node, &file) < 0)
+    Span listing = {0};
+    int r =
+        node ? host_excerpt(asked->host, node, (Excerpt){"zip members with .so", list_libraries_in}, &listing)
+             : -ENOENT;
+    if (!node || (r < 0 && !error_is_unknown(-r)))
         return false;
-    Zip zip = zip_parse(asked->arena, file.reader);
+    Zip zip = {0};
+    bool is_read = r == 0 && zip_from_text(asked->arena, (const char *)listing.data, &zip);
+    if (r == 0 && !is_read)
+        host_add_blind_spot(asked->host, node->path, "the snapshot's record of it is damaged");
     report_reading(answer, "a wheel, which was read and not installed");
     answer->path = name;
     answer->real_path = node->path;
     if (!zip.is_sound) {
-        add_damage(answer, node, host_could_not_see(asked->host, node->path));
+        add_damage(answer, node, !is_read);
         return true;
     }
-    Unpacked unpacked = unpack_libraries(asked, node, file.reader, zip);
+    Unpacked unpacked = unpack_libraries(asked, node, zip);
     bool has_libraries = unpacked.libraries.n + unpacked.left_out.n > 0;
     answer->verdict = has_libraries ? VERDICT_UNKNOWN : VERDICT_LOADS;
     check_platform(asked, node, unpacked.libraries, answer);

@@ -2,8 +2,6 @@
  * means nothing. A GPU is left out only if none runs, or next to none of those built for many generations. */
 #include "attempt/gpu-code.h"
 
-#include <fcntl.h>
-
 #include "answer/finding.h"
 #include "attempt/built-in.h"
 #include "attempt/driver-age.h"
@@ -13,7 +11,7 @@
 #include "catalog/compiled-cuda.h"
 #include "catalog/cuda.h"
 #include "catalog/families.h"
-#include "formats/fatbin.h"
+#include "formats/gpu-code-excerpt.h"
 #include "health/fitness.h"
 
 enum {
@@ -101,29 +99,38 @@ static unsigned older_ptx(unsigned a, unsigned b) {
     return a && b ? MIN(a, b) : MAX(a, b);
 }
 
-static void count_module(Arena *arena, const GpuCodes *codes, const FatbinModule *module, Tally *tally) {
+static bool has_machine_code_for(const GpuTarget *targets, size_t n_targets, unsigned capability) {
+    for (size_t i = 0; i < n_targets; i++)
+        if (targets[i].kind == GPU_MACHINE_CODE && gpu_target_runs_on(targets[i], capability))
+            return true;
+    return false;
+}
+
+static void count_modules(Arena *arena, const GpuCodes *codes, const ModuleGroup *group, Tally *tally) {
     uint64_t generations = 0;
-    for (size_t i = 0; i < module->n_targets; i++) {
-        generations |= UINT64_C(1) << module->targets[i].capability / 10 % 64;
-        add_target(arena, tally, module->targets[i]);
+    FOR_EACH (target, group->targets) {
+        generations |= UINT64_C(1) << target.capability / 10 % 64;
+        add_target(arena, tally, target);
     }
-    tally->n_modules++;
+    tally->n_modules += group->n_modules;
     for (size_t kind = 0; kind < codes->capabilities.n; kind++) {
+        unsigned capability = codes->capabilities.items[kind];
         bool runs = false;
-        bool is_native = false;
         unsigned ptx = 0;
-        for (size_t i = 0; i < module->n_targets; i++) {
-            if (!gpu_target_runs_on(module->targets[i], codes->capabilities.items[kind]))
+        FOR_EACH (target, group->targets) {
+            if (!gpu_target_runs_on(target, capability))
                 continue;
             runs = true;
-            is_native |= module->targets[i].kind == GPU_MACHINE_CODE;
-            ptx = older_ptx(ptx, module->targets[i].ptx_version);
+            ptx = older_ptx(ptx, target.ptx_version);
         }
-        tally->n_native[kind] += is_native;
-        tally->oldest_ptx[kind] = older_ptx(tally->oldest_ptx[kind], is_native ? 0 : ptx);
-        tally->n_running[kind] += runs;
-        tally->n_general_missed[kind] +=
-            !runs && __builtin_popcountll(generations) >= GENERAL_GENERATIONS_MIN;
+        if (has_machine_code_for(group->targets.items, group->targets.n, capability))
+            tally->n_native[kind] += group->n_modules;
+        else
+            tally->oldest_ptx[kind] = older_ptx(tally->oldest_ptx[kind], ptx);
+        if (runs)
+            tally->n_running[kind] += group->n_modules;
+        else if (__builtin_popcountll(generations) >= GENERAL_GENERATIONS_MIN)
+            tally->n_general_missed[kind] += group->n_modules;
     }
 }
 
@@ -138,20 +145,49 @@ static bool is_worth_reading(const GpuCodes *codes) {
     return codes->gpus.n > 0 || codes->lists_all;
 }
 
-static void read_tally(Host *host, const GpuCodes *codes, Tally *tally) {
-    _cleanup_(open_file_done) OpenFile file = {0};
-    if (host_open(host, tally->file, &file) < 0)
-        return;
-    /* Reading ahead would fetch the kernels between the headers. */
-    open_file_stop_read_ahead(&file);
+static Span summarize_fatbin(Arena *arena, Reader *file, void *data) {
+    const GpuCodes *codes = data;
+    _cleanup_(arena_done) Arena scratch = {0};
+    Fatbin fatbin = fatbin_open(file);
+    FatbinSummary summary = {.has_section = fatbin.next < fatbin.end};
+    Tally so_far = {0};
+    for (FatbinModule module; !has_enough(codes, &so_far) && fatbin_next(&fatbin, &module);) {
+        if (module.is_hollow || module.n_targets == 0)
+            continue;
+        fatbin_summary_add(&scratch, &summary, &module);
+        so_far.n_modules++;
+        for (size_t kind = 0; kind < codes->capabilities.n; kind++)
+            so_far.n_native[kind] +=
+                has_machine_code_for(module.targets, module.n_targets, codes->capabilities.items[kind]);
+    }
+    summary.incomplete = fatbin.incomplete;
+    return span_of_text(fatbin_summary_to_text(arena, &summary));
+}
 
-    Fatbin fatbin = fatbin_open(file.reader);
-    FatbinModule module;
-    tally->has_section = fatbin.next < fatbin.end;
-    while (!has_enough(codes, tally) && fatbin_next(&fatbin, &module))
-        if (!module.is_hollow && module.n_targets > 0)
-            count_module(host_arena(host), codes, &module, tally);
-    tally->incomplete = fatbin.incomplete;
+/* It tells how far the file is read. */
+static const char *excerpt_name(Arena *arena, const GpuCodes *codes) {
+    if (codes->lists_all)
+        return "fatbin";
+    Strings names = {0};
+    FOR_EACH (capability, codes->capabilities)
+        VEC_PUSH(arena, names, arena_printf(arena, " sm_%u", capability));
+    strings_sort_unique(&names);
+    return arena_printf(arena, "fatbin until %d modules for%s", MODULES_ENOUGH,
+                        strings_join(arena, names, ""));
+}
+
+static void read_tally(Host *host, GpuCodes *codes, Tally *tally) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    /* Reading ahead would fetch the kernels between the headers. */
+    const char *text = host_excerpt_text(
+        host, tally->file,
+        (Excerpt){excerpt_name(&scratch, codes), summarize_fatbin, codes, .is_scattered = true});
+    FatbinSummary summary =
+        text ? fatbin_summary_from_text(&scratch, text) : (FatbinSummary){.incomplete = true};
+    tally->has_section = summary.has_section;
+    tally->incomplete = summary.incomplete;
+    FOR_EACH (group, summary.groups)
+        count_modules(host_arena(host), codes, &group, tally);
 }
 
 static const Tally *tally_of(Attempt *attempt, const Library *library) {

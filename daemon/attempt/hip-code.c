@@ -4,6 +4,7 @@
 
 #include "attempt/image-use.h"
 #include "base/path.h"
+#include "formats/gpu-code-excerpt.h"
 #include "formats/offload-bundle.h"
 #include "health/fitness.h"
 #include "index/owners.h"
@@ -28,12 +29,17 @@ static const KernelFolder kernel_folders[] = {
      true},
 };
 
-/* A file's bundles, as far as they had to be read. */
-typedef struct Bundles {
+/* How far a file's bundles have been read. The search for another GPU's goes on from there. */
+typedef struct Progress {
     bool is_opened;
     Fatbin section;
     Strings targets;
-} Bundles;
+} Progress;
+
+typedef struct BundleSearch {
+    Progress *progress;
+    const RocmGpu *gpu;
+} BundleSearch;
 
 /* Files that serve as one, or a folder. */
 typedef struct Code {
@@ -78,40 +84,56 @@ static bool any_runs_on(Strings targets, const RocmGpu *gpu) {
     return false;
 }
 
-/* Reads on until a bundle serves the GPU, so a file that is in order costs one. */
-static const Bundles *read_bundles(Host *host, const Node *file, const RocmGpu *gpu) {
-    static const char key;
-    Bundles *bundles = node_memo(host, file, &key, sizeof(Bundles));
-    if (bundles->is_opened &&
-        (bundles->section.next >= bundles->section.end || any_runs_on(bundles->targets, gpu)))
-        return bundles;
-    _cleanup_(open_file_done) OpenFile open = {0};
-    if (host_open(host, file, &open) < 0) {
-        bundles->section.incomplete = true;
-        return bundles;
-    }
-    open_file_stop_read_ahead(&open);
-    if (!bundles->is_opened)
-        bundles->section = offload_bundles_open(open.reader);
-    bundles->is_opened = true;
-    bundles->section.reader = open.reader;
-    while (!any_runs_on(bundles->targets, gpu) &&
-           offload_bundle_next(&bundles->section, host_arena(host), &bundles->targets))
+/* Reads on until a bundle serves the GPU, so a file that is in order costs one. The text ends with that
+ * target, however far an earlier search has read. */
+static Span summarize_bundles(Arena *arena, Reader *file, void *data) {
+    const BundleSearch *search = data;
+    Progress *progress = search->progress;
+    if (!progress->is_opened)
+        progress->section = offload_bundles_open(file);
+    progress->is_opened = true;
+    progress->section.reader = file;
+    while (!any_runs_on(progress->targets, search->gpu) &&
+           offload_bundle_next(&progress->section, arena, &progress->targets))
         continue;
-    bundles->section.reader = NULL;
-    return bundles;
+    progress->section.reader = NULL;
+
+    BundleSummary summary = {.has_section = progress->section.end > 0,
+                             .targets.items = progress->targets.items};
+    bool is_served = false;
+    for (; !is_served && summary.targets.n < progress->targets.n; summary.targets.n++)
+        is_served = search->gpu && runs_on(progress->targets.items[summary.targets.n], search->gpu);
+    summary.incomplete = is_served || progress->section.incomplete;
+    return span_of_text(bundle_summary_to_text(arena, &summary));
+}
+
+static const char *excerpt_name(Arena *arena, const RocmGpu *gpu) {
+    static const char *const signs[] = {
+        [PRESENCE_UNKNOWN] = "?", [PRESENCE_ABSENT] = "-", [PRESENCE_PRESENT] = "+"};
+    return gpu ? arena_printf(arena, "offload bundles until %s:sramecc%s:xnack%s", gfx_name(arena, gpu->gfx),
+                              signs[gpu->sramecc], signs[gpu->xnack])
+               : "offload bundles";
+}
+
+static BundleSummary read_bundles(Host *host, const Node *file, const RocmGpu *gpu) {
+    static const char key;
+    Arena *arena = host_arena(host);
+    BundleSearch search = {node_memo(host, file, &key, sizeof(Progress)), gpu};
+    const char *text = host_excerpt_text(
+        host, file, (Excerpt){excerpt_name(arena, gpu), summarize_bundles, &search, .is_scattered = true});
+    return text ? bundle_summary_from_text(arena, text) : (BundleSummary){.incomplete = true};
 }
 
 static bool has_bundles(const Judge *judge, const Object *object) {
     return object->library.elf &&
-           read_bundles(judge->host, object->library.node, judge->gpus.items)->section.end > 0;
+           read_bundles(judge->host, object->library.node, judge->gpus.items).has_section;
 }
 
 static bool serves(const Judge *judge, Code *code, const RocmGpu *gpu) {
     for (size_t i = 0; i < code->files.n && !any_runs_on(code->targets, gpu); i++) {
-        const Bundles *bundles = read_bundles(judge->host, code->files.items[i], gpu);
-        code->incomplete |= bundles->section.incomplete;
-        FOR_EACH (target, bundles->targets)
+        BundleSummary bundles = read_bundles(judge->host, code->files.items[i], gpu);
+        code->incomplete |= bundles.incomplete && !any_runs_on(bundles.targets, gpu);
+        FOR_EACH (target, bundles.targets)
             strings_add(judge->arena, &code->targets, target);
     }
     return any_runs_on(code->targets, gpu);

@@ -6,6 +6,9 @@
 enum {
     BINARY_NAME_BYTES_MAX = 4096,
     BINARY_IMPORTS_MAX = 4096,
+    BINARY_RUN_PATHS_MAX = 1024,
+    /* A Java class has the fat magic too, and in the place of this count its version, from 45 up. */
+    BINARY_SLICES_MAX = 44,
 };
 
 typedef struct BinaryReader {

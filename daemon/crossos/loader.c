@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/path.h"
+#include "crossos/binary-excerpt.h"
 #include "crossos/libraries.h"
 #include "loader/process.h"
 
@@ -51,6 +52,32 @@ const char *cross_spelling(Host *host, const char *path) {
     return spelt;
 }
 
+static Span make_excerpt(Arena *arena, Reader *file, void *data) {
+    (void)data;
+    _cleanup_(arena_done) Arena scratch = {0};
+    return span_of_text(binary_to_text(arena, binary_parse(&scratch, file)));
+}
+
+static int parse_excerpt(CrossDisk *disk, const Node *node, const Binary **ret) {
+    Span text = {0};
+    int r = host_excerpt(disk->host, node, (Excerpt){"mach-o or pe", make_excerpt}, &text);
+    if (r < 0)
+        return r;
+    *ret = binary_from_text(disk->arena, (const char *)text.data);
+    if (!*ret)
+        host_add_blind_spot(disk->host, node->path, "the snapshot's record of it is damaged");
+    return *ret ? 0 : -EBADMSG;
+}
+
+static int parse_file(CrossDisk *disk, const Node *node, const Binary **ret) {
+    _cleanup_(open_file_done) OpenFile opened = {0};
+    int r = host_open(disk->host, node, &opened);
+    if (r < 0)
+        return r;
+    *ret = binary_parse(disk->arena, opened.reader);
+    return -opened.reader->error;
+}
+
 static int parse_once(CrossDisk *disk, CrossFile *file) {
     FOR_EACH (known, disk->parsed) {
         if (known.resolution.node == file->resolution.node) {
@@ -59,15 +86,14 @@ static int parse_once(CrossDisk *disk, CrossFile *file) {
         }
     }
     disk->too_large |= disk->parsed.n >= PROCESS_OBJECTS_MAX || disk->bytes_kept > KEPT_BYTES_MAX;
-    _cleanup_(open_file_done) OpenFile opened = {0};
-    int r = disk->too_large ? -E2BIG : host_open(disk->host, file->resolution.node, &opened);
+    if (disk->too_large)
+        return -E2BIG;
+
+    const Binary *binary = NULL;
+    int r = (host_is_snapshot(disk->host) ? parse_excerpt : parse_file)(disk, file->resolution.node, &binary);
+    disk->bytes_kept += binary ? binary->bytes_kept : 0;
     if (r < 0)
         return r;
-
-    const Binary *binary = binary_parse(disk->arena, opened.reader);
-    disk->bytes_kept += binary->bytes_kept;
-    if (opened.reader->error)
-        return -opened.reader->error;
     file->binary = binary;
     VEC_PUSH(disk->arena, disk->parsed, *file);
     return 0;

@@ -7,10 +7,6 @@
 #define THIN_MAGIC_64 UINT32_C(0xfeedfacf)
 
 enum {
-    /* A Java class has the fat magic too, and in the place of this count its version, from 45 up. */
-    SLICES_MAX = 44,
-    RUN_PATHS_MAX = 1024,
-
     TYPE_PROGRAM = 2,
     TYPE_DYLIB = 6,
     TYPE_BUNDLE = 8,
@@ -88,8 +84,8 @@ static bool read_run_path(SliceReader *reader, Span command) {
     const char *path = read_name(reader, command);
     if (path)
         VEC_PUSH(reader->file->arena, reader->slice->run_paths, path);
-    return path &&
-           (reader->slice->run_paths.n <= RUN_PATHS_MAX || binary_reject(reader->file, BINARY_OVERSIZED));
+    return path && (reader->slice->run_paths.n <= BINARY_RUN_PATHS_MAX ||
+                    binary_reject(reader->file, BINARY_OVERSIZED));
 }
 
 /* After the segment's name come its address and size in memory, and then the same in the file. */
@@ -189,7 +185,7 @@ void read_mach_o(BinaryReader *reader, Span head) {
     uint64_t count = span_integer(head, 4, 4, true);
     bool big_endian = is_thin(head, true);
 
-    if ((magic == FAT_MAGIC || magic == FAT_MAGIC_64) && count > 0 && count <= SLICES_MAX) {
+    if ((magic == FAT_MAGIC || magic == FAT_MAGIC_64) && count > 0 && count <= BINARY_SLICES_MAX) {
         reader->binary->platform = PLATFORM_MACOS;
         read_fat(reader, count, magic == FAT_MAGIC_64 ? 8 : 4);
     } else if (is_thin(head, big_endian) && span_holds(head, 4, 4)) {

@@ -38,22 +38,25 @@ static Span read_at(Fatbin *section, uint64_t offset, void *buffer, size_t size)
     return reader_read(section->reader, offset, buffer, MIN(size, section->end - offset));
 }
 
+bool offload_targets_add(Arena *arena, Strings *targets, Span name) {
+    char target[TARGET_LENGTH_MAX + 1] = "";
+    if (name.size == 0 || name.size > TARGET_LENGTH_MAX || targets->n >= TARGETS_MAX)
+        return false;
+    memcpy(target, name.data, name.size);
+    if (strspn(target, "abcdefghijklmnopqrstuvwxyz" DIGITS ":+-") != name.size)
+        return false;
+    if (!strings_contain(*targets, target))
+        VEC_PUSH(arena, *targets, arena_strdup(arena, target));
+    return true;
+}
+
 /* An id is KIND-TRIPLE-TARGET, such as hipv4-amdgcn-amd-amdhsa--gfx906:xnack-. Returns whether it is known.
  */
 static bool add_target(Arena *arena, Span id, Strings *targets) {
     if (span_starts_with(id, "host-"))
         return true;
     Span rest = span_after(id, "-amdhsa-");
-    rest = span_starts_with(rest, "-") ? span_from(rest, 1) : rest;
-    char target[TARGET_LENGTH_MAX + 1] = "";
-    if (rest.size == 0 || rest.size > TARGET_LENGTH_MAX || targets->n >= TARGETS_MAX)
-        return false;
-    memcpy(target, rest.data, rest.size);
-    if (strspn(target, "abcdefghijklmnopqrstuvwxyz" DIGITS ":+-") != rest.size)
-        return false;
-    if (!strings_contain(*targets, target))
-        VEC_PUSH(arena, *targets, arena_strdup(arena, target));
-    return true;
+    return offload_targets_add(arena, targets, span_starts_with(rest, "-") ? span_from(rest, 1) : rest);
 }
 
 /* Returns the bundle's size, or 0 if it is damaged. */

@@ -1,7 +1,14 @@
 /* The layout is that of PKWARE's APPNOTE.TXT. All integers are little-endian. */
 #include "formats/zip.h"
 
+#include <inttypes.h>
+
+#include "base/text.h"
 #include "formats/unpack.h"
+
+/* The last line of the text. */
+#define SOUND "end"
+#define DAMAGED "damaged"
 
 enum {
     END_BYTES = 22,
@@ -102,4 +109,42 @@ Span zip_unpack(Arena *arena, Reader *reader, const ZipMember *member) {
     Span packed = read_exactly(&scratch, reader, offset, member->packed_size);
     return packed.data ? unpack_deflated(packed, arena_alloc(arena, member->size + 1, 1), member->size)
                        : (Span){0};
+}
+
+const char *zip_to_text(Arena *arena, Zip zip) {
+    Buffer text = {0};
+    FOR_EACH (member, zip.members) {
+        _cleanup_(arena_done) Arena scratch = {0};
+        buffer_add(arena, &text,
+                   arena_printf(&scratch, "%u %" PRIu64 " %" PRIu64 " %" PRIu64 " %s\n", member.method,
+                                member.size, member.packed_size, member.header_offset,
+                                text_replace(&scratch, member.name, "\n", "?")));
+    }
+    buffer_add(arena, &text, zip.is_sound ? SOUND : DAMAGED);
+    return buffer_text(&text);
+}
+
+/* Returns what follows the number and its blank, or NULL. */
+static const char *take_number(const char *text, uint64_t *ret) {
+    char *end = NULL;
+    *ret = text && is_digit(*text) ? strtoull(text, &end, 10) : 0;
+    return end ? starts_with(end, " ") : NULL;
+}
+
+bool zip_from_text(Arena *arena, const char *text, Zip *ret) {
+    *ret = (Zip){0};
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+        ZipMember member = {0};
+        uint64_t method;
+        uint64_t *const numbers[] = {&method, &member.size, &member.packed_size, &member.header_offset};
+        FOR_ROWS (number, numbers)
+            text = take_number(text, *number);
+        if (!text || end - text > UINT16_MAX || ret->members.n >= DIRECTORY_BYTES_MAX / ENTRY_BYTES)
+            return false;
+        member.method = (unsigned)method;
+        member.name = arena_strndup(arena, text, (size_t)(end - text));
+        VEC_PUSH(arena, ret->members, member);
+    }
+    ret->is_sound = streq(text, SOUND);
+    return ret->is_sound || streq(text, DAMAGED);
 }

@@ -20,3 +20,9 @@ typedef struct Zip {
 Zip zip_parse(Arena *arena, Reader *reader);
 /* Allocates member->size bytes, so the caller caps that. The data is NULL if it cannot be unpacked. */
 Span zip_unpack(Arena *arena, Reader *reader, const ZipMember *member);
+
+/* A line for each member, which a snapshot keeps in the archive's place. A line break in a name becomes "?".
+ */
+const char *zip_to_text(Arena *arena, Zip zip);
+/* Takes any text. Returns false for one that no archive would have given. */
+bool zip_from_text(Arena *arena, const char *text, Zip *ret);

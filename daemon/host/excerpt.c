@@ -1,6 +1,9 @@
 /* Excerpts: the little that is wanted of a large or binary file. */
 #include "base/string-set.h"
 #include "host/internal.h"
+#include "host/what-if.h"
+
+#define UNPACKS "unpacks"
 
 typedef struct FileReader {
     Reader reader;
@@ -27,8 +30,49 @@ bool host_is_snapshot(const Host *host) {
     return host->tree->disk.ops->excerpt;
 }
 
+/* An excerpt of a member, which is made as one of its archive. */
+typedef struct Nested {
+    Stored *store;
+    const Excerpt *excerpt; /* NULL to ask only whether it can be unpacked */
+} Nested;
+
+static Span make_nested(Arena *arena, Reader *archive, void *data) {
+    const Nested *nested = data;
+    Stored *store = nested->store;
+    if (!store->content.data)
+        store->content = store->member->unpack(arena, archive, store->member->data);
+    if (!nested->excerpt)
+        return span_of_text(store->content.data ? UNPACKS : "");
+    Reader reader = reader_of_bytes(store->content);
+    return nested->excerpt->make(arena, &reader, nested->excerpt->data);
+}
+
+static int ask_archive(Host *host, Nested nested, Span *ret) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    const Member *member = nested.store->member;
+    const char *name = nested.excerpt
+                           ? arena_printf(&scratch, "member %s: %s", member->name, nested.excerpt->name)
+                           : arena_printf(&scratch, "member %s", member->name);
+    return host_excerpt(host, member->archive, (Excerpt){name, make_nested, &nested}, ret);
+}
+
+Stored *host_unpack_member(Host *host, const Member *member) {
+    static const char key;
+    Arena *arena = host_arena(host);
+    StringMap *members = node_memo(host, member->archive, &key, sizeof(StringMap));
+    Stored *store = string_map_get(members, member->name);
+    if (!store) {
+        store = ARENA_NEW(arena, Stored, .member = arena_copy(arena, member, sizeof(*member)));
+        string_map_put(arena, members, member->name, store);
+    }
+    Span text = {0};
+    return ask_archive(host, (Nested){store}, &text) == 0 && span_starts_with(text, UNPACKS) ? store : NULL;
+}
+
 static int make_excerpt(Host *host, const Node *node, const Excerpt *excerpt, Span *ret) {
     const Stored *store = node->store;
+    if (store->member && host_is_snapshot(host))
+        return ask_archive(host, (Nested){node->store, excerpt}, ret);
     bool is_in_memory = store->content.data && !store->is_kernel_file && !host_is_snapshot(host);
     if (!store->on_disk || is_in_memory) {
         Reader reader = reader_of_bytes(store->content);

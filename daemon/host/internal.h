@@ -8,6 +8,8 @@ enum {
     KERNEL_TEXT_BYTES_MAX = 16 << 20, /* a container host's mount table runs to megabytes */
 };
 
+struct Member;
+
 typedef struct Memo {
     const void *key;
     void *value;
@@ -20,11 +22,12 @@ typedef VEC(Memo) Memos;
 typedef struct Stored {
     const Node *on_disk; /* NULL if a simulation made it up */
     Span content;        /* all of it, once it is in the host's arena; a made-up file's from the start */
-    int read_error;      /* an unknown one. It stands for the rest of the question */
-    bool noexec;         /* known once it was opened */
-    bool closed;         /* to some users; known on a public_only host alone */
-    Nodes children;      /* those looked at so far, sorted by name */
-    unsigned withheld;   /* from the identity: R_OK, W_OK, X_OK */
+    const struct Member *member; /* of an archive, that it was made up from. A replay lacks its content */
+    int read_error;              /* an unknown one. It stands for the rest of the question */
+    bool noexec;                 /* known once it was opened */
+    bool closed;                 /* to some users; known on a public_only host alone */
+    Nodes children;              /* those looked at so far, sorted by name */
+    unsigned withheld;           /* from the identity: R_OK, W_OK, X_OK */
     bool listed;
     int list_error;
     Entries entries;
@@ -85,6 +88,9 @@ int host_note_read_error(Host *host, const char *path, Stored *store, int error)
 /* These return 0 or a negative errno. */
 int host_check_readable(Host *host, const Node *node);
 int host_open_on_disk(Host *host, const Node *node, bool allow_kernel_files, DiskFile *ret);
+
+/* What is behind a member of an archive, or NULL if it cannot be unpacked. */
+Stored *host_unpack_member(Host *host, const struct Member *member);
 
 /* Returns 0, or the errno of reading the table. */
 int host_read_mounts(Host *host);

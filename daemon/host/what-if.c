@@ -69,6 +69,16 @@ bool what_if_write_file(Host *host, const char *path, Span content, uid_t owner)
     return file;
 }
 
+bool what_if_unpack(Host *host, const char *path, Member member, uid_t owner) {
+    Stored *store = host_directory(host, path) ? NULL : host_unpack_member(host, &member);
+    Node *file = store ? make_up(host, path, S_IFREG | 0644, owner) : NULL;
+    if (file) {
+        file->size = member.size;
+        file->store = store;
+    }
+    return file;
+}
+
 void what_if_remove(Host *host, const Node *node) {
     place(host, node->path, &(Node){.error = ENOENT});
 }

@@ -13,6 +13,21 @@ bool what_if_make_directory(Host *host, const char *path, uid_t owner);
 bool what_if_make_link(Host *host, const char *path, const char *target, uid_t owner);
 /* `content` must be followed by a NUL. */
 bool what_if_write_file(Host *host, const char *path, Span content, uid_t owner);
+
+/* A file within an archive. */
+typedef struct Member {
+    const Node *archive;
+    const char *name;
+    uint64_t size;
+    /* Its result is followed by a NUL that is not counted. The data is NULL if it cannot be unpacked. */
+    Span (*unpack)(Arena *arena, Reader *archive, const void *data);
+    const void *data; /* it has to last as long as the host */
+} Member;
+
+/* A snapshot keeps the member's excerpts as the archive's, and never its bytes. So read it by excerpts alone.
+ */
+bool what_if_unpack(Host *host, const char *path, Member member, uid_t owner);
+
 bool what_if_move(Host *host, const char *from, const char *to);
 bool what_if_copy(Host *host, const char *from, const char *to, uid_t owner);
 bool what_if_add_mode(Host *host, const char *path, mode_t bits);
