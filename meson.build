@@ -50,8 +50,12 @@ uses_tar = '''#include <archive.h>
 int main(void) {
     return archive_read_support_format_tar(archive_read_new()) + archive_write_set_format_ustar(archive_write_new());
 }'''
-# Its other formats, which need further libraries, have to fall away.
-static_libarchive = declare_dependency(dependencies: libarchive_archive, link_args: '-Wl,--gc-sections')
+# Its other formats, which need further libraries, have to fall away. If ld checked what libelf.so needs, it
+# would find zlib that way, and demand it for them.
+static_libarchive = declare_dependency(
+  dependencies: libarchive_archive,
+  link_args: ['-Wl,--gc-sections', '-Wl,--allow-shlib-undefined'],
+)
 if libarchive_archive.found() and cc.links(uses_tar, dependencies: static_libarchive, name: 'a static libarchive')
   lazy_libraries += static_libarchive
   add_project_arguments('-DGPULIB_STATIC_LIBARCHIVE', language: 'c')
