@@ -59,7 +59,41 @@ static bool check_live(const Arguments *arguments) {
     return true;
 }
 
+static bool check_from(const Arguments *arguments) {
+    unsigned takes = arguments->command->takes;
+    if (takes & TAKES_YES)
+        return complain(
+            "fix and undo change this machine, and a snapshot is the record of another. 'why' and "
+            "'doctor' with --from print the commands for that one",
+            NULL);
+    if (!(takes & TAKES_FROM) || arguments->live)
+        return complain("a snapshot is only a record, in which nothing runs, so --from does not go with",
+                        arguments->live ? "--live" : arguments->command->name);
+    if (!*arguments->from)
+        return complain("the file of a snapshot must follow", "--from");
+    bool reads_text = (takes & TAKES_WORDS) && (!arguments->operand || streq(arguments->operand, "-"));
+    if (reads_text && streq(arguments->from, "-"))
+        return complain("standard input cannot be both the text and the snapshot", NULL);
+    return true;
+}
+
+static bool check_snapshot(const Arguments *arguments) {
+    if (!arguments->list)
+        return !is_empty(arguments->output) ||
+               complain("say where to write the snapshot, with -o FILE", NULL);
+    const char *other = arguments->output        ? "-o"
+                        : arguments->keeps_names ? "--keep-names"
+                                                 : other_point_of_view(arguments);
+    if (other)
+        return complain("--list shows what a snapshot holds, and does not go with", other);
+    if (arguments->operands.n != 1 || !*arguments->operand)
+        return complain("the file of one snapshot must follow", "--list");
+    return true;
+}
+
 static bool check_options(const Arguments *arguments) {
+    if (arguments->from && !check_from(arguments))
+        return false;
     if ((arguments->command->takes & TAKES_REPAIRS) && arguments->root)
         return complain(
             "fix repairs only what this shell sees, and never changes an image. 'why' and 'doctor' "
@@ -81,7 +115,6 @@ static bool check_options(const Arguments *arguments) {
         {arguments->container, TAKES_TARGET, "--container does not go with"},
         {arguments->node, TAKES_TARGET, "--node does not go with"},
         {arguments->root, TAKES_TARGET, "--root does not go with"},
-        {arguments->from, TAKES_FROM, "--from does not go with"},
         {arguments->output, TAKES_OUTPUT, "-o does not go with"},
         {arguments->keeps_names, TAKES_OUTPUT, "--keep-names does not go with"},
         {arguments->has_since, TAKES_SINCE, "--since does not go with"},
@@ -111,8 +144,8 @@ static bool check_options(const Arguments *arguments) {
         return complain("an image or a directory must follow", "--root");
     if (streq_ptr(arguments->container, ""))
         return complain("a name or an id must follow", "--container");
-    if ((arguments->command->takes & TAKES_OUTPUT) && is_empty(arguments->output))
-        return complain("say where to write it, with -o FILE", NULL);
+    if ((arguments->command->takes & TAKES_OUTPUT) && !check_snapshot(arguments))
+        return false;
     return check_live(arguments);
 }
 
@@ -181,11 +214,10 @@ static bool parse_pid(const char *text, pid_t *ret) {
     return *ret > 0;
 }
 
-static bool parse_since(Arena *arena, const char *text, int64_t *ret) {
-    int64_t now = time(NULL);
+bool parse_since(Arena *arena, const char *text, int64_t now, int64_t *ret) {
     int64_t ago = 0;
     if (streq(text, "today") || streq(text, "yesterday")) {
-        struct tm day;
+        struct tm day = {0};
         localtime_r(&(time_t){now}, &day);
         *ret = mktime(&(struct tm){.tm_year = day.tm_year,
                                    .tm_mon = day.tm_mon,
@@ -283,7 +315,8 @@ static const char *take_option(Arena *arena, int option, const char *value, Argu
         break;
     case 's':
         arguments->has_since = true;
-        return parse_since(arena, value, &arguments->since)
+        arguments->since_text = value;
+        return parse_since(arena, value, time(NULL), &arguments->since)
                    ? NULL
                    : "--since takes a time such as 2h, yesterday or 2026-03-14, not";
     case 'F':

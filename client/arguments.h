@@ -28,7 +28,8 @@ typedef struct Arguments {
     const char *architecture;
     bool has_since;
     int64_t since;
-    const Format *format; /* NULL for text and JSON */
+    const char *since_text; /* as it was given */
+    const Format *format;   /* NULL for text and JSON */
     bool blocking_only;
     bool verbose;
     bool live;
@@ -46,6 +47,8 @@ typedef struct Arguments {
 
 /* False if there is nothing more to do; *ret_status is then the exit status. */
 bool arguments_parse(Arena *arena, int argc, char **argv, Arguments *ret, int *ret_status);
+/* A value of --since, counted back from `now`. */
+bool parse_since(Arena *arena, const char *text, int64_t now, int64_t *ret);
 /* The first option that asks as somebody else than this shell, or NULL. */
 const char *other_point_of_view(const Arguments *arguments);
 /* How many of --pid, --unit, --container, --root and --node are given. */

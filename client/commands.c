@@ -49,8 +49,10 @@ static void show_resolved(Terminal *terminal, const Arguments *arguments, json_o
         log_error("cannot tell: %s: %s", shown_member(terminal, entry.value, "what"),
                   shown_member(terminal, entry.value, "reason"));
     if (status_of_resolve(reply) == EXIT_FAULT)
-        log_error("the loader finds no usable %s. For the cause: gpulibctl why %s",
-                  terminal_escape(arena, arguments->operand), shell_quote(arena, arguments->operand));
+        log_error("the loader finds no usable %s. For the cause: gpulibctl why %s%s%s",
+                  terminal_escape(arena, arguments->operand), shell_quote(arena, arguments->operand),
+                  arguments->from ? " --from " : "",
+                  arguments->from ? shell_quote(arena, arguments->from) : "");
 }
 
 static int ask_either(const Arguments *arguments) {
@@ -103,7 +105,7 @@ static const Command commands[] = {
     {"why", ask_either, GPULIB_INTERFACE ".Why", "name", NEEDS_OPERAND | ANY_QUESTION | TAKES_LIVE,
      show_answer, status_of_answer},
     {"resolve", ask_either, GPULIB_INTERFACE ".Resolve", "name", NEEDS_OPERAND | ANY_QUESTION, show_resolved,
-     status_of_resolve},
+     status_of_resolve, .is_for_scripts = true},
     {"list", ask_either, GPULIB_INTERFACE ".List", "pattern", TAKES_ARCHITECTURE | TAKES_TARGET | TAKES_FROM,
      show_list, status_of_list},
     {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, ANY_QUESTION | TAKES_MONITORING | TAKES_LIVE,
@@ -115,11 +117,13 @@ static const Command commands[] = {
     {"run", run_command, PRIVATE_INTERFACE ".Run", "program", NEEDS_OPERAND | TAKES_COMMAND, show_run,
      status_of_answer},
     {"probe", probe, NULL, NULL, TAKES_APIS, show_probe, status_of_answer},
-    {"history", perform_history, GPULIB_INTERFACE ".History", "name", TAKES_SINCE | TAKES_FROM, show_history, always_fine},
+    {"history", perform_history, GPULIB_INTERFACE ".History", "name", TAKES_SINCE | TAKES_FROM, show_history,
+     always_fine},
     {"watch", follow, GPULIB_INTERFACE ".Watch", NULL, 0, show_news, always_fine, .streams = true},
     {"status", ask_either, GPULIB_INTERFACE ".Status", NULL, 0, show_status, always_fine},
     {"report", write_report, PRIVATE_INTERFACE ".Report", "name", ANY_QUESTION, NULL, status_of_answer},
-    {"snapshot", take_snapshot, PRIVATE_INTERFACE ".Snapshot", NULL, ANY_VIEW | TAKES_OUTPUT | TAKES_LIST},
+    {"snapshot", perform_snapshot, PRIVATE_INTERFACE ".Snapshot", NULL, ANY_VIEW | TAKES_OUTPUT | TAKES_LIST,
+     show_snapshot, always_fine},
     {"clear", clear_faults, NULL, "device"},
     {"help", help, NULL, "command", TAKES_TOPIC},
     {"complete", print_completions, NULL, "kind"},

@@ -32,7 +32,8 @@ struct Command {
     unsigned takes;
     void (*show)(Terminal *terminal, const Arguments *arguments, json_object *reply);
     int (*exit_status)(json_object *reply);
-    bool streams; /* so its JSON is a line for each reply */
+    bool is_for_scripts; /* so its standard output has nothing but the result */
+    bool streams;        /* so its JSON is a line for each reply */
 };
 
 const Command *command_by_name(const char *name);

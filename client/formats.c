@@ -107,7 +107,9 @@ static int show_npd_no_answer(Arena *arena, const char *reason) {
 }
 
 static int show_metrics(Arena *arena, json_object *reply) {
-    printf("%s%s", metrics_of_reply(arena, reply), metrics_of_check_time(arena, time(NULL)));
+    json_object *snapshot = json_member(reply, "snapshot");
+    printf("%s%s", metrics_of_reply(arena, reply),
+           metrics_of_check_time(arena, snapshot ? json_member_integer(snapshot, "taken") : time(NULL)));
     return status_of_answer(reply);
 }
 

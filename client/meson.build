@@ -57,6 +57,7 @@ client_sources = change_sources + files(
   'show-list.c',
   'show-probe.c',
   'show-run.c',
+  'show-snapshot.c',
   'show-status.c',
   'snapshot.c',
   'terminal.c',

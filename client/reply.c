@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/varlink.h"
 #include "commands.h"
+#include "show.h"
 #include "unread-root.h"
 
 static const struct {
@@ -85,9 +86,19 @@ const char *json_format_pretty(json_object *value) {
                                                      JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
+static void tell_of_snapshot(Terminal *terminal, const Arguments *arguments, json_object *parameters) {
+    json_object *snapshot = json_member(parameters, "snapshot");
+    terminal->is_for_root = json_member_is_true(snapshot, "by_root");
+    if (snapshot && (arguments->format || arguments->command->is_for_scripts))
+        fprintf(stderr, "%s\n", snapshot_origin(terminal, snapshot));
+    else if (snapshot)
+        show_origin(terminal, parameters);
+}
+
 int present(const Arguments *arguments, json_object *reply) {
     /* Not before the daemon has looked, since it alone is safe from a mount that hangs. */
-    bool is_unread = arguments->root && json_member_is(reply, "error", GPULIB_INTERFACE ".BadTarget") &&
+    bool is_unread = arguments->root && !arguments->from &&
+                     json_member_is(reply, "error", GPULIB_INTERFACE ".BadTarget") &&
                      explain_unread_root(arguments->root);
     json_object *parameters = is_unread ? NULL : reply_parameters(reply);
     if (!parameters)
@@ -95,6 +106,8 @@ int present(const Arguments *arguments, json_object *reply) {
 
     _cleanup_(arena_done) Arena arena = {0};
     Terminal terminal = terminal_detect(&arena);
+    if (arguments->from && !arguments->json)
+        tell_of_snapshot(&terminal, arguments, parameters);
     if (arguments->format)
         return arguments->format->show(&arena, parameters);
 

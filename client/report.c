@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/path.h"
+#include "base/times.h"
 #include "base/varlink.h"
 #include "commands.h"
 #include "config.h"
@@ -58,9 +59,9 @@ static const char *joined(const Report *report, json_object *array, const char *
 }
 
 /* With --container, the first line gives the container's name, which is often its user's. */
-static void add_viewpoint(Report *report, const Arguments *arguments, json_object *doctor) {
+static void add_viewpoint(Report *report, bool is_container, json_object *doctor) {
     FOR_JSON (line, json_member(doctor, "viewpoint"))
-        if (!arguments->container || line.next > 1)
+        if (!is_container || line.next > 1)
             add(report, "%s\n\n", prose(report, line.value));
 }
 
@@ -214,9 +215,15 @@ static const char *compose(Arena *arena, const Arguments *arguments, json_object
                            json_object *list) {
     json_object *doctor = json_member(answers, "doctor");
     json_object *why = json_member(answers, "why");
-    Report report = {arena, terminal_detect(arena), private_names(arena)};
+    json_object *snapshot = json_member(answers, "snapshot");
+    Report report = {arena, terminal_detect(arena), snapshot ? (PrivateNames){0} : private_names(arena)};
     add(&report, "# GPU report\n\n");
-    add_viewpoint(&report, arguments, doctor);
+    if (snapshot)
+        add(&report, "From a snapshot, taken on %s by gpulib %s.\n\n",
+            time_format(arena, json_member_integer(snapshot, "taken"), true),
+            member(&report, snapshot, "release"));
+    add_viewpoint(&report, arguments->container || json_member(json_member(snapshot, "view"), "container"),
+                  doctor);
     add_system(&report, doctor);
     add_needs(&report, doctor);
     add(&report, "\n## Findings\n");
@@ -272,6 +279,10 @@ int write_report(const Arguments *arguments) {
     const char *text = compose(&arena, arguments, answers, list);
     _cleanup_(json_putp) json_object *document = json_object_new_object();
     json_object_object_add(document, "markdown", json_object_new_string(text));
+    /* Its other members may have names in them. */
+    if (arguments->from)
+        json_set_integer(json_set_object(document, "snapshot"), "taken",
+                         json_member_integer(json_member(answers, "snapshot"), "taken"));
     fputs(arguments->json ? arena_printf(&arena, "%s\n", json_format(document)) : text, stdout);
     int doctors = status_of_answer(json_member(answers, "doctor"));
     return doctors == EXIT_FAULT || !json_member(answers, "why")

@@ -28,8 +28,14 @@ void describe_environment(Environment environment, json_object *context) {
             json_set_string(variables, variable.name, variable.value);
 }
 
-static const char *absolute(Arena *arena, const char *path) {
-    return path_is_absolute(path) ? path : path_join(arena, own_directory(arena) ?: "/", path);
+const char *snapshot_path(const char *given) {
+    return streq(given, "-") ? "/dev/stdin" : given;
+}
+
+/* A snapshot has a directory of its own. */
+static const char *absolute(Arena *arena, const Arguments *arguments, const char *path) {
+    return path_is_absolute(path) || arguments->from ? path
+                                                     : path_join(arena, own_directory(arena) ?: "/", path);
 }
 
 static void describe_caller(Arena *arena, const Arguments *arguments, json_object *context) {
@@ -44,9 +50,12 @@ static void describe_caller(Arena *arena, const Arguments *arguments, json_objec
 
 void describe_context(Arena *arena, const Arguments *arguments, json_object *context) {
     if (arguments->from)
-        json_set_string(context, "snapshot", arguments->from);
+        json_set_string(context, "snapshot", snapshot_path(arguments->from));
     else
         describe_caller(arena, arguments, context);
+    /* It counts only if the snapshot has no point of view either. */
+    if (arguments->from && (arguments->format || arguments->blocking_only))
+        json_set_boolean(context, "for_nobody", true);
     json_set_string(context, "program", arguments->program);
     json_set_string(context, "architecture", arguments->architecture);
     if (arguments->pid)
@@ -56,9 +65,9 @@ void describe_context(Arena *arena, const Arguments *arguments, json_object *con
     if (arguments->container)
         json_set_string(context, "container", arguments->container);
     if (arguments->root)
-        json_set_string(context, "root", absolute(arena, arguments->root));
+        json_set_string(context, "root", absolute(arena, arguments, arguments->root));
     if (arguments->node)
-        json_set_string(context, "node", absolute(arena, arguments->node));
+        json_set_string(context, "node", absolute(arena, arguments, arguments->node));
 }
 
 /* Monitoring is about the host, and not about the groups and variables that its agent happens to have. */
@@ -68,12 +77,9 @@ static bool is_about_the_host_alone(const Arguments *arguments) {
 
 static void describe_no_caller(Arena *arena, json_object *context) {
     json_object *variables = json_set_object(context, "environment");
-    FOR_ROWS (kind, container_kinds)
-        if (kind->variable && getenv(kind->variable))
-            json_set_string(variables, kind->variable, getenv(kind->variable));
-    FOR_STRINGS (name, STRINGS("NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"))
-        if (getenv(name))
-            json_set_string(variables, name, getenv(name));
+    Environment environment = environment_for_nobody(arena, own_environment(arena));
+    FOR_EACH (variable, environment)
+        json_set_string(variables, variable.name, variable.value);
     json_set_boolean(context, "for_nobody", true);
     json_set_string(context, "mount_namespace", own_mount_namespace(arena));
 }
@@ -85,12 +91,12 @@ json_object *build_request(Arena *arena, const Arguments *arguments) {
         json_set_string(parameters, command->operand_key, arguments->operand);
     if (is_about_the_host_alone(arguments))
         describe_no_caller(arena, json_set_object(parameters, "context"));
-    else if (command->takes & TAKES_ARCHITECTURE)
+    else if ((command->takes & TAKES_ARCHITECTURE) || arguments->from)
         describe_context(arena, arguments, json_set_object(parameters, "context"));
     if (arguments->blocking_only)
         json_set_boolean(parameters, "blocking_only", true);
     if (arguments->has_since) {
-        json_set_integer(parameters, "since", arguments->since);
+        json_set_integer(parameters, "since", arguments->from ? 0 : arguments->since);
         json_set_integer(parameters, "limit", HISTORY_EVENTS_MAX);
     }
     return varlink_call(command->method, parameters);

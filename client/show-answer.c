@@ -93,7 +93,7 @@ static const char *place_of(json_object *hint) {
 }
 
 static void show_commands(const Terminal *terminal, json_object *hint) {
-    bool sudo = json_member_is_true(hint, "needs_root") && geteuid() != 0 && !is_for_target(hint);
+    bool sudo = json_member_is_true(hint, "needs_root") && !terminal->is_for_root && !is_for_target(hint);
     FOR_JSON (command,
               json_member(hint, "dockerfile") ?: json_member(hint, sudo ? "sudo_commands" : "commands"))
         printf("%*s%s\n", COMMAND_INDENT, "", shown(terminal, command.value));
@@ -187,7 +187,8 @@ void show_findings(const Terminal *terminal, json_object *reply, bool verbose) {
 
 void show_way_to_fix(const Terminal *terminal, const Arguments *arguments, json_object *reply) {
     json_object *findings = json_member(reply, "findings");
-    if (!has_alarm(reply) || arguments->is_for_fix || count_targets(arguments) > 0 || arguments->live)
+    if (!has_alarm(reply) || arguments->is_for_fix || count_targets(arguments) > 0 || arguments->live ||
+        arguments->from)
         return;
     bool is_taken = false;
     FOR_JSON (hint, json_member(json_object_array_get_idx(findings, 0), "hints"))
@@ -451,7 +452,7 @@ static void show_details(const Terminal *terminal, const Arguments *arguments, j
         show_dependencies(terminal, reply);
     } else if (cause) {
         show_search_briefly(terminal, steps);
-    } else if (json_member_is(reply, "verdict", "loads") && !arguments->program &&
+    } else if (json_member_is(reply, "verdict", "loads") && !arguments->program && !arguments->from &&
                !json_member(reply, "viewpoint") && !strchr(arguments->operand, '/')) {
         print_wrapped(
             terminal, 2, 4,

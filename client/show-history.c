@@ -113,6 +113,8 @@ void show_history(Terminal *terminal, const Arguments *arguments, json_object *r
     if (json_member_is_true(reply, "has_older"))
         printf("These are the newest %zu events. Name a library%s for older ones.\n", json_length(events),
                arguments->has_since ? "" : ", or use --since,");
+    if (json_member_is_true(reply, "lacks_older"))
+        puts("The service has older events, which the snapshot does not hold.");
     point_to_holders(show_events(terminal, reply, arguments->verbose));
 }
 

@@ -18,6 +18,12 @@ void show_history(Terminal *terminal, const Arguments *arguments, json_object *r
 void show_news(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_status(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_probe(Terminal *terminal, const Arguments *arguments, json_object *reply);
+void show_snapshot(Terminal *terminal, const Arguments *arguments, json_object *reply);
+
+/* A sentence for the member "snapshot" of a reply. */
+const char *snapshot_origin(const Terminal *terminal, json_object *snapshot);
+/* The same, above an answer. */
+void show_origin(const Terminal *terminal, json_object *reply);
 
 /* Each finding under a headline of its own. */
 void show_findings(const Terminal *terminal, json_object *reply, bool verbose);

@@ -3,4 +3,4 @@
 
 #include "arguments.h"
 
-int take_snapshot(const Arguments *arguments);
+int perform_snapshot(const Arguments *arguments);

@@ -39,6 +39,7 @@ Terminal terminal_detect(Arena *arena) {
         .width = detect_width(),
         .colour = isatty(STDOUT_FILENO) && is_empty(getenv("NO_COLOR")) && !streq_ptr(getenv("TERM"), "dumb"),
         .unicode = detect_unicode(),
+        .is_for_root = geteuid() == 0,
     };
 }
 

@@ -19,6 +19,7 @@ typedef struct Terminal {
     size_t width;
     bool colour;
     bool unicode;
+    bool is_for_root; /* who needs no sudo */
 } Terminal;
 
 Terminal terminal_detect(Arena *arena);

@@ -507,6 +507,7 @@ service_sources = files(
   'service/server.c',
   'service/service.c',
   'service/snapshot.c',
+  'service/snapshot-contents.c',
   'service/socket.c',
   'service/status.c',
   'service/subprocess.c',

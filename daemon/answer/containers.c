@@ -468,3 +468,16 @@ const char *container_words(Arena *arena, const ContainerKind *kind, ContainerRe
     text = text_replace(arena, text, "{node}", blanks.node ?: "NODE");
     return text_replace(arena, text, "{value}", blanks.value ?: "VALUE");
 }
+
+Environment environment_for_nobody(Arena *arena, Environment all) {
+    Environment kept = {0};
+    FOR_EACH (variable, all) {
+        bool is_kept =
+            matches_any(variable.name, STRINGS("NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"));
+        FOR_ROWS (kind, container_kinds)
+            is_kept |= streq_ptr(kind->variable, variable.name);
+        if (is_kept && !environment_get(kept, variable.name))
+            VEC_PUSH(arena, kept, variable);
+    }
+    return kept;
+}

@@ -2,6 +2,7 @@
  * each repair. */
 #pragma once
 
+#include "answer/environment.h"
 #include "base/text.h"
 
 /* In the order in which they are tried, since one may run inside another or carry another's marks. */
@@ -81,6 +82,9 @@ typedef struct ContainerKind {
 } ContainerKind;
 
 extern const ContainerKind container_kinds[CONTAINER_COUNT];
+
+/* The few variables that monitoring passes on: they tell of a container, and not of a user. */
+Environment environment_for_nobody(Arena *arena, Environment all);
 
 /* What stands for the names in braces. One that is NULL is shown in capitals. */
 typedef struct ContainerBlanks {

@@ -206,11 +206,15 @@ typedef struct Selection {
     Events events; /* newest first */
 } Selection;
 
+bool event_passes(const Event *event, const EventFilter *filter) {
+    return event->time >= filter->since && (filter->before_id == 0 || event->id < filter->before_id) &&
+           event_matches_name(event, filter->name);
+}
+
 static bool select_event(void *context, const Event *event) {
     Selection *selection = context;
     const EventFilter *filter = selection->filter;
-    if (selection->events.n < filter->limit && event->time >= filter->since &&
-        (filter->before_id == 0 || event->id < filter->before_id) && event_matches_name(event, filter->name))
+    if (selection->events.n < filter->limit && event_passes(event, filter))
         push_copy(selection->arena, &selection->events, *event);
     return selection->events.n < filter->limit;
 }

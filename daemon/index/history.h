@@ -29,6 +29,9 @@ typedef struct EventFilter {
     bool counts_entries; /* in a client's request. history_events() always counts events */
 } EventFilter;
 
+/* Whatever its limit. */
+bool event_passes(const Event *event, const EventFilter *filter);
+
 History *history_open(const char *directory, int64_t bytes_max);
 void history_close(History *history);
 void history_set_size(History *history, int64_t bytes_max);

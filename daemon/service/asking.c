@@ -15,18 +15,22 @@ enum {
     PRELOADS_MAX = 4,
 };
 
+json_object *obstacle_error(Obstacle obstacle) {
+    if (obstacle.kind == OBSTACLE_BAD_PROGRAM)
+        return varlink_error(GPULIB_INTERFACE ".BadProgram", "reason", obstacle.detail);
+    if (obstacle.kind == OBSTACLE_TOO_MANY_OBJECTS)
+        return varlink_error(GPULIB_INTERFACE ".LimitExceeded", "limit",
+                             "4096 objects or 200000 searched paths in one dependency graph");
+    return NULL;
+}
+
 static json_object *objection(const Call *call, const Inquiry *inquiry) {
     if (host_refusal(inquiry->host))
         return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", host_refusal(inquiry->host));
     /* The answer may have been cut short, and a private instance has more time. */
     if (call->service && host_is_out_of_time(inquiry->host))
         return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "more time than the service can spare");
-    if (call->obstacle.kind == OBSTACLE_BAD_PROGRAM)
-        return varlink_error(GPULIB_INTERFACE ".BadProgram", "reason", call->obstacle.detail);
-    if (call->obstacle.kind == OBSTACLE_TOO_MANY_OBJECTS)
-        return varlink_error(GPULIB_INTERFACE ".LimitExceeded", "limit",
-                             "4096 objects or 200000 searched paths in one dependency graph");
-    return NULL;
+    return obstacle_error(call->obstacle);
 }
 
 static HostOptions host_options_for(const Call *call, const Context *context) {
@@ -66,6 +70,7 @@ static const Inquiry *begin(Call *call, Host *host, Context *context) {
     call->configuration = service ? service->configuration
                                   : configuration_load(call->arena, call->options, call_disk(call, NULL));
     context->question.extra_directories = call->configuration.extra_directories;
+    call->question = context->question;
     const Inquiry *inquiry = inquiry_begin(host, context->question);
     if (call->peer->is_owner)
         return inquiry;

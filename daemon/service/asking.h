@@ -9,3 +9,5 @@ typedef json_object *Answerer(Call *call, const Inquiry *inquiry, const void *da
 
 /* Returns the whole message. `name` may be NULL, and `data` is passed on. */
 json_object *answer_question(Call *call, const char *name, Answerer *answerer, const void *data);
+/* The error that takes the answer's place, or NULL for no obstacle. */
+json_object *obstacle_error(Obstacle obstacle);

@@ -29,6 +29,7 @@ typedef struct Call {
 
     /* Set by the method. */
     Configuration configuration; /* by answer_question() */
+    Question question;           /* likewise: as it was put, for inquiry_begin() */
     Host *callers_host;          /* likewise, where the question is about a process or a unit */
     Obstacle obstacle;           /* by the answerer */
     bool subscribes;

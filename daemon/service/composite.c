@@ -99,8 +99,8 @@ static json_object *answer_report(Call *call, const Inquiry *inquiry, const void
     json_object_object_add(parameters, "doctor", doctors_reply(call, inquiry, &answer));
     report_add_all(&both, answer.findings);
 
-    /* A second question would unpack it again. */
-    if (inquiry->question.image)
+    /* A second question would unpack it again, and a snapshot may have come through a pipe. */
+    if (inquiry->question.image || call->snapshot)
         json_object_object_add(parameters, "list", list_reply(inquiry, NULL));
 
     _cleanup_(json_putp) json_object *merged = answer_to_json(call->arena, &both);

@@ -67,7 +67,8 @@ static const struct {
     {GPULIB_INTERFACE ".Doctor", method_doctor, STRINGS("context", "blocking_only")},
     {GPULIB_INTERFACE ".Explain", method_explain, STRINGS("text", "context")},
     {PRIVATE_INTERFACE ".Explain", method_explain_stream, STRINGS("context")},
-    {GPULIB_INTERFACE ".History", method_history, STRINGS("name", "since", "before", "limit", "by_entry")},
+    {GPULIB_INTERFACE ".History", method_history,
+     STRINGS("name", "since", "before", "limit", "by_entry", "context")},
     {GPULIB_INTERFACE ".Watch", method_watch, NULL},
     {GPULIB_INTERFACE ".GpuFaults", method_gpu_faults, NULL},
     {GPULIB_INTERFACE ".Status", method_status, NULL},
@@ -81,6 +82,7 @@ static const struct {
     {PRIVATE_INTERFACE ".Report", method_report, STRINGS("name", "context")},
     {PRIVATE_INTERFACE ".ExplainNumber", method_explain_number, STRINGS("text", "context")},
     {PRIVATE_INTERFACE ".Snapshot", method_snapshot, STRINGS("things", "keep_names", "context")},
+    {PRIVATE_INTERFACE ".SnapshotContents", method_snapshot_contents, STRINGS("names", "context")},
     {VARLINK_INTERFACE ".GetInfo", method_get_info, NULL},
     {VARLINK_INTERFACE ".GetInterfaceDescription", method_get_interface_description, STRINGS("interface")},
 };
@@ -90,7 +92,7 @@ static json_object *call_method(Call *call, const char *name) {
         if (streq(method->name, name) && (call->peer->is_owner || !starts_with(name, PRIVATE_INTERFACE))) {
             call_check_members(call, call->parameters, method->parameters);
             json_object *reply = call->invalid ? call_invalid_parameter(call) : replay_begin(call) ?: method->handler(call);
-            snapshot_donep(&call->snapshot);
+            replay_end(call, reply);
             return reply;
         }
     }

@@ -11,6 +11,7 @@ enum {
     EVENTS_DEFAULT = 200,
     EVENTS_OF_ENTRIES_MAX = 2000,
     EVENTS_FOR_EVIDENCE = 100,
+    RECORDED_EVENTS_MAX = 5000,
 };
 
 /* The position of the oldest event within `limit` entries, where one that stands alone counts as an entry
@@ -30,10 +31,22 @@ static size_t start_of_entries(Events events, size_t limit, bool is_cut) {
     return start;
 }
 
-static json_object *history_of(const Call *call, EventFilter filter) {
+/* As history_events(), of a snapshot's. */
+static Events select_events(Arena *arena, Events all, const EventFilter *filter) {
+    Events events = {0};
+    FOR_EACH (event, all)
+        if (event_passes(&event, filter))
+            VEC_PUSH(arena, events, event);
+    size_t n = MIN(events.n, filter->limit);
+    return n > 0 ? (Events){.items = events.items + events.n - n, .n = n} : events;
+}
+
+/* Of the service's own history, unless `recorded` is a snapshot's. */
+static json_object *history_of(const Call *call, json_object *recorded, EventFilter filter) {
     size_t limit = filter.limit;
     filter.limit = (filter.counts_entries ? EVENTS_OF_ENTRIES_MAX : limit) + 1;
-    Events events = history_events(call->service->live.monitor.history, call->arena, &filter);
+    Events events = recorded ? select_events(call->arena, events_from_json(call->arena, recorded), &filter)
+                             : history_events(call->service->live.monitor.history, call->arena, &filter);
     bool is_cut = events.n == filter.limit;
     size_t start = filter.counts_entries ? start_of_entries(events, limit, is_cut) : is_cut;
     bool has_more = start > 0;
@@ -43,6 +56,8 @@ static json_object *history_of(const Call *call, EventFilter filter) {
     json_object *parameters = json_object_new_object();
     history_to_json(call->arena, events, parameters);
     json_set_boolean(parameters, "has_older", has_more);
+    if (!has_more && json_member_is_true(recorded, "has_older"))
+        json_set_boolean(parameters, "lacks_older", true);
     return parameters;
 }
 
@@ -59,7 +74,45 @@ static json_object *ask_service_for_history(const Call *call, EventFilter filter
 
 /* The parameters of a reply to History, or NULL if there is no service. */
 static json_object *find_history(const Call *call, EventFilter filter) {
-    return call->service ? history_of(call, filter) : ask_service_for_history(call, filter);
+    if (call->service)
+        return history_of(call, NULL, filter);
+    /* A snapshot has the service's own reply to what was asked when it was taken, however old the events. */
+    json_object *parameters = ask_service_for_history(call, filter);
+    if (parameters || !call->snapshot)
+        return parameters;
+    _cleanup_(json_putp) json_object *recorded = recorded_reply(call, RECORDED_HISTORY, NULL, NULL);
+    return recorded ? history_of(call, recorded, filter) : NULL;
+}
+
+static json_object *fetch_history(const Call *call, const void *data) {
+    (void)data;
+    Call unrecorded = *call;
+    unrecorded.snapshot = NULL;
+    Events events = {0};
+    bool has_older = true;
+    while (has_older && events.n < RECORDED_EVENTS_MAX) {
+        EventFilter filter = {.before_id = events.n > 0 ? events.items[0].id : 0,
+                              .limit = HISTORY_EVENTS_MAX};
+        _cleanup_(json_putp) json_object *page = ask_service_for_history(&unrecorded, filter);
+        if (!page && events.n == 0)
+            return NULL;
+        Events older = events_from_json(call->arena, page);
+        has_older = !page || json_member_is_true(page, "has_older");
+        if (older.n == 0)
+            break;
+        FOR_EACH (event, events)
+            VEC_PUSH(call->arena, older, event);
+        events = older;
+    }
+
+    json_object *object = json_object_new_object();
+    events_to_json(events, object);
+    json_set_boolean(object, "has_older", has_older);
+    return object;
+}
+
+void record_history(const Call *call) {
+    json_object_put(recorded_reply(call, RECORDED_HISTORY, fetch_history, NULL));
 }
 
 json_object *method_history(Call *call) {
@@ -75,6 +128,9 @@ json_object *method_history(Call *call) {
         return call_invalid_parameter(call);
 
     json_object *parameters = find_history(call, filter);
+    if (!parameters && call->snapshot)
+        return replay_refusal(call,
+                              "it holds no history, which only a running gpulibd service could have added");
     return parameters ? varlink_reply(parameters) : call_no_service(call);
 }
 

@@ -30,6 +30,9 @@ Answer explain_with_memory(const Call *call, const Inquiry *inquiry, Symptoms sy
 /* About the past, which only the service knows: history.c */
 json_object *method_history(Call *call);
 json_object *method_watch(Call *call);
+/* Puts the newest events into the snapshot that is being taken, as the reply of this name. */
+#define RECORDED_HISTORY "history"
+void record_history(const Call *call);
 /* Adds what the history knows to the answer's errors, or says that it could not be asked. */
 void add_history(const Call *call, Answer *answer);
 /* A library that does not load may be one that nobody uses. One that has stopped loading is an error. */
@@ -58,6 +61,10 @@ json_object *method_explain_number(Call *call);
 const char *error_number_as_text(Arena *arena, const char *number);
 /* and snapshot.c */
 json_object *method_snapshot(Call *call);
+/* and snapshot-contents.c */
+json_object *method_snapshot_contents(Call *call);
+/* Adds what the call's snapshot holds, in sum, and what could not be read. */
+void summarize_snapshot(const Call *call, json_object *parameters);
 /* and live-check.c */
 json_object *method_plan_live_check(Call *call);
 json_object *method_live_check(Call *call);

@@ -1,51 +1,111 @@
 #include "service/replay.h"
 
+#include "answer/containers.h"
+#include "base/path.h"
 #include "snapshot/archive.h"
 #include "snapshot/disk.h"
 
 #define TARGETS STRINGS("pid", "unit", "container", "root", "node")
+#define ASKERS STRINGS("program", "architecture")
 
 enum {
     REPLY_VALUES_MAX = 256 << 10,
     SERVICE_MILLISECONDS = 500,
 };
 
-static void take_over(json_object *context, json_object *given, const char *const *keys) {
-    bool is_given = false;
+static bool has_any(json_object *context, const char *const *keys) {
     FOR_STRINGS (key, keys)
-        is_given |= json_member(given, key) != NULL;
-    FOR_STRINGS (key, is_given ? keys : NULL)
-        json_object_object_add(context, key, json_object_get(json_member(given, key)));
+        if (json_member(context, key))
+            return true;
+    return false;
+}
+
+static void copy_members(json_object *to, json_object *from, const char *const *keys) {
+    FOR_STRINGS (key, keys)
+        if (json_member(from, key))
+            json_object_object_add(to, key, json_object_get(json_member(from, key)));
+}
+
+/* As gpulibctl would have asked on the machine. */
+static void ask_for_nobody(Arena *arena, json_object *context) {
+    json_object *variables = json_member(context, "environment");
+    Environment environment = {0};
+    FOR_STRINGS (name, relevant_variables)
+        if (json_member_bytes(arena, variables, name))
+            VEC_PUSH(arena, environment, (Variable){name, json_member_bytes(arena, variables, name)});
+    environment = environment_for_nobody(arena, environment);
+    variables = json_set_object(context, "environment");
+    FOR_EACH (variable, environment)
+        json_set_string(variables, variable.name, variable.value);
+    json_object_object_del(context, "python_pid");
+    json_set_boolean(context, "for_nobody", true);
 }
 
 void replay_enter(Call *call, Snapshot *snapshot) {
     json_object *context = json_object_new_object();
-    FOR_STRINGS (key, CONTEXT_MEMBERS)
-        if (json_member(snapshot->context, key))
-            json_object_object_add(context, key, json_object_get(json_member(snapshot->context, key)));
+    copy_members(context, snapshot->context, CONTEXT_MEMBERS);
 
     json_object *given = json_member(call->parameters, "context");
-    take_over(context, given, TARGETS);
-    FOR_STRINGS (key, STRINGS("program", "architecture", "for_nobody"))
-        take_over(context, given, STRINGS(key));
+    copy_members(context, given, ASKERS);
+    FOR_STRINGS (key, ASKERS)
+        if (json_member_is(given, key, ""))
+            json_object_object_del(context, key);
+    if (json_member_is_true(given, "for_nobody") && !has_any(context, TARGETS) && !has_any(context, ASKERS))
+        ask_for_nobody(call->arena, context);
     json_object_object_add(call->parameters, "context", context);
     call->snapshot = snapshot;
 }
 
+/* One spelling of each. A relative path counts from the snapshot's directory. */
+static const char *target_in(Arena *arena, const Snapshot *snapshot, json_object *context, const char *key) {
+    json_object *value = json_member(context, key);
+    const char *text = !value ? NULL : json_member_bytes(arena, context, key) ?: json_format(value);
+    if (text && streq(key, "unit"))
+        return ends_with(text, ".service") ? arena_strndup(arena, text, strlen(text) - strlen(".service"))
+                                           : text;
+    if (!text || !matches_any(key, STRINGS("root", "node")))
+        return text;
+    const char *directory =
+        path_is_absolute(text) ? NULL : json_member_bytes(arena, snapshot->context, "directory");
+    return path_fold(arena, arena_printf(arena, "/%s/%s", directory ?: "", text));
+}
+
+/* A snapshot has at most one, and the few files of another that it may hold would give half an answer. */
+static const char *other_target(Arena *arena, const Snapshot *snapshot, json_object *given) {
+    FOR_STRINGS (key, TARGETS) {
+        const char *wanted = target_in(arena, snapshot, given, key);
+        const char *held = target_in(arena, snapshot, snapshot->context, key);
+        if (wanted && !streq_ptr(wanted, held))
+            return held ? arena_printf(arena, "it was taken with --%s %s, and not with %s", key, held, wanted)
+                        : arena_printf(arena, "it was not taken with --%s %s, and so cannot answer for that",
+                                       key, wanted);
+    }
+    return NULL;
+}
+
+static json_object *refusal(Arena *arena, const char *path, const char *problem) {
+    return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
+                         arena_printf(arena, "%s: %s", path, problem));
+}
+
+json_object *replay_refusal(const Call *call, const char *problem) {
+    return refusal(call->arena, call->snapshot->file ?: "the snapshot", problem);
+}
+
 json_object *replay_begin(Call *call) {
-    const char *path = call_string(call, json_member(call->parameters, "context"), "snapshot", false);
+    json_object *given = json_member(call->parameters, "context");
+    const char *path = call_string(call, given, "snapshot", false);
     if (!path)
         return call->invalid ? call_invalid_parameter(call) : NULL;
     if (!call->peer->is_owner)
         return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "a snapshot");
 
-    Snapshot *snapshot = NULL;
     atomic_store(&call->deadline->progress, path);
-    const char *problem = snapshot_read_file(call->arena, path, &snapshot);
+    const char *problem = snapshot_read_file(call->arena, path, &call->snapshot)
+                              ?: other_target(call->arena, call->snapshot, given);
     if (problem)
-        return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
-                             arena_printf(call->arena, "%s: %s", path, problem));
-    replay_enter(call, snapshot);
+        return refusal(call->arena, path, problem);
+    replay_enter(call, call->snapshot);
     return NULL;
 }
 
@@ -63,6 +123,31 @@ json_object *replay_damaged_context(const Call *call) {
                                       call->snapshot->file, alone.invalid));
 }
 
+static void describe_origin(const Call *call, json_object *origin) {
+    Snapshot *snapshot = call->snapshot;
+    json_set_string(origin, "file", snapshot->file);
+    json_set_integer(origin, "taken", snapshot->taken);
+    json_set_string(origin, "release", snapshot->release);
+    json_set_boolean(origin, "keeps_names", snapshot->keeps_names);
+    HostFacts facts;
+    json_set_boolean(origin, "by_root",
+                     snapshot_facts(snapshot, call->arena, &facts) && facts.self.user == 0);
+
+    json_object *context = json_member(call->parameters, "context");
+    if (!has_any(context, TARGETS) && !has_any(context, ASKERS))
+        return;
+    json_object *view = json_set_object(origin, "view");
+    copy_members(view, context, TARGETS);
+    copy_members(view, context, ASKERS);
+}
+
+void replay_end(Call *call, json_object *reply) {
+    json_object *parameters = json_member(reply, "error") ? NULL : json_member(reply, "parameters");
+    if (call->snapshot && call->snapshot->file && parameters && !json_member(parameters, "snapshot"))
+        describe_origin(call, json_set_object(parameters, "snapshot"));
+    snapshot_donep(&call->snapshot);
+}
+
 const DiskOps *call_disk(const Call *call, const DiskOps *source) {
     return call->snapshot ? snapshot_disk(call->snapshot, source) : source;
 }
@@ -74,7 +159,7 @@ json_object *recorded_reply(const Call *call, const char *name, ReplySource *sou
 
     ItemKey key = {ITEM_REPLY, .detail = name};
     const Item *item = snapshot_find(snapshot, key);
-    if (!item && snapshot->is_recording) {
+    if (!item && snapshot->is_recording && source) {
         _cleanup_(json_putp) json_object *reply = source(call, data);
         item = snapshot_add(snapshot, key, 0, span_of_text(reply ? json_format(reply) : ""));
     }

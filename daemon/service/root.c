@@ -10,6 +10,7 @@
 
 /* What Docker and Podman give a container whose image sets none. */
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define RECORDED_IMAGE "image"
 
 enum {
     VARIABLES_MAX = 512,
@@ -56,7 +57,66 @@ static Image *open_in_its_own_time(const Call *call, const Question *question, H
     return image;
 }
 
-const char *root_enter(const Call *call, Question *question, HostOptions *options, Root *root) {
+/* The arguments may be secrets. */
+static Strings program_of(Strings command) {
+    return (Strings){.items = command.items, .n = MIN(command.n, 1)};
+}
+
+static json_object *image_to_json(const Call *call, const void *data) {
+    const Image *image = data;
+    if (!image)
+        return NULL;
+    const ImageConfiguration *configuration = &image->configuration;
+    Environment environment = environment_of(call->arena, configuration);
+    Strings settings = {0};
+    FOR_EACH (variable, environment)
+        VEC_PUSH(call->arena, settings, arena_printf(call->arena, "%s=%s", variable.name, variable.value));
+
+    json_object *object = json_object_new_object();
+    json_set_string(object, "format", image->format);
+    json_set_string(object, "name", image->name);
+    json_set_strings(object, "other_platforms", image->other_platforms);
+    json_set_boolean(object, "has_configuration", image->has_configuration);
+    json_set_string(object, "platform", configuration->platform);
+    json_set_string(object, "architecture",
+                    configuration->architecture ? configuration->architecture->name : NULL);
+    json_set_strings(object, "environment", settings);
+    json_set_strings(object, "entrypoint", program_of(configuration->entrypoint));
+    json_set_strings(object, "command", program_of(configuration->command));
+    json_set_string(object, "directory", configuration->directory);
+    json_set_string(object, "user", configuration->user);
+    return object;
+}
+
+/* It has no files: those are the snapshot's. */
+static Image *image_from_json(Arena *arena, json_object *object) {
+    ImageConfiguration configuration = {
+        .platform = json_member_bytes(arena, object, "platform"),
+        .architecture = architecture_by_name(json_member_text(object, "architecture") ?: ""),
+        .environment = json_member_strings(arena, object, "environment"),
+        .entrypoint = json_member_strings(arena, object, "entrypoint"),
+        .command = json_member_strings(arena, object, "command"),
+        .directory = json_member_bytes(arena, object, "directory"),
+        .user = json_member_bytes(arena, object, "user"),
+    };
+    return ARENA_NEW(arena, Image, json_member_bytes(arena, object, "format") ?: "an archive",
+                     json_member_bytes(arena, object, "name"),
+                     json_member_strings(arena, object, "other_platforms"),
+                     json_member_is_true(object, "has_configuration"), configuration);
+}
+
+/* The root's path is one of another machine, so nothing here may look at it. */
+static const char *recall_image(const Call *call, Question *question) {
+    _cleanup_(json_putp) json_object *object = recorded_reply(call, RECORDED_IMAGE, NULL, NULL);
+    const Image *image = question->image = object ? image_from_json(call->arena, object) : NULL;
+    if (!image || image->other_platforms.n == 0 || !question->architecture ||
+        question->architecture == image->configuration.architecture)
+        return NULL;
+    return arena_printf(call->arena, "%s: of its platforms, the snapshot holds only %s", question->root,
+                        image->configuration.platform ?: "another");
+}
+
+static const char *open_image(const Call *call, Question *question, HostOptions *options, Root *root) {
     Arena *arena = call->arena;
     ImageRefusal refusal = {0};
     if (is_image(question->root))
@@ -67,6 +127,19 @@ const char *root_enter(const Call *call, Question *question, HostOptions *option
     if (refusal.reason)
         return arena_printf(arena, "%s: %s%s", question->root, may_be_other ? "Not a directory, and " : "",
                             refusal.reason);
+    question->image = root->image;
+    if (call->snapshot)
+        json_object_put(recorded_reply(call, RECORDED_IMAGE, image_to_json, root->image));
+    return NULL;
+}
+
+const char *root_enter(const Call *call, Question *question, HostOptions *options, Root *root) {
+    Arena *arena = call->arena;
+    bool is_replay = call->snapshot && !call->snapshot->is_recording;
+    const char *problem =
+        is_replay ? recall_image(call, question) : open_image(call, question, options, root);
+    if (problem)
+        return problem;
 
     int r = host_new(arena, options, &root->runner);
     if (r < 0)
@@ -77,7 +150,7 @@ const char *root_enter(const Call *call, Question *question, HostOptions *option
     options->directory = "/";
     options->foreign = options->offline = true;
 
-    const Image *image = question->image = root->image;
+    const Image *image = question->image;
     if (image) {
         options->disk = call_disk(call, image->disk);
         options->directory =

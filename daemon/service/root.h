@@ -5,7 +5,7 @@
 #include "service/call.h"
 
 typedef struct Root {
-    Image *image; /* NULL for a directory */
+    Image *image; /* NULL for a directory, and in a replay */
     Host *runner; /* this host */
 } Root;
 
