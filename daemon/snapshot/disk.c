@@ -3,22 +3,33 @@
 #include <elf.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 
 #include "base/path.h"
 #include "snapshot/values.h"
 
 #define SCRATCH(name) _cleanup_(arena_done) Arena name = {0}
 
+enum {
+    LISTED_NAMES_MAX = 1 << 17,
+};
+
 typedef struct Opened {
     const char *path;
     DiskFile in_source;
 } Opened;
+
+typedef struct Listed {
+    bool is_whole;
+    StringMap names;
+} Listed;
 
 typedef struct SnapshotDisk {
     DiskOps ops; /* first, so that a Disk leads here */
     Snapshot *snapshot;
     const DiskOps *source; /* NULL in a replay */
     VEC(Opened) opened;    /* by a DiskFile's handle */
+    StringMap listings;    /* a Listed, by the address of its item */
 } SnapshotDisk;
 
 /* One operation, and the item that answers it. */
@@ -100,11 +111,32 @@ static HostFacts machine_facts(Disk *disk, Arena *arena) {
     return facts;
 }
 
+/* NULL unless the listing is whole and sound. */
+static const StringMap *names_listed(const Disk *disk, const Item *listing) {
+    SnapshotDisk *state = state_of(disk);
+    Arena *arena = state->snapshot->arena;
+    char key[32];
+    snprintf(key, sizeof(key), "%p", (const void *)listing);
+    Listed *listed = string_map_get(&state->listings, key);
+    if (!listed) {
+        Entries entries = {0};
+        listed = ARENA_NEW(arena, Listed,
+                           !listing->error && listing_is_whole(listing->value) &&
+                               listing_from_text(arena, item_text(listing), LISTED_NAMES_MAX, &entries) &&
+                               entries.n < LISTED_NAMES_MAX);
+        FOR_EACH (entry, entries)
+            string_map_put(arena, &listed->names, entry.name, listed);
+        string_map_put(arena, &state->listings, arena_strdup(arena, key), listed);
+    }
+    return listed->is_whole ? &listed->names : NULL;
+}
+
 /* A directory that was listed answers for every name. */
 static bool is_known_to_be_absent(const Disk *disk, const char *path) {
     SCRATCH(scratch);
     const Item *listing = request_for(disk, ITEM_LISTING, path_dirname(&scratch, path), NULL).item;
-    return listing && !listing->error && path[1] && listing_lacks(item_text(listing), path_basename(path));
+    const StringMap *names = listing && path[1] ? names_listed(disk, listing) : NULL;
+    return names && !string_map_get(names, path_basename(path));
 }
 
 static int snapshot_stat(Disk *disk, const char *path, struct stat *ret) {
@@ -161,9 +193,9 @@ static int snapshot_list(Disk *disk, const char *path, Arena *arena, size_t n_ma
         int r = ASK_SOURCE(request, list, path, &scratch, n_max, &found);
         keep_text(&request, r, listing_to_text(&scratch, found, found.n < n_max));
     }
-    if (result_of(&request) == 0)
-        listing_from_text(arena, item_text(request.item), n_max, entries);
-    return result_of(&request);
+    return result_of(&request)
+               ?: listing_from_text(arena, item_text(request.item), n_max, entries) ? 0
+                                                                                    : -EBADMSG;
 }
 
 /* The source's file is opened each time, since more of it may be wanted. `r` is the result of that. */

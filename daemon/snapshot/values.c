@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/string-set.h"
 #include "base/times.h"
 #include "formats/architecture.h"
 
 enum {
     ISA_LEVEL_MAX = 3,
+    UNUSABLE_NAMES_MAX = 10000,
     GROUPS_MAX = 65536, /* Linux's NGROUPS_MAX */
     OBJECT_VALUES_MAX = GROUPS_MAX + 64,
 };
@@ -87,22 +89,26 @@ const char *listing_to_text(Arena *arena, Entries entries, bool is_whole) {
     return buffer_text(&text);
 }
 
-void listing_from_text(Arena *arena, const char *text, size_t n_max, Entries *entries) {
+/* A real directory may give a name twice while it changes, and FUSE one that is too long to be used. */
+bool listing_from_text(Arena *arena, const char *text, size_t n_max, Entries *entries) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    StringSet seen = {0};
+    size_t n_unusable = 0;
     for (const char *end; entries->n < n_max && (end = strchr(text, '/')); text = end + 1) {
         const char *start = text + strspn(text, DIGITS) + 1;
-        const char *name = start < end && start[-1] == ' ' && end - start <= NAME_MAX
-                               ? arena_strndup(arena, start, (size_t)(end - start))
-                               : ".";
-        if (!streq(name, ".") && !streq(name, ".."))
+        if (start >= end || start[-1] != ' ')
+            return false;
+        const char *name = end - start <= NAME_MAX ? arena_strndup(arena, start, (size_t)(end - start)) : ".";
+        if (!streq(name, ".") && !streq(name, "..") && string_set_add(&scratch, &seen, name))
             VEC_PUSH(arena, *entries, (Entry){name, (unsigned char)leading_number(text)});
+        else if (++n_unusable > UNUSABLE_NAMES_MAX)
+            return false;
     }
+    return entries->n >= n_max || !*text || streq(text, "+");
 }
 
-bool listing_lacks(const char *text, const char *name) {
-    for (const char *at = text; *name && (at = strstr(at, name)); at++)
-        if (at > text && at[-1] == ' ' && at[strlen(name)] == '/')
-            return false;
-    return !*text || ends_with(text, "/");
+bool listing_is_whole(Span text) {
+    return text.size == 0 || text.data[text.size - 1] == '/';
 }
 
 json_object *object_from_text(Span text) {

@@ -22,9 +22,8 @@ const char *opened_to_text(Arena *arena, DiskFile file);
 bool opened_from_text(const char *text, DiskFile *ret);
 
 const char *listing_to_text(Arena *arena, Entries entries, bool is_whole);
-void listing_from_text(Arena *arena, const char *text, size_t n_max, Entries *entries);
-/* Whether it proves that the directory has no such entry. */
-bool listing_lacks(const char *text, const char *name);
+bool listing_from_text(Arena *arena, const char *text, size_t n_max, Entries *entries);
+bool listing_is_whole(Span text);
 
 const char *facts_to_text(Arena *arena, const HostFacts *facts);
 bool facts_from_text(Arena *arena, const char *text, HostFacts *ret);

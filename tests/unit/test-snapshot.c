@@ -103,13 +103,18 @@ static void a_cut_value_is_refused_or_claims_no_more(void **state) {
     }
 }
 
-static void a_listing_gives_only_names_that_a_directory_can_hold(void **state) {
+static void a_listing_gives_each_usable_name_once(void **state) {
     (void)state;
     Entries entries = {0};
-    listing_from_text(arena, arena_printf(arena, "4 ./4 ../4 //8 %0256d/8xy/8 %0255d/", 0, 0), SIZE_MAX,
-                      &entries);
-    require(entries.n == 1);
+    const char *odd = arena_printf(arena, "4 ./4 ../8 %0256d/8 %0255d/8 %0255d/+", 0, 0, 0);
+    require(listing_from_text(arena, odd, SIZE_MAX, &entries) && entries.n == 1);
     assert_int_equal(strlen(entries.items[0].name), 255);
+
+    Buffer endless = {0};
+    for (int i = 0; i < 20000; i++)
+        buffer_add(arena, &endless, "8 a/");
+    FOR_STRINGS (text, STRINGS("4 /", "/", "8xy/", "8 a/8 b", buffer_text(&endless)))
+        assert_false(listing_from_text(arena, text, SIZE_MAX, &(Entries){0}));
 }
 
 static void any_two_times_can_be_subtracted(void **state) {
@@ -129,7 +134,7 @@ int main(void) {
         TEST(damage_never_changes_an_item),
         TEST(a_cut_member_is_sound_only_between_items),
         TEST(a_cut_value_is_refused_or_claims_no_more),
-        TEST(a_listing_gives_only_names_that_a_directory_can_hold),
+        TEST(a_listing_gives_each_usable_name_once),
         TEST(any_two_times_can_be_subtracted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
