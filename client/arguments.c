@@ -91,6 +91,17 @@ static bool check_snapshot(const Arguments *arguments) {
     return true;
 }
 
+static bool check_sides(const Arguments *arguments) {
+    if (arguments->operands.n == 0)
+        return complain("a snapshot must follow", arguments->command->name);
+    if (strings_contain(arguments->operands, ""))
+        return complain("an empty name follows", arguments->command->name);
+    if (arguments->operands.n > 1 && other_point_of_view(arguments))
+        return complain("each snapshot has its own point of view. Only this host, beside one snapshot, takes",
+                        other_point_of_view(arguments));
+    return true;
+}
+
 static bool check_options(const Arguments *arguments) {
     if (arguments->from && !check_from(arguments))
         return false;
@@ -172,7 +183,7 @@ static bool take_operands(Strings words, Arguments *arguments) {
         return complain_of_command(words.items[0]);
     size_t n_words_max = command->operand_key ? 2 : 1;
     if (words.n > n_words_max &&
-        !(command->takes & (TAKES_WORDS | TAKES_COMMAND | TAKES_APIS | TAKES_OUTPUT)))
+        !(command->takes & (TAKES_WORDS | TAKES_COMMAND | TAKES_APIS | TAKES_SNAPSHOTS | TAKES_OUTPUT)))
         return complain("one argument too many:", words.items[n_words_max]);
     arguments->operands = (Strings){.items = words.items + 1, .n = words.n - 1};
     arguments->operand = words.n > 1 ? words.items[1] : NULL;
@@ -185,7 +196,7 @@ static bool take_operands(Strings words, Arguments *arguments) {
         return complain("an empty name follows", command->name);
     if ((command->takes & TAKES_TOPIC) && arguments->operand && !command_by_name(arguments->operand))
         return complain_of_command(arguments->operand);
-    return check_options(arguments);
+    return check_options(arguments) && (!(command->takes & TAKES_SNAPSHOTS) || check_sides(arguments));
 }
 
 static bool has_begun_command(Strings words) {

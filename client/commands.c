@@ -5,6 +5,7 @@
 #include "base/varlink.h"
 #include "clear.h"
 #include "completion/complete.h"
+#include "diff.h"
 #include "explain.h"
 #include "fix/fix.h"
 #include "fix/undo.h"
@@ -124,6 +125,7 @@ static const Command commands[] = {
     {"report", write_report, PRIVATE_INTERFACE ".Report", "name", ANY_QUESTION, NULL, status_of_answer},
     {"snapshot", perform_snapshot, PRIVATE_INTERFACE ".Snapshot", NULL, ANY_VIEW | TAKES_OUTPUT | TAKES_LIST,
      show_snapshot, always_fine},
+    {"diff", perform_diff, PRIVATE_INTERFACE ".Diff", NULL, ANY_VIEW | TAKES_SNAPSHOTS, show_diff, status_of_diff},
     {"clear", clear_faults, NULL, "device"},
     {"help", help, NULL, "command", TAKES_TOPIC},
     {"complete", print_completions, NULL, "kind"},

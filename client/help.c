@@ -49,6 +49,11 @@ static const struct {
      "modes, links, small texts and the tables of binaries, and no code. The names of the user\n"
      "and the host are replaced. Exit status: 0 it is written, 2 it is not.",
      STRINGS("-o node7.gpulib", "-o train.gpulib --for .venv torch", "--list node7.gpulib")},
+    {"diff", "A [B...]", "What differs that matters, between snapshots, or one and this host",
+     "It leads with what works on one side and not on the other, and why. Given more than two,\n"
+     "it names the odd ones out. --for and the other points of view are for this host.\n"
+     "Exit status: 0 nothing differs, 1 something does, 2 a file could not be read.",
+     STRINGS("good.gpulib bad.gpulib", "yesterday.gpulib", "nodes/*.gpulib")},
     {"clear", "[ADDRESS]", "As root: acknowledge lost GPUs, lost APIs and logged faults", NULL,
      STRINGS("0000:01:00.0")},
     {"help", "[COMMAND]", "What a command takes, with examples", NULL, STRINGS("run")},

@@ -14,6 +14,8 @@ void show_explanation(Terminal *terminal, const Arguments *arguments, json_objec
 void show_run(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_list(Terminal *terminal, const Arguments *arguments, json_object *reply);
 
+void show_diff(Terminal *terminal, const Arguments *arguments, json_object *reply);
+
 void show_history(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_news(Terminal *terminal, const Arguments *arguments, json_object *reply);
 void show_status(Terminal *terminal, const Arguments *arguments, json_object *reply);

@@ -80,6 +80,13 @@ applies a repair.
 *snapshot* *--list* _file_
 	What a snapshot holds. *-v* adds every name.
 
+*diff* _snapshot_...
+	What differs that matters: first what works on one side and not on the other, and
+	why; then the driver, modules and their options, the system, GPUs, libraries and
+	variables. One snapshot is compared with this host, which takes *--for* and the other
+	points of view. Among more than two it names the odd ones out. It exits with 0 if
+	nothing differs, 1 if something does, and 2 if a file could not be read.
+
 *clear* [_address_]
 	As root: acknowledges lost GPUs, logged faults and APIs that have stopped
 	working, or those of the card at this PCI address.

@@ -74,13 +74,14 @@ _gpulibctl_options() {
     run) _gpulibctl_words --timeout "${run[@]}" ;;
     list) _gpulibctl_words "${view[@]}" --from ;;
     history) _gpulibctl_words --since --from ;;
+    diff) _gpulibctl_words --for "${view[@]}" ;;
     snapshot) _gpulibctl_words --for "${view[@]}" --output --keep-names --list ;;
     esac
 }
 
 _gpulibctl_operand() {
     case $1 in
-    '' | help) _gpulibctl_words why resolve list doctor fix undo explain run probe history watch status report snapshot clear help ;;
+    '' | help) _gpulibctl_words why resolve list doctor fix undo explain run probe history watch status report snapshot diff clear help ;;
     probe) _gpulibctl_ask apis ;;
     why | fix | resolve | report)
         if [[ $typed == */* ]]; then _gpulibctl_paths -f; else _gpulibctl_ask libraries; fi
@@ -88,6 +89,7 @@ _gpulibctl_operand() {
     list | history) _gpulibctl_ask libraries ;;
     explain) _gpulibctl_ask causes && _gpulibctl_paths -f ;;
     snapshot) _gpulibctl_ask libraries && _gpulibctl_ask apis && _gpulibctl_paths -f ;;
+    diff) _gpulibctl_paths -f ;;
     run) _gpulibctl_paths -c ;;
     esac
 }
@@ -135,7 +137,7 @@ _gpulibctl() {
         _gpulibctl_value "$option"
     elif [[ $typed == -* && ! $options_ended ]]; then
         _gpulibctl_options "$command"
-    elif [[ ! $has_operand || $command == probe || $command == snapshot ]]; then
+    elif [[ ! $has_operand || $command == probe || $command == snapshot || $command == diff ]]; then
         _gpulibctl_operand "$command"
     fi
 }

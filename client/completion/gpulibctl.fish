@@ -81,6 +81,7 @@ $first -a watch -d 'Changes as they happen'
 $first -a status -d "The service's own state"
 $first -a report -d 'A summary in Markdown, without names'
 $first -a snapshot -d 'Record this machine in one file'
+$first -a diff -d 'What differs between snapshots'
 $first -a clear -d 'Acknowledge lost GPUs and logged faults'
 $first -a help -d 'What a command takes, with examples'
 
@@ -89,6 +90,7 @@ complete -c gpulibctl -n '__gpulibctl_follows why fix resolve report; and string
 complete -c gpulibctl -n '__gpulibctl_follows why fix probe' -a '(__gpulibctl_ask apis)'
 complete -c gpulibctl -n '__gpulibctl_follows explain' -F -a '(__gpulibctl_ask causes)'
 complete -c gpulibctl -n '__gpulibctl_takes snapshot; and not __gpulibctl_follows ""' -F -a '(__gpulibctl_ask libraries; __gpulibctl_ask apis)'
+complete -c gpulibctl -n '__gpulibctl_takes diff; and not __gpulibctl_follows ""' -F
 complete -c gpulibctl -n '__gpulibctl_runs 0' -a '(__gpulibctl_wrapped)'
 
 set -l common complete -c gpulibctl -n 'not __gpulibctl_runs 1'
@@ -97,15 +99,15 @@ $common -l json -d 'Print the answer as JSON'
 $common -l version -d 'Print the version'
 $common -s h -l help -d 'Print the help'
 
-set -l view complete -c gpulibctl -n '__gpulibctl_takes why resolve list doctor explain report snapshot' -x
+set -l view complete -c gpulibctl -n '__gpulibctl_takes why resolve list doctor explain report snapshot diff' -x
 $view -l pid -a '(__fish_complete_pids)' -d 'Ask as this running process'
 $view -l unit -a '(__gpulibctl_units)' -d 'Ask as this systemd service'
-complete -c gpulibctl -n '__gpulibctl_takes why resolve list doctor explain report snapshot' -l root -r -F -d 'Ask inside this image'
+complete -c gpulibctl -n '__gpulibctl_takes why resolve list doctor explain report snapshot diff' -l root -r -F -d 'Ask inside this image'
 $view -l node -a '(__fish_complete_directories)' -d 'Ask about the node whose root is mounted there'
 $view -l container -a '(__gpulibctl_containers)' -d 'Ask as the program of this running container'
 
-complete -c gpulibctl -n '__gpulibctl_takes why fix resolve list doctor explain report snapshot' -l arch -x -a 'x86_64 i386 x32 aarch64 arm ppc64le ppc64 s390x riscv64 loongarch64' -d 'Ask as a program for this processor'
-complete -c gpulibctl -n '__gpulibctl_takes why fix resolve doctor explain report snapshot' -l for -r -F -a '(__fish_complete_command)' -d 'Ask as this program would'
+complete -c gpulibctl -n '__gpulibctl_takes why fix resolve list doctor explain report snapshot diff' -l arch -x -a 'x86_64 i386 x32 aarch64 arm ppc64le ppc64 s390x riscv64 loongarch64' -d 'Ask as a program for this processor'
+complete -c gpulibctl -n '__gpulibctl_takes why fix resolve doctor explain report snapshot diff' -l for -r -F -a '(__fish_complete_command)' -d 'Ask as this program would'
 complete -c gpulibctl -n '__gpulibctl_takes history' -l since -x -a 'today yesterday 1h 1d 7d' -d 'Leave out older events'
 complete -c gpulibctl -n '__gpulibctl_takes doctor' -l format -x -a 'text json prometheus nagios npd' -d 'How to print the answer'
 complete -c gpulibctl -n '__gpulibctl_takes doctor' -l blocking -d 'Only the faults that make the host unfit for GPU work'

@@ -46,6 +46,7 @@ local -a subcommands=(
   "status:the service's own state"
   'report:a summary in Markdown, without names'
   'snapshot:record this machine in one file'
+  'diff:what differs between snapshots'
   'clear:acknowledge lost GPUs and logged faults'
   'help:what a command takes, with examples'
 )
@@ -107,6 +108,7 @@ case $words[1] in
   history) _arguments -S $common $since $from '1: :{_gpulibctl_ask libraries}' ;;
   snapshot) _arguments -S $common $view $asker $output $list \
     '*: :{_alternative "apis: :{_gpulibctl_ask apis}" "libraries: :{_gpulibctl_ask libraries}" "files:file:_files"}' ;;
+  diff) _arguments -S $common $view $asker '*:snapshot:_files' ;;
   run) _arguments -S -A '-*' $common $run $timeout '*::: :_normal' ;;
   help) _arguments -S $common '1: :{_describe command subcommands}' ;;
   *) _arguments -S $common ;;

@@ -87,16 +87,12 @@ bool report_unsupported(Checkup *checkup, const Card *card, ModuleInfo module, S
 }
 
 static const char *banner(Checkup *checkup) {
-    return host_read_kernel_text(checkup->host, "/proc/driver/nvidia/version") ?: "";
-}
-
-static bool open_module_is_loaded(Checkup *checkup) {
-    return strstr(banner(checkup), "Open Kernel Module");
+    return host_read_kernel_text(checkup->host, NVIDIA_BANNER) ?: "";
 }
 
 bool is_bound_in_vain(Checkup *checkup, unsigned device) {
     return nvidia_generation(device)->flavour == FLAVOUR_OPEN && strstr(banner(checkup), " Kernel Module") &&
-           !open_module_is_loaded(checkup);
+           !nvidia_module_is_open(checkup->host);
 }
 
 static bool has_driven_twin(Cards cards, const Card *card) {
@@ -157,7 +153,7 @@ static void report_unbound(Checkup *checkup, const Card *card, Severity severity
 void check_unbound_nvidia_cards(Checkup *checkup, Cards cards, bool another_works) {
     /* Beside a GPU that works, one that the module passes over is most often meant for the display. */
     Severity severity = another_works ? SEVERITY_NOTE : SEVERITY_ERROR;
-    ModuleInfo loaded = {checkup->machine->module_version, open_module_is_loaded(checkup)};
+    ModuleInfo loaded = {checkup->machine->module_version, nvidia_module_is_open(checkup->host)};
     bool holds_any = another_works;
     FOR_EACH (card, cards)
         holds_any |= streq_ptr(card.driver, "nvidia");

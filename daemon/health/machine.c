@@ -5,13 +5,17 @@
 #include "health/container.h"
 
 static const char *read_module_version(Host *host) {
-    FOR_STRINGS (path, STRINGS("/proc/driver/nvidia/version", "/sys/module/nvidia/version")) {
+    FOR_STRINGS (path, STRINGS(NVIDIA_BANNER, "/sys/module/nvidia/version")) {
         const char *text = host_read_kernel_text(host, path);
         const char *version = text ? module_version_parse(host_arena(host), text) : NULL;
         if (version)
             return version;
     }
     return NULL;
+}
+
+bool nvidia_module_is_open(Host *host) {
+    return strstr(host_read_kernel_text(host, NVIDIA_BANNER) ?: "", "Open Kernel Module");
 }
 
 /* A container that was not given the node still sees the adapter on the bus. */

@@ -5,6 +5,7 @@
 #include "catalog/packages.h"
 #include "health/pci.h"
 
+#define NVIDIA_BANNER "/proc/driver/nvidia/version"
 #define WSL_NODE "/dev/dxg"
 #define WSL_LIBRARIES "/usr/lib/wsl/lib"
 
@@ -26,6 +27,8 @@ typedef struct Machine {
 } Machine;
 
 Machine machine_read(Host *host);
+/* Of the one that is loaded. */
+bool nvidia_module_is_open(Host *host);
 /* Whether the running kernel says so. A file in /etc may have come with an image. */
 bool is_tegra_soc(Host *host);
 /* Whether a Jetson's GPU has the driver of that name, as those before Thor do. */

@@ -65,6 +65,8 @@ json_object *method_snapshot(Call *call);
 json_object *method_snapshot_contents(Call *call);
 /* Adds what the call's snapshot holds, in sum, and what could not be read. */
 void summarize_snapshot(const Call *call, json_object *parameters);
+/* and diff.c */
+json_object *method_diff(Call *call);
 /* and live-check.c */
 json_object *method_plan_live_check(Call *call);
 json_object *method_live_check(Call *call);

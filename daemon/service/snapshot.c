@@ -7,6 +7,7 @@
 #include "ask/finish.h"
 #include "base/publish.h"
 #include "base/times.h"
+#include "compare/setup.h"
 #include "config.h"
 #include "service/asking.h"
 #include "service/methods.h"
@@ -24,6 +25,8 @@ static const Inquiry *with_new_deadline(const Call *call, const Inquiry *inquiry
 static void ask_doctor(Call *call, const Inquiry *inquiry) {
     Answer answer = doctor_with_memory(call, with_new_deadline(call, inquiry));
     json_object_put(doctors_reply(call, inquiry, &answer));
+    if (!answer.obstacle.kind && (!inquiry->question.for_nobody || call->question.for_nobody))
+        profile_of_setup(inquiry, &answer);
 }
 
 static Answer ask_why(const Call *call, const Inquiry *inquiry) {

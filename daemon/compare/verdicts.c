@@ -1,0 +1,233 @@
+#include "compare/verdicts.h"
+
+#include "ask/finish.h"
+#include "ask/standing.h"
+#include "ask/why.h"
+#include "attempt/attempt.h"
+#include "base/path.h"
+#include "compare/neutral.h"
+#include "health/kernel-events.h"
+#include "inquiry/list.h"
+#include "inquiry/report.h"
+
+static const char *identity_of(const Inquiry *inquiry, const Finding *finding) {
+    Arena *arena = inquiry->arena;
+    /* A fault of the driver is one finding, whichever of its parts showed it first. */
+    bool is_drivers = !finding->about_device && cause_area(finding->cause) != AREA_HARDWARE &&
+                      streq_ptr(finding->kit ?: library_kit(finding->library), DRIVER_KIT);
+    const char *subject = is_drivers              ? DRIVER_KIT
+                          : finding->about_device ? "a GPU"
+                                                  : neutral_text(arena, person_of(inquiry), finding->subject);
+    return arena_printf(arena, "%s %s %s", cause_code(finding->cause), finding->event ?: "", subject);
+}
+
+static RootCause root_cause_of(const Inquiry *inquiry, const Finding *finding, const char *query) {
+    return (RootCause){identity_of(inquiry, finding), cause_code(finding->cause), finding->summary, query};
+}
+
+static RootCause first_cause(const Inquiry *inquiry, Answer *answer) {
+    report_rank(answer);
+    return answer->findings.n > 0 ? root_cause_of(inquiry, answer->findings.items, inquiry->question.name)
+                                  : (RootCause){0};
+}
+
+static RootCause ask_for_cause(const Inquiry *inquiry, const char *name) {
+    const Inquiry *about = inquiry_about(inquiry, name);
+    Answer answer = why(about);
+    return first_cause(about, &answer);
+}
+
+Property verdict_property(const Inquiry *inquiry, Answer *answer, Topic topic, const char *key) {
+    RootCause cause = first_cause(inquiry, answer);
+    if (answer->obstacle.kind || answer->verdict == VERDICT_UNKNOWN)
+        return (Property){topic, key};
+    return answer->verdict == VERDICT_LOADS ? (Property){topic, key, WORKS}
+                                            : (Property){topic, key, FAILS, .cause = cause};
+}
+
+void profile_survey(const Inquiry *inquiry, const Answer *survey, Profile *profile) {
+    FOR_EACH (finding, survey->findings) {
+        RootCause cause = root_cause_of(inquiry, &finding, NULL);
+        if (finding.severity != SEVERITY_NOTE)
+            profile_add(profile, (Property){finding.event ? TOPIC_LOGGED_FAULT : TOPIC_FINDING, cause.identity,
+                                            finding.severity == SEVERITY_ERROR ? "error" : "warning", cause.code,
+                                            .cause = cause});
+    }
+
+    UncheckedList unchecked = VEC_CLONE(survey->unchecked);
+    admit_blind_spots(inquiry, &unchecked);
+    FOR_EACH (entry, unchecked) {
+        entry.what = neutral_text(inquiry->arena, person_of(inquiry), entry.what);
+        unchecked_add_entry(inquiry->arena, &profile->unchecked, entry);
+    }
+    profile->is_unseen[TOPIC_FINDING] |= survey->is_incomplete || survey->is_blank;
+    profile->is_unseen[TOPIC_LOGGED_FAULT] |= inquiry->question.root || kernel_log(inquiry->host)->gap.what;
+    profile->is_unseen[TOPIC_LIBRARY_VERDICT] |= profile->is_unseen[TOPIC_LIBRARY];
+    profile->is_unseen[TOPIC_API_VERDICT] |= profile->is_unseen[TOPIC_LIBRARY];
+
+    BlindSpots spots = host_blind_spots(inquiry->host);
+    Strings sites = survey->python ? survey->python->sites : (Strings){0};
+    FOR_EACH (spot, spots)
+        FOR_EACH (site, sites)
+            if (path_below(spot.path, site) || path_below(site, spot.path))
+                profile->is_unseen[TOPIC_SOFTWARE] = profile->is_unseen[TOPIC_PACKAGE_VERDICT] = true;
+}
+
+const char *survey_spelling(const Inquiry *inquiry, const Answer *survey, const Profile *profile) {
+    Arena *arena = inquiry->arena;
+    Strings parts = {0};
+    FOR_EACH (finding, survey->findings)
+        VEC_PUSH(arena, parts,
+                 arena_printf(arena, "%zu %s", finding.absorbed.n, identity_of(inquiry, &finding)));
+    FOR_EACH (chain, survey->chains)
+        VEC_PUSH(arena, parts, arena_printf(arena, "%u %u %s", chain.api, chain.reach, chain.driver ?: ""));
+    FOR_EACH (software, survey->software)
+        VEC_PUSH(arena, parts, arena_printf(arena, "%u %s", software.standing, software.name));
+    ListedLibraries libraries = list_host_libraries(inquiry);
+    FOR_EACH (library, libraries)
+        VEC_PUSH(arena, parts,
+                 arena_printf(arena, "%d %s %s", library.wins, library.problem ?: "",
+                              neutral_text(arena, person_of(inquiry), library.path)));
+    VEC_SORT(parts, string_compare);
+    VEC_PUSH(arena, parts, profile_spelling(profile));
+    return strings_join(arena, parts, "\n");
+}
+
+static unsigned vendor_at(const Inquiry *inquiry, const char *address) {
+    FOR_EACH (card, inquiry_gpus(inquiry)->cards)
+        if (streq_ptr(card.address, address))
+            return card.vendor;
+    return 0;
+}
+
+/* On the GPUs of one vendor, or of all for 0. False if no chain leads to any. */
+static bool judge_chains(const Inquiry *inquiry, Chains chains, Api api, unsigned vendor, const char **ret) {
+    bool reaches[REACH_NO_DRIVER + 1] = {0};
+    bool any = false;
+    FOR_EACH (chain, chains)
+        if (chain.api == api && (!vendor || vendor_at(inquiry, chain.gpu) == vendor))
+            any = reaches[chain.reach] = true;
+
+    if (reaches[REACH_GPU])
+        *ret = reaches[REACH_BROKEN] ? WORKS_PARTLY : WORKS;
+    else if (reaches[REACH_BROKEN])
+        *ret = FAILS;
+    else if (reaches[REACH_UNKNOWN])
+        *ret = NULL;
+    else
+        *ret = reaches[REACH_CPU] ? WORKS_ON_CPU : IS_IDLE;
+    return any;
+}
+
+/* `why` does not hear of the faults that GPUs have logged, nor of what the service has seen. */
+static RootCause cause_of_api(const Inquiry *inquiry, const Answer *survey, Api api, const char *value) {
+    RootCause cause = ask_for_cause(inquiry, api_facts(api)->names[0]);
+    if (cause.code || !matches_any(value, STRINGS(FAILS, WORKS_PARTLY)))
+        return cause;
+    FOR_EACH (finding, survey->findings)
+        if (finding.severity == SEVERITY_ERROR && cause_area(finding.cause) == AREA_HARDWARE)
+            return root_cause_of(inquiry, &finding, NULL);
+    return cause;
+}
+
+static void add_api_by_vendor(const Inquiry *inquiry, const Answer *survey, Api api, Profile *profile) {
+    const Gpus *gpus = inquiry_gpus(inquiry);
+    if (api_facts(api)->vendor || gpus->other_vendors.n + (gpus->nvidia == PRESENCE_PRESENT) < 2)
+        return;
+    FOR_ROWS (vendor, gpu_vendors) {
+        Property property = {TOPIC_VENDOR_VERDICT, arena_printf(inquiry->arena, "%s for %s's GPUs",
+                                                                api_facts(api)->title, gpu_vendor_name(vendor->id))};
+        if (!judge_chains(inquiry, survey->chains, api, vendor->id, &property.value))
+            continue;
+        if (property.value && !streq(property.value, WORKS))
+            property.cause = cause_of_api(inquiry, survey, api, property.value);
+        profile_add(profile, property);
+    }
+}
+
+static void add_api(const Inquiry *inquiry, const Answer *survey, Api api, Profile *profile) {
+    Property property = {TOPIC_API_VERDICT, api_facts(api)->names[0], .name = api_facts(api)->title};
+    if (!judge_chains(inquiry, survey->chains, api, 0, &property.value)) {
+        Standing standing = standing_of_api(inquiry, survey, api);
+        if (standing == STANDING_ABSENT)
+            return;
+        property.value = standing <= STANDING_UNUSABLE ? FAILS : NULL;
+    }
+    if (property.value && !streq(property.value, WORKS))
+        property.cause = cause_of_api(inquiry, survey, api, property.value);
+    profile_add(profile, property);
+    add_api_by_vendor(inquiry, survey, api, profile);
+}
+
+static Property judge_by_why(const Inquiry *inquiry, Topic topic, const char *name) {
+    const Inquiry *about = inquiry_about(inquiry, name);
+    Answer answer = why(about);
+    return verdict_property(about, &answer, topic, name);
+}
+
+static void add_packages(const Inquiry *inquiry, const Answer *survey, Profile *profile) {
+    FOR_EACH (software, survey->software) {
+        if (software.kind != SOFTWARE_FRAMEWORK && software.kind != SOFTWARE_PACKAGE)
+            continue;
+        profile_add(profile, software.standing == STANDING_OK
+                                 ? (Property){TOPIC_PACKAGE_VERDICT, software.name, WORKS}
+                                 : judge_by_why(inquiry, TOPIC_PACKAGE_VERDICT, software.name));
+    }
+}
+
+static const Fault *first_error(const Attempt *attempt) {
+    for (size_t i = 0; i < attempt->faults.n; i++)
+        if (attempt->faults.items[i].severity == SEVERITY_ERROR)
+            return &attempt->faults.items[i];
+    return NULL;
+}
+
+/* An attempt is cheap and a diagnosis is not. So a fault below many libraries is diagnosed once. */
+static Property judge_library(const Inquiry *inquiry, const char *name, StringMap *diagnosed) {
+    Arena *arena = inquiry->arena;
+    const Attempt *attempt = attempt_run(inquiry_about(inquiry, name), ELF_SYMBOLS);
+    const Fault *fault = first_error(attempt);
+    if (!fault)
+        return (Property){TOPIC_LIBRARY_VERDICT, name, attempt->undecided || attempt->obstacle.kind ? NULL : WORKS};
+
+    const char *key = arena_printf(arena, "%u %u %s %s", fault->kind, fault->cause, fault->name ?: "",
+                                   fault->kind == FAULT_KERNEL || fault->kind == FAULT_OBJECT ? "" : name);
+    Property *known = string_map_get(diagnosed, key);
+    if (!known) {
+        Property judged = judge_by_why(inquiry, TOPIC_LIBRARY_VERDICT, name);
+        known = arena_copy(arena, &judged, sizeof(judged));
+        string_map_put(arena, diagnosed, key, known);
+    }
+    return (Property){TOPIC_LIBRARY_VERDICT, name, known->value, .cause = known->cause};
+}
+
+static void add_libraries(const Inquiry *inquiry, Profile *profile) {
+    Arena *arena = inquiry->arena;
+    ListedLibraries libraries = list_host_libraries(inquiry);
+    StringSet seen = {0};
+    StringMap diagnosed = {0};
+    FOR_EACH (library, libraries) {
+        /* An API's verdict stands for its loader's, and no program asks for the others by these names. */
+        if (!library.asked_for || library.is_plugin || api_of_loader(library.name) ||
+            starts_with(library.name, "libgallium-") || !string_set_add(arena, &seen, library.name))
+            continue;
+        Property property = host_is_out_of_time(inquiry->host)
+                                ? (Property){TOPIC_LIBRARY_VERDICT, library.name}
+                                : judge_library(inquiry, library.name, &diagnosed);
+        property.kit = library.family->title;
+        property.is_like_absence = !library.on_search_path && streq_ptr(property.value, FAILS);
+        /* All that lie in one directory come onto the search path together. */
+        if (property.is_like_absence && property.cause.code)
+            property.cause.identity =
+                arena_printf(arena, "%s %s", property.cause.code,
+                             neutral_text(arena, person_of(inquiry), path_dirname(arena, library.path)));
+        profile_add(profile, property);
+    }
+}
+
+void profile_verdicts(const Inquiry *inquiry, const Answer *survey, Profile *profile) {
+    FOR_APIS (api)
+        add_api(inquiry, survey, api, profile);
+    add_packages(inquiry, survey, profile);
+    add_libraries(inquiry, profile);
+}

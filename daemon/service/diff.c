@@ -1,0 +1,314 @@
+/* The private method behind `gpulibctl diff`. The stream holds the names of the files, each ended by a NUL,
+ * since a cluster has more than fit into a request. One snapshot is open at a time, and only its profile is
+ * kept. */
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/times.h"
+#include "compare/compare.h"
+#include "compare/neutral.h"
+#include "compare/setup.h"
+#include "compare/verdicts.h"
+#include "service/asking.h"
+#include "service/bundle.h"
+#include "service/methods.h"
+#include "service/replay.h"
+#include "snapshot/archive.h"
+
+enum {
+    NAMES_BYTES_MAX = 16 << 20,
+    THINGS_MAX = 64,
+};
+
+/* A side, and what it takes to ask it more. */
+typedef struct Party {
+    Side side;
+    Person person;
+    size_t n_things; /* of Diff.things, that it has been asked about */
+} Party;
+
+typedef struct Diff {
+    Call *call;
+    TextPool pool;
+    StringMap profiles; /* by survey_spelling() */
+    VEC(Party) parties;
+    Strings things; /* of all snapshots so far, in neutral spelling */
+    bool has_more_things;
+    json_object *adopted; /* the part of the snapshot's context that this host is asked with */
+    json_object *unreadable;
+} Diff;
+
+/* One side while it is open. */
+typedef struct Visit {
+    Diff *diff;
+    Party *party;
+    Arena arena;
+    Call call;
+    Strings own_things;
+    /* Of the question that is being asked. */
+    const char *thing;
+    bool is_own_thing;
+    Profile verdicts;
+} Visit;
+
+static void restart_deadline(const Call *call) {
+    deadline_stop(call->deadline);
+    deadline_resume(call->deadline);
+}
+
+static void visit_done(Visit *visit) {
+    restart_deadline(&visit->call);
+    snapshot_donep(&visit->call.snapshot);
+    json_putp(&visit->call.parameters);
+    arena_done(&visit->arena);
+}
+
+static void visit_init(Visit *visit, Diff *diff, Party *party) {
+    *visit = (Visit){diff, party, .call = *diff->call};
+    visit->call.arena = visit->verdicts.arena = &visit->arena;
+    visit->call.parameters = json_object_new_object();
+}
+
+/* Returns NULL, or what is wrong with the file. */
+static const char *visit_open_snapshot(Visit *visit) {
+    Snapshot *snapshot = NULL;
+    atomic_store(&visit->call.deadline->progress, visit->party->side.name);
+    const char *problem = snapshot_read_file(&visit->arena, visit->party->side.name, &snapshot);
+    if (problem)
+        return problem;
+    replay_enter(&visit->call, snapshot);
+    visit->own_things = snapshot->things;
+    visit->party->side.taken = snapshot->taken;
+    return NULL;
+}
+
+static const char *viewpoint_of(const Call *call, const Inquiry *inquiry, Person person) {
+    Arena *arena = call->arena;
+    json_object *context = json_member(call->parameters, "context");
+    Strings options = {0};
+    FOR_STRINGS (key, STRINGS("unit", "container", "root", "node", "program", "architecture")) {
+        const char *value = json_member_bytes(arena, context, key);
+        const char *option = streq(key, "program") ? "for" : streq(key, "architecture") ? "arch" : key;
+        if (value)
+            VEC_PUSH(arena, options, arena_printf(arena, "--%s %s", option, neutral_text(arena, person, value)));
+    }
+    if (json_member(context, "pid"))
+        VEC_PUSH(arena, options, "--pid");
+    const char *who = host_options(inquiry->host)->caller == 0 ? "root" : "a user";
+    return options.n > 0 ? arena_printf(arena, "%s with %s", who, strings_join(arena, options, " ")) : who;
+}
+
+static json_object *read_profile(Call *call, const Inquiry *inquiry, const void *data) {
+    const Visit *visit = data;
+    Diff *diff = visit->diff;
+    Answer survey = doctor_with_memory(call, inquiry);
+    call->obstacle = survey.obstacle;
+    if (survey.obstacle.kind)
+        return json_object_new_object();
+
+    survey.is_incomplete |= host_blind_spots(inquiry->host).n > 0;
+    Profile profile = profile_of_setup(inquiry, &survey);
+    profile_survey(inquiry, &survey, &profile);
+    const char *spelling = survey_spelling(inquiry, &survey, &profile);
+    const Profile *kept = string_map_get(&diff->profiles, spelling);
+    if (!kept) {
+        restart_deadline(call);
+        host_set_deadline(inquiry->host, milliseconds_monotonic() + SOFT_DEADLINE_MILLISECONDS);
+        profile_verdicts(inquiry, &survey, &profile);
+        kept = profile_intern(&diff->pool, &profile);
+        string_map_put(diff->pool.arena, &diff->profiles, arena_strdup(diff->pool.arena, spelling), (void *)kept);
+    }
+
+    Party *party = visit->party;
+    Person person = person_of(inquiry);
+    party->person = (Person){text_pool_intern(&diff->pool, person.name), text_pool_intern(&diff->pool, person.home)};
+    party->side.viewpoint = text_pool_intern(&diff->pool, viewpoint_of(call, inquiry, person));
+    VEC_PUSH(diff->pool.arena, party->side.profiles, kept);
+    return json_object_new_object();
+}
+
+/* Returns NULL, or why the side has no profile. */
+static const char *visit_survey(Visit *visit) {
+    _cleanup_(json_putp) json_object *reply = answer_question(&visit->call, NULL, read_profile, visit);
+    if (!json_member(reply, "error"))
+        return NULL;
+    json_object *parameters = json_member(reply, "parameters");
+    FOR_STRINGS (key, STRINGS("reason", "limit"))
+        if (json_member(parameters, key))
+            return json_member_bytes(&visit->arena, parameters, key) ?: "it gives no answer";
+    return "its point of view is not valid";
+}
+
+static json_object *judge_thing(Call *call, const Inquiry *inquiry, const void *data) {
+    Visit *visit = (Visit *)data;
+    Answer answer = why_with_memory(call, inquiry);
+    Property verdict = verdict_property(inquiry, &answer, TOPIC_THING_VERDICT, visit->thing);
+    /* A snapshot that was not asked about it may lack what would have made it work. */
+    bool may_be_wrong = !visit->is_own_thing && (host_blind_spots(inquiry->host).n > 0 ||
+                                                 path_has_stand_in(call->arena, inquiry->question.name));
+    if (!may_be_wrong || streq_ptr(verdict.value, WORKS))
+        profile_add(&visit->verdicts, verdict);
+    return json_object_new_object();
+}
+
+static const char *thing_key(Visit *visit, const char *thing) {
+    return api_named(thing) ? api_facts(api_named(thing))->names[0]
+                            : neutral_text(&visit->arena, visit->party->person, thing);
+}
+
+static void learn_things(Visit *visit) {
+    Diff *diff = visit->diff;
+    diff->has_more_things |= visit->own_things.n > THINGS_MAX;
+    visit->own_things.n = MIN(visit->own_things.n, THINGS_MAX);
+    FOR_EACH (thing, visit->own_things) {
+        const char *key = thing_key(visit, thing);
+        if (!*thing || strlen(thing) >= PATH_MAX || strings_contain(diff->things, key))
+            continue;
+        if (diff->things.n < THINGS_MAX)
+            VEC_PUSH(diff->pool.arena, diff->things, arena_strdup(diff->pool.arena, key));
+        else
+            diff->has_more_things = true;
+    }
+}
+
+/* Each that it has not been asked about yet. What gets no answer is unknown. */
+static void visit_things(Visit *visit, bool is_open) {
+    Diff *diff = visit->diff;
+    Party *party = visit->party;
+    for (; party->n_things < diff->things.n; party->n_things++) {
+        visit->thing = diff->things.items[party->n_things];
+        const char *own = NULL;
+        for (size_t i = 0; i < MIN(visit->own_things.n, THINGS_MAX) && !own; i++)
+            if (streq(thing_key(visit, visit->own_things.items[i]), visit->thing))
+                own = visit->own_things.items[i];
+        visit->is_own_thing = own;
+        restart_deadline(&visit->call);
+        if (is_open)
+            json_object_put(answer_question(&visit->call,
+                                            own ?: personal_path(&visit->arena, party->person, visit->thing),
+                                            judge_thing, visit));
+        profile_set(&visit->verdicts, TOPIC_THING_VERDICT, visit->thing, NULL);
+    }
+    if (visit->verdicts.properties.n > 0)
+        VEC_PUSH(diff->pool.arena, party->side.profiles, profile_intern(&diff->pool, &visit->verdicts));
+}
+
+static void add_unreadable(Diff *diff, const char *name, const char *problem) {
+    json_object *element = json_append_object(diff->unreadable);
+    json_set_string(element, "name", name);
+    json_set_string(element, "reason", problem);
+}
+
+/* This host is asked as the snapshot was, unless the caller says how. A process's id and a root's path mean
+ * nothing here. */
+static void adopt_viewpoint(Visit *visit) {
+    json_object *own = json_member(visit->diff->call->parameters, "context");
+    FOR_STRINGS (key, STRINGS("pid", "unit", "container", "root", "node", "program", "architecture"))
+        if (json_member(own, key))
+            return;
+    FOR_STRINGS (key, STRINGS("unit", "container", "program", "architecture")) {
+        const char *value = json_member_bytes(&visit->arena, visit->call.snapshot->context, key);
+        if (value)
+            json_set_string(visit->diff->adopted, key, neutral_text(&visit->arena, visit->party->person, value));
+    }
+}
+
+static void add_snapshot(Diff *diff, const char *file) {
+    Party party = {{file}};
+    _cleanup_(visit_done) Visit visit;
+    visit_init(&visit, diff, &party);
+    const char *problem = visit_open_snapshot(&visit) ?: visit_survey(&visit);
+    if (problem) {
+        add_unreadable(diff, file, problem);
+        return;
+    }
+    adopt_viewpoint(&visit);
+    learn_things(&visit);
+    visit_things(&visit, true);
+    VEC_PUSH(diff->pool.arena, diff->parties, party);
+}
+
+/* For the things of later snapshots. A pipe cannot be read again. */
+static void revisit_snapshot(Diff *diff, Party *party) {
+    _cleanup_(visit_done) Visit visit;
+    visit_init(&visit, diff, party);
+    struct stat status;
+    visit_things(&visit, stat(party->side.name, &status) == 0 && S_ISREG(status.st_mode) &&
+                             !visit_open_snapshot(&visit));
+}
+
+static json_object *learn_person(Call *call, const Inquiry *inquiry, const void *data) {
+    (void)call;
+    const Visit *visit = data;
+    visit->party->person = person_of(inquiry);
+    return json_object_new_object();
+}
+
+static void set_own_context(Visit *visit, json_object *adopted) {
+    json_object *context = NULL;
+    json_object_deep_copy(json_member(visit->diff->call->parameters, "context"), &context, NULL);
+    FOR_STRINGS (key, STRINGS("unit", "container", "program", "architecture")) {
+        const char *value = json_member_bytes(&visit->arena, adopted, key);
+        if (value && context)
+            json_set_string(context, key, personal_path(&visit->arena, visit->party->person, value));
+    }
+    json_object_object_add(visit->call.parameters, "context", context);
+    visit->call.invalid = NULL;
+    visit->call.obstacle = (Obstacle){0};
+}
+
+static void add_this_host(Diff *diff) {
+    Party party = {{"this host", true, time(NULL)}};
+    _cleanup_(visit_done) Visit visit;
+    visit_init(&visit, diff, &party);
+    set_own_context(&visit, NULL);
+    bool adopts = json_object_object_length(diff->adopted) > 0;
+    if (adopts)
+        json_object_put(answer_question(&visit.call, NULL, learn_person, &visit));
+    set_own_context(&visit, diff->adopted);
+    const char *problem = visit_survey(&visit);
+    /* The program or the unit may be one that this host lacks. The answer tells both points of view. */
+    if (problem && adopts) {
+        set_own_context(&visit, NULL);
+        problem = visit_survey(&visit);
+    }
+    if (problem) {
+        add_unreadable(diff, party.side.name, problem);
+        return;
+    }
+    visit_things(&visit, true);
+    VEC_PUSH(diff->pool.arena, diff->parties, party);
+}
+
+static Strings read_file_names(Call *call) {
+    Span names = bundled_end(call->arena, 0, call_integer(call, "names_bytes", NAMES_BYTES_MAX), NAMES_BYTES_MAX);
+    Strings files = {0};
+    for (const char *name; (name = span_string(names, 0)); names = span_from(names, strlen(name) + 1))
+        VEC_PUSH(call->arena, files, name);
+    return files;
+}
+
+json_object *method_diff(Call *call) {
+    Strings files = read_file_names(call);
+    if (call->invalid)
+        return call_invalid_parameter(call);
+
+    json_object *parameters = json_object_new_object();
+    _cleanup_(json_putp) json_object *adopted = json_object_new_object();
+    Diff diff = {call, {call->arena}, .adopted = adopted, .unreadable = json_set_array(parameters, "unreadable")};
+    FOR_EACH (file, files)
+        add_snapshot(&diff, file);
+    if (files.n == 1 && diff.parties.n == 1)
+        add_this_host(&diff);
+
+    Sides sides = {0};
+    FOR_EACH (party, diff.parties) {
+        if (party.n_things < diff.things.n)
+            revisit_snapshot(&diff, &party);
+        VEC_PUSH(call->arena, sides, party.side);
+    }
+    Comparison comparison = compare(call->arena, sides);
+    comparison.is_cut |= diff.has_more_things;
+    comparison_to_json(call->arena, &comparison, parameters);
+    return varlink_reply(parameters);
+}
