@@ -68,11 +68,13 @@ static const char *list_of(Printer *printer, json_object *object, const char *ke
     return strings_summarize(printer->arena, names, how_many(printer, names.n, n_max));
 }
 
-/* Nobody wants to read the names of a majority. */
+/* Nobody wants to read the names of a majority, and those who depart from it are in the group's heading. */
 static const char *sides_of(Printer *printer, json_object *difference, json_object *camp) {
-    if (json_member_is_true(difference, "has_majority") && camp == element_of(difference, "values", 0))
-        return arena_printf(printer->arena, "%zu others", count_of(camp, "sides"));
-    return list_of(printer, camp, "sides", SIDES_MAX / 2);
+    if (!json_member_is_true(difference, "has_majority"))
+        return list_of(printer, camp, "sides", SIDES_MAX / 2);
+    if (camp == element_of(difference, "values", 0))
+        return "most";
+    return count_of(camp, "sides") == 1 ? shown(printer->terminal, element_of(camp, "sides", 0)) : "these";
 }
 
 static const char *predicate_of(const Printer *printer, json_object *camp, bool of_many) {
@@ -92,8 +94,8 @@ static const char *subject_of(Printer *printer, json_object *difference) {
     if (n <= 2 || printer->verbose || !json_member(difference, "kit"))
         return list_of(printer, difference, "subjects", SUBJECTS_MAX);
     printer->is_abridged = true;
-    return arena_printf(printer->arena, "%s: %s and %zu more", shown_member(printer->terminal, difference, "kit"),
-                        shown(printer->terminal, element_of(difference, "subjects", 0)), n - 1);
+    return arena_printf(printer->arena, "%s and %zu more of %s", shown(printer->terminal, element_of(difference, "subjects", 0)), n - 1,
+                        shown_member(printer->terminal, difference, "kit"));
 }
 
 static bool is_this_host(const Printer *printer, json_object *name) {
@@ -126,7 +128,7 @@ static void show_cause(const Printer *printer, json_object *camp, const char *le
     print_wrapped(terminal, indent, indent, "%s%s %s", lead, shown_member(terminal, cause, "summary"),
                   styled(terminal, STYLE_FAINT,
                          arena_printf(printer->arena, "[%s]", shown_member(terminal, cause, "code"))));
-    if (printer->verbose || count_of(printer->reply, "sides") == 2)
+    if (count_of(camp, "sides") > 0 && (printer->verbose || count_of(printer->reply, "sides") == 2))
         show_way_to_repair(printer, camp, indent);
 }
 
@@ -148,25 +150,34 @@ static const char *with_the_rest(const Printer *printer, json_object *difference
     return strings_join(printer->arena, clauses, "; ");
 }
 
-static void show_verdict(Printer *printer, json_object *difference, int indent) {
+static const char *verdict_words(Printer *printer, json_object *difference, Objects camps) {
     Arena *arena = printer->arena;
     bool of_many = count_of(difference, "subjects") > 1;
-    Objects camps = camps_of(printer, difference);
+    if (camps.n == 2 && json_member_is(camps.items[0], "value", json_member_text(camps.items[1], "value")))
+        return arena_printf(arena, "%s, for one reason on %s and for another on %s", predicate_of(printer, camps.items[0], of_many),
+                            sides_of(printer, difference, camps.items[0]), sides_of(printer, difference, camps.items[1]));
     Strings clauses = {0};
-    size_t n_causes = 0;
     FOR_EACH (camp, camps) {
         bool is_negation = camps.n == 2 && json_member_is(camps.items[0], "value", "works") &&
                            json_member_is(camp, "value", "fails");
         VEC_PUSH(arena, clauses,
                  arena_printf(arena, "%s on %s", is_negation ? "not" : predicate_of(printer, camp, of_many),
                               sides_of(printer, difference, camp)));
-        n_causes += json_member(camp, "cause") != NULL;
     }
+    return camps.n == 2 ? strings_join(arena, clauses, " and ") : with_the_rest(printer, difference, clauses);
+}
+
+static void show_verdict(Printer *printer, json_object *difference, int indent) {
+    Arena *arena = printer->arena;
+    Objects camps = camps_of(printer, difference);
+    size_t n_causes = 0;
+    FOR_EACH (camp, camps)
+        n_causes += json_member(camp, "cause") != NULL;
     bool is_because = n_causes == 1 && json_member(VEC_LAST(camps), "cause");
     print_wrapped(printer->terminal, indent, indent + 2, "%s %s %s%s",
                   styled(printer->terminal, STYLE_BAD, glyph(printer->terminal, "✗", "x")),
-                  list_of(printer, difference, "subjects", SUBJECTS_MAX),
-                  camps.n == 2 ? strings_join(arena, clauses, " and ") : with_the_rest(printer, difference, clauses),
+                  subject_of(printer, difference),
+                  verdict_words(printer, difference, camps),
                   is_because ? ", because:" : ".");
     FOR_EACH (camp, camps)
         show_cause(printer, camp,
@@ -271,8 +282,8 @@ static void show_departure(Printer *printer, json_object *difference) {
     if (show_as_sentence(printer, difference, 2))
         return;
     json_object *usual = element_of(difference, "values", 0);
-    const char *values = arena_printf(arena, "%s (%zu others: %s)", value_of(printer, element_of(difference, "values", 1)),
-                                      count_of(usual, "sides"), value_of(printer, usual));
+    const char *values = arena_printf(arena, "%s (most: %s)", value_of(printer, element_of(difference, "values", 1)),
+                                      value_of(printer, usual));
     if (!json_member_is_true(difference, "has_majority")) {
         Objects camps = camps_of(printer, difference);
         Strings clauses = {0};

@@ -64,11 +64,12 @@ static const char *name_of(const Line *line) {
     return line->first->name ?: line->first->key;
 }
 
+/* As the user gave them, or by weight. */
 static bool has_own_order(Topic topic) {
-    return topic != TOPIC_LIBRARY_VERDICT && topic < TOPIC_SOFTWARE;
+    return topic < TOPIC_LIBRARY_VERDICT || topic == TOPIC_FINDING || topic == TOPIC_DRIVER_DETAIL ||
+           topic == TOPIC_SYSTEM;
 }
 
-/* Whichever side had a line first. */
 static int line_compare(const void *first, const void *second) {
     const Line *a = *(const Line *const *)first;
     const Line *b = *(const Line *const *)second;
@@ -155,17 +156,33 @@ static void add_gap(Comparer *comparer, Arena *scratch, const Line *line, Indice
     VEC_PUSH(arena, gap->subjects, name_of(line));
 }
 
-/* All verdicts with the same causes are one difference, and so are the parts of a kit. */
-static const char *merging_key(Arena *scratch, const Line *line, Camps camps) {
+/* All verdicts with the same causes are one difference, and so are the parts of a kit. It does not matter who
+ * makes up a majority. */
+static const char *merging_key(Arena *scratch, const Line *line, Camps camps, bool has_majority) {
     Section section = topic_facts(line->first->topic)->section;
     const void *company = section == SECTION_VERDICTS ? NULL : (const void *)line->first->kit ?: line;
     Buffer key = {0};
     buffer_add(scratch, &key, arena_printf(scratch, "%u %p", section, company));
-    FOR_EACH (camp, camps)
+    for (size_t i = 0; i < camps.n; i++) {
+        const Camp *camp = &camps.items[i];
         buffer_add(scratch, &key,
-                   arena_printf(scratch, " %s %p %s", camp.value, (const void *)camp.cause.identity,
-                                spell_indices(scratch, camp.sides)));
+                   arena_printf(scratch, " %zu:%s %p %s", strlen(camp->value), camp->value, (const void *)camp->cause.identity,
+                                has_majority && i == 0 ? "" : spell_indices(scratch, camp->sides)));
+    }
     return buffer_text(&key);
+}
+
+/* Both are in order. */
+static void keep_common(Indices *indices, Indices others) {
+    size_t n_kept = 0;
+    size_t at = 0;
+    FOR_EACH (index, *indices) {
+        while (at < others.n && others.items[at] < index)
+            at++;
+        if (at < others.n && others.items[at] == index)
+            indices->items[n_kept++] = index;
+    }
+    indices->n = n_kept;
 }
 
 static void add_subject(Arena *arena, Merged *merged, const Line *line) {
@@ -181,7 +198,7 @@ static void add_subject(Arena *arena, Merged *merged, const Line *line) {
 
 static void add_difference(Comparer *comparer, Arena *scratch, const Line *line, Camps camps, bool has_majority) {
     Arena *arena = comparer->arena;
-    const char *key = merging_key(scratch, line, camps);
+    const char *key = merging_key(scratch, line, camps, has_majority);
     Merged *merged = string_map_get(&comparer->merged, key);
     if (!merged && comparer->result.differences.n == DIFFERENCES_MAX) {
         comparer->result.is_cut = true;
@@ -198,6 +215,7 @@ static void add_difference(Comparer *comparer, Arena *scratch, const Line *line,
         string_map_put(arena, &comparer->merged, arena_strdup(arena, key), merged);
         VEC_PUSH(arena, comparer->result.differences, difference);
     }
+    keep_common(&merged->difference->camps.items[0].sides, camps.items[0].sides);
     add_subject(arena, merged, line);
 }
 

@@ -26,7 +26,7 @@ typedef struct Camp {
 typedef VEC(Camp) Camps;
 
 /* Where more than half of the sides agree, a difference has two camps: theirs, and one that departs from it.
- * Otherwise it has them all, the largest first. */
+ * The first then holds those that agree in all of the subjects. Otherwise it has them all, the largest first. */
 typedef struct Difference {
     Section section;
     Strings subjects; /* that differ alike */

@@ -14,6 +14,8 @@ static const char *const gpu_modules[] = {"nvidia*", "nv_peer_mem", "gdrdrv", "n
                                           "radeon",  "i915",        "xe",     "nvgpu",   "vfio_pci", NULL};
 /* A laptop's backlight and a chipset's framebuffer. */
 static const char *const other_modules[] = {"nvidia_wmi*", "nvidiafb", NULL};
+/* An idle machine lacks these. If they cannot be loaded, a verdict says so. */
+static const char *const loaded_at_first_use[] = {"nvidia_uvm", "nvidia_modeset", NULL};
 
 /* From Linux's Documentation/admin-guide/kernel-parameters.txt: those on mode setting, DMA, the PCI bus, and
  * which modules may load. */
@@ -57,11 +59,11 @@ static void add_nvidia_driver(const Inquiry *inquiry, Profile *profile) {
     profile->is_unseen[TOPIC_DRIVER] |= host_could_not_see(inquiry->host, NVIDIA_BANNER);
 
     if (version && host_read_kernel_text(inquiry->host, NVIDIA_BANNER))
-        profile_set(profile, TOPIC_DRIVER_DETAIL, "its flavour",
+        profile_set(profile, TOPIC_DRIVER_DETAIL, "kind of NVIDIA's module",
                     nvidia_module_is_open(inquiry->host) ? "open" : "proprietary");
     DriverOrigin origin = driver_origin(inquiry);
     if (origin.manager || origin.run)
-        profile_set(profile, TOPIC_DRIVER_DETAIL, "installed by",
+        profile_set(profile, TOPIC_DRIVER_DETAIL, "NVIDIA's driver, installed by",
                     !origin.run      ? origin.manager
                     : origin.manager ? arena_printf(inquiry->arena, "%s and a .run file", origin.manager)
                                      : "a .run file");
@@ -103,8 +105,8 @@ static void add_loaded_modules(const Profiler *profiler) {
     FOR_EACH (entry, entries) {
         if (!is_gpu_module(arena, entry.name))
             continue;
-        profile_add(profiler->profile,
-                    (Property){TOPIC_MODULE, entry.name, "loaded", .kit = "kernel modules"});
+        if (!matches_any(entry.name, loaded_at_first_use))
+            profile_add(profiler->profile, (Property){TOPIC_MODULE, entry.name, "loaded", .kit = "the modules"});
         add_parameters(profiler, entry.name);
         /* A driver from the kernel's own tree has no version. */
         if (!matches_any(entry.name, STRINGS("amdgpu", "i915", "xe")))

@@ -10,6 +10,8 @@
 #include "index/system-packages.h"
 #include "inquiry/list.h"
 
+#define UNVERSIONED "unversioned"
+
 /* These tell who has logged in, how, or in which job. */
 static const char *const session_variables[] = {"HOME", "XDG_*", "SLURM_JOB_ID", "KUBERNETES_*", "SNAP", NULL};
 /* PATH differs between any two users, so only its toolkits count. */
@@ -48,7 +50,7 @@ static void add_software(const Inquiry *inquiry, const Answer *survey, Profile *
     Arena *arena = inquiry->arena;
     Person person = person_of(inquiry);
     FOR_EACH (software, survey->software) {
-        const char *version = is_empty(software.version) ? "installed" : software.version;
+        const char *version = is_empty(software.version) ? UNVERSIONED : software.version;
         if (software.kind == SOFTWARE_TOOLKIT)
             profile_set(profile, TOPIC_SOFTWARE,
                         arena_printf(arena, "%s in %s", software.name, neutral_text(arena, person, software.path)),
@@ -64,11 +66,12 @@ static void add_software(const Inquiry *inquiry, const Answer *survey, Profile *
     const Python *python = survey->python;
     if (!python || !(python->is_chosen || survey->python_mattered))
         return;
-    profile_set(profile, TOPIC_SOFTWARE, "Python in use", python->version ?: "installed");
+    if (python->version)
+        profile_set(profile, TOPIC_LIBRARY_DETAIL, "Python in use", python->version);
     Packages packages = packages_of(inquiry->host, python);
     FOR_EACH (package, packages)
         if (matches_any(package->name, python_packages))
-            profile_set(profile, TOPIC_SOFTWARE, package->name, package->version ?: "installed");
+            profile_set(profile, TOPIC_SOFTWARE, package->name, package->version ?: UNVERSIONED);
 }
 
 /* A library with its release in its soname is the same library in the next release. */
@@ -82,12 +85,14 @@ static const char *lasting_name(Arena *arena, const ListedLibrary *library, cons
 static const char *version_of(const Inquiry *inquiry, const ListedLibrary *listed) {
     if (!listed->real_path)
         return host_could_not_see(inquiry->host, listed->path) ? NULL : "a broken link";
+    if (streq_ptr(listed->problem, cause_code(CAUSE_STUB_LIBRARY)))
+        return "a stub";
     /* The file's name may say no more than the soname does, as in a wheel. */
     if (streq(path_basename(listed->real_path), listed->name)) {
         Library library = library_open(inquiry->host, listed->path, ELF_HEADERS);
-        return library_release(inquiry->host, &library) ?: "installed";
+        return library_release(inquiry->host, &library) ?: UNVERSIONED;
     }
-    return listed->version ?: "installed";
+    return listed->version && listed->version[strspn(listed->version, "0.")] ? listed->version : UNVERSIONED;
 }
 
 /* The copies of one name, for one architecture, in the active environment or outside it. */
@@ -189,7 +194,7 @@ static void add_libraries(const Inquiry *inquiry, Profile *profile) {
                     (Property){TOPIC_LIBRARY, copies->key, versions_of(arena, copies), .kit = copies->kit});
         const char *version = copies->winner ? package_version(inquiry, copies->winner) : NULL;
         if (!is_empty(version))
-            profile_add(profile, (Property){TOPIC_LIBRARY_PACKAGE, copies->key,
+            profile_add(profile, (Property){TOPIC_LIBRARY_DETAIL, copies->key,
                                             arena_printf(arena, "package %s", version), .kit = copies->kit});
     }
     profile->is_unseen[TOPIC_LIBRARY] |= may_hide_libraries(inquiry);

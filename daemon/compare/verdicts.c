@@ -10,6 +10,10 @@
 #include "inquiry/list.h"
 #include "inquiry/report.h"
 
+enum {
+    LACKED_MAX = 64,
+};
+
 static const char *identity_of(const Inquiry *inquiry, const Finding *finding) {
     Arena *arena = inquiry->arena;
     /* A fault of the driver is one finding, whichever of its parts showed it first. */
@@ -45,6 +49,14 @@ Property verdict_property(const Inquiry *inquiry, Answer *answer, Topic topic, c
                                             : (Property){topic, key, FAILS, .cause = cause};
 }
 
+static void add_unchecked(const Inquiry *inquiry, UncheckedList unchecked, Profile *profile) {
+    admit_blind_spots(inquiry, &unchecked);
+    FOR_EACH (entry, unchecked) {
+        entry.what = neutral_text(inquiry->arena, person_of(inquiry), entry.what);
+        unchecked_add_entry(inquiry->arena, &profile->unchecked, entry);
+    }
+}
+
 void profile_survey(const Inquiry *inquiry, const Answer *survey, Profile *profile) {
     FOR_EACH (finding, survey->findings) {
         RootCause cause = root_cause_of(inquiry, &finding, NULL);
@@ -54,12 +66,7 @@ void profile_survey(const Inquiry *inquiry, const Answer *survey, Profile *profi
                                             .cause = cause});
     }
 
-    UncheckedList unchecked = VEC_CLONE(survey->unchecked);
-    admit_blind_spots(inquiry, &unchecked);
-    FOR_EACH (entry, unchecked) {
-        entry.what = neutral_text(inquiry->arena, person_of(inquiry), entry.what);
-        unchecked_add_entry(inquiry->arena, &profile->unchecked, entry);
-    }
+    add_unchecked(inquiry, VEC_CLONE(survey->unchecked), profile);
     profile->is_unseen[TOPIC_FINDING] |= survey->is_incomplete || survey->is_blank;
     profile->is_unseen[TOPIC_LOGGED_FAULT] |= inquiry->question.root || kernel_log(inquiry->host)->gap.what;
     profile->is_unseen[TOPIC_LIBRARY_VERDICT] |= profile->is_unseen[TOPIC_LIBRARY];
@@ -155,6 +162,7 @@ static void add_api(const Inquiry *inquiry, const Answer *survey, Api api, Profi
     }
     if (property.value && !streq(property.value, WORKS))
         property.cause = cause_of_api(inquiry, survey, api, property.value);
+    property.is_like_absence = streq_ptr(property.value, IS_IDLE);
     profile_add(profile, property);
     add_api_by_vendor(inquiry, survey, api, profile);
 }
@@ -201,6 +209,12 @@ static Property judge_library(const Inquiry *inquiry, const char *name, StringMa
     return (Property){TOPIC_LIBRARY_VERDICT, name, known->value, .cause = known->cause};
 }
 
+/* Each library that a search misses is a finding of its own, and yet they are missed for one reason. */
+static void share_search_miss(Arena *arena, RootCause *cause, const char *company) {
+    if (cause->code && cause_has(cause_by_code(cause->code), TRAIT_SEARCH_MISS))
+        cause->identity = arena_printf(arena, "%s %s", cause->code, company);
+}
+
 static void add_libraries(const Inquiry *inquiry, Profile *profile) {
     Arena *arena = inquiry->arena;
     ListedLibraries libraries = list_host_libraries(inquiry);
@@ -217,10 +231,8 @@ static void add_libraries(const Inquiry *inquiry, Profile *profile) {
         property.kit = library.family->title;
         property.is_like_absence = !library.on_search_path && streq_ptr(property.value, FAILS);
         /* All that lie in one directory come onto the search path together. */
-        if (property.is_like_absence && property.cause.code)
-            property.cause.identity =
-                arena_printf(arena, "%s %s", property.cause.code,
-                             neutral_text(arena, person_of(inquiry), path_dirname(arena, library.path)));
+        if (property.is_like_absence)
+            share_search_miss(arena, &property.cause, neutral_text(arena, person_of(inquiry), path_dirname(arena, library.path)));
         profile_add(profile, property);
     }
 }
@@ -230,4 +242,53 @@ void profile_verdicts(const Inquiry *inquiry, const Answer *survey, Profile *pro
         add_api(inquiry, survey, api, profile);
     add_packages(inquiry, survey, profile);
     add_libraries(inquiry, profile);
+    add_unchecked(inquiry, (UncheckedList){0}, profile);
+}
+
+static bool is_about_library_or_api(const Property *property) {
+    return property->topic == TOPIC_LIBRARY_VERDICT || property->topic == TOPIC_API_VERDICT;
+}
+
+Strings names_that_work(Arena *arena, const Profile *profile) {
+    Strings names = {0};
+    FOR_EACH (property, profile->properties)
+        if (is_about_library_or_api(&property) && streq_ptr(property.value, WORKS))
+            VEC_PUSH(arena, names, property.key);
+    return names;
+}
+
+Strings names_lacked(Arena *arena, const Profile *profile, Strings names) {
+    StringSet known = {0};
+    FOR_EACH (property, profile->properties)
+        if (is_about_library_or_api(&property))
+            string_set_add(arena, &known, property.key);
+    /* A stranger's snapshot has chosen the names, and must not make one a path on this host. */
+    Strings lacked = {0};
+    FOR_EACH (name, names)
+        if (lacked.n < LACKED_MAX && (api_named(name) || (family_of(name) && !has_slash(name))) &&
+            string_set_add(arena, &known, name))
+            VEC_PUSH(arena, lacked, name);
+    return lacked;
+}
+
+static Property judge_lacked(const Inquiry *inquiry, const char *name) {
+    Api api = api_named(name);
+    Property property = judge_by_why(inquiry, api ? TOPIC_API_VERDICT : TOPIC_LIBRARY_VERDICT, name);
+    property.is_like_absence = true;
+    if (api) {
+        property.name = api_facts(api)->title;
+        return property;
+    }
+    property.kit = family_of(name)->title;
+    bool has_own_releases = is_add_on(name) || starts_with(name, "libcudnn");
+    share_search_miss(inquiry->arena, &property.cause, has_own_releases ? property.kit : library_kit(name));
+    return property;
+}
+
+void profile_lacked(const Inquiry *inquiry, Strings names, bool may_be_hidden, Profile *profile) {
+    FOR_EACH (name, names) {
+        Property property = host_is_out_of_time(inquiry->host) ? (Property){0} : judge_lacked(inquiry, name);
+        if (property.value && (may_be_hidden || !streq_ptr(property.cause.code, cause_code(CAUSE_NOT_INSTALLED))))
+            profile_add(profile, property);
+    }
 }

@@ -11,5 +11,11 @@ const char *survey_spelling(const Inquiry *inquiry, const Answer *survey, const 
 /* Of each API, Python package and library. It asks `why` about those that do not work. */
 void profile_verdicts(const Inquiry *inquiry, const Answer *survey, Profile *profile);
 
+/* The APIs and libraries that work; and those of the names that it has no verdict on. */
+Strings names_that_work(Arena *arena, const Profile *profile);
+Strings names_lacked(Arena *arena, const Profile *profile, Strings names);
+/* Asks `why` about each, and keeps what says more than that it is absent. */
+void profile_lacked(const Inquiry *inquiry, Strings names, bool may_be_hidden, Profile *profile);
+
 /* From the answer to `why`. */
 Property verdict_property(const Inquiry *inquiry, Answer *answer, Topic topic, const char *key);

@@ -128,6 +128,13 @@ static json_object *open_host(const Call *call, Context *context, Root *ret_root
     return r < 0 ? varlink_error(GPULIB_INTERFACE ".Failed", "reason", strerror(-r)) : NULL;
 }
 
+const Inquiry *with_new_deadline(const Call *call, const Inquiry *inquiry) {
+    deadline_stop(call->deadline);
+    deadline_resume(call->deadline);
+    host_set_deadline(inquiry->host, milliseconds_monotonic() + SOFT_DEADLINE_MILLISECONDS);
+    return inquiry;
+}
+
 json_object *answer_question(Call *call, const char *name, Answerer *answerer, const void *data) {
     Context context = call_context(call);
     context.question.name = name;

@@ -11,3 +11,5 @@ typedef json_object *Answerer(Call *call, const Inquiry *inquiry, const void *da
 json_object *answer_question(Call *call, const char *name, Answerer *answerer, const void *data);
 /* The error that takes the answer's place, or NULL for no obstacle. */
 json_object *obstacle_error(Obstacle obstacle);
+/* For an answerer in a private instance that puts many questions: each has the time that it would have alone. */
+const Inquiry *with_new_deadline(const Call *call, const Inquiry *inquiry);

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "base/times.h"
 #include "compare/compare.h"
 #include "compare/neutral.h"
 #include "compare/setup.h"
@@ -15,14 +14,26 @@
 #include "service/replay.h"
 #include "snapshot/archive.h"
 
+/* Of a snapshot's context. A process's id and a root's path mean nothing on another machine. */
+#define ADOPTED_MEMBERS STRINGS("unit", "container", "program", "architecture")
+
 enum {
     NAMES_BYTES_MAX = 16 << 20,
     THINGS_MAX = 64,
+    WORKING_MAX = 1024,
 };
+
+/* What sides have in common that doctor and list do not tell apart. */
+typedef struct Kind {
+    const Profile *profile;
+    const Profile *lacked; /* of what works on others; NULL until one of them has been asked */
+} Kind;
 
 /* A side, and what it takes to ask it more. */
 typedef struct Party {
     Side side;
+    Kind *kind;
+    json_object *adopted; /* for this host: what its context has taken from the snapshot's, or NULL */
     Person person;
     size_t n_things; /* of Diff.things, that it has been asked about */
 } Party;
@@ -30,7 +41,9 @@ typedef struct Party {
 typedef struct Diff {
     Call *call;
     TextPool pool;
-    StringMap profiles; /* by survey_spelling() */
+    StringMap kinds; /* by survey_spelling() */
+    Strings working; /* the APIs and libraries that work on any side */
+    StringSet known_to_work;
     VEC(Party) parties;
     Strings things; /* of all snapshots so far, in neutral spelling */
     bool has_more_things;
@@ -48,6 +61,7 @@ typedef struct Visit {
     /* Of the question that is being asked. */
     const char *thing;
     bool is_own_thing;
+    Strings lacked;
     Profile verdicts;
 } Visit;
 
@@ -98,6 +112,17 @@ static const char *viewpoint_of(const Call *call, const Inquiry *inquiry, Person
     return options.n > 0 ? arena_printf(arena, "%s with %s", who, strings_join(arena, options, " ")) : who;
 }
 
+static Kind *add_kind(Diff *diff, const char *spelling, const Profile *profile) {
+    Arena *arena = diff->pool.arena;
+    Kind *kind = ARENA_NEW(arena, Kind, profile_intern(&diff->pool, profile));
+    string_map_put(arena, &diff->kinds, arena_strdup(arena, spelling), kind);
+    Strings names = names_that_work(profile->arena, kind->profile);
+    FOR_EACH (name, names)
+        if (diff->working.n < WORKING_MAX && string_set_add(arena, &diff->known_to_work, name))
+            VEC_PUSH(arena, diff->working, name);
+    return kind;
+}
+
 static json_object *read_profile(Call *call, const Inquiry *inquiry, const void *data) {
     const Visit *visit = data;
     Diff *diff = visit->diff;
@@ -110,20 +135,18 @@ static json_object *read_profile(Call *call, const Inquiry *inquiry, const void 
     Profile profile = profile_of_setup(inquiry, &survey);
     profile_survey(inquiry, &survey, &profile);
     const char *spelling = survey_spelling(inquiry, &survey, &profile);
-    const Profile *kept = string_map_get(&diff->profiles, spelling);
-    if (!kept) {
-        restart_deadline(call);
-        host_set_deadline(inquiry->host, milliseconds_monotonic() + SOFT_DEADLINE_MILLISECONDS);
-        profile_verdicts(inquiry, &survey, &profile);
-        kept = profile_intern(&diff->pool, &profile);
-        string_map_put(diff->pool.arena, &diff->profiles, arena_strdup(diff->pool.arena, spelling), (void *)kept);
+    Kind *kind = string_map_get(&diff->kinds, spelling);
+    if (!kind) {
+        profile_verdicts(with_new_deadline(call, inquiry), &survey, &profile);
+        kind = add_kind(diff, spelling, &profile);
     }
 
     Party *party = visit->party;
     Person person = person_of(inquiry);
     party->person = (Person){text_pool_intern(&diff->pool, person.name), text_pool_intern(&diff->pool, person.home)};
     party->side.viewpoint = text_pool_intern(&diff->pool, viewpoint_of(call, inquiry, person));
-    VEC_PUSH(diff->pool.arena, party->side.profiles, kept);
+    party->kind = kind;
+    VEC_PUSH(diff->pool.arena, party->side.profiles, kind->profile);
     return json_object_new_object();
 }
 
@@ -199,14 +222,13 @@ static void add_unreadable(Diff *diff, const char *name, const char *problem) {
     json_set_string(element, "reason", problem);
 }
 
-/* This host is asked as the snapshot was, unless the caller says how. A process's id and a root's path mean
- * nothing here. */
+/* This host is asked as the snapshot was, unless the caller says how. */
 static void adopt_viewpoint(Visit *visit) {
     json_object *own = json_member(visit->diff->call->parameters, "context");
     FOR_STRINGS (key, STRINGS("pid", "unit", "container", "root", "node", "program", "architecture"))
         if (json_member(own, key))
             return;
-    FOR_STRINGS (key, STRINGS("unit", "container", "program", "architecture")) {
+    FOR_STRINGS (key, ADOPTED_MEMBERS) {
         const char *value = json_member_bytes(&visit->arena, visit->call.snapshot->context, key);
         if (value)
             json_set_string(visit->diff->adopted, key, neutral_text(&visit->arena, visit->party->person, value));
@@ -228,15 +250,6 @@ static void add_snapshot(Diff *diff, const char *file) {
     VEC_PUSH(diff->pool.arena, diff->parties, party);
 }
 
-/* For the things of later snapshots. A pipe cannot be read again. */
-static void revisit_snapshot(Diff *diff, Party *party) {
-    _cleanup_(visit_done) Visit visit;
-    visit_init(&visit, diff, party);
-    struct stat status;
-    visit_things(&visit, stat(party->side.name, &status) == 0 && S_ISREG(status.st_mode) &&
-                             !visit_open_snapshot(&visit));
-}
-
 static json_object *learn_person(Call *call, const Inquiry *inquiry, const void *data) {
     (void)call;
     const Visit *visit = data;
@@ -247,12 +260,13 @@ static json_object *learn_person(Call *call, const Inquiry *inquiry, const void 
 static void set_own_context(Visit *visit, json_object *adopted) {
     json_object *context = NULL;
     json_object_deep_copy(json_member(visit->diff->call->parameters, "context"), &context, NULL);
-    FOR_STRINGS (key, STRINGS("unit", "container", "program", "architecture")) {
+    FOR_STRINGS (key, ADOPTED_MEMBERS) {
         const char *value = json_member_bytes(&visit->arena, adopted, key);
         if (value && context)
             json_set_string(context, key, personal_path(&visit->arena, visit->party->person, value));
     }
     json_object_object_add(visit->call.parameters, "context", context);
+    visit->party->adopted = adopted;
     visit->call.invalid = NULL;
     visit->call.obstacle = (Obstacle){0};
 }
@@ -280,6 +294,53 @@ static void add_this_host(Diff *diff) {
     VEC_PUSH(diff->pool.arena, diff->parties, party);
 }
 
+static json_object *judge_lacked(Call *call, const Inquiry *inquiry, const void *data) {
+    (void)call;
+    const Visit *visit = data;
+    Kind *kind = visit->party->kind;
+    Profile profile = {inquiry->arena};
+    profile_lacked(inquiry, visit->lacked, kind->profile->is_unseen[TOPIC_LIBRARY], &profile);
+    kind->lacked = profile_intern(&visit->diff->pool, &profile);
+    return json_object_new_object();
+}
+
+/* A pipe cannot be read again. */
+static bool visit_reopen(Visit *visit) {
+    const Side *side = &visit->party->side;
+    struct stat status;
+    if (side->is_this_host)
+        set_own_context(visit, visit->party->adopted);
+    return side->is_this_host ||
+           (stat(side->name, &status) == 0 && S_ISREG(status.st_mode) && !visit_open_snapshot(visit));
+}
+
+/* About the things and libraries that only other sides have shown. */
+static void revisit(Diff *diff, Party *party) {
+    _cleanup_(visit_done) Visit visit;
+    visit_init(&visit, diff, party);
+    Kind *kind = party->kind;
+    if (!kind->lacked) {
+        visit.lacked = names_lacked(&visit.arena, kind->profile, diff->working);
+        kind->lacked = visit.lacked.n > 0 ? NULL : ARENA_NEW(diff->pool.arena, Profile, diff->pool.arena);
+    }
+    bool is_open = (visit.lacked.n > 0 || party->n_things < diff->things.n) && visit_reopen(&visit);
+    if (is_open && visit.lacked.n > 0)
+        json_object_put(answer_question(&visit.call, NULL, judge_lacked, &visit));
+    visit_things(&visit, is_open);
+}
+
+static Sides complete_sides(Diff *diff) {
+    for (size_t i = 0; i < diff->parties.n; i++)
+        revisit(diff, &diff->parties.items[i]);
+    Sides sides = {0};
+    FOR_EACH (party, diff->parties) {
+        if (party.kind->lacked)
+            VEC_PUSH(diff->pool.arena, party.side.profiles, party.kind->lacked);
+        VEC_PUSH(diff->pool.arena, sides, party.side);
+    }
+    return sides;
+}
+
 static Strings read_file_names(Call *call) {
     Span names = bundled_end(call->arena, 0, call_integer(call, "names_bytes", NAMES_BYTES_MAX), NAMES_BYTES_MAX);
     Strings files = {0};
@@ -301,13 +362,7 @@ json_object *method_diff(Call *call) {
     if (files.n == 1 && diff.parties.n == 1)
         add_this_host(&diff);
 
-    Sides sides = {0};
-    FOR_EACH (party, diff.parties) {
-        if (party.n_things < diff.things.n)
-            revisit_snapshot(&diff, &party);
-        VEC_PUSH(call->arena, sides, party.side);
-    }
-    Comparison comparison = compare(call->arena, sides);
+    Comparison comparison = compare(call->arena, complete_sides(&diff));
     comparison.is_cut |= diff.has_more_things;
     comparison_to_json(call->arena, &comparison, parameters);
     return varlink_reply(parameters);

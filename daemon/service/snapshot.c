@@ -14,14 +14,6 @@
 #include "service/replay.h"
 #include "snapshot/archive.h"
 
-/* Each question has the time that it would have by itself. */
-static const Inquiry *with_new_deadline(const Call *call, const Inquiry *inquiry) {
-    deadline_stop(call->deadline);
-    deadline_resume(call->deadline);
-    host_set_deadline(inquiry->host, milliseconds_monotonic() + SOFT_DEADLINE_MILLISECONDS);
-    return inquiry;
-}
-
 static void ask_doctor(Call *call, const Inquiry *inquiry) {
     Answer answer = doctor_with_memory(call, with_new_deadline(call, inquiry));
     json_object_put(doctors_reply(call, inquiry, &answer));

@@ -1,0 +1,206 @@
+"""diff: of two snapshots, of one and its host, and of a cluster."""
+
+import json
+import shlex
+
+import pytest
+
+from harness import kernel, snapshots, standins
+from harness.host import ADDRESS, CARD, NVIDIA
+from harness.image import LIBDIR, OTHER_USER
+from harness.standins import MODULE, OLDER
+
+
+class Shelf:
+    """Snapshots as files in a directory of the real machine."""
+
+    def __init__(self, build, directory):
+        self.build, self.directory = build, directory
+
+    def put(self, name, content):
+        (self.directory / name).write_bytes(content)
+
+    def take(self, name, shell, *arguments):
+        content = snapshots.take(shell, *arguments)
+        self.put(name, content)
+        return content
+
+    def run(self, *arguments, **options):
+        return snapshots.elsewhere(self.build, *arguments, cwd=self.directory, **options)
+
+    def text(self, *arguments, status=1):
+        """On one line."""
+        result = self.run("diff", *arguments)
+        assert result.status == status, result
+        return " ".join(result.out.split())
+
+    def json(self, *names):
+        return json.loads(self.run("diff", "--json", "--", *names).out)
+
+
+@pytest.fixture
+def shelf(build, tmp_path):
+    return Shelf(build, tmp_path)
+
+
+@pytest.fixture
+def cuda(installed):
+    standins.runtime(installed, LIBDIR)
+    standins.cudnn(installed, LIBDIR)
+    installed.ldconfig()
+    return installed
+
+
+def rows(reply, section):
+    return {difference["subjects"][0]: [value["value"] for value in difference["values"]]
+            for difference in reply["differences"] if difference["section"] == section}
+
+
+def remove_cudnn(host):
+    for file in list(host.file(LIBDIR).glob("libcudnn*")):
+        host.remove(f"{LIBDIR}/{file.name}")
+    host.ldconfig()
+
+
+def failing(file, path, error=5):
+    """The same snapshot, had its machine met an I/O error at the path."""
+    items = [item._replace(error=error, value=b"") if item.path == path.encode() and item.kind != b"status"
+             else item for item in snapshots.items_of(file)]
+    return snapshots.pack(snapshots.manifest_of(file), items)
+
+
+def test_twins_do_not_differ(cuda, shelf):
+    cuda.mkdir("/home/ada/lib")
+    cuda.mkdir("/home/bob/lib")
+    shelf.take("a", cuda.shell(LD_LIBRARY_PATH="/home/ada/lib", SLURM_JOB_ID="1", XDG_SESSION_TYPE="tty"))
+
+    cuda.remove(CARD)
+    kernel.add_card(cuda, "0000:41:00.0", NVIDIA, 0x2204, "nvidia")
+    cuda.rename(f"/proc/driver/nvidia/gpus/{ADDRESS}", "/proc/driver/nvidia/gpus/0000:41:00.0")
+    kernel.set_proc_file(cuda, "/proc/cmdline", "root=/dev/nvme0n1p2 ro\n")
+    shelf.take("b", cuda.shell(OTHER_USER, LD_LIBRARY_PATH="/home/bob/lib", SLURM_JOB_ID="2"), "--keep-names")
+    assert shelf.text("a", "b", status=0) == "No difference that matters."
+
+
+def test_one_fault_is_one_entry_in_the_findings_own_words(cuda, shelf):
+    shelf.take("good", cuda.user)
+    cuda.load_module(OLDER)
+    shelf.take("it's bad", cuda.user)
+    summary = cuda.user.why("cuda").cause["summary"]
+
+    verdict, driver = shelf.json("good", "it's bad")["differences"]
+    assert {"CUDA", "libcuda.so.1", "libcudart.so.12", "libcudnn.so.9"} <= set(verdict["subjects"])
+    assert verdict["values"][1]["cause"]["summary"] == summary
+    assert [value["value"] for value in driver["values"]] == [MODULE, OLDER]
+
+    text = shelf.text("it's bad", "good")
+    assert f"work on good and not on it's bad, because: {summary}" in text
+    command = shlex.split(shelf.run("diff", "good", "it's bad").out.partition("More: ")[2].splitlines()[0])
+    assert "[driver-version-mismatch]" in shelf.run(*command[1:]).out
+
+
+def test_libraries_by_kit_and_what_only_one_side_has(cuda, shelf):
+    cuda.library32("/usr/lib/i386-linux-gnu/libOpenCL.so.1.0.0")
+    cuda.register("/usr/lib/i386-linux-gnu")
+    shelf.take("a", cuda.user)
+    remove_cudnn(cuda)
+    shelf.take("none", cuda.user)
+    standins.cudnn(cuda, LIBDIR, "9.2.0")
+    cuda.remove("/usr/lib/i386-linux-gnu")
+    cuda.ldconfig()
+    shelf.take("newer", cuda.user)
+    remove_cudnn(cuda)
+    standins.cudnn(cuda, "/usr/local/cuda/lib64")
+    shelf.take("aside", cuda.user)
+
+    assert "libcudnn.so.9 and 7 more of cuDNN work on a and are not installed on none" in shelf.text("a", "none")
+    reply = shelf.json("a", "newer")
+    assert not rows(reply, "verdicts")
+    assert rows(reply, "libraries") == {"libcudnn.so.9": ["9.1.0", "9.2.0"],
+                                        "libOpenCL.so.1 (i386)": ["1.0.0", "not installed"]}
+    verdict, = (entry for entry in shelf.json("a", "aside")["differences"] if entry["section"] == "verdicts")
+    assert verdict["values"][1]["cause"]["code"] == "not-on-search-path"
+
+
+def test_modules_kernel_gpus_and_variables_come_in_that_order(installed, shelf):
+    shelf.take("a", installed.user)
+    installed.write("/etc/modprobe.d/gpu.conf", "options nvidia NVreg_EnableGpuFirmware=0\noptions snd index=1\n")
+    installed.set_module_parameters(DeviceFileGID=44)
+    kernel.boot(installed, kernel.NEXT)
+    kernel.install_module(installed, release=kernel.NEXT)
+    kernel.set_proc_file(installed, "/proc/cmdline", "root=/dev/sdb1 iommu=pt\n")
+    kernel.add_card(installed, "0000:02:00.0", NVIDIA, 0x2204, "vfio-pci")
+    shelf.take("b", installed.shell(CUDA_HOME="/opt/\033[2J"))
+
+    assert [(entry["section"], entry["values"][1]["value"]) for entry in shelf.json("a", "b")["differences"]] == [
+        ("modules", "0"), ("modules", "pt"), ("modules", "44"), ("system", kernel.NEXT),
+        ("gpus", "1 with nvidia, 1 with vfio-pci"), ("variables", "/opt/\033[2J")]
+    text = shelf.text("a", "b")
+    assert text.startswith("No verdict differs.") and "\033" not in text and "NVreg_EnableGpuFirmware" in text
+
+
+def test_this_host_is_asked_as_the_snapshot_was(installed):
+    needed = installed.library("/home/ada/lib/libhelper.so.1")
+    installed.program("/home/ada/train", needs=[needed])
+    shell = installed.shell(LD_LIBRARY_PATH="/home/ada/lib")
+    installed.write("/tmp/before", snapshots.take(shell, "/home/ada/train"))
+    assert shell.gpulibctl("diff", "/tmp/before")[:2] == (0, "No difference that matters.\n")
+
+    installed.remove("/home/ada/lib/libhelper.so.1")
+    result = shell.gpulibctl("diff", "/tmp/before")
+    assert result.status == 1
+    assert "~/train works on /tmp/before and not on this host, because: libhelper.so.1" in " ".join(result.out.split())
+
+
+def test_what_one_side_could_not_see_is_unknown(cuda, shelf):
+    cuda.write("/etc/modprobe.d/gpu.conf", "blacklist nouveau\n")
+    cuda.program("/opt/train")
+    file = shelf.take("a", cuda.user, "/opt/train")
+    shelf.put("blind", failing(file, "/etc/modprobe.d/gpu.conf"))
+    shelf.take("unasked", cuda.root)
+
+    text = shelf.text("a", "blind", status=0)
+    assert "Unknown on blind (modules): modprobe.d: blacklist nouveau" in text
+    assert "Not checked on blind: /etc/modprobe.d/gpu.conf" in text
+    text = shelf.text("unasked", "a", status=0)
+    assert "Unknown on unasked (verdicts): /opt/train" in text
+    assert text.startswith("The points of view differ: unasked as root; a as a user.")
+
+
+def test_the_odd_ones_of_a_cluster(cuda, shelf):
+    good = snapshots.take(cuda.user)
+    hidden = snapshots.take(cuda.shell(CUDA_VISIBLE_DEVICES=""))
+    remove_cudnn(cuda)
+    odd = {"n07": hidden, "n09": snapshots.take(cuda.user), "n17": hidden}
+    names = [f"n{number:02}" for number in range(20)]
+    for name in names:
+        shelf.put(name, odd.get(name, good))
+
+    reply = shelf.json(*names)
+    assert reply["odd_ones"] == ["n07", "n09", "n17"]
+    assert [(group["sides"], len(group["differences"])) for group in reply["groups"]] == [(["n07", "n17"], 2), (["n09"], 2)]
+    text = shelf.text(*names)
+    assert text.startswith("3 of 20 depart from the majority: n07, n09 and n17") and "n08" not in text
+    assert "CUDA_VISIBLE_DEVICES: empty (most: not set)" in text
+
+    text = shelf.text("n00", "n01", "n07", "n17")
+    assert "No majority" in text and "not set on n00 and n01; empty on n07 and n17" in text
+
+
+def test_a_file_that_cannot_be_read_is_named(host, shelf):
+    file = shelf.take("a", host.user)
+    shelf.put("cut\033[2J", file[:len(file) // 2])
+    result = shelf.run("diff", "a", "cut\033[2J", "gone", "-", input=file)
+    assert result.status == 2 and result.out == "No difference that matters.\n"
+    assert "cannot examine cut\\x1b[2J: " in result.err and "cannot examine gone: " in result.err
+
+    # More names than fit into a request.
+    many = shelf.run("diff", *(f"{number:0250}" for number in range(4200)))
+    assert (many.status, many.out, len(many.err.splitlines())) == (2, "", 4200)
+
+
+@pytest.mark.parametrize("arguments, complaint", [((), "a snapshot must follow"), (("a", ""), "an empty name"),
+                                                  (("a", "b", "--for", "x"), "its own point of view")])
+def test_bad_usage(shelf, arguments, complaint):
+    result = shelf.run("diff", *arguments)
+    assert result.status == 2 and complaint in result.err
