@@ -117,7 +117,7 @@ def test_libraries_by_kit_and_what_only_one_side_has(cuda, shelf):
     reply = shelf.json("a", "newer")
     assert not rows(reply, "verdicts")
     assert rows(reply, "libraries") == {"libcudnn.so.9": ["9.1.0", "9.2.0"],
-                                        "libOpenCL.so.1 (i386)": ["1.0.0", "not installed"]}
+                                        "libOpenCL.so.1 (i386)": ["1.0.0, not used", "not installed"]}
     verdict, = (entry for entry in shelf.json("a", "aside")["differences"] if entry["section"] == "verdicts")
     assert verdict["values"][1]["cause"]["code"] == "not-on-search-path"
 
