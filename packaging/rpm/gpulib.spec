@@ -35,7 +35,7 @@ BuildRequires:  gcc gcc-c++ meson >= 0.62 scdoc
 BuildRequires:  pkgconfig(json-c) >= 0.14 pkgconfig(libelf) pkgconfig(libuv) >= 1.40 pkgconfig(sqlite3)
 BuildRequires:  pkgconfig(libarchive) pkgconfig(libkmod) pkgconfig(libsystemd) pkgconfig(libzstd)
 BuildRequires:  pkgconfig(tomlplusplus) >= 3.3 pkgconfig(yaml-0.1) pkgconfig(zlib)
-# Opened at first use, so rpm does not see them.
+# Opened at first use, so rpm does not see them. Images and snapshots need libarchive and libzstd.
 Requires:       libarchive.so.13%{so} libyaml-0.so.2%{so} libz.so.1%{so} libzstd.so.1%{so}
 %endif
 Requires:       libkmod.so.2%{so} libsystemd.so.0%{so}

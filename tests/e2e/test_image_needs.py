@@ -34,7 +34,8 @@ class Workshop:
         self.host, self.podman = host, podman
         for path in (f"{LIBDIR}/libc.so.6", "/lib64/ld-linux-x86-64.so.2", "/bin/sh", "/usr/bin/try-load"):
             host.write(TREE + path, host.file(path), 0o755)
-        opened_later = Path(LIBDIR, "libarchive.so.13")
+        has_libarchive = b"Unrecognized archive format" in host.file("/usr/bin/gpulibd").read_bytes()
+        opened_later = Path(LIBDIR, "libzstd.so.1" if has_libarchive else "libarchive.so.13")
         for library in {opened_later, *libraries_of([opened_later])}:
             if not host.file(f"{LIBDIR}/{library.name}").exists():
                 host.write(f"{LIBDIR}/{library.name}", library)
