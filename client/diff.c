@@ -19,11 +19,9 @@ int status_of_diff(json_object *reply) {
 }
 
 static bool write_names(int fd, Strings names) {
-    FOR_EACH (name, names) {
-        const char *path = snapshot_path(name);
-        if (write(fd, path, strlen(path) + 1) != (ssize_t)strlen(path) + 1)
+    FOR_EACH (name, names)
+        if (write(fd, name, strlen(name) + 1) != (ssize_t)strlen(name) + 1)
             return false;
-    }
     return true;
 }
 

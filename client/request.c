@@ -28,10 +28,6 @@ void describe_environment(Environment environment, json_object *context) {
             json_set_string(variables, variable.name, variable.value);
 }
 
-const char *snapshot_path(const char *given) {
-    return streq(given, "-") ? "/dev/stdin" : given;
-}
-
 /* A snapshot has a directory of its own. */
 static const char *absolute(Arena *arena, const Arguments *arguments, const char *path) {
     return path_is_absolute(path) || arguments->from ? path
@@ -50,7 +46,7 @@ static void describe_caller(Arena *arena, const Arguments *arguments, json_objec
 
 void describe_context(Arena *arena, const Arguments *arguments, json_object *context) {
     if (arguments->from)
-        json_set_string(context, "snapshot", snapshot_path(arguments->from));
+        json_set_string(context, "snapshot", arguments->from);
     else
         describe_caller(arena, arguments, context);
     /* It counts only if the snapshot has no point of view either. */

@@ -12,5 +12,3 @@ void describe_environment(Environment environment, json_object *context);
 void describe_context(Arena *arena, const Arguments *arguments, json_object *context);
 /* A call of the command's own method. */
 json_object *build_request(Arena *arena, const Arguments *arguments);
-/* What gpulibd opens for the name of a snapshot, which may be "-". */
-const char *snapshot_path(const char *given);

@@ -237,7 +237,7 @@ void show_coverage(const Terminal *terminal, json_object *reply, bool verbose) {
 static void show_path(const Terminal *terminal, json_object *reply) {
     const char *path = shown_member(terminal, reply, "path");
     const char *real_path = shown_member(terminal, reply, "real_path");
-    if (*path && !streq(path, real_path))
+    if (*path && *real_path && !streq(path, real_path))
         print_wrapped(terminal, 2, 4, "%s %s %s", path, glyph(terminal, "→", "->"), real_path);
     else if (*path && !streq(path, shown_member(terminal, reply, "query")))
         print_wrapped(terminal, 2, 4, "%s", path);
@@ -452,6 +452,10 @@ static void show_details(const Terminal *terminal, const Arguments *arguments, j
         show_dependencies(terminal, reply);
     } else if (cause) {
         show_search_briefly(terminal, steps);
+    } else if (json_member_is(reply, "verdict", "unknown") && arguments->from) {
+        print_wrapped(terminal, 2, 4, "If the snapshot lacks what this needs, take another that names it:");
+        printf("%*sgpulibctl snapshot -o FILE %s%s\n", COMMAND_INDENT, "",
+               arguments->operand[0] == '-' ? "-- " : "", shell_quote(terminal->arena, arguments->operand));
     } else if (json_member_is(reply, "verdict", "loads") && !arguments->program && !arguments->from &&
                !json_member(reply, "viewpoint") && !strchr(arguments->operand, '/')) {
         print_wrapped(

@@ -28,7 +28,7 @@ static void show_field(const Terminal *terminal, const char *label, const char *
 
 static const char *history_words(Arena *arena, json_object *history) {
     if (!history)
-        return "none; only a running gpulibd service has one";
+        return "none, since no gpulibd service answered";
     return arena_printf(arena, "%s%s of the service",
                         json_member_is_true(history, "has_older") ? "the newest " : "",
                         counted(arena, history, "events", "event"));
@@ -187,7 +187,8 @@ const char *snapshot_origin(const Terminal *terminal, json_object *snapshot) {
     Arena *arena = terminal->arena;
     json_object *view = json_member(snapshot, "view");
     return arena_printf(arena, "From the snapshot %s, taken on %s%s%s.",
-                        shown_member(terminal, snapshot, "file"),
+                        json_member_is(snapshot, "file", "-") ? "on standard input"
+                                                              : shown_member(terminal, snapshot, "file"),
                         time_format(arena, json_member_integer(snapshot, "taken"), true),
                         view ? ", with " : "", view ? view_words(terminal, view) : "");
 }

@@ -145,7 +145,7 @@ static int take_snapshot(Arena *arena, const Arguments *arguments) {
 
 static int list_snapshot(Arena *arena, const Arguments *arguments) {
     json_object *parameters = json_object_new_object();
-    json_set_string(json_set_object(parameters, "context"), "snapshot", snapshot_path(arguments->operand));
+    json_set_string(json_set_object(parameters, "context"), "snapshot", arguments->operand);
     json_set_boolean(parameters, "names", arguments->verbose);
     _cleanup_(json_putp) json_object *request =
         varlink_call(PRIVATE_INTERFACE ".SnapshotContents", parameters);

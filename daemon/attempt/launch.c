@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "catalog/back-ends.h"
 #include "catalog/families.h"
+#include "host/error-words.h"
 #include "loader/program.h"
 
 static const Lookup *lookup_of_path(Arena *arena, Candidate candidate, const Library *needed_by) {
@@ -155,7 +156,7 @@ static const char *unsuitability(const Inquiry *inquiry, const Library *program)
     if (program->node && S_ISDIR(program->node->mode))
         return "A directory that holds no Python environment";
     if (!program->elf)
-        return program->error == ENXIO ? "Not a regular file" : strerror(program->error);
+        return program->error == ENXIO ? "Not a regular file" : error_words(program->error);
     if (program->elf->defect || !elf_is_program(program->elf) || !program->elf->architecture)
         return "Not a program that gpulib can read";
     if (asked && asked != program->elf->architecture)

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "crossos/binary-excerpt.h"
 #include "crossos/libraries.h"
+#include "host/error-words.h"
 #include "loader/process.h"
 
 #define DYLD_DEFAULT_FALLBACK "/usr/local/lib:/usr/lib"
@@ -120,7 +121,8 @@ static CrossStep judge_unopened(const CrossDisk *disk, const CrossFile *file) {
     if (file->error == ENXIO)
         return judged(OUTCOME_INVALID, "is not a regular file");
     /* Our rights here say nothing about a user's over there. */
-    return judged(OUTCOME_UNKNOWN, arena_printf(disk->arena, "cannot be read (%s)", strerror(file->error)));
+    return judged(OUTCOME_UNKNOWN,
+                  arena_printf(disk->arena, "cannot be read (%s)", error_words(file->error)));
 }
 
 static const char *other_format(const CrossDisk *disk, const CrossFile *file) {

@@ -1,4 +1,5 @@
 /* What a question could not see. */
+#include "host/error-words.h"
 #include "host/internal.h"
 
 enum {
@@ -55,7 +56,7 @@ const char *blind_spot_reason(Arena *arena, int error) {
     case EFBIG:
         return "it is larger than gpulib reads";
     case ENOT_RECORDED:
-        return "the snapshot does not hold it";
+        return error_words(error);
     default:
         return arena_printf(arena, "it cannot be read (%s)", strerror(error));
     }

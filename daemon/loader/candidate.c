@@ -1,5 +1,7 @@
 #include "loader/candidate.h"
 
+#include "host/error-words.h"
+
 #include <errno.h>
 
 enum {
@@ -80,7 +82,7 @@ Candidate candidate_unknown(Host *host, const char *path, int error) {
     else if (error == ETIMEDOUT)
         candidate.reason = "lies on a file system that does not answer";
     else
-        candidate.reason = arena_printf(host_arena(host), "cannot be read (%s)", strerror(error));
+        candidate.reason = arena_printf(host_arena(host), "cannot be read (%s)", error_words(error));
     return candidate;
 }
 

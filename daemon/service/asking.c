@@ -2,6 +2,7 @@
 
 #include "base/process-info.h"
 #include "base/times.h"
+#include "host/error-words.h"
 #include "service/methods.h"
 #include "service/replay.h"
 #include "service/root.h"
@@ -121,10 +122,8 @@ static json_object *open_host(const Call *call, Context *context, Root *ret_root
 
     int r = host_new(call->arena, &options, ret);
     if (r < 0 && options.foreign)
-        return varlink_error(
-            GPULIB_INTERFACE ".BadTarget", "reason",
-            arena_printf(call->arena, "%s: %s", options.root,
-                         r == -ENOT_RECORDED ? blind_spot_reason(call->arena, -r) : strerror(-r)));
+        return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
+                             arena_printf(call->arena, "%s: %s", options.root, error_words(-r)));
     return r < 0 ? varlink_error(GPULIB_INTERFACE ".Failed", "reason", strerror(-r)) : NULL;
 }
 

@@ -12,6 +12,7 @@ enum {
     EVENTS_OF_ENTRIES_MAX = 2000,
     EVENTS_FOR_EVIDENCE = 100,
     RECORDED_EVENTS_MAX = 5000,
+    PAGE_MILLISECONDS = 3000,
 };
 
 /* The position of the oldest event within `limit` entries, where one that stands alone counts as an entry
@@ -61,7 +62,7 @@ static json_object *history_of(const Call *call, json_object *recorded, EventFil
     return parameters;
 }
 
-static json_object *ask_service_for_history(const Call *call, EventFilter filter) {
+static json_object *filter_to_json(EventFilter filter) {
     json_object *parameters = json_object_new_object();
     json_set_string(parameters, "name", filter.name);
     json_set_integer(parameters, "since", filter.since);
@@ -69,7 +70,7 @@ static json_object *ask_service_for_history(const Call *call, EventFilter filter
     json_set_integer(parameters, "limit", (int64_t)filter.limit);
     if (filter.counts_entries)
         json_set_boolean(parameters, "by_entry", true);
-    return call_ask_service(call, GPULIB_INTERFACE ".History", parameters);
+    return parameters;
 }
 
 /* The parameters of a reply to History, or NULL if there is no service. */
@@ -77,7 +78,7 @@ static json_object *find_history(const Call *call, EventFilter filter) {
     if (call->service)
         return history_of(call, NULL, filter);
     /* A snapshot has the service's own reply to what was asked when it was taken, however old the events. */
-    json_object *parameters = ask_service_for_history(call, filter);
+    json_object *parameters = call_ask_service(call, GPULIB_INTERFACE ".History", filter_to_json(filter));
     if (parameters || !call->snapshot)
         return parameters;
     _cleanup_(json_putp) json_object *recorded = recorded_reply(call, RECORDED_HISTORY, NULL, NULL);
@@ -86,14 +87,14 @@ static json_object *find_history(const Call *call, EventFilter filter) {
 
 static json_object *fetch_history(const Call *call, const void *data) {
     (void)data;
-    Call unrecorded = *call;
-    unrecorded.snapshot = NULL;
     Events events = {0};
     bool has_older = true;
     while (has_older && events.n < RECORDED_EVENTS_MAX) {
         EventFilter filter = {.before_id = events.n > 0 ? events.items[0].id : 0,
                               .limit = HISTORY_EVENTS_MAX};
-        _cleanup_(json_putp) json_object *page = ask_service_for_history(&unrecorded, filter);
+        _cleanup_(json_putp) json_object *request =
+            varlink_call(GPULIB_INTERFACE ".History", filter_to_json(filter));
+        _cleanup_(json_putp) json_object *page = exchange_with_service(call, request, PAGE_MILLISECONDS);
         if (!page && events.n == 0)
             return NULL;
         Events older = events_from_json(call->arena, page);
@@ -112,7 +113,9 @@ static json_object *fetch_history(const Call *call, const void *data) {
 }
 
 void record_history(const Call *call) {
+    deadline_stop(call->deadline);
     json_object_put(recorded_reply(call, RECORDED_HISTORY, fetch_history, NULL));
+    deadline_resume(call->deadline);
 }
 
 json_object *method_history(Call *call) {
@@ -129,8 +132,7 @@ json_object *method_history(Call *call) {
 
     json_object *parameters = find_history(call, filter);
     if (!parameters && call->snapshot)
-        return replay_refusal(call,
-                              "it holds no history, which only a running gpulibd service could have added");
+        return replay_refusal(call, "it holds no history, which comes from the gpulibd service");
     return parameters ? varlink_reply(parameters) : call_no_service(call);
 }
 

@@ -10,6 +10,7 @@
 #include "base/process-info.h"
 #include "base/varlink.h"
 #include "config.h"
+#include "host/error-words.h"
 #include "host/host.h"
 
 #define CONFIGURATION_FILE "/etc/gpulib/gpulibd.conf"
@@ -108,7 +109,7 @@ static void load_file(Host *host, Configuration *configuration, const char *path
         configuration_parse(arena, configuration, path, bytes);
     else if (r != -ENOENT || must_exist)
         VEC_PUSH(arena, configuration->complaints,
-                 (Complaint){path, r == -ENXIO ? "Not a regular file" : strerror(-r)});
+                 (Complaint){path, r == -ENXIO ? "Not a regular file" : error_words(-r)});
 }
 
 Configuration configuration_load(Arena *arena, const Options *options, const DiskOps *disk) {

@@ -168,17 +168,20 @@ json_object *recorded_reply(const Call *call, const char *name, ReplySource *sou
                : NULL;
 }
 
-static json_object *exchange_with_service(const Call *call, const void *request) {
+json_object *exchange_with_service(const Call *call, json_object *request, int milliseconds) {
     _cleanup_(json_putp) json_object *reply = NULL;
     _cleanup_close_ int fd = varlink_connect(call->options->socket);
-    if (fd < 0 || varlink_exchange(fd, (json_object *)request, SERVICE_MILLISECONDS, &reply) < 0 ||
-        json_member(reply, "error"))
+    if (fd < 0 || varlink_exchange(fd, request, milliseconds, &reply) < 0 || json_member(reply, "error"))
         return NULL;
     return json_object_get(json_member(reply, "parameters"));
+}
+
+static json_object *exchange_quickly(const Call *call, const void *request) {
+    return exchange_with_service(call, (json_object *)request, SERVICE_MILLISECONDS);
 }
 
 json_object *call_ask_service(const Call *call, const char *method, json_object *parameters) {
     const char *name = arena_printf(call->arena, "%s %s", method, json_format(parameters));
     _cleanup_(json_putp) json_object *request = varlink_call(method, parameters);
-    return recorded_reply(call, name, exchange_with_service, request);
+    return recorded_reply(call, name, exchange_quickly, request);
 }

@@ -27,3 +27,5 @@ typedef json_object *ReplySource(const Call *call, const void *data);
 json_object *recorded_reply(const Call *call, const char *name, ReplySource *source, const void *data);
 /* For a private instance: the parameters of the service's reply, or NULL. Takes over `parameters`. */
 json_object *call_ask_service(const Call *call, const char *method, json_object *parameters);
+/* The same past any snapshot, for a ReplySource. */
+json_object *exchange_with_service(const Call *call, json_object *request, int milliseconds);

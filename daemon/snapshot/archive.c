@@ -289,7 +289,14 @@ static const char *read_to_end(Arena *arena, int fd, size_t expected, Span *ret)
     return NULL;
 }
 
+/* Not by /dev/stdin, which cannot open a socket, or the pipe of another user. */
+static const char *read_standard_input(Arena *arena, Span *ret) {
+    return isatty(STDIN_FILENO) ? "it is a terminal" : read_to_end(arena, STDIN_FILENO, PIPE_BYTES, ret);
+}
+
 static const char *read_file(Arena *arena, const char *path, Span *ret) {
+    if (streq(path, "-"))
+        return read_standard_input(arena, ret);
     /* To open a device may already have an effect. */
     struct stat status;
     if (stat(path, &status) < 0)

@@ -14,5 +14,5 @@ enum {
 /* The bytes of the file, in the snapshot's arena. */
 const char *snapshot_pack(const Snapshot *snapshot, Span *ret);
 const char *snapshot_unpack(Arena *arena, Span file, Snapshot **ret);
-/* Of a file of this machine, which may be a pipe. */
+/* Of a file of this machine, which may be a pipe. "-" is standard input. */
 const char *snapshot_read_file(Arena *arena, const char *path, Snapshot **ret);

@@ -6,6 +6,7 @@
 #include "answer/acknowledgement.h"
 #include "base/path.h"
 #include "health/modules.h"
+#include "host/error-words.h"
 #include "host/mounts.h"
 
 /* Without one of these, the kernel's side would look broken, or empty and fine. */
@@ -48,7 +49,7 @@ const char *mounted_host_adjust(Arena *arena, const char *root, HostOptions *opt
     _cleanup_(host_closep) Host *host = NULL;
     int r = host_new(arena, options, &host);
     if (r < 0)
-        return arena_printf(arena, "%s: %s", root, strerror(-r));
+        return arena_printf(arena, "%s: %s", root, error_words(-r));
     FOR_STRINGS (path, kernel_mounts) {
         int error = host_resolve(host, path).error;
         if (error == ENOENT || error == ENOTDIR)
@@ -56,7 +57,7 @@ const char *mounted_host_adjust(Arena *arena, const char *root, HostOptions *opt
                                 "%s: it has no %s. Mount the node's root recursively; an image takes --root",
                                 root, path);
         if (error)
-            return arena_printf(arena, "%s: its %s: %s", root, path, strerror(error));
+            return arena_printf(arena, "%s: its %s: %s", root, path, error_words(error));
     }
     options->mounts = mounts_of_first_process(host);
     options->blind_spots = find_closed_directories(host);

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "formats/proc-files.h"
 #include "host/accounts.h"
+#include "host/error-words.h"
 #include "loader/program.h"
 #include "target/confinement.h"
 
@@ -102,7 +103,7 @@ static const char *take_user(const Starter *starter, Strings *assignments) {
         identity->user = account.user;
         VEC_PUSH(starter->arena, *assignments, arena_printf(starter->arena, "HOME=%s", account.home));
     } else if (r != -ENOENT) {
-        return arena_printf(starter->arena, "Its user %s cannot be looked up (%s)", name, strerror(-r));
+        return arena_printf(starter->arena, "Its user %s cannot be looked up (%s)", name, error_words(-r));
     } else if (dynamic) {
         identity->user = FIRST_DYNAMIC_USER;
     } else if (name && !is_digit(*name)) {

@@ -1,6 +1,7 @@
 """A container of a Kubernetes pod on a FakeHost, by bubblewrap, with its own root, namespaces and user."""
 
 import shutil
+import os
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -59,9 +60,10 @@ class Container:
 
     def run(self, *command):
         done = subprocess.run(self.command_line(*command), stdin=subprocess.DEVNULL, capture_output=True,
-                              text=True, timeout=PATIENCE_SECONDS)
-        assert_no_sanitizer_report(done.stderr)
-        return Result(done.returncode, done.stdout, done.stderr)
+                              timeout=PATIENCE_SECONDS)
+        result = Result(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+        assert_no_sanitizer_report(result.err)
+        return result
 
     def ask(self, *arguments):
         return Answer(self.run("gpulibctl", "--json", *arguments))
