@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "catalog/families.h"
 #include "formats/installer-log.h"
+#include "host/text-excerpt.h"
 #include "loader/file-strings.h"
 #include "loader/processor.h"
 
@@ -40,14 +41,18 @@ static const char *version_of_program(Host *host, const char *path) {
     return number ? leading_driver_version(host_arena(host), number) : NULL;
 }
 
+static const char *keep_version(Arena *arena, const char *head, const void *data) {
+    (void)data;
+    const char *rest = (const char *)span_after(span_of_text(head), "installer version: ").data;
+    return leading_driver_version(arena, rest ?: "") ?: "";
+}
+
 /* Each run writes this log anew, also one that installs nothing. So it is the last resort. */
 static const char *version_of_last_run(Host *host) {
-    char head[HEAD_BYTES] = "";
     const Node *log = host_resolve(host, "/var/log/nvidia-installer.log").node;
-    if (log && (log->mode & S_IROTH))
-        host_read_head(host, log->path, head, sizeof(head));
-    const char *rest = (const char *)span_after(span_of_text(head), "installer version: ").data;
-    return rest ? leading_driver_version(host_arena(host), rest) : NULL;
+    TextExcerpt excerpt = {"version", HEAD_BYTES, keep_version, .part = TEXT_HEAD};
+    const char *version = log && (log->mode & S_IROTH) ? host_text_excerpt(host, log->path, excerpt) : NULL;
+    return version ? leading_driver_version(host_arena(host), version) : NULL;
 }
 
 static const RunInstallation *read_installation(Host *host) {

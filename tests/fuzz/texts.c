@@ -170,6 +170,10 @@ void fuzz_dpkg_database(Arena *arena, Input input) {
     SystemPackages offers = apt_list_parse(arena, input.text, STRINGS("*"));
     FOR_EACH (offer, offers)
         promise(*offer.name && offer.version && offer.depends && offer.provides);
+    SystemPackages kept = dpkg_status_parse(arena, dpkg_stanzas_abridge(arena, input.text, NULL));
+    promise(kept.n == packages.n);
+    for (size_t i = 0; i < kept.n; i++)
+        promise(streq(kept.items[i].depends, packages.items[i].depends));
     Diversions diversions = dpkg_diversions_parse(arena, input.text);
     FOR_EACH (diversion, diversions)
         promise(diversion.path[0] == '/' && diversion.destination[0] == '/');

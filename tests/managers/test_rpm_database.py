@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from harness import snapshots
 from harness.standins import MODULE, driver_files, library_files
 from managers.other_hosts import *  # noqa: F401,F403
 from managers.small_packages import Package
@@ -69,8 +70,9 @@ def root(tmp_path, form, workshop, compiler):
     return tmp_path
 
 
-def listing(build, root):
-    result = subprocess.run([build / "gpulibctl", "--json", "list", "--root", root], capture_output=True)
+def listing(build, root, *options):
+    result = subprocess.run([build / "gpulibctl", "--json", "list", *(options or ("--root", root))],
+                            capture_output=True)
     answer = json.loads(result.stdout)
     return {entry["path"]: entry.get("package") for entry in answer["libraries"]}, answer.get("unchecked", [])
 
@@ -106,3 +108,19 @@ def test_a_damaged_database_is_admitted(build, root, form):
     owners, unchecked = listing(build, root)
     assert len(owners) == 6 and not any(owners.values())
     assert [entry["what"] for entry in unchecked] == [DATABASE] and "unknown" in unchecked[0]["reason"]
+
+
+@pytest.mark.parametrize("damage", ["none", "one package", "all"])
+def test_a_snapshot_has_the_owners_and_not_the_database(build, root, form, damage, tmp_path_factory):
+    database = root / DATABASE[1:] / FILES[form]
+    if damage == "one package":
+        database.write_bytes(database.read_bytes().replace(b"crowd\x001\x001\x00", b"crowd\x001\x0011"))
+    elif damage == "all":
+        os.truncate(database, 600)
+    file = tmp_path_factory.mktemp("snapshot") / "file"
+    assert snapshots.elsewhere(build, "snapshot", "--keep-names", "--root", root, "-o", file).status == 0
+
+    items = snapshots.items_of(file.read_bytes())
+    kinds = {item.kind for item in items if item.path.startswith(b"/var/lib/rpm/")}
+    assert b"excerpt" in kinds and not kinds & {b"content", b"piece"}
+    assert listing(build, root, "--from", file) == listing(build, root)

@@ -57,6 +57,31 @@ static void a_list_yields_the_stanzas_that_were_asked_for(void **state) {
     }
 }
 
+static const char *in_full(SystemPackages packages) {
+    Buffer text = {0};
+    FOR_EACH (p, packages)
+        buffer_add(arena, &text,
+                   arena_printf(arena, "%s|%s|%s|%u|%s|%d%d%d|%s|%s|%s|%s\n", p.name, p.version,
+                                p.architecture, p.state, p.source, p.has_failed, p.is_held, p.is_unwanted,
+                                p.depends, p.provides, p.conflicts,
+                                strings_join(arena, p.configuration_files, ",")));
+    return buffer_text(&text);
+}
+
+static void abridged_stanzas_mean_the_same_at_every_cut(void **state) {
+    (void)state;
+    const char *whole = arena_printf(arena, "%sProvides: a\nConflicts: b\nBreaks: c\n", status);
+    for (size_t n = 0; n <= strlen(whole); n++) {
+        const char *text = cut_text(whole, n);
+        const char *abridged = dpkg_stanzas_abridge(arena, text, NULL);
+        assert_null(strstr(abridged, "a library"));
+        assert_text(in_full(dpkg_status_parse(arena, abridged)), in_full(dpkg_status_parse(arena, text)));
+        assert_text(
+            in_full(apt_list_parse(arena, dpkg_stanzas_abridge(arena, text, STRINGS("lib*")), STRINGS("*"))),
+            in_full(apt_list_parse(arena, text, STRINGS("lib*"))));
+    }
+}
+
 static void a_cut_invents_nothing(void **state) {
     (void)state;
     SystemPackages whole = dpkg_status_parse(arena, status);
@@ -131,6 +156,7 @@ int main(void) {
                                        TEST(a_dependency_is_met_by_a_name_or_by_what_provides_it),
                                        TEST(each_stanza_is_a_package),
                                        TEST(a_cut_invents_nothing),
+                                       TEST(abridged_stanzas_mean_the_same_at_every_cut),
                                        TEST(a_list_yields_the_stanzas_that_were_asked_for),
                                        TEST(the_journal_outranks_the_status_file),
                                        TEST(a_diversion_spares_its_own_package)};
