@@ -219,8 +219,10 @@ Span elf_pack_symbols(Arena *arena, const ElfFile *elf) {
     Span names = names_of(symbols);
     unsigned char *rest = NULL;
     Span bytes = join_line(arena, line, symbols->table.n * SYMBOL_BYTES + names.size, &rest);
-    for (size_t i = 0; i < symbols->table.n; i++)
+    for (size_t i = 0; i < symbols->table.n; i++) {
+        prefetch_name(symbols, i);
         pack_symbol(elf, &symbols->table.items[i], names, rest + i);
+    }
     memcpy(rest + symbols->table.n * SYMBOL_BYTES, names.data, names.size);
     return bytes;
 }

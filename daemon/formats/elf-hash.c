@@ -1,5 +1,7 @@
 /* The hash tables. They are the only way in which the loader finds a definition, and the only record of how
  * many symbols a file has. */
+#include <endian.h>
+
 #include "formats/elf-parser.h"
 
 enum {
@@ -8,6 +10,7 @@ enum {
     GNU_HEADER_WORDS = 4,
     SYSV_HEADER_WORDS = 2,
     CHAIN_LENGTH_MAX = 4096,
+    PREFETCH_DISTANCE = 8,
 };
 
 static const uint32_t *read_words(ElfParser *parser, uint64_t address, uint64_t count) {
@@ -82,11 +85,28 @@ bool read_hash_table(ElfParser *parser) {
     return !parser_tag(parser, DT_HASH) || read_sysv_table(parser, parser_tag(parser, DT_HASH), hash);
 }
 
+/* The hash is `hash * 33 + byte`. C++ makes long names, so this takes eight bytes in one step: it sums them
+ * up in pairs, and those in pairs again. */
 SymbolName symbol_name(const char *text) {
+    const uint64_t even_bytes = 0x00ff00ff00ff00ff, even_pairs = 0x0000ffff0000ffff;
+    const uint32_t for_two = 33 * 33, for_four = for_two * for_two, for_eight = for_four * for_four;
+    const char *at = text, *end = text + strlen(text);
     uint32_t hash = 5381;
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        hash = hash * 33 + *at;
+    for (uint64_t word = 0; end - at >= (ptrdiff_t)sizeof(word); at += sizeof(word)) {
+        memcpy(&word, at, sizeof(word));
+        word = le64toh(word);
+        word = (word & even_bytes) * 33 + (word >> 8 & even_bytes);
+        word = (word & even_pairs) * for_two + (word >> 16 & even_pairs);
+        hash = hash * for_eight + (uint32_t)word * for_four + (uint32_t)(word >> 32);
+    }
+    for (; at < end; at++)
+        hash = hash * 33 + (unsigned char)*at;
     return (SymbolName){text, hash};
+}
+
+void prefetch_name(const ElfSymbols *symbols, size_t index) {
+    if (index + PREFETCH_DISTANCE < symbols->table.n)
+        __builtin_prefetch(symbols->table.items[index + PREFETCH_DISTANCE].name);
 }
 
 /* As GNU's, but that one needs the symbols to be sorted by bucket. */
@@ -95,10 +115,13 @@ void make_hash_table(Arena *arena, ElfSymbols *symbols, const bool *hashed) {
     uint32_t *buckets = arena_alloc(arena, n, WORD);
     uint32_t *hashes = arena_alloc(arena, n, WORD);
     uint32_t *links = arena_alloc(arena, n, WORD);
+    for (uint32_t i = 1; i < n; i++) {
+        prefetch_name(symbols, i);
+        hashes[i] = hashed[i] ? symbol_name(symbols->table.items[i].name).gnu_hash : 0;
+    }
     for (uint32_t i = n; i-- > 1;) {
         if (!hashed[i])
             continue;
-        hashes[i] = symbol_name(symbols->table.items[i].name).gnu_hash;
         links[i] = buckets[hashes[i] % n];
         buckets[hashes[i] % n] = i;
     }
@@ -145,7 +168,8 @@ const ElfSymbol *elf_next_symbol(const ElfFile *elf, SymbolName name, ElfCursor 
             cursor->next = hash->links[index];
 
         const ElfSymbol *symbol = &elf->symbols.table.items[index];
-        if ((!hash->gnu || (link | 1) == (name.gnu_hash | 1)) && streq(symbol->name, name.text))
+        if ((!hash->gnu || (link | 1) == (name.gnu_hash | 1)) &&
+            (symbol->name == name.text || streq(symbol->name, name.text)))
             return symbol;
     }
     return NULL;

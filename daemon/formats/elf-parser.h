@@ -60,4 +60,7 @@ void read_notes(ElfParser *parser, const GElf_Phdr *segment);
 bool read_hash_table(ElfParser *parser);
 /* For symbols that come without one. It finds those for which `hashed` is set. */
 void make_hash_table(Arena *arena, ElfSymbols *symbols, const bool *hashed);
+/* For one who goes through all names, and is at this one. They lie in no order, and each would miss the
+ * cache. */
+void prefetch_name(const ElfSymbols *symbols, size_t index);
 bool read_symbols(ElfParser *parser);

@@ -43,9 +43,17 @@ static const char *next_line(const char *at) {
     return at + (*at != '\0');
 }
 
+/* For a short text, this is several times as quick as glibc's strstr() without AVX-512. */
+static const char *find(const char *text, const char *wanted) {
+    while (*wanted && (text = strchr(text, *wanted)) &&
+           ((wanted[1] && text[1] != wanted[1]) || !starts_with(text, wanted)))
+        text++;
+    return text;
+}
+
 static const char *keep_lines_with(Arena *arena, const char *text, const void *wanted) {
     Buffer kept = {0};
-    for (const char *line; *text && (line = strstr(text, wanted));) {
+    for (const char *line; *text && (line = find(text, wanted));) {
         while (line > text && line[-1] != '\n')
             line--;
         text = next_line(line);

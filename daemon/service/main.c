@@ -32,10 +32,14 @@ static bool is_listening(int fd) {
 static void prepare_heap(void) {
     mallopt(M_MMAP_THRESHOLD, WARM_HEAP_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * WARM_HEAP_BYTES);
-    char *heap = aligned_alloc((size_t)getpagesize(), WARM_HEAP_BYTES / 2);
-    if (heap)
-        madvise(heap, WARM_HEAP_BYTES / 2, MADV_HUGEPAGE);
-    free(heap);
+    /* Each is small enough to come from the heap, and both together to stay there. */
+    size_t size = WARM_HEAP_BYTES - WARM_HEAP_BYTES / 8;
+    char *parts[] = {aligned_alloc((size_t)getpagesize(), size), aligned_alloc((size_t)getpagesize(), size)};
+    FOR_ROWS (part, parts) {
+        if (*part)
+            madvise(*part, size, MADV_HUGEPAGE);
+        free(*part);
+    }
 }
 
 static int run_private(const Options *options) {

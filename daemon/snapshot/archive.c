@@ -23,6 +23,7 @@
 #define DAMAGED "it is damaged"
 #define CUT_SHORT DAMAGED " or cut short"
 #define TOO_LARGE "it holds more than the 256 MiB that gpulib reads"
+#define UNREADABLY_LARGE "it would be larger than gpulib reads"
 #define FILE_TOO_LARGE "it is larger than the 64 MiB that a snapshot may have"
 
 enum {
@@ -32,15 +33,14 @@ enum {
     /* For the program at the other end of a named pipe to start. */
     WRITER_MILLISECONDS = 1000,
     PIPE_BYTES = 64 << 10,
-    /* For the headers and the padding of a tar archive. */
-    TAR_OVERHEAD_BYTES = 32 << 10,
-    COMPRESSION_LEVEL = 3,
+    /* Level 3 takes twice as long, for a file that is 6% smaller. */
+    COMPRESSION_LEVEL = 1,
 };
 
 static const char *lacking_library(void) {
     if (!ARCHIVE(read_new))
         return "this host lacks " LIBARCHIVE ", which snapshots need";
-    return ZSTD(compress2) ? NULL : "this host lacks " LIBZSTD " 1.4, which snapshots need";
+    return ZSTD(compressStream2) ? NULL : "this host lacks " LIBZSTD " 1.4, which snapshots need";
 }
 
 static Span manifest_of(const Snapshot *snapshot) {
@@ -54,59 +54,100 @@ static Span manifest_of(const Snapshot *snapshot) {
     return span_of_text(arena_printf(snapshot->arena, "%s\n", json_format(manifest)));
 }
 
-static bool write_member(struct archive *archive, const char *name, Span bytes, int64_t time) {
+typedef struct Contents {
+    ItemLines manifest;
+    ItemLines texts;
+    ItemLines tables;
+    int64_t time;
+} Contents;
+
+/* The tar is compressed as it is written, since to hold it whole would cost a tenth of a snapshot's time. */
+typedef struct Sink {
+    Arena *arena;
+    ZSTD_CCtx *compressor; /* NULL to count alone */
+    ZSTD_outBuffer block;
+    size_t n_taken;
+    Buffer file;
+} Sink;
+
+static bool feed(Sink *sink, ZSTD_inBuffer in, ZSTD_EndDirective directive) {
+    size_t held_back = 0;
+    do {
+        sink->block.pos = 0;
+        held_back = ZSTD(compressStream2)(sink->compressor, &sink->block, &in, directive);
+        buffer_append(sink->arena, &sink->file, sink->block.dst, sink->block.pos);
+        if (ZSTD(isError)(held_back))
+            return false;
+    } while (in.pos < in.size || (directive == ZSTD_e_end && held_back > 0));
+    return true;
+}
+
+static la_ssize_t take_bytes(struct archive *archive, void *data, const void *bytes, size_t size) {
+    (void)archive;
+    Sink *sink = data;
+    sink->n_taken += size;
+    return !sink->compressor || feed(sink, (ZSTD_inBuffer){bytes, size}, ZSTD_e_continue)
+               ? (la_ssize_t)size
+               : -1;
+}
+
+static bool write_member(struct archive *archive, const char *name, ItemLines lines, int64_t time) {
     struct archive_entry *entry = ARCHIVE(entry_new)();
     ARCHIVE(entry_set_pathname)(entry, name);
     ARCHIVE(entry_set_mode)(entry, AE_IFREG | 0644);
-    ARCHIVE(entry_set_size)(entry, (la_int64_t)bytes.size);
+    ARCHIVE(entry_set_size)(entry, (la_int64_t)lines.size);
     ARCHIVE(entry_set_mtime)(entry, time, 0);
-    bool is_written = ARCHIVE(write_header)(archive, entry) == ARCHIVE_OK &&
-                      ARCHIVE(write_data)(archive, bytes.data, bytes.size) == (la_ssize_t)bytes.size;
+    bool is_written = ARCHIVE(write_header)(archive, entry) == ARCHIVE_OK;
+    FOR_EACH (part, lines.parts)
+        is_written =
+            is_written && ARCHIVE(write_data)(archive, part.data, part.size) == (la_ssize_t)part.size;
     ARCHIVE(entry_free)(entry);
     return is_written;
 }
 
-static const char *make_tar(const Snapshot *snapshot, Arena *arena, Span *ret) {
-    Span manifest = manifest_of(snapshot);
-    Span texts = item_lines_format(arena, snapshot->items, false);
-    Span tables = item_lines_format(arena, snapshot->items, true);
-    size_t room = manifest.size + texts.size + tables.size + TAR_OVERHEAD_BYTES;
-    if (room > SNAPSHOT_BYTES_MAX || snapshot->items.n > SNAPSHOT_ITEMS_MAX ||
-        manifest.size > OBJECT_BYTES_MAX)
-        return "it would be larger than gpulib reads";
-
-    unsigned char *bytes = arena_alloc(arena, room, 1);
-    size_t size = 0;
+static bool write_tar(const Contents *contents, Sink *sink) {
     struct archive *archive = ARCHIVE(write_new)();
     bool is_written = ARCHIVE(write_set_format_ustar)(archive) == ARCHIVE_OK &&
-                      ARCHIVE(write_open_memory)(archive, bytes, room, &size) == ARCHIVE_OK &&
-                      write_member(archive, MANIFEST, manifest, snapshot->taken) &&
-                      write_member(archive, TEXTS, texts, snapshot->taken) &&
-                      write_member(archive, TABLES, tables, snapshot->taken) &&
+                      ARCHIVE(write_set_bytes_per_block)(archive, 0) == ARCHIVE_OK &&
+                      ARCHIVE(write_open)(archive, sink, NULL, take_bytes, NULL) == ARCHIVE_OK &&
+                      write_member(archive, MANIFEST, contents->manifest, contents->time) &&
+                      write_member(archive, TEXTS, contents->texts, contents->time) &&
+                      write_member(archive, TABLES, contents->tables, contents->time) &&
                       ARCHIVE(write_close)(archive) == ARCHIVE_OK;
-    const char *problem =
-        is_written ? NULL : arena_strdup(snapshot->arena, ARCHIVE(error_string)(archive) ?: "");
     ARCHIVE(write_free)(archive);
-    *ret = (Span){bytes, size};
-    return problem;
+    return is_written;
+}
+
+/* The file says its size, which spares its reader a pass. */
+static bool write_compressed(const Contents *contents, size_t tar_size, Arena *arena, Span *ret) {
+    Sink sink = {arena, ZSTD(createCCtx)(), {arena_alloc(arena, ZSTD_BLOCKSIZE_MAX, 1), ZSTD_BLOCKSIZE_MAX}};
+    ZSTD(CCtx_setParameter)(sink.compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD(CCtx_setParameter)(sink.compressor, ZSTD_c_checksumFlag, true);
+    ZSTD(CCtx_setPledgedSrcSize)(sink.compressor, tar_size);
+    bool is_written = write_tar(contents, &sink) && feed(&sink, (ZSTD_inBuffer){"", 0}, ZSTD_e_end);
+    ZSTD(freeCCtx)(sink.compressor);
+    *ret = (Span){(const unsigned char *)sink.file.items, sink.file.n};
+    return is_written;
 }
 
 const char *snapshot_pack(const Snapshot *snapshot, Span *ret) {
+    if (lacking_library())
+        return lacking_library();
     _cleanup_(arena_done) Arena scratch = {0};
-    Span tar = {0};
-    const char *problem = lacking_library() ?: make_tar(snapshot, &scratch, &tar);
-    if (problem)
-        return problem;
-
-    size_t room = MIN(ZSTD(compressBound)(tar.size), FILE_BYTES_MAX);
-    unsigned char *bytes = arena_alloc(snapshot->arena, room, 1);
-    ZSTD_CCtx *compressor = ZSTD(createCCtx)();
-    ZSTD(CCtx_setParameter)(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-    ZSTD(CCtx_setParameter)(compressor, ZSTD_c_checksumFlag, true);
-    size_t size = ZSTD(compress2)(compressor, bytes, room, tar.data, tar.size);
-    ZSTD(freeCCtx)(compressor);
-    *ret = (Span){bytes, size};
-    return ZSTD(isError)(size) ? ZSTD(getErrorName)(size) : NULL;
+    Span manifest = manifest_of(snapshot);
+    Contents contents = {{{&manifest, 1}, manifest.size},
+                         item_lines_format(&scratch, snapshot->items, false),
+                         item_lines_format(&scratch, snapshot->items, true),
+                         snapshot->taken};
+    Sink counter = {0};
+    if (!write_tar(&contents, &counter))
+        return "libarchive has failed";
+    if (counter.n_taken > SNAPSHOT_BYTES_MAX || snapshot->items.n > SNAPSHOT_ITEMS_MAX ||
+        manifest.size > OBJECT_BYTES_MAX)
+        return UNREADABLY_LARGE;
+    if (!write_compressed(&contents, counter.n_taken, snapshot->arena, ret))
+        return "libzstd has failed";
+    return ret->size > FILE_BYTES_MAX ? UNREADABLY_LARGE : NULL;
 }
 
 /* pzstd starts with a skippable frame. */

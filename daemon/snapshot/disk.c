@@ -280,7 +280,12 @@ static int snapshot_excerpt(Disk *disk, const DiskFile *file, const Excerpt *exc
     Request request = request_for(disk, ITEM_EXCERPT, opened.path, excerpt->name);
     if (request.is_new) {
         int r = disk_make_excerpt(&request.source, &opened.in_source, excerpt, arena, ret);
-        keep(&request, r, r < 0 ? (Span){0} : *ret);
+        /* Most of a snapshot's bytes are here, so they are not copied if they last. */
+        request.key.detail = arena_strdup(request.snapshot->arena, excerpt->name);
+        if (r == 0 && arena == request.snapshot->arena && ret->data)
+            snapshot_adopt(request.snapshot, (Item){request.key, 0, *ret});
+        else
+            keep(&request, r, r < 0 ? (Span){0} : *ret);
         return r;
     }
     Request whole = request.item ? request : request_for(disk, ITEM_CONTENT, opened.path, NULL);

@@ -32,25 +32,18 @@ static const char *line_of(Arena *arena, const Item *item) {
                         escaped(arena, item->key.detail), item->error, item->value.size);
 }
 
-Span item_lines_format(Arena *arena, Items items, bool binary) {
-    _cleanup_(arena_done) Arena scratch = {0};
-    VEC(Span) parts = {0};
-    size_t size = 0;
+ItemLines item_lines_format(Arena *arena, Items items, bool binary) {
+    ItemLines lines = {0};
     FOR_EACH (item, items) {
         if ((strlen(item_text(item)) < item->value.size) != binary)
             continue;
-        Span three[] = {span_of_text(line_of(&scratch, item)), item->value, span_of_text("\n")};
+        Span three[] = {span_of_text(line_of(arena, item)), item->value, span_of_text("\n")};
         FOR_ROWS (part, three) {
-            VEC_PUSH(&scratch, parts, *part);
-            size += part->size;
+            VEC_PUSH(arena, lines.parts, *part);
+            lines.size += part->size;
         }
     }
-
-    unsigned char *bytes = arena_alloc(arena, size + 1, 1);
-    unsigned char *end = bytes;
-    FOR_EACH (part, parts)
-        end = mempcpy(end, part.data, part.size);
-    return (Span){bytes, size};
+    return lines;
 }
 
 static bool split_line(Arena *arena, char *line, const char *fields[static FIELD_COUNT]) {

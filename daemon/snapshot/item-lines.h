@@ -4,7 +4,12 @@
 
 #include "snapshot/snapshot.h"
 
+typedef struct ItemLines {
+    VEC(Span) parts; /* one after the other. The values are not copied */
+    size_t size;
+} ItemLines;
+
 /* Of the items whose values hold a NUL, or of the others; so that a person can read those. */
-Span item_lines_format(Arena *arena, Items items, bool binary);
+ItemLines item_lines_format(Arena *arena, Items items, bool binary);
 /* Adds them to the snapshot. They stay in the bytes, which it changes. Returns NULL, or what is wrong. */
 const char *item_lines_parse(Span bytes, Snapshot *snapshot);

@@ -77,7 +77,11 @@ static void damage_never_changes_an_item(void **state) {
 static void a_cut_member_is_sound_only_between_items(void **state) {
     (void)state;
     _cleanup_(snapshot_donep) Snapshot *written = sample();
-    Span lines = item_lines_format(arena, written->items, false);
+    ItemLines formatted = item_lines_format(arena, written->items, false);
+    Buffer joined = {0};
+    FOR_EACH (part, formatted.parts)
+        buffer_append(arena, &joined, (const char *)part.data, part.size);
+    Span lines = span_of_text(buffer_text(&joined));
     size_t n_sound = 0;
     for (size_t size = 0; size <= lines.size; size++) {
         Snapshot *read = snapshot_new(arena);
