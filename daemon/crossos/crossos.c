@@ -71,6 +71,11 @@ static bool begin(const Inquiry *inquiry, Case *c) {
     return c->disk->platform != PLATFORM_NONE;
 }
 
+bool crossos_is_for_program(const Inquiry *inquiry) {
+    Case c;
+    return inquiry->question.program && begin(inquiry_about(inquiry, inquiry->question.program), &c);
+}
+
 /* Both systems say arm64. */
 static const char *asked_processor(const Case *c) {
     const Architecture *architecture = c->inquiry->question.architecture;

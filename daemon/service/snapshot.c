@@ -9,6 +9,7 @@
 #include "base/times.h"
 #include "compare/setup.h"
 #include "config.h"
+#include "crossos/crossos.h"
 #include "service/asking.h"
 #include "service/methods.h"
 #include "service/replay.h"
@@ -69,13 +70,17 @@ static json_object *ask_everything(Call *call, const Inquiry *inquiry, const voi
     (void)data;
     json_object *parameters = json_object_new_object();
     ask_doctor(call, inquiry);
-    if (call->obstacle.kind)
+    /* `doctor` refuses a program of macOS or Windows, and `why` takes one. */
+    bool is_crossos = crossos_is_for_program(inquiry);
+    if (call->obstacle.kind && !is_crossos)
         return parameters;
 
     json_object *outcomes = json_set_array(parameters, "outcomes");
     FOR_EACH (thing, call->snapshot->things)
         ask_about_thing(call, inquiry->host, thing, json_append_object(outcomes));
-    cover(call, inquiry);
+    if (!is_crossos)
+        cover(call, inquiry);
+    call->obstacle = (Obstacle){0};
     cover_plainer_views(call, inquiry->host);
     call->obstacle = (Obstacle){0}; /* of a question that the user has not put */
     if (!inquiry->question.root)
