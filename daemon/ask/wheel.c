@@ -180,7 +180,7 @@ bool answer_wheel(const Inquiry *asked, Answer *answer) {
     Zip zip = {0};
     bool is_read = r == 0 && zip_from_text(asked->arena, (const char *)listing.data, &zip);
     if (r == 0 && !is_read)
-        host_add_blind_spot(asked->host, node->path, "the snapshot's record of it is damaged");
+        host_reject_excerpt(asked->host, node);
     report_reading(answer, "a wheel, which was read and not installed");
     answer->path = name;
     answer->real_path = node->path;

@@ -149,7 +149,7 @@ static Span summarize_fatbin(Arena *arena, Reader *file, void *data) {
     const GpuCodes *codes = data;
     _cleanup_(arena_done) Arena scratch = {0};
     Fatbin fatbin = fatbin_open(file);
-    FatbinSummary summary = {.has_section = fatbin.next < fatbin.end};
+    FatbinSummary summary = {fatbin.next < fatbin.end ? CODE_LISTED : CODE_NO_SECTION};
     Tally so_far = {0};
     for (FatbinModule module; !has_enough(codes, &so_far) && fatbin_next(&fatbin, &module);) {
         if (module.is_hollow || module.n_targets == 0)
@@ -160,7 +160,7 @@ static Span summarize_fatbin(Arena *arena, Reader *file, void *data) {
             so_far.n_native[kind] +=
                 has_machine_code_for(module.targets, module.n_targets, codes->capabilities.items[kind]);
     }
-    summary.incomplete = fatbin.incomplete;
+    summary.extent = fatbin.incomplete ? CODE_INCOMPLETE : summary.extent;
     return span_of_text(fatbin_summary_to_text(arena, &summary));
 }
 
@@ -182,10 +182,11 @@ static void read_tally(Host *host, GpuCodes *codes, Tally *tally) {
     const char *text = host_excerpt_text(
         host, tally->file,
         (Excerpt){excerpt_name(&scratch, codes), summarize_fatbin, codes, .is_scattered = true});
-    FatbinSummary summary =
-        text ? fatbin_summary_from_text(&scratch, text) : (FatbinSummary){.incomplete = true};
-    tally->has_section = summary.has_section;
-    tally->incomplete = summary.incomplete;
+    FatbinSummary summary = fatbin_summary_from_text(&scratch, text ?: "");
+    if (text && summary.extent == CODE_DAMAGED)
+        host_reject_excerpt(host, tally->file);
+    tally->has_section = summary.extent == CODE_LISTED || summary.extent == CODE_INCOMPLETE;
+    tally->incomplete = summary.extent >= CODE_INCOMPLETE;
     FOR_EACH (group, summary.groups)
         count_modules(host_arena(host), codes, &group, tally);
 }

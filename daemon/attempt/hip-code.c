@@ -98,12 +98,12 @@ static Span summarize_bundles(Arena *arena, Reader *file, void *data) {
         continue;
     progress->section.reader = NULL;
 
-    BundleSummary summary = {.has_section = progress->section.end > 0,
-                             .targets.items = progress->targets.items};
+    BundleSummary summary = {progress->section.end > 0 ? CODE_LISTED : CODE_NO_SECTION,
+                             {progress->targets.items}};
     bool is_served = false;
     for (; !is_served && summary.targets.n < progress->targets.n; summary.targets.n++)
         is_served = search->gpu && runs_on(progress->targets.items[summary.targets.n], search->gpu);
-    summary.incomplete = is_served || progress->section.incomplete;
+    summary.extent = is_served || progress->section.incomplete ? CODE_INCOMPLETE : summary.extent;
     return span_of_text(bundle_summary_to_text(arena, &summary));
 }
 
@@ -121,18 +121,23 @@ static BundleSummary read_bundles(Host *host, const Node *file, const RocmGpu *g
     BundleSearch search = {node_memo(host, file, &key, sizeof(Progress)), gpu};
     const char *text = host_excerpt_text(
         host, file, (Excerpt){excerpt_name(arena, gpu), summarize_bundles, &search, .is_scattered = true});
-    return text ? bundle_summary_from_text(arena, text) : (BundleSummary){.incomplete = true};
+    BundleSummary summary = bundle_summary_from_text(arena, text ?: "");
+    if (text && summary.extent == CODE_DAMAGED)
+        host_reject_excerpt(host, file);
+    return summary;
 }
 
 static bool has_bundles(const Judge *judge, const Object *object) {
-    return object->library.elf &&
-           read_bundles(judge->host, object->library.node, judge->gpus.items).has_section;
+    if (!object->library.elf)
+        return false;
+    CodeExtent extent = read_bundles(judge->host, object->library.node, judge->gpus.items).extent;
+    return extent == CODE_LISTED || extent == CODE_INCOMPLETE;
 }
 
 static bool serves(const Judge *judge, Code *code, const RocmGpu *gpu) {
     for (size_t i = 0; i < code->files.n && !any_runs_on(code->targets, gpu); i++) {
         BundleSummary bundles = read_bundles(judge->host, code->files.items[i], gpu);
-        code->incomplete |= bundles.incomplete && !any_runs_on(bundles.targets, gpu);
+        code->incomplete |= bundles.extent >= CODE_INCOMPLETE && !any_runs_on(bundles.targets, gpu);
         FOR_EACH (target, bundles.targets)
             strings_add(judge->arena, &code->targets, target);
     }

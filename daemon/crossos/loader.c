@@ -65,9 +65,7 @@ static int parse_excerpt(CrossDisk *disk, const Node *node, const Binary **ret) 
     if (r < 0)
         return r;
     *ret = binary_from_text(disk->arena, (const char *)text.data);
-    if (!*ret)
-        host_add_blind_spot(disk->host, node->path, "the snapshot's record of it is damaged");
-    return *ret ? 0 : -EBADMSG;
+    return *ret ? 0 : host_reject_excerpt(disk->host, node);
 }
 
 static int parse_file(CrossDisk *disk, const Node *node, const Binary **ret) {

@@ -3,9 +3,10 @@
 #include "formats/offload-bundle.h"
 
 /* Every text ends with one of these lines, so that a cut one is not taken for whole. */
-#define NO_SECTION "no such section"
-#define INCOMPLETE "incomplete"
-#define END "end"
+static const char *const last_lines[] = {[CODE_NO_SECTION] = "no such section",
+                                         [CODE_LISTED] = "end",
+                                         [CODE_INCOMPLETE] = "incomplete",
+                                         [CODE_DAMAGED] = ""};
 
 enum {
     /* A library has a few dozen kinds of module. A file with more only gets a longer text. */
@@ -15,18 +16,14 @@ enum {
     TEXT_BYTES_MAX = 8 << 20,
 };
 
-static const char *with_last_line(Arena *arena, Buffer *text, bool has_section, bool incomplete) {
-    buffer_add(arena, text, incomplete ? INCOMPLETE : has_section ? END : NO_SECTION);
-    return buffer_text(text);
-}
-
-/* Returns the lines above the last. */
-static Strings split_lines(Arena *arena, const char *text, bool *ret_has_section, bool *ret_incomplete) {
-    Strings lines = text_words(arena, strnlen(text, TEXT_BYTES_MAX) < TEXT_BYTES_MAX ? text : "", "\n");
-    const char *last = lines.n > 0 ? lines.items[--lines.n] : "";
-    *ret_has_section = !streq(text, NO_SECTION);
-    *ret_incomplete = *ret_has_section && !streq(last, END);
-    return lines;
+/* `ret_lines` gets those above the last. */
+static CodeExtent split_lines(Arena *arena, const char *text, Strings *ret_lines) {
+    *ret_lines = text_words(arena, strnlen(text, TEXT_BYTES_MAX) < TEXT_BYTES_MAX ? text : "", "\n");
+    const char *last = ret_lines->n > 0 ? ret_lines->items[--ret_lines->n] : "";
+    CodeExtent extent = ret_lines->n > 0 ? CODE_LISTED : CODE_NO_SECTION;
+    while (extent < CODE_DAMAGED && !streq(last, last_lines[extent]))
+        extent++;
+    return extent;
 }
 
 static bool has_same_targets(const ModuleGroup *group, const FatbinModule *module) {
@@ -70,7 +67,8 @@ const char *fatbin_summary_to_text(Arena *arena, const FatbinSummary *summary) {
             buffer_add(arena, &text, arena_printf(&scratch, " %s", target_to_word(&scratch, target)));
         buffer_add(arena, &text, "\n");
     }
-    return with_last_line(arena, &text, summary->has_section, summary->incomplete);
+    buffer_add(arena, &text, last_lines[summary->extent]);
+    return buffer_text(&text);
 }
 
 static bool target_from_word(Arena *arena, const char *word, GpuTarget *ret) {
@@ -101,15 +99,13 @@ static bool group_from_line(Arena *arena, const char *line, ModuleGroup *ret) {
 
 FatbinSummary fatbin_summary_from_text(Arena *arena, const char *text) {
     _cleanup_(arena_done) Arena scratch = {0};
-    FatbinSummary summary = {0};
-    Strings lines = split_lines(&scratch, text, &summary.has_section, &summary.incomplete);
+    Strings lines;
+    FatbinSummary summary = {split_lines(&scratch, text, &lines)};
     size_t room = MODULES_MAX;
     FOR_EACH (line, lines) {
         ModuleGroup group;
-        if (!group_from_line(arena, line, &group) || group.n_modules > room) {
-            summary.incomplete = true;
-            continue;
-        }
+        if (summary.extent == CODE_DAMAGED || !group_from_line(arena, line, &group) || group.n_modules > room)
+            return (FatbinSummary){CODE_DAMAGED};
         room -= group.n_modules;
         VEC_PUSH(arena, summary.groups, group);
     }
@@ -122,14 +118,17 @@ const char *bundle_summary_to_text(Arena *arena, const BundleSummary *summary) {
         buffer_add(arena, &text, target);
         buffer_add(arena, &text, "\n");
     }
-    return with_last_line(arena, &text, summary->has_section, summary->incomplete);
+    buffer_add(arena, &text, last_lines[summary->extent]);
+    return buffer_text(&text);
 }
 
 BundleSummary bundle_summary_from_text(Arena *arena, const char *text) {
     _cleanup_(arena_done) Arena scratch = {0};
-    BundleSummary summary = {0};
-    Strings lines = split_lines(&scratch, text, &summary.has_section, &summary.incomplete);
+    Strings lines;
+    BundleSummary summary = {split_lines(&scratch, text, &lines)};
     FOR_EACH (line, lines)
-        summary.incomplete |= !offload_targets_add(arena, &summary.targets, span_of_text(line));
+        if (summary.extent == CODE_DAMAGED ||
+            !offload_targets_add(arena, &summary.targets, span_of_text(line)))
+            return (BundleSummary){CODE_DAMAGED};
     return summary;
 }

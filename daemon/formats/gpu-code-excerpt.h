@@ -1,9 +1,16 @@
 /* The targets of a file's GPU code, as the text that a snapshot keeps in the file's place. It holds no
- * kernel. The parsers take any text, and call the result incomplete if no file would have given that. */
+ * kernel. The parsers take any text. */
 #pragma once
 
 #include "base/text.h"
 #include "formats/fatbin.h"
+
+typedef enum CodeExtent {
+    CODE_NO_SECTION,
+    CODE_LISTED,     /* as far as it was wanted */
+    CODE_INCOMPLETE, /* there is more than the summary shows */
+    CODE_DAMAGED,    /* of a text that no file would have given. Nothing else is then set */
+} CodeExtent;
 
 /* Modules that hold kernels for the same targets. */
 typedef struct ModuleGroup {
@@ -12,8 +19,7 @@ typedef struct ModuleGroup {
 } ModuleGroup;
 
 typedef struct FatbinSummary {
-    bool has_section;
-    bool incomplete;
+    CodeExtent extent;
     VEC(ModuleGroup) groups;
 } FatbinSummary;
 
@@ -22,8 +28,7 @@ const char *fatbin_summary_to_text(Arena *arena, const FatbinSummary *summary);
 FatbinSummary fatbin_summary_from_text(Arena *arena, const char *text);
 
 typedef struct BundleSummary {
-    bool has_section;
-    bool incomplete;
+    CodeExtent extent;
     Strings targets;
 } BundleSummary;
 

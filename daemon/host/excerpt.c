@@ -112,3 +112,24 @@ const char *host_excerpt_text(Host *host, const Node *node, Excerpt excerpt) {
     Span text = {0};
     return node && host_excerpt(host, node, excerpt, &text) == 0 ? (const char *)text.data : NULL;
 }
+
+int host_excerpt_of_program(Host *host, pid_t pid, Excerpt excerpt, Span *ret) {
+    host_refuse(host, "another process");
+    if (host_refusal(host))
+        return -EACCES;
+
+    /* The kernel executes regular files only. */
+    const char *path = arena_printf(host_arena(host), "/proc/%d/exe", (int)pid);
+    DiskFile file;
+    int r = DISK_CALL(host->tree, open_kernel_path, path, &file);
+    if (r == 0) {
+        r = disk_make_excerpt(&host->tree->disk, &file, &excerpt, host_arena(host), ret);
+        DISK_CALL(host->tree, close, &file);
+    }
+    return r < 0 ? -host_note_error(host, path, -r) : 0;
+}
+
+int host_reject_excerpt(Host *host, const Node *node) {
+    host_add_blind_spot(host, node->path, "the snapshot's record of it is damaged");
+    return -EBADMSG;
+}

@@ -12,7 +12,7 @@ typedef struct DiskReader {
     Reader reader;
     Host *host;
     const char *path;
-    Stored *store; /* NULL if no path leads to the file */
+    Stored *store;
     DiskFile file;
 } DiskReader;
 
@@ -83,21 +83,6 @@ int host_open(Host *host, const Node *node, OpenFile *ret) {
     if (r == 0)
         *ret = (OpenFile){new_disk_reader(host, node->path, store, file), store->noexec};
     return r;
-}
-
-int host_open_program_of(Host *host, pid_t pid, OpenFile *ret) {
-    host_refuse(host, "another process");
-    if (host_refusal(host))
-        return -EACCES;
-
-    /* The kernel executes regular files only. */
-    const char *path = arena_printf(host_arena(host), "/proc/%d/exe", (int)pid);
-    DiskFile file;
-    int r = DISK_CALL(host->tree, open_kernel_path, path, &file);
-    if (r < 0)
-        return -host_note_error(host, path, -r);
-    *ret = (OpenFile){new_disk_reader(host, path, NULL, file)};
-    return 0;
 }
 
 static DiskReader *disk_reader_of(const OpenFile *file) {

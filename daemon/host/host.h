@@ -199,8 +199,6 @@ typedef struct OpenFile {
 /* Opens a regular file outside proc and sysfs. Returns 0, -ENXIO for any other kind of file, -ESTALE if it
  * was replaced since we looked at it, or another negative errno. */
 int host_open(Host *host, const Node *node, OpenFile *ret);
-/* The file that a process runs, even if no path leads to it any more. */
-int host_open_program_of(Host *host, pid_t pid, OpenFile *ret);
 /* For one who reads a few bytes here and there in a large file. */
 void open_file_stop_read_ahead(const OpenFile *file);
 /* Takes a zeroed one too. */
@@ -239,6 +237,11 @@ typedef struct Excerpt {
 int host_excerpt(Host *host, const Node *node, Excerpt excerpt, Span *ret);
 /* NULL on error, and for no node. */
 const char *host_excerpt_text(Host *host, const Node *node, Excerpt excerpt);
+/* The same for the file that a process runs, even if no path leads to it any more. It is made at each call.
+ */
+int host_excerpt_of_program(Host *host, pid_t pid, Excerpt excerpt, Span *ret);
+/* For bytes that `make` would never have given. The file is then a blind spot. Returns -EBADMSG. */
+int host_reject_excerpt(Host *host, const Node *node);
 /* Whether a snapshot is being taken or replayed. Only for those who would lose time by an excerpt. */
 bool host_is_snapshot(const Host *host);
 

@@ -75,16 +75,18 @@ static bool take_outcome(Host *host, const Node *file, Pass *pass) {
     const char *name = arena_printf(&scratch, "%s%s %s", pass->scope == ONLY_CONSTANTS ? ".rodata: " : "",
                                     search->name, search->wanted);
     const char *outcome = host_excerpt_text(host, file, (Excerpt){name, make_outcome, pass});
-    search->found = outcome ? starts_with(outcome, FOUND) : NULL;
+    search->found = outcome && strlen(outcome) <= CHUNK_BYTES ? starts_with(outcome, FOUND) : NULL;
     if (!outcome || streq(outcome, NO_SECTION))
         return false;
     if (search->found || streq(outcome, ABSENT))
         return true;
-    host_add_blind_spot(host, file->path,
-                        !streq(outcome, TOO_LARGE) ? "the snapshot's record of it is damaged"
-                        : pass->scope == ONLY_CONSTANTS
-                            ? "it is too large to be searched for what it has built in"
-                            : "it is too large to be searched for its version and its parts");
+    if (streq(outcome, TOO_LARGE))
+        host_add_blind_spot(host, file->path,
+                            pass->scope == ONLY_CONSTANTS
+                                ? "it is too large to be searched for what it has built in"
+                                : "it is too large to be searched for its version and its parts");
+    else
+        host_reject_excerpt(host, file);
     return false;
 }
 

@@ -126,6 +126,17 @@ static Manifest parse(const Finder *finder, const char *file, Span bytes) {
     return manifest;
 }
 
+/* A driver that is named in its manifest's place need not be read to the end, and a snapshot keeps none. */
+static int read_manifest(Host *host, const char *path, Span *ret) {
+    const Node *node = host_resolve(host, path).node;
+    bool looks_first = node && (node->size > MANIFEST_BYTES_MAX || host_is_snapshot(host));
+    const ElfFile *elf = looks_first ? library_open(host, path, ELF_HEADERS).elf : NULL;
+    int r = elf && !elf->defect ? 0 : host_read(host, path, MANIFEST_BYTES_MAX, ret);
+    if (r == 0 && ((elf && !elf->defect) || span_starts_with(*ret, ELFMAG)))
+        *ret = span_of_text(ELFMAG);
+    return r;
+}
+
 static void add_file(Finder *finder, const char *file) {
     if (finder->found.n >= MANIFESTS_MAX) {
         host_add_blind_spot(finder->host, path_dirname(finder->arena, file),
@@ -133,14 +144,7 @@ static void add_file(Finder *finder, const char *file) {
         return;
     }
     Span bytes = {0};
-    Registration registration = {file, -host_read(finder->host, file, MANIFEST_BYTES_MAX, &bytes)};
-    /* A driver that is named in its manifest's place need not be read to the end. */
-    const ElfFile *elf =
-        registration.error == EFBIG ? library_open(finder->host, file, ELF_HEADERS).elf : NULL;
-    if (elf && !elf->defect) {
-        registration.error = 0;
-        bytes = span_of_text(ELFMAG);
-    }
+    Registration registration = {file, -read_manifest(finder->host, file, &bytes)};
     if (!registration.error && finder->layers) {
         registration.layers = parse_layers(finder, file, bytes);
         registration.manifest = json_manifest_syntax(finder->arena, bytes, !finder->loader->old_vulkan);

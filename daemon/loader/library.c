@@ -33,10 +33,8 @@ static int parse_excerpts(Host *host, const Node *node, ElfDepth depth, const El
         if (r < 0)
             return r;
         elf = work.elf ?: elf ? elf_unpack_symbols(arena, elf, bytes) : elf_unpack_headers(arena, bytes);
-        if (!elf) {
-            host_add_blind_spot(host, node->path, "the snapshot's record of it is damaged");
-            return -EBADMSG;
-        }
+        if (!elf)
+            return host_reject_excerpt(host, node);
     }
     *ret = elf;
     return 0;
@@ -93,6 +91,14 @@ const char *library_name(const Library *library) {
     if (library->elf && library->elf->soname)
         return library->elf->soname;
     return library->node ? library->node->name : path_basename(library->path);
+}
+
+const ElfFile *headers_of_process(Host *host, pid_t pid) {
+    Excerpting work = {ELF_HEADERS};
+    Span bytes = {0};
+    if (host_excerpt_of_program(host, pid, (Excerpt){"elf headers", make_excerpt, &work}, &bytes) < 0)
+        return NULL;
+    return work.elf ?: elf_unpack_headers(host_arena(host), bytes);
 }
 
 const ElfFile *sound_headers(Host *host, const char *path) {

@@ -20,3 +20,5 @@ Library library_open_at(Host *host, const Node *directory, const char *name, Elf
 const char *library_name(const Library *library);
 /* NULL unless the path leads to an ELF file without a defect. */
 const ElfFile *sound_headers(Host *host, const char *path);
+/* Of the file that it runs, even if that has been deleted. NULL if it cannot be read. */
+const ElfFile *headers_of_process(Host *host, pid_t pid);

@@ -59,10 +59,8 @@ static void read_libraries(const Observer *observer, Host *inside, Target *targe
 
 static void read_old_run_path(const Observer *observer, Target *target) {
     Arena *arena = observer->arena;
-    _cleanup_(open_file_done) OpenFile file = {0};
-    int r = host_open_program_of(observer->host, observer->pid, &file);
-    const ElfFile *elf = r < 0 ? NULL : elf_parse(arena, file.reader, ELF_HEADERS);
-    if (elf && !file.reader->error)
+    const ElfFile *elf = headers_of_process(observer->host, observer->pid);
+    if (elf)
         target->old_run_path =
             text_words(arena, run_path_at(arena, elf, path_dirname(arena, target->program)), ":");
     unchecked_add(arena, &target->unchecked, target->program,
