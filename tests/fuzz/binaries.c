@@ -1,7 +1,8 @@
 /* The formats that are not text. */
-#include "crossos/binary.h"
+#include "crossos/binary-excerpt.h"
 #include "formats/elf.h"
 #include "formats/fatbin.h"
+#include "formats/gpu-code-excerpt.h"
 #include "formats/ld-cache.h"
 #include "formats/ld-so.h"
 #include "formats/offload-bundle.h"
@@ -111,14 +112,38 @@ static void touch_slice(const Slice *slice) {
         promise(slice_exports(slice, name));
 }
 
-void fuzz_crossos_binary(Arena *arena, Input input) {
-    const Binary *binary = binary_parse(arena, input.reader);
+static void touch_binary(Arena *arena, const Binary *binary) {
     touch(binary_title(arena, binary));
     if (binary->platform == PLATFORM_NONE || binary->defect)
         return;
     promise(binary->slices.n > 0);
     FOR_EACH (slice, binary->slices)
         touch_slice(&slice);
+}
+
+void fuzz_crossos_binary(Arena *arena, Input input) {
+    const Binary *binary = binary_parse(arena, input.reader);
+    touch_binary(arena, binary);
+    promise(binary_from_text(arena, binary_to_text(arena, binary)));
+}
+
+void fuzz_binary_excerpts(Arena *arena, Input input) {
+    const Binary *binary = binary_from_text(arena, input.text);
+    if (binary)
+        touch_binary(arena, binary);
+
+    FatbinSummary fatbin = fatbin_summary_from_text(arena, input.text);
+    promise(fatbin_summary_from_text(arena, fatbin_summary_to_text(arena, &fatbin)).groups.n ==
+            fatbin.groups.n);
+    touch_all(bundle_summary_from_text(arena, input.text).targets);
+
+    LdSoFacts facts = ld_so_from_text(arena, input.text);
+    promise(facts.lib || facts.default_directories.n == 0);
+    touch_all(facts.default_directories);
+
+    Zip zip, again;
+    if (zip_from_text(arena, input.text, &zip))
+        promise(zip_from_text(arena, zip_to_text(arena, zip), &again) && again.members.n == zip.members.n);
 }
 
 static void touch_surroundings(Surroundings surroundings) {

@@ -12,6 +12,7 @@ static const struct {
     {"elf", fuzz_offload_bundle},
     {"elf", fuzz_ld_so},
     {"zip", fuzz_zip},
+    {"binary-excerpts", fuzz_binary_excerpts},
     {"image", fuzz_image},
     {"rpm", fuzz_rpm},
     {"cache", fuzz_ld_cache},

@@ -36,6 +36,7 @@ static inline void touch_all(Strings strings) {
 /* binaries.c */
 Exercise fuzz_elf, fuzz_fatbin, fuzz_offload_bundle, fuzz_ld_so, fuzz_ld_cache, fuzz_crossos_binary,
     fuzz_trace, fuzz_zip, fuzz_rpm;
+Exercise fuzz_binary_excerpts;
 /* texts.c */
 Exercise fuzz_configuration, fuzz_unit_file, fuzz_settings, fuzz_modulefile, fuzz_manifest,
     fuzz_python_metadata, fuzz_kernel_log, fuzz_package_log, fuzz_installer_log, fuzz_dpkg_database,

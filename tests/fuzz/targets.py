@@ -25,6 +25,7 @@ Target = namedtuple("Target", "modules more_seeds max_bytes short_runs")
 TARGETS = {
     "elf": Target("elf fatbin offload-bundle ld-so", seeds.linked_elf, 16384, 10000),
     "zip": Target("zip", None, 4096, 10000),
+    "binary-excerpts": Target("binary-excerpts binary-excerpt gpu-code-excerpt", None, 4096, 10000),
     "image": Target("manifests store overlay tar", seeds.images, 16384, 4000),
     "rpm": Target("rpm", seeds.rpm_databases, 16384, 5000),
     "cache": Target("ld-cache", None, 4096, 30000),

@@ -6,6 +6,7 @@ support = static_library('support', 'support.c', 'scene.c', 'tiny-elf.c', depend
 modules = [
   'accounts',
   'actions',
+  'binary-excerpts',
   'cdi',
   'configuration',
   'costly-input',
