@@ -130,18 +130,21 @@ def test_varlinkctl_gets_replies_of_the_declared_types(host, journal, service, v
             met |= interface.check(reply, interface.replies[method], method)
             assert reply.get("answered_by", who) == who
 
-    # Only a private instance opens a root.
-    parameters = json.dumps({"context": {"root": "/"}})
-    result = host.user.run(*varlinkctl, "call", ADDRESSES[who], f"{INTERFACE}.Doctor", parameters)
-    if who == "private":
-        interface = interfaces[INTERFACE]
-        met |= interface.check(json.loads(result.out), interface.replies[f"{INTERFACE}.Doctor"], "Doctor")
-    else:
-        assert "NeedsCaller" in result.err
+    # Only a private instance opens a root or a snapshot.
+    host.user.check("gpulibctl", "snapshot", "-o", "/tmp/file", "--for", "/usr/bin/try-load")
+    for method, context in [("Doctor", {"root": "/"}), ("Doctor", {"snapshot": "/tmp/file"}),
+                            ("History", {"snapshot": "/tmp/file"})]:
+        method = f"{INTERFACE}.{method}"
+        result = host.user.run(*varlinkctl, "call", ADDRESSES[who], method, json.dumps({"context": context}))
+        if who == "private":
+            interface = interfaces[INTERFACE]
+            met |= interface.check(json.loads(result.out), interface.replies[method], method)
+        else:
+            assert "NeedsCaller" in result.err
 
     # An empty list fits any type, so each type has to have been met, here or in a test below.
     absent = {"Context", "Unchecked", "RunAs"}
-    absent |= {"Service", "Served", "OpenFinding"} if who == "private" else {"Need"}
+    absent |= {"Service", "Served", "OpenFinding"} if who == "private" else {"Need", "Snapshot"}
     assert interfaces[INTERFACE].types.keys() - met - absent == set()
 
 
