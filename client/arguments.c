@@ -24,14 +24,10 @@ const char *other_point_of_view(const Arguments *arguments) {
     const struct {
         bool given;
         const char *option;
-    } views[] = {{arguments->program, "--for"},
-                 {arguments->architecture, "--arch"},
-                 {arguments->pid, "--pid"},
-                 {arguments->unit, "--unit"},
-                 {arguments->container, "--container"},
-                 {arguments->node, "--node"},
-                 {arguments->root, "--root"},
-                 {arguments->from, "--from"}};
+    } views[] = {
+        {arguments->program, "--for"}, {arguments->architecture, "--arch"},   {arguments->pid, "--pid"},
+        {arguments->unit, "--unit"},   {arguments->container, "--container"}, {arguments->node, "--node"},
+        {arguments->root, "--root"},   {arguments->from, "--from"},           {arguments->on, "--on"}};
     FOR_ROWS (view, views)
         if (view->given)
             return view->option;
@@ -102,7 +98,27 @@ static bool check_sides(const Arguments *arguments) {
     return true;
 }
 
+static bool check_on(const Arguments *arguments) {
+    if (!(arguments->command->takes & TAKES_ON))
+        return complain("--on does not go with", arguments->command->name);
+    if (!*arguments->on)
+        return complain("the file of a snapshot must follow", "--on");
+    if (!(arguments->command->takes & NEEDS_OPERAND) && !arguments->root)
+        return complain("doctor takes --on only with --root. For the snapshot's own machine, give", "--from");
+    if (arguments->from)
+        return complain("give only one of --on and --from", NULL);
+    if (count_targets(arguments) > (arguments->root != NULL))
+        return complain("--on asks about a file, so it does not go with --pid, --unit, --container or --node",
+                        NULL);
+    if (arguments->blocking_only || arguments->format)
+        return complain("--on is not for monitoring; leave out",
+                        arguments->format ? "--format" : "--blocking");
+    return true;
+}
+
 static bool check_options(const Arguments *arguments) {
+    if (arguments->on && !check_on(arguments))
+        return false;
     if (arguments->from && !check_from(arguments))
         return false;
     if ((arguments->command->takes & TAKES_REPAIRS) && arguments->root)
@@ -254,33 +270,20 @@ static bool is_timeout(const char *text) {
 }
 
 static const struct option options[] = {
-    {"for", required_argument, NULL, 'f'},
-    {"arch", required_argument, NULL, 'a'},
-    {"since", required_argument, NULL, 's'},
-    {"format", required_argument, NULL, 'F'},
-    {"blocking", no_argument, NULL, 'b'},
-    {"live", no_argument, NULL, 'l'},
-    {"no-live", no_argument, NULL, 'L'},
-    {"no-capture", no_argument, NULL, 'C'},
-    {"pass-status", no_argument, NULL, 'S'},
-    {"timeout", required_argument, NULL, 't'},
-    {"verbose", no_argument, NULL, 'v'},
-    {"json", no_argument, NULL, 'j'},
-    {"version", no_argument, NULL, 'V'},
-    {"help", no_argument, NULL, 'h'},
-    {"pid", required_argument, NULL, 'p'},
-    {"unit", required_argument, NULL, 'u'},
-    {"root", required_argument, NULL, 'r'},
-    {"yes", no_argument, NULL, 'y'},
-    {"dry-run", no_argument, NULL, 'n'},
-    {"shell", optional_argument, NULL, 'e'},
-    {"list", no_argument, NULL, 'i'},
-    {"container", required_argument, NULL, 'c'},
-    {"node", required_argument, NULL, 'N'},
-    {"from", required_argument, NULL, 'R'},
-    {"output", required_argument, NULL, 'o'},
-    {"keep-names", no_argument, NULL, 'K'},
-    {0},
+    {"for", required_argument, NULL, 'f'},   {"arch", required_argument, NULL, 'a'},
+    {"since", required_argument, NULL, 's'}, {"format", required_argument, NULL, 'F'},
+    {"blocking", no_argument, NULL, 'b'},    {"live", no_argument, NULL, 'l'},
+    {"no-live", no_argument, NULL, 'L'},     {"no-capture", no_argument, NULL, 'C'},
+    {"pass-status", no_argument, NULL, 'S'}, {"timeout", required_argument, NULL, 't'},
+    {"verbose", no_argument, NULL, 'v'},     {"json", no_argument, NULL, 'j'},
+    {"version", no_argument, NULL, 'V'},     {"help", no_argument, NULL, 'h'},
+    {"pid", required_argument, NULL, 'p'},   {"unit", required_argument, NULL, 'u'},
+    {"root", required_argument, NULL, 'r'},  {"yes", no_argument, NULL, 'y'},
+    {"dry-run", no_argument, NULL, 'n'},     {"shell", optional_argument, NULL, 'e'},
+    {"list", no_argument, NULL, 'i'},        {"container", required_argument, NULL, 'c'},
+    {"node", required_argument, NULL, 'N'},  {"from", required_argument, NULL, 'R'},
+    {"on", required_argument, NULL, 'O'},    {"output", required_argument, NULL, 'o'},
+    {"keep-names", no_argument, NULL, 'K'},  {0},
 };
 
 static void set_flag(int option, Arguments *arguments) {
@@ -320,6 +323,9 @@ static const char *take_option(Arena *arena, int option, const char *value, Argu
         break;
     case 'R':
         arguments->from = value;
+        break;
+    case 'O':
+        arguments->on = value;
         break;
     case 'o':
         arguments->output = value;

@@ -20,6 +20,7 @@ typedef struct Arguments {
     const char *root;
     const char *node;
     const char *from; /* a snapshot */
+    const char *on;   /* likewise, for a local thing */
     const char *output;
     bool keeps_names;
     const char *unit;

@@ -103,14 +103,14 @@ enum {
 };
 
 static const Command commands[] = {
-    {"why", ask_either, GPULIB_INTERFACE ".Why", "name", NEEDS_OPERAND | ANY_QUESTION | TAKES_LIVE,
+    {"why", ask_either, GPULIB_INTERFACE ".Why", "name", NEEDS_OPERAND | ANY_QUESTION | TAKES_LIVE | TAKES_ON,
      show_answer, status_of_answer},
     {"resolve", ask_either, GPULIB_INTERFACE ".Resolve", "name", NEEDS_OPERAND | ANY_QUESTION, show_resolved,
      status_of_resolve, .is_for_scripts = true},
     {"list", ask_either, GPULIB_INTERFACE ".List", "pattern", TAKES_ARCHITECTURE | TAKES_TARGET | TAKES_FROM,
      show_list, status_of_list},
-    {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL, ANY_QUESTION | TAKES_MONITORING | TAKES_LIVE,
-     show_doctor, status_of_answer},
+    {"doctor", ask_either, GPULIB_INTERFACE ".Doctor", NULL,
+     ANY_QUESTION | TAKES_MONITORING | TAKES_LIVE | TAKES_ON, show_doctor, status_of_answer},
     {"fix", perform_fix, NULL, "name", TAKES_PROGRAM | TAKES_ARCHITECTURE | TAKES_YES | TAKES_REPAIRS},
     {"undo", perform_undo, NULL, NULL, TAKES_YES | TAKES_LIST},
     {"explain", perform_explain, NULL, NULL, TAKES_WORDS | ANY_QUESTION | TAKES_LIVE, show_explanation,
@@ -125,7 +125,8 @@ static const Command commands[] = {
     {"report", write_report, PRIVATE_INTERFACE ".Report", "name", ANY_QUESTION, NULL, status_of_answer},
     {"snapshot", perform_snapshot, PRIVATE_INTERFACE ".Snapshot", NULL, ANY_VIEW | TAKES_OUTPUT | TAKES_LIST,
      show_snapshot, always_fine},
-    {"diff", perform_diff, PRIVATE_INTERFACE ".Diff", NULL, ANY_VIEW | TAKES_SNAPSHOTS, show_diff, status_of_diff},
+    {"diff", perform_diff, PRIVATE_INTERFACE ".Diff", NULL, ANY_VIEW | TAKES_SNAPSHOTS, show_diff,
+     status_of_diff},
     {"clear", clear_faults, NULL, "device"},
     {"help", help, NULL, "command", TAKES_TOPIC},
     {"complete", print_completions, NULL, "kind"},

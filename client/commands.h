@@ -22,6 +22,7 @@ enum {
     TAKES_LIST = 1 << 13,
     TAKES_FROM = 1 << 14,
     TAKES_OUTPUT = 1 << 15, /* -o and --keep-names; and any number of operands */
+    TAKES_ON = 1 << 16,
     TAKES_SNAPSHOTS = 1 << 17, /* any number of them, as operands */
 };
 

@@ -19,7 +19,8 @@ static const struct {
      "THING is a library's name, a path, a command on PATH, a Python package, a wheel,\n"
      "or an API: cuda, nvml, nvenc, nvdec, rocm, level-zero, opencl, vulkan, opengl,\n"
      "egl, gbm, vaapi or vdpau.",
-     STRINGS("torch", "libcuda.so.1", "vulkan --live", "libcudnn.so.9 --unit ollama")},
+     STRINGS("torch", "libcuda.so.1", "vulkan --live", "libcudnn.so.9 --unit ollama",
+             "./app --on node7.gpulib")},
     {"resolve", "NAME", "Print the path that the loader would take", NULL, STRINGS("libcuda.so.1")},
     {"list", "[PATTERN]", "List the GPU libraries here, and which copy wins", NULL, STRINGS("'libcudnn*'")},
     {"doctor", "", "Each GPU, API and toolkit, and everything that is wrong here",
@@ -72,6 +73,7 @@ static const struct {
     {"--root IMAGE", TAKES_TARGET, "Ask inside this image: an archive, a layout or a directory"},
     {"--node DIR", TAKES_TARGET, "In a pod: ask about the node whose root is mounted there"},
     {"--from FILE", TAKES_FROM, "Answer from this snapshot, as its machine would have"},
+    {"--on FILE", TAKES_ON, "For why, and doctor --root: would this local thing work on that machine?"},
     {"--live", TAKES_LIVE, "For why, doctor and explain: also ask the real drivers"},
     {"--timeout TIME", TAKES_LIVE | TAKES_APIS | TAKES_COMMAND,
      "For probe, run and --live: how long each driver may take"},

@@ -106,7 +106,7 @@ int present(const Arguments *arguments, json_object *reply) {
 
     _cleanup_(arena_done) Arena arena = {0};
     Terminal terminal = terminal_detect(&arena);
-    if (arguments->from && !arguments->json)
+    if ((arguments->from || arguments->on) && !arguments->json)
         tell_of_snapshot(&terminal, arguments, parameters);
     if (arguments->format)
         return arguments->format->show(&arena, parameters);

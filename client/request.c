@@ -52,6 +52,8 @@ void describe_context(Arena *arena, const Arguments *arguments, json_object *con
     /* It counts only if the snapshot has no point of view either. */
     if (arguments->from && (arguments->format || arguments->blocking_only))
         json_set_boolean(context, "for_nobody", true);
+    if (arguments->on)
+        json_set_string(context, "on", arguments->on);
     json_set_string(context, "program", arguments->program);
     json_set_string(context, "architecture", arguments->architecture);
     if (arguments->pid)

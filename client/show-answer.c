@@ -188,7 +188,7 @@ void show_findings(const Terminal *terminal, json_object *reply, bool verbose) {
 void show_way_to_fix(const Terminal *terminal, const Arguments *arguments, json_object *reply) {
     json_object *findings = json_member(reply, "findings");
     if (!has_alarm(reply) || arguments->is_for_fix || count_targets(arguments) > 0 || arguments->live ||
-        arguments->from)
+        arguments->from || arguments->on)
         return;
     bool is_taken = false;
     FOR_JSON (hint, json_member(json_object_array_get_idx(findings, 0), "hints"))
@@ -457,7 +457,7 @@ static void show_details(const Terminal *terminal, const Arguments *arguments, j
         printf("%*sgpulibctl snapshot -o FILE %s%s\n", COMMAND_INDENT, "",
                arguments->operand[0] == '-' ? "-- " : "", shell_quote(terminal->arena, arguments->operand));
     } else if (json_member_is(reply, "verdict", "loads") && !arguments->program && !arguments->from &&
-               !json_member(reply, "viewpoint") && !strchr(arguments->operand, '/')) {
+               !arguments->on && !json_member(reply, "viewpoint") && !strchr(arguments->operand, '/')) {
         print_wrapped(
             terminal, 2, 4,
             "A program can have a search path of its own. If one still fails: gpulibctl run -- COMMAND");

@@ -127,8 +127,8 @@ json_object *ask_private_instance(Arena *arena, json_object *request, int stream
     close(pair[1]);
     json_object *reply = NULL;
     /* A text may be typed, and an image takes as long as it is large. */
-    bool has_limit =
-        stream < 0 && !json_member(json_member(json_member(request, "parameters"), "context"), "root");
+    json_object *context = json_member(json_member(request, "parameters"), "context");
+    bool has_limit = stream < 0 && !json_member(context, "root") && !json_member(context, "on");
     if (r < 0)
         log_error("cannot start %s: %s", path, strerror(-r));
     else if ((r = varlink_exchange(pair[0], request, has_limit ? PRIVATE_MILLISECONDS : -1, &reply)) < 0)
@@ -147,8 +147,8 @@ json_object *ask_private_instance(Arena *arena, json_object *request, int stream
 json_object *ask(Arena *arena, json_object *request) {
     json_object *context = json_member(json_member(request, "parameters"), "context");
     bool for_nobody = json_member_is_true(context, "for_nobody");
-    bool needs_caller = context && (json_member(context, "snapshot") || is_denied_a_gpu() ||
-                                    (!for_nobody && first_use_may_be_confined()));
+    bool needs_caller = context && (json_member(context, "snapshot") || json_member(context, "on") ||
+                                    is_denied_a_gpu() || (!for_nobody && first_use_may_be_confined()));
     json_object *reply = needs_caller ? NULL : ask_service(request, for_nobody);
     return reply ? reply : ask_private_instance(arena, request, -1);
 }

@@ -63,6 +63,7 @@ core = static_library(
     'ask/image-requirements.c',
     'ask/image.c',
     'ask/imports.c',
+    'ask/luggage.c',
     'ask/multilib.c',
     'ask/notebook.c',
     'ask/old-driver.c',
@@ -82,6 +83,7 @@ core = static_library(
     'ask/system.c',
     'ask/target.c',
     'ask/toolkits.c',
+    'ask/visit.c',
     'ask/wheel.c',
     'ask/why.c',
     'attempt/absence.c',
@@ -411,6 +413,7 @@ core = static_library(
     'repair/verify.c',
     'snapshot/archive.c',
     'snapshot/disk.c',
+    'snapshot/graft.c',
     'snapshot/item-lines.c',
     'snapshot/snapshot.c',
     'snapshot/values.c',
@@ -520,6 +523,7 @@ service_sources = files(
   'service/status.c',
   'service/subprocess.c',
   'service/systemd.c',
+  'service/visit.c',
 )
 
 install_data('service/io.gpulib.Host.varlink', install_dir: get_option('datadir') / 'gpulib')

@@ -126,6 +126,12 @@ applies a repair.
 	this snapshot alone, with its environment, directory, user and point of view. What it
 	does not hold is unknown.
 
+*--on* _file_
+	For *why*, and for *doctor* with *--root*: would this local program, library, wheel,
+	Python package, environment or image work on the machine of this snapshot? Its own
+	files are read here. The system, the driver, the GPUs, the user and the loader's
+	variables are that machine's.
+
 *--live*
 	For *why*, *doctor* and *explain*: also ask the real drivers, in your
 	environment. This runs their code and wakes GPUs. It takes none of the

@@ -50,7 +50,7 @@ _gpulibctl_value() {
     --pid) processes=(/proc/[0-9]*) && _gpulibctl_words "${processes[@]#/proc/}" ;;
     --unit) _gpulibctl_units ;;
     --container) _gpulibctl_containers ;;
-    --root | --from | --output | -o) _gpulibctl_paths -f ;;
+    --root | --from | --on | --output | -o) _gpulibctl_paths -f ;;
     --node) _gpulibctl_paths -d ;;
     --shell) _gpulibctl_words sh fish csh ;;
     --since) _gpulibctl_words today yesterday 1h 1d 7d ;;
@@ -64,12 +64,13 @@ _gpulibctl_options() {
     _gpulibctl_words --verbose --json --version --help
     case $1 in
     '') _gpulibctl_words --for "${view[@]}" --since --format --blocking --live --timeout "${run[@]}" \
-        --yes --dry-run --shell --list --from --output --keep-names ;;
+        --yes --dry-run --shell --list --from --on --output --keep-names ;;
     fix) _gpulibctl_words --for --arch --yes --dry-run --shell ;;
     undo) _gpulibctl_words --yes --list ;;
-    why | explain) _gpulibctl_words --for "${view[@]}" --from --live --timeout ;;
+    why) _gpulibctl_words --for "${view[@]}" --from --on --live --timeout ;;
+    explain) _gpulibctl_words --for "${view[@]}" --from --live --timeout ;;
     resolve | report) _gpulibctl_words --for "${view[@]}" --from ;;
-    doctor) _gpulibctl_words --for "${view[@]}" --from --format --blocking --live --timeout ;;
+    doctor) _gpulibctl_words --for "${view[@]}" --from --on --format --blocking --live --timeout ;;
     probe) _gpulibctl_words --timeout ;;
     run) _gpulibctl_words --timeout "${run[@]}" ;;
     list) _gpulibctl_words "${view[@]}" --from ;;
@@ -120,7 +121,7 @@ _gpulibctl() {
             case $word in
             --) options_ended=yes ;;
             --for | --arch | --pid | --unit | --container | --root | --node | --since | --format | --timeout) option=$word ;;
-            --from | --output | -o) option=$word ;;
+            --from | --on | --output | -o) option=$word ;;
             --shell) [[ ${COMP_WORDS[i + 1]} != = ]] || option=$word ;;
             esac
         elif [[ ! $command ]]; then

@@ -9,7 +9,7 @@ function __gpulibctl_operands
             case --
                 string join -- \n $words[2..]
                 return
-            case --for --arch --pid --unit --container --root --node --since --format --timeout --from --output -o
+            case --for --arch --pid --unit --container --root --node --since --format --timeout --from --on --output -o
                 set -e words[1]
             case '-*'
             case '*'
@@ -118,6 +118,7 @@ complete -c gpulibctl -n '__gpulibctl_takes fix' -l dry-run -d 'Show the plans, 
 complete -c gpulibctl -n '__gpulibctl_takes fix' -l shell -f -a 'sh fish csh' -d 'Print variables for the shell to take'
 complete -c gpulibctl -n '__gpulibctl_takes undo' -l list -d 'List the fixes on record'
 complete -c gpulibctl -n '__gpulibctl_takes why resolve list doctor explain report history' -l from -r -F -d 'Answer from this snapshot'
+complete -c gpulibctl -n '__gpulibctl_takes why doctor' -l on -r -F -d 'Ask about a local thing on the machine of this snapshot'
 complete -c gpulibctl -n '__gpulibctl_takes snapshot' -s o -l output -r -F -d 'Where to write the snapshot'
 complete -c gpulibctl -n '__gpulibctl_takes snapshot' -l keep-names -d 'Leave the names of the user and the host in'
 complete -c gpulibctl -n '__gpulibctl_takes snapshot' -l list -d 'List what a snapshot holds'

@@ -81,6 +81,7 @@ local -a fix=(
 )
 local list='--list[list the fixes on record, or what a snapshot holds]'
 local from='--from=[answer from this snapshot]:snapshot:_files'
+local on='--on=[ask about a local thing on the machine of this snapshot]:snapshot:_files'
 local -a output=(
   '(-o --output)'{-o+,--output=}'[where to write the snapshot]:file:_files'
   '--keep-names[leave the names of the user and the host in]'
@@ -92,18 +93,18 @@ local -a monitoring=(
 )
 
 # Options before the command are found by the first call, and those after it by the second.
-_arguments -C -S -A '-*' $common $view $asker $since $monitoring $live $run $yes $fix $list $from $output \
+_arguments -C -S -A '-*' $common $view $asker $since $monitoring $live $run $yes $fix $list $from $on $output \
   '1: :{_describe command subcommands}' '*:: :->command' && return
 [[ $state == command ]] || return
 
 case $words[1] in
-  why) _arguments -S $common $view $from $asker $live $thing ;;
+  why) _arguments -S $common $view $from $on $asker $live $thing ;;
   fix) _arguments -S $common $arch $asker $yes $fix $thing ;;
   undo) _arguments -S $common $yes $list ;;
   probe) _arguments -S $common $timeout '*: :{_gpulibctl_ask apis}' ;;
   resolve|report) _arguments -S $common $view $from $asker '1: :{_gpulibctl_library}' ;;
   list) _arguments -S $common $view $from '1: :{_gpulibctl_ask libraries}' ;;
-  doctor) _arguments -S $common $view $from $asker $monitoring $live ;;
+  doctor) _arguments -S $common $view $from $on $asker $monitoring $live ;;
   explain) _arguments -S $common $view $from $asker $live '1: :{_alternative "causes: :{_gpulibctl_ask causes}" "files:log:_files"}' ;;
   history) _arguments -S $common $since $from '1: :{_gpulibctl_ask libraries}' ;;
   snapshot) _arguments -S $common $view $asker $output $list \

@@ -11,6 +11,9 @@
  * places of other copies, the environment modules, and what the package manager offers. */
 #define ABSENT_LIBRARIES STRINGS("libcudart.so.0", "libamdhip64.so.0")
 #define COMPILERS STRINGS("nvcc", "hipcc")
+#define INTERPRETERS                                                                                         \
+    STRINGS("/bin/sh", "/bin/bash", "/usr/bin/python", "/usr/bin/python3", "/usr/bin/python3.[0-9]",         \
+            "/usr/bin/python3.[0-9][0-9]", "/usr/local/bin/python3", "/usr/local/bin/python3.[0-9][0-9]")
 #define TOOLS STRINGS("nvidia-smi")
 
 typedef struct Names {
@@ -38,9 +41,23 @@ static void add_libraries(const Inquiry *inquiry, Names *names) {
     }
 }
 
+/* For `why --on`: a script or a virtual environment is copied without its interpreter. */
+static void add_interpreters(const Inquiry *inquiry, Names *names) {
+    FOR_STRINGS (pattern, INTERPRETERS) {
+        Strings paths = host_glob(inquiry->host, pattern);
+        FOR_EACH (path, paths) {
+            const Node *file = host_resolve(inquiry->host, path).node;
+            python_at(inquiry->host, path, inquiry->question.environment, "");
+            if (file)
+                add_name(names, file->path);
+        }
+    }
+}
+
 Strings names_to_cover(const Inquiry *inquiry) {
     Names names = {inquiry->arena, api_names(inquiry->arena, ALL_APIS)};
     add_libraries(inquiry, &names);
+    add_interpreters(inquiry, &names);
     Packages packages = inquiry_python(inquiry) ? inquiry_packages(inquiry) : (Packages){0};
     FOR_EACH (package, packages)
         if (package_uses_gpu(inquiry->host, package) || gpu_build_of(package->name))
@@ -78,6 +95,9 @@ static void list_searched_directories(const Inquiry *inquiry) {
 
 void cover_surroundings(const Inquiry *inquiry) {
     list_searched_directories(inquiry);
+    /* The run path of a program that is brought here may lead anywhere. */
+    FOR_STRINGS (directory, STRINGS("/", "/opt", "/usr", "/usr/local"))
+        list_directory(inquiry->host, directory);
     /* With a pattern, the plug-ins are listed too. */
     list_libraries(inquiry, "*");
     FOR_STRINGS (name, base_libraries) {

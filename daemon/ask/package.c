@@ -15,6 +15,7 @@
 #include "index/python-imports.h"
 #include "inquiry/report.h"
 #include "loader/program.h"
+#include "python/builds.h"
 #include "python/commands.h"
 #include "python/findings.h"
 
@@ -309,4 +310,39 @@ bool why_package(const Inquiry *asked, Answer *answer) {
     describe_python(answer);
     report_rank(answer);
     return true;
+}
+
+Answer why_environment(const Inquiry *asked) {
+    Answer answer = report_begin(asked);
+    answer.query = asked->question.name;
+    answer.verdict = VERDICT_UNKNOWN;
+    const Inquiry *inquiry = with_its_python(asked);
+    if (!inquiry)
+        return answer;
+
+    const Python *python = answer.python = inquiry->question.python;
+    Imports imports = {inquiry, &answer, inquiry_packages(inquiry)};
+    FOR_EACH (package, imports.packages)
+        if (package_uses_gpu(inquiry->host, package) ||
+            (package_modules(inquiry->host, package).n > 0 && !is_cpu_only_build(inquiry, package)))
+            VEC_PUSH(inquiry->arena, imports.named, package);
+    CondaUsers users = {0};
+    CondaUsers all = python->kind == PYTHON_CONDA ? conda_users(inquiry->host, python->prefix) : users;
+    FOR_EACH (user, all) {
+        bool is_pythons = false;
+        FOR_EACH (package, imports.named)
+            is_pythons |= streq(conda_name_of(package->name), user.package.name);
+        if (!is_pythons)
+            VEC_PUSH(inquiry->arena, users, user);
+    }
+    judge_imports(&imports, users);
+
+    Strings titles = {0};
+    FOR_EACH (software, answer.software)
+        VEC_PUSH(inquiry->arena, titles, title_of(inquiry->arena, &software));
+    report_reading(&answer, "an environment, with %s",
+                   titles.n > 0 ? strings_summarize(inquiry->arena, titles, NAMES_SHOWN_MAX)
+                                : "no package that has a library");
+    report_rank(&answer);
+    return answer;
 }

@@ -7,3 +7,5 @@
  * GPU code gives way to a command of its name. A well-known package that is not installed gets an answer too.
  */
 bool why_package(const Inquiry *asked, Answer *answer);
+/* The same for all that the question's environment holds. */
+Answer why_environment(const Inquiry *asked);

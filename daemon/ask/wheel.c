@@ -10,10 +10,13 @@
 #include "attempt/gpu-code.h"
 #include "base/path.h"
 #include "catalog/api-libraries.h"
+#include "catalog/base-libraries.h"
 #include "catalog/families.h"
 #include "formats/zip.h"
 #include "host/what-if.h"
 #include "inquiry/report.h"
+#include "loader/binding.h"
+#include "loader/search.h"
 
 enum {
     UNPACKED_BYTES_MAX = 512 << 20,
@@ -129,6 +132,49 @@ static void check_platform(const Inquiry *inquiry, const Node *file, Objects lib
                    arena_printf(arena, "glibc 2.%u", glibc->minor));
 }
 
+static bool is_bundled(Objects libraries, const char *name) {
+    FOR_EACH (object, libraries)
+        if (streq(library_name(&object->library), name))
+            return true;
+    return false;
+}
+
+static void add_old_library(const Node *file, const Object *user, const ElfVersion *version,
+                            const Library *found, Answer *answer) {
+    Finding finding = finding_new(
+        answer->arena, (Finding){CAUSE_MISSING_SYMBOL_VERSION, SEVERITY_ERROR, version->file, file->path},
+        "%s in %s needs %s, which this machine's %s does not have.", user->library.node->name, file->name,
+        version->name, found->path);
+    finding_add_hint(answer->arena, &finding, false,
+                     "Get a wheel for an older system, or build it on one, as in a manylinux container.");
+    report_add(answer, finding);
+    answer->verdict = VERDICT_FAILS;
+}
+
+/* No package brings these, and a tag such as linux_x86_64 promises nothing of them. But a conda environment
+ * has its own copies of all that is not glibc's. */
+static void check_base_libraries(const Inquiry *inquiry, const Node *file, Objects libraries,
+                                 Answer *answer) {
+    const Python *python = inquiry_python(inquiry);
+    const Process *plain = inquiry_plain_process(inquiry);
+    FOR_EACH (object, libraries) {
+        const ElfFile *elf = object->library.elf;
+        FOR_EACH (version, elf->symbols.versions) {
+            if (!version.file || version.weak || elf->architecture != plain->launch.glibc->architecture ||
+                !matches_any(version.file, base_libraries) || is_bundled(libraries, version.file) ||
+                (python && python->kind == PYTHON_CONDA && !starts_with(version.name, "GLIBC_")))
+                continue;
+            const Library *found = search_winner(plain, version.file);
+            const ElfFile *provider =
+                found ? library_open(inquiry->host, found->path, ELF_SYMBOLS).elf : NULL;
+            if (provider && provider->symbols.defines_versions && !provides_version(provider, version.name)) {
+                add_old_library(file, object, &version, found, answer);
+                return;
+            }
+        }
+    }
+}
+
 static bool needs_cuda_driver(const char *name) {
     return api_of_library(name) == API_CUDA && family_of(name) && !has_role(name, ROLE_CUDA_TOOL);
 }
@@ -192,6 +238,8 @@ bool answer_wheel(const Inquiry *asked, Answer *answer) {
     bool has_libraries = unpacked.libraries.n + unpacked.left_out.n > 0;
     answer->verdict = has_libraries ? VERDICT_UNKNOWN : VERDICT_LOADS;
     check_platform(asked, node, unpacked.libraries, answer);
+    if (answer->verdict == VERDICT_UNKNOWN)
+        check_base_libraries(asked, node, unpacked.libraries, answer);
     if (answer->verdict == VERDICT_FAILS)
         return true;
     VEC_PUSH(answer->arena, answer->checked,

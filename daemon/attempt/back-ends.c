@@ -15,7 +15,7 @@ enum {
     PATHS_TRIED_MAX = 64,
 };
 
-static const BackEndUser *user_of(const Library *program) {
+const BackEndUser *back_end_user_of(const Library *program) {
     const BackEndUser *user = NULL;
     for (size_t i = 0; (user = back_end_user_at(i)); i++) {
         if (matches_any(program->node->name, user->programs))
@@ -139,7 +139,7 @@ static const char *directory_of(Host *host, const BackEndUser *user, const Libra
 
 BackEnds find_back_ends(const Attempt *attempt) {
     const Library *program = &attempt->process->program->library;
-    const BackEndUser *user = user_of(program);
+    const BackEndUser *user = back_end_user_of(program);
     Cards gpus = user && !links_gpu_support(attempt) ? gpus_that_matter(attempt->inquiry) : (Cards){0};
     if (gpus.n == 0)
         return (BackEnds){0};

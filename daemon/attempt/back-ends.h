@@ -19,6 +19,8 @@ typedef struct BackEnds {
     const char *kept_out_by; /* a variable that excludes a suitable one, or NULL */
 } BackEnds;
 
+/* Of a program that was read. NULL if it looks for none. */
+const BackEndUser *back_end_user_of(const Library *program);
 /* For an attempt whose program has started. */
 BackEnds find_back_ends(const Attempt *attempt);
 /* The attempt gains what the best of them met, or the fault that there is none. */

@@ -54,7 +54,11 @@ void attempt_add_failed_lookup(Attempt *attempt, const Lookup *lookup, Fault lik
         attempt->undecided |= like.severity == SEVERITY_ERROR;
         if (like.severity == SEVERITY_ERROR && like.stage == STAGE_USE)
             strings_add(attempt->inquiry->arena, &attempt->unread_later, lookup->name);
-        attempt_add_unchecked(attempt, last->candidate.library.path,
+        /* Under the path of its blind spot, so that it is told once. */
+        const Library *library = &last->candidate.library;
+        const Node *file = library->node ?: library->resolution.obstacle;
+        bool is_unrecorded = library->error == ENOT_RECORDED && file && streq(file->name, lookup->name);
+        attempt_add_unchecked(attempt, is_unrecorded ? file->path : library->path,
                               arena_printf(attempt->inquiry->arena, "it %s", last->candidate.reason));
         return;
     }

@@ -12,6 +12,7 @@
 #include "catalog/families.h"
 #include "health/fitness.h"
 #include "index/owners.h"
+#include "loader/binding.h"
 
 typedef struct Use {
     Attempt *attempt;
@@ -307,7 +308,8 @@ static void follow_named_apis(Use *use) {
 
 void check_use(Attempt *attempt) {
     const Question *question = &attempt->inquiry->question;
-    if (has_fault(attempt, STAGE_LOAD, NULL) || attempt->undecided)
+    if (has_fault(attempt, STAGE_LOAD, NULL) ||
+        (attempt->undecided && !load_is_only_unrecorded(&attempt->load)))
         return;
 
     Use use = {.attempt = attempt, .arena = attempt->inquiry->arena, .n_at_load = attempt->load.closure.n};

@@ -64,6 +64,9 @@ struct DiskOps {
                                    LogRecordHandler *handler, void *context);
 };
 
+/* For a root that another machine is to run. Call it before anything is read. */
+void host_set_cpu(Host *host, Cpu cpu);
+
 /* The system that we run on. */
 extern const DiskOps real_disk_ops;
 /* Our own root, which needs no attaching. */

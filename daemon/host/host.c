@@ -41,6 +41,10 @@ void host_set_deadline(Host *host, int64_t deadline) {
     host->tree->options.deadline = deadline;
 }
 
+void host_set_cpu(Host *host, Cpu cpu) {
+    host->tree->facts.cpu = cpu;
+}
+
 Arena *host_arena(const Host *host) {
     return host->tree->arena;
 }

@@ -46,7 +46,7 @@ static void refuse_unloaded_provider(const Process *process, Load *load, Object 
 }
 
 /* A provider that defines no versions at all passes this check. */
-static void check_versions(const Process *process, Load *load, Object *object) {
+static void check_versions(const Process *process, Load *load, Object *object, bool is_complete) {
     const char *file = NULL;
     const Object *provider = NULL;
     FOR_EACH (version, object->library.elf->symbols.versions) {
@@ -54,7 +54,7 @@ static void check_versions(const Process *process, Load *load, Object *object) {
         if (version.file != file)
             provider = version.file ? find_provider(process, version.file) : NULL;
         file = version.file;
-        if (version.file && !provider) {
+        if (version.file && !provider && is_complete) {
             refuse_unloaded_provider(process, load, object, version.file);
             return;
         }
@@ -256,12 +256,22 @@ static void check_symbols(const Process *process, Load *load, const Object *obje
     }
 }
 
+bool load_is_only_unrecorded(const Load *load) {
+    FOR_EACH (failure, load->failures) {
+        Steps steps = failure.kind == FAILURE_LOOKUP ? failure.lookup->steps : (Steps){0};
+        if (steps.n == 0 || VEC_LAST(steps).candidate.library.error != ENOT_RECORDED)
+            return false;
+    }
+    return load->failures.n > 0 && !load->too_large;
+}
+
 void bind_load(const Process *process, Load *load) {
+    bool is_complete = !load_is_only_unrecorded(load);
     size_t n_failures = load->failures.n;
     FOR_EACH (object, load->closure)
         if (!object->bound && object->library.elf && !process->launch.glibc->musl)
-            check_versions(process, load, object);
-    if (load->failures.n > n_failures)
+            check_versions(process, load, object, is_complete);
+    if (load->failures.n > n_failures || !is_complete)
         return;
 
     FOR_EACH (object, load->closure)

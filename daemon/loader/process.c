@@ -287,7 +287,7 @@ static void finish_load(Process *process, Load *load, SearchMode mode) {
     bool complete = load->failures.n == 0 && !load->too_large;
     if (mode == SEARCH_DLOPEN)
         check_late_arrivals(process, load);
-    if (complete && !load->trusted && process->launch.depth == ELF_SYMBOLS)
+    if ((complete || load_is_only_unrecorded(load)) && !load->trusted && process->launch.depth == ELF_SYMBOLS)
         bind_load(process, load);
     FOR_EACH (object, load->closure)
         object->bound = true;

@@ -1,5 +1,6 @@
 #include "service/asking.h"
 
+#include "ask/visit.h"
 #include "base/process-info.h"
 #include "base/times.h"
 #include "host/error-words.h"
@@ -34,7 +35,7 @@ static json_object *objection(const Call *call, const Inquiry *inquiry) {
     return obstacle_error(call->obstacle);
 }
 
-static HostOptions host_options_for(const Call *call, const Context *context) {
+HostOptions host_options_for(const Call *call, const Context *context) {
     HostOptions options = {
         .root = "/",
         .directory = context->directory,
@@ -121,6 +122,9 @@ static json_object *open_host(const Call *call, Context *context, Root *ret_root
         return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason", problem);
 
     int r = host_new(call->arena, &options, ret);
+    /* The host of a snapshot has nothing to be closed. */
+    if (r == 0 && call->visit && visit_arrive(call->visit, *ret, &options, &context->question))
+        r = host_new(call->arena, &options, ret);
     if (r < 0 && options.foreign)
         return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
                              arena_printf(call->arena, "%s: %s", options.root, error_words(-r)));

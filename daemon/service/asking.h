@@ -4,6 +4,9 @@
 
 #include "service/call.h"
 
+/* Of the machine that the call is about, for its caller. */
+HostOptions host_options_for(const Call *call, const Context *context);
+
 /* Returns the reply's parameters. */
 typedef json_object *Answerer(Call *call, const Inquiry *inquiry, const void *data);
 
@@ -11,5 +14,6 @@ typedef json_object *Answerer(Call *call, const Inquiry *inquiry, const void *da
 json_object *answer_question(Call *call, const char *name, Answerer *answerer, const void *data);
 /* The error that takes the answer's place, or NULL for no obstacle. */
 json_object *obstacle_error(Obstacle obstacle);
-/* For an answerer in a private instance that puts many questions: each has the time that it would have alone. */
+/* For an answerer in a private instance that puts many questions: each has the time that it would have alone.
+ */
 const Inquiry *with_new_deadline(const Call *call, const Inquiry *inquiry);

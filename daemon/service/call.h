@@ -26,6 +26,7 @@ typedef struct Call {
     const char *invalid; /* the first parameter that was found to be wrong */
     Deadline *deadline;  /* NULL in the service */
     Snapshot *snapshot;  /* that is being taken or replayed, or NULL */
+    struct Visit *visit; /* of a local thing to that snapshot's machine, or NULL */
 
     /* Set by the method. */
     Configuration configuration; /* by answer_question() */

@@ -7,6 +7,7 @@
 #include "service/methods.h"
 #include "service/replay.h"
 #include "service/service.h"
+#include "service/visit.h"
 
 enum {
     TRIM_MILLISECONDS = 200,
@@ -62,9 +63,9 @@ static const struct {
     const char *const *parameters;
 } methods[] = {
     {GPULIB_INTERFACE ".Resolve", method_resolve, STRINGS("name", "context")},
-    {GPULIB_INTERFACE ".Why", method_why, STRINGS("name", "context")},
+    {GPULIB_INTERFACE ".Why", method_why_anywhere, STRINGS("name", "context")},
     {GPULIB_INTERFACE ".List", method_list, STRINGS("pattern", "context")},
-    {GPULIB_INTERFACE ".Doctor", method_doctor, STRINGS("context", "blocking_only")},
+    {GPULIB_INTERFACE ".Doctor", method_doctor_anywhere, STRINGS("context", "blocking_only")},
     {GPULIB_INTERFACE ".Explain", method_explain, STRINGS("text", "context")},
     {PRIVATE_INTERFACE ".Explain", method_explain_stream, STRINGS("context")},
     {GPULIB_INTERFACE ".History", method_history,

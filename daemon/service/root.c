@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/times.h"
 #include "service/replay.h"
+#include "snapshot/disk.h"
 
 /* What Docker and Podman give a container whose image sets none. */
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -43,13 +44,21 @@ static bool is_image(const char *path) {
     return stat(path, &status) == 0 && (!S_ISDIR(status.st_mode) || image_is_layout(path));
 }
 
+/* NULL for this machine's. */
+static const Architecture *wanted_platform(const Call *call, const Question *question) {
+    HostFacts facts;
+    bool is_for_other =
+        !question->architecture && call->visit && snapshot_facts(call->snapshot, call->arena, &facts);
+    return is_for_other ? architecture_by_name(facts.cpu.architecture) : question->architecture;
+}
+
 /* Unpacking takes as long as the image is large, so the question's time starts after it, and grows with it.
  */
 static Image *open_in_its_own_time(const Call *call, const Question *question, HostOptions *options,
                                    ImageRefusal *refusal) {
     int64_t start = milliseconds_monotonic();
     deadline_stop(call->deadline);
-    Image *image = image_open(call->arena, question->root, question->architecture, refusal);
+    Image *image = image_open(call->arena, question->root, wanted_platform(call, question), refusal);
     int64_t more = PASSES_ALLOWED * (milliseconds_monotonic() - start);
     deadline_start(call->deadline, call->deadline->fd,
                    (unsigned)MIN(HARD_DEADLINE_MILLISECONDS + more, INT_MAX));
@@ -128,14 +137,14 @@ static const char *open_image(const Call *call, Question *question, HostOptions 
         return arena_printf(arena, "%s: %s%s", question->root, may_be_other ? "Not a directory, and " : "",
                             refusal.reason);
     question->image = root->image;
-    if (call->snapshot)
+    if (call->snapshot && call->snapshot->is_recording)
         json_object_put(recorded_reply(call, RECORDED_IMAGE, image_to_json, root->image));
     return NULL;
 }
 
 const char *root_enter(const Call *call, Question *question, HostOptions *options, Root *root) {
     Arena *arena = call->arena;
-    bool is_replay = call->snapshot && !call->snapshot->is_recording;
+    bool is_replay = call->snapshot && !call->snapshot->is_recording && !call->visit;
     const char *problem =
         is_replay ? recall_image(call, question) : open_image(call, question, options, root);
     if (problem)
@@ -149,10 +158,12 @@ const char *root_enter(const Call *call, Question *question, HostOptions *option
     options->root = question->root;
     options->directory = "/";
     options->foreign = options->offline = true;
+    if (call->visit)
+        options->disk = NULL;
 
     const Image *image = question->image;
     if (image) {
-        options->disk = call_disk(call, image->disk);
+        options->disk = call->visit ? image->disk : call_disk(call, image->disk);
         options->directory =
             path_fold(arena, arena_printf(arena, "/%s", image->configuration.directory ?: ""));
         question->environment = environment_of(arena, &image->configuration);
