@@ -26,12 +26,13 @@ static const struct {
     const char *value;
     const char *of_one;
     const char *of_many;
+    const char *in_contrast; /* after "works on A and" */
 } predicates[] = {
     {"works", "works", "work"},
-    {"some-gpus", "works with only some GPUs", "work with only some GPUs"},
-    {"cpu-only", "works with only the CPU", "work with only the CPU"},
+    {"some-gpus", "works with only some GPUs", "work with only some GPUs", "with only some GPUs"},
+    {"cpu-only", "works with only the CPU", "work with only the CPU", "with only the CPU"},
     {"no-gpu", "reaches no GPU", "reach no GPU"},
-    {"fails", "does not work", "do not work"},
+    {"fails", "does not work", "do not work", "not"},
     {"absent", "is not installed", "are not installed"},
     {"error", "has an error"},
     {"warning", "has a warning"},
@@ -84,6 +85,13 @@ static const char *predicate_of(const Printer *printer, json_object *camp, bool 
     return shown_member(printer->terminal, camp, "value");
 }
 
+static const char *contrast_of(json_object *camp) {
+    FOR_ROWS (row, predicates)
+        if (json_member_is(camp, "value", row->value))
+            return row->in_contrast;
+    return NULL;
+}
+
 static const char *value_of(const Printer *printer, json_object *camp) {
     const char *value = shown_member(printer->terminal, camp, "value");
     return *value ? value : "empty";
@@ -94,13 +102,9 @@ static const char *subject_of(Printer *printer, json_object *difference) {
     if (n <= 2 || printer->verbose || !json_member(difference, "kit"))
         return list_of(printer, difference, "subjects", SUBJECTS_MAX);
     printer->is_abridged = true;
-    return arena_printf(printer->arena, "%s and %zu more of %s", shown(printer->terminal, element_of(difference, "subjects", 0)), n - 1,
+    return arena_printf(printer->arena, "%s and %zu more of %s",
+                        shown(printer->terminal, element_of(difference, "subjects", 0)), n - 1,
                         shown_member(printer->terminal, difference, "kit"));
-}
-
-static bool is_this_host(const Printer *printer, json_object *name) {
-    json_object *last = element_of(printer->reply, "sides", count_of(printer->reply, "sides") - 1);
-    return json_member_is_true(last, "this_host") && json_member_is(last, "name", json_text(name) ?: "");
 }
 
 static const char *shell_word(const Printer *printer, json_object *value) {
@@ -108,11 +112,20 @@ static const char *shell_word(const Printer *printer, json_object *value) {
     return terminal_escape(printer->arena, shell_quote(printer->arena, bytes));
 }
 
+/* By which another command asks that side. */
+static const char *options_for(const Printer *printer, json_object *name) {
+    json_object *last = element_of(printer->reply, "sides", count_of(printer->reply, "sides") - 1);
+    if (!json_member_is_true(last, "this_host") || !json_member_is(last, "name", json_text(name) ?: ""))
+        return arena_printf(printer->arena, " --from %s", shell_word(printer, name));
+    const char *options = "";
+    FOR_JSON (word, json_member(last, "options"))
+        options = arena_printf(printer->arena, "%s %s", options, shell_word(printer, word.value));
+    return options;
+}
+
 static void show_way_to_repair(const Printer *printer, json_object *camp, int indent) {
-    json_object *side = element_of(camp, "sides", 0);
     json_object *query = json_member(json_member(camp, "cause"), "query");
-    const char *from =
-        is_this_host(printer, side) ? "" : arena_printf(printer->arena, " --from %s", shell_word(printer, side));
+    const char *from = options_for(printer, element_of(camp, "sides", 0));
     const char *command = !query ? arena_printf(printer->arena, "doctor%s", from)
                           : starts_with(json_text(query) ?: "", "-")
                               ? arena_printf(printer->arena, "why%s -- %s", from, shell_word(printer, query))
@@ -134,11 +147,17 @@ static void show_cause(const Printer *printer, json_object *camp, const char *le
 
 typedef VEC(json_object *) Objects;
 
-/* Where it works comes first. */
+static unsigned place_in_sentence(json_object *camp) {
+    return json_member_is(camp, "value", "works") ? 0 : !json_member(camp, "cause") ? 1 : 2;
+}
+
+/* A sentence starts where it works, and ends in "because". */
 static Objects camps_of(Printer *printer, json_object *difference) {
     Objects camps = {0};
-    FOR_JSON (camp, json_member(difference, "values"))
-        VEC_INSERT(printer->arena, camps, json_member_is(camp.value, "value", "works") ? 0 : camps.n, camp.value);
+    for (unsigned place = 0; place <= 2; place++)
+        FOR_JSON (camp, json_member(difference, "values"))
+            if (place_in_sentence(camp.value) == place)
+                VEC_PUSH(printer->arena, camps, camp.value);
     camps.n = how_many(printer, camps.n, CAMPS_MAX);
     return camps;
 }
@@ -154,14 +173,16 @@ static const char *verdict_words(Printer *printer, json_object *difference, Obje
     Arena *arena = printer->arena;
     bool of_many = count_of(difference, "subjects") > 1;
     if (camps.n == 2 && json_member_is(camps.items[0], "value", json_member_text(camps.items[1], "value")))
-        return arena_printf(arena, "%s, for one reason on %s and for another on %s", predicate_of(printer, camps.items[0], of_many),
-                            sides_of(printer, difference, camps.items[0]), sides_of(printer, difference, camps.items[1]));
+        return arena_printf(arena, "%s, for one reason on %s and for another on %s",
+                            predicate_of(printer, camps.items[0], of_many),
+                            sides_of(printer, difference, camps.items[0]),
+                            sides_of(printer, difference, camps.items[1]));
     Strings clauses = {0};
     FOR_EACH (camp, camps) {
-        bool is_negation = camps.n == 2 && json_member_is(camps.items[0], "value", "works") &&
-                           json_member_is(camp, "value", "fails");
+        const char *contrast =
+            camps.n == 2 && json_member_is(camps.items[0], "value", "works") ? contrast_of(camp) : NULL;
         VEC_PUSH(arena, clauses,
-                 arena_printf(arena, "%s on %s", is_negation ? "not" : predicate_of(printer, camp, of_many),
+                 arena_printf(arena, "%s on %s", contrast ?: predicate_of(printer, camp, of_many),
                               sides_of(printer, difference, camp)));
     }
     return camps.n == 2 ? strings_join(arena, clauses, " and ") : with_the_rest(printer, difference, clauses);
@@ -173,15 +194,15 @@ static void show_verdict(Printer *printer, json_object *difference, int indent) 
     size_t n_causes = 0;
     FOR_EACH (camp, camps)
         n_causes += json_member(camp, "cause") != NULL;
-    bool is_because = n_causes == 1 && json_member(VEC_LAST(camps), "cause");
+    bool is_because = n_causes == 1 && camps.n == count_of(difference, "values");
     print_wrapped(printer->terminal, indent, indent + 2, "%s %s %s%s",
                   styled(printer->terminal, STYLE_BAD, glyph(printer->terminal, "✗", "x")),
-                  subject_of(printer, difference),
-                  verdict_words(printer, difference, camps),
+                  subject_of(printer, difference), verdict_words(printer, difference, camps),
                   is_because ? ", because:" : ".");
     FOR_EACH (camp, camps)
         show_cause(printer, camp,
-                   is_because ? "" : arena_printf(arena, "On %s: ", sides_of(printer, difference, camp)), indent + 4);
+                   is_because ? "" : arena_printf(arena, "On %s: ", sides_of(printer, difference, camp)),
+                   indent + 4);
 }
 
 static void show_finding(Printer *printer, json_object *difference, int indent) {
@@ -191,13 +212,14 @@ static void show_finding(Printer *printer, json_object *difference, int indent) 
             continue;
         json_object *other = element_of(difference, "values", camp.next == 1);
         bool is_error = json_member_is(camp.value, "value", "error");
-        print_wrapped(terminal, indent, indent + 2, "%s doctor %s on %s%s:",
-                      is_error ? styled(terminal, STYLE_BAD, glyph(terminal, "✗", "x"))
-                               : styled(terminal, STYLE_CAUTION, "!"),
-                      predicate_of(printer, camp.value, false), sides_of(printer, difference, camp.value),
-                      json_member_is_true(other, "absent")
-                          ? arena_printf(printer->arena, " and not on %s", sides_of(printer, difference, other))
-                          : "");
+        print_wrapped(
+            terminal, indent, indent + 2, "%s doctor %s on %s%s:",
+            is_error ? styled(terminal, STYLE_BAD, glyph(terminal, "✗", "x"))
+                     : styled(terminal, STYLE_CAUTION, "!"),
+            predicate_of(printer, camp.value, false), sides_of(printer, difference, camp.value),
+            json_member_is_true(other, "absent")
+                ? arena_printf(printer->arena, " and not on %s", sides_of(printer, difference, other))
+                : "");
         show_cause(printer, camp.value, "", indent + 4);
     }
 }
@@ -251,8 +273,8 @@ static void show_table(Printer *printer) {
         }
     }
     for (size_t i = 0; i < 2 && rows.n > 0; i++)
-        rows.items[0].cells[i + 1] =
-            styled(terminal, STYLE_BOLD, shown_member(terminal, element_of(printer->reply, "sides", i), "name"));
+        rows.items[0].cells[i + 1] = styled(
+            terminal, STYLE_BOLD, shown_member(terminal, element_of(printer->reply, "sides", i), "name"));
 
     size_t widths[2] = {0};
     FOR_EACH (row, rows)
@@ -282,14 +304,16 @@ static void show_departure(Printer *printer, json_object *difference) {
     if (show_as_sentence(printer, difference, 2))
         return;
     json_object *usual = element_of(difference, "values", 0);
-    const char *values = arena_printf(arena, "%s (most: %s)", value_of(printer, element_of(difference, "values", 1)),
-                                      value_of(printer, usual));
+    const char *values =
+        arena_printf(arena, "%s (most: %s)", value_of(printer, element_of(difference, "values", 1)),
+                     value_of(printer, usual));
     if (!json_member_is_true(difference, "has_majority")) {
         Objects camps = camps_of(printer, difference);
         Strings clauses = {0};
         FOR_EACH (camp, camps)
             VEC_PUSH(arena, clauses,
-                     arena_printf(arena, "%s on %s", value_of(printer, camp), sides_of(printer, difference, camp)));
+                     arena_printf(arena, "%s on %s", value_of(printer, camp),
+                                  sides_of(printer, difference, camp)));
         values = with_the_rest(printer, difference, clauses);
     }
     print_wrapped(printer->terminal, 2, 6, "%s: %s", subject_of(printer, difference), values);
@@ -298,14 +322,16 @@ static void show_departure(Printer *printer, json_object *difference) {
 static void show_group(Printer *printer, json_object *group) {
     const Terminal *terminal = printer->terminal;
     putchar('\n');
-    print_wrapped(terminal, 0, 0, "%s",
-                  styled(terminal, STYLE_BOLD,
-                         count_of(group, "sides") > 0 ? list_of(printer, group, "sides", SIDES_MAX) : "No majority"));
+    print_wrapped(
+        terminal, 0, 0, "%s",
+        styled(terminal, STYLE_BOLD,
+               count_of(group, "sides") > 0 ? list_of(printer, group, "sides", SIDES_MAX) : "No majority"));
     size_t n = count_of(group, "differences");
     size_t n_shown = how_many(printer, n, GROUP_LINES_MAX);
     for (size_t i = 0; i < n_shown; i++)
-        show_departure(printer, element_of(printer->reply, "differences",
-                                           (size_t)json_object_get_int64(element_of(group, "differences", i))));
+        show_departure(printer,
+                       element_of(printer->reply, "differences",
+                                  (size_t)json_object_get_int64(element_of(group, "differences", i))));
     if (n_shown < n)
         printf("  and %zu more differences\n", n - n_shown);
 }
@@ -360,15 +386,26 @@ static void show_remarks(Printer *printer, Strings remarks) {
         printf("  and %zu more\n", remarks.n - n_shown);
 }
 
+static const char *gap_words(Printer *printer, json_object *gap) {
+    const Terminal *terminal = printer->terminal;
+    json_object *finding = json_member(gap, "finding");
+    json_object *cause = json_member(finding, "cause");
+    if (!finding)
+        return arena_printf(printer->arena, "Unknown on %s (%s): %s", remark_sides(printer, gap),
+                            shown_member(terminal, gap, "section"),
+                            list_of(printer, gap, "subjects", SUBJECTS_MAX));
+    return arena_printf(printer->arena, "doctor %s on %s that is unknown on %s: %s [%s]",
+                        predicate_of(printer, finding, false), remark_sides(printer, finding),
+                        remark_sides(printer, gap), shown_member(terminal, cause, "summary"),
+                        shown_member(terminal, cause, "code"));
+}
+
 static void show_unknown(Printer *printer) {
     const Terminal *terminal = printer->terminal;
     Arena *arena = printer->arena;
     Strings unknown = {0};
     FOR_JSON (gap, json_member(printer->reply, "unknown"))
-        VEC_PUSH(arena, unknown,
-                 arena_printf(arena, "Unknown on %s (%s): %s", remark_sides(printer, gap.value),
-                              shown_member(terminal, gap.value, "section"),
-                              list_of(printer, gap.value, "subjects", SUBJECTS_MAX)));
+        VEC_PUSH(arena, unknown, gap_words(printer, gap.value));
     Strings unchecked = {0};
     FOR_JSON (entry, json_member(printer->reply, "unchecked"))
         if (printer->verbose || !json_member_is_true(entry.value, "minor"))
@@ -392,7 +429,8 @@ void show_diff(Terminal *terminal, const Arguments *arguments, json_object *repl
 
     show_viewpoints(&printer);
     if (count_of(reply, "differences") == 0)
-        printf("No difference that matters%s%s.\n", n_sides > 2 ? arena_printf(printer.arena, " among %zu", n_sides) : "",
+        printf("No difference that matters%s%s.\n",
+               n_sides > 2 ? arena_printf(printer.arena, " among %zu", n_sides) : "",
                count_of(reply, "unknown") > 0 ? ", as far as is known" : "");
     else if (n_sides == 2)
         show_pair(&printer);

@@ -12,6 +12,7 @@ enum {
 typedef struct Line {
     const Property *first;
     const Property **cells; /* NULL for a side that lacks it */
+    bool rests_on_log;
     bool differs;
 } Line;
 
@@ -58,6 +59,7 @@ static void enter_property(Comparer *comparer, size_t side, const Property *prop
         VEC_PUSH(arena, comparer->lines, line);
     }
     line->cells[side] = line->cells[side] ?: property;
+    line->rests_on_log |= property->cause.is_logged;
 }
 
 static const char *name_of(const Line *line) {
@@ -77,12 +79,12 @@ static int line_compare(const void *first, const void *second) {
 }
 
 static bool is_unknown(const Side *side, const Line *line, const Property *cell) {
-    if (cell)
-        return !cell->value;
+    bool may_hide_fault = line->rests_on_log && cell && !cell->cause.code;
     FOR_EACH (profile, side->profiles)
-        if (profile->is_unseen[line->first->topic])
+        if (may_hide_fault ? profile->is_unseen[TOPIC_LOGGED_FAULT]
+                           : !cell && profile->is_unseen[line->first->topic])
             return true;
-    return false;
+    return cell && !cell->value;
 }
 
 static int camp_compare(const void *first, const void *second) {
@@ -103,7 +105,8 @@ typedef struct Split {
 static Split split_sides(const Comparer *comparer, Arena *scratch, const Line *line) {
     const char *absence = topic_facts(line->first->topic)->absence;
     Split split = {.is_all_absence = true};
-    StringMap places = {0};
+    StringMap by_value = {0};
+    VEC(Camp *) camps = {0};
     for (size_t i = 0; i < comparer->result.sides.n; i++) {
         const Property *cell = line->cells[i];
         if (is_unknown(&comparer->result.sides.items[i], line, cell)) {
@@ -115,16 +118,18 @@ static Split split_sides(const Comparer *comparer, Arena *scratch, const Line *l
         Camp camp = cell ? (Camp){cell->value, .cause = cell->cause} : (Camp){absence, true};
         const char *key =
             arena_printf(scratch, "%p %p", (const void *)camp.value, (const void *)camp.cause.identity);
-        size_t *place = string_map_get(&places, key);
-        if (!place) {
-            place = ARENA_NEW(scratch, size_t, split.camps.n);
-            string_map_put(scratch, &places, key, place);
-            VEC_PUSH(scratch, split.camps, camp);
+        Camp *known = string_map_get(&by_value, key);
+        if (!known) {
+            known = arena_copy(scratch, &camp, sizeof(camp));
+            string_map_put(scratch, &by_value, key, known);
+            VEC_PUSH(scratch, camps, known);
         }
-        VEC_PUSH(scratch, split.camps.items[*place].sides, i);
+        VEC_PUSH(scratch, known->sides, i);
         split.n_known++;
         split.is_all_absence &= !cell || cell->is_like_absence;
     }
+    FOR_EACH (camp, camps)
+        VEC_PUSH(scratch, split.camps, *camp);
     VEC_SORT(split.camps, camp_compare);
     return split;
 }
@@ -143,13 +148,24 @@ static Indices copy_indices(Arena *arena, Indices indices) {
     return (Indices){arena_copy(arena, indices.items, indices.n * sizeof(size_t)), indices.n};
 }
 
-static void add_gap(Comparer *comparer, Arena *scratch, const Line *line, Indices sides) {
+/* A finding has a gap to itself, since it is worth knowing even if it cannot be compared. */
+static void add_gap(Comparer *comparer, Arena *scratch, const Line *line, const Split *split) {
     Arena *arena = comparer->arena;
     Section section = topic_facts(line->first->topic)->section;
-    const char *key = arena_printf(scratch, "%u %s", section, spell_indices(scratch, sides));
+    const char *key =
+        arena_printf(scratch, "%u %p %s", section, section == SECTION_FINDINGS ? (const void *)line : NULL,
+                     spell_indices(scratch, split->unknown));
     Gap *gap = string_map_get(&comparer->gaps, key);
+    if (!gap && comparer->result.gaps.n == DIFFERENCES_MAX) {
+        comparer->result.is_cut = true;
+        return;
+    }
     if (!gap) {
-        gap = ARENA_NEW(arena, Gap, section, .sides = copy_indices(arena, sides));
+        gap = ARENA_NEW(arena, Gap, section, .sides = copy_indices(arena, split->unknown));
+        FOR_EACH (camp, split->camps)
+            if (section == SECTION_FINDINGS && !camp.is_absence && !gap->finding.value)
+                gap->finding =
+                    (Camp){camp.value, .cause = camp.cause, .sides = copy_indices(arena, camp.sides)};
         string_map_put(arena, &comparer->gaps, arena_strdup(arena, key), gap);
         VEC_PUSH(arena, comparer->result.gaps, gap);
     }
@@ -166,7 +182,8 @@ static const char *merging_key(Arena *scratch, const Line *line, Camps camps, bo
     for (size_t i = 0; i < camps.n; i++) {
         const Camp *camp = &camps.items[i];
         buffer_add(scratch, &key,
-                   arena_printf(scratch, " %zu:%s %p %s", strlen(camp->value), camp->value, (const void *)camp->cause.identity,
+                   arena_printf(scratch, " %zu:%s %p %s", strlen(camp->value), camp->value,
+                                (const void *)camp->cause.identity,
                                 has_majority && i == 0 ? "" : spell_indices(scratch, camp->sides)));
     }
     return buffer_text(&key);
@@ -196,7 +213,8 @@ static void add_subject(Arena *arena, Merged *merged, const Line *line) {
         difference->kit = NULL;
 }
 
-static void add_difference(Comparer *comparer, Arena *scratch, const Line *line, Camps camps, bool has_majority) {
+static void add_difference(Comparer *comparer, Arena *scratch, const Line *line, Camps camps,
+                           bool has_majority) {
     Arena *arena = comparer->arena;
     const char *key = merging_key(scratch, line, camps, has_majority);
     Merged *merged = string_map_get(&comparer->merged, key);
@@ -233,12 +251,14 @@ static void cite_causes(Comparer *comparer, Camps camps) {
 
 static bool is_told_already(const Comparer *comparer, const Line *line) {
     const TopicFacts *facts = topic_facts(line->first->topic);
-    const Line *implying = string_map_get(&comparer->lines_by_key, line_key(facts->implied_by, line->first->key).text);
+    const Line *implying =
+        string_map_get(&comparer->lines_by_key, line_key(facts->implied_by, line->first->key).text);
     /* With more sides, the other line may set other sides apart. */
     if (implying && implying->differs && comparer->result.sides.n == 2)
         return true;
 
-    const bool *cited = facts->section == SECTION_FINDINGS ? string_map_get(&comparer->cited, line->first->key) : NULL;
+    const bool *cited =
+        facts->section == SECTION_FINDINGS ? string_map_get(&comparer->cited, line->first->key) : NULL;
     for (size_t i = 0; cited && i < comparer->result.sides.n; i++)
         if (line->cells[i] && !cited[i])
             return false;
@@ -266,7 +286,7 @@ static void compare_line(Comparer *comparer, Line *line) {
     Split split = split_sides(comparer, &scratch, line);
     /* Many a parameter is closed to all but root, and nobody has asked about it. */
     if (split.unknown.n > 0 && (split.n_known > 0 || topic != TOPIC_PARAMETER))
-        add_gap(comparer, &scratch, line, split.unknown);
+        add_gap(comparer, &scratch, line, &split);
     line->differs = split.camps.n > 1 && !split.is_all_absence;
     if (!line->differs || is_told_already(comparer, line))
         return;
@@ -280,7 +300,8 @@ static void compare_line(Comparer *comparer, Line *line) {
     }
     for (size_t i = 1; i < split.camps.n; i++)
         if (!is_implied(comparer, line, largest, split.camps.items[i]))
-            add_difference(comparer, &scratch, line, (Camps){(Camp[]){largest, split.camps.items[i]}, 2}, true);
+            add_difference(comparer, &scratch, line, (Camps){(Camp[]){largest, split.camps.items[i]}, 2},
+                           true);
 }
 
 static void compare_topic(Comparer *comparer, Topic topic) {

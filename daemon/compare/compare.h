@@ -9,6 +9,7 @@ typedef struct Side {
     bool is_this_host;
     int64_t taken;                 /* seconds since 1970 */
     const char *viewpoint;         /* completes "as ..." */
+    Strings options;               /* by which this host was asked, as words of a command line */
     VEC(const Profile *) profiles; /* its parts, interned in the one pool of all sides */
 } Side;
 
@@ -26,7 +27,8 @@ typedef struct Camp {
 typedef VEC(Camp) Camps;
 
 /* Where more than half of the sides agree, a difference has two camps: theirs, and one that departs from it.
- * The first then holds those that agree in all of the subjects. Otherwise it has them all, the largest first. */
+ * The first then holds those that agree in all of the subjects. Otherwise it has them all, the largest first.
+ */
 typedef struct Difference {
     Section section;
     Strings subjects; /* that differ alike */
@@ -46,6 +48,7 @@ typedef struct Gap {
     Section section;
     Strings subjects;
     Indices sides;
+    Camp finding; /* as others have it, if it is one; and else its value is NULL */
 } Gap;
 
 typedef struct Comparison {

@@ -5,7 +5,8 @@
 static void set_sides(json_object *object, json_object *all, Indices sides) {
     json_object *array = json_set_array(object, "sides");
     FOR_EACH (side, sides)
-        json_object_array_add(array, json_object_get(json_member(json_object_array_get_idx(all, side), "name")));
+        json_object_array_add(array,
+                              json_object_get(json_member(json_object_array_get_idx(all, side), "name")));
 }
 
 static void describe_sides(Sides sides, json_object *array) {
@@ -15,7 +16,21 @@ static void describe_sides(Sides sides, json_object *array) {
         json_set_boolean(element, "this_host", side.is_this_host);
         json_set_integer(element, "taken", side.taken);
         json_set_string(element, "viewpoint", side.viewpoint);
+        if (side.is_this_host)
+            json_set_strings(element, "options", side.options);
     }
+}
+
+static void describe_camp(Camp camp, json_object *all, json_object *object) {
+    json_set_string(object, "value", camp.value);
+    json_set_boolean(object, "absent", camp.is_absence);
+    set_sides(object, all, camp.sides);
+    if (!camp.cause.code)
+        return;
+    json_object *cause = json_set_object(object, "cause");
+    json_set_string(cause, "code", camp.cause.code);
+    json_set_string(cause, "summary", camp.cause.summary);
+    json_set_string(cause, "query", camp.cause.query);
 }
 
 static void describe_difference(const Difference *difference, json_object *all, json_object *object) {
@@ -24,21 +39,12 @@ static void describe_difference(const Difference *difference, json_object *all, 
     json_set_string(object, "kit", difference->kit);
     json_set_boolean(object, "has_majority", difference->has_majority);
     json_object *values = json_set_array(object, "values");
-    FOR_EACH (camp, difference->camps) {
-        json_object *element = json_append_object(values);
-        json_set_string(element, "value", camp.value);
-        json_set_boolean(element, "absent", camp.is_absence);
-        set_sides(element, all, camp.sides);
-        if (!camp.cause.code)
-            continue;
-        json_object *cause = json_set_object(element, "cause");
-        json_set_string(cause, "code", camp.cause.code);
-        json_set_string(cause, "summary", camp.cause.summary);
-        json_set_string(cause, "query", camp.cause.query);
-    }
+    FOR_EACH (camp, difference->camps)
+        describe_camp(camp, all, json_append_object(values));
 }
 
-static void describe_groups(Arena *arena, const Comparison *comparison, json_object *all, json_object *object) {
+static void describe_groups(Arena *arena, const Comparison *comparison, json_object *all,
+                            json_object *object) {
     bool *is_odd = arena_alloc(arena, comparison->sides.n, sizeof(bool));
     json_object *groups = json_set_array(object, "groups");
     FOR_EACH (group, comparison->groups) {
@@ -121,6 +127,8 @@ void comparison_to_json(Arena *arena, const Comparison *comparison, json_object 
         json_set_string(element, "section", section_name(gap->section));
         json_set_strings(element, "subjects", gap->subjects);
         set_sides(element, all, gap->sides);
+        if (gap->finding.value)
+            describe_camp(gap->finding, all, json_set_object(element, "finding"));
     }
     describe_remarks(arena, comparison->sides, all, object);
     json_set_boolean(object, "cut_short", comparison->is_cut);

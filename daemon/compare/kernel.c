@@ -19,10 +19,9 @@ static const char *const loaded_at_first_use[] = {"nvidia_uvm", "nvidia_modeset"
 
 /* From Linux's Documentation/admin-guide/kernel-parameters.txt: those on mode setting, DMA, the PCI bus, and
  * which modules may load. */
-static const char *const boot_options[] = {"nomodeset", "iommu",     "iommu.*",  "intel_iommu",
-                                           "amd_iommu", "pci",       "pcie_*",   "ibt",
-                                           "nokaslr",   "nomodule",  "lockdown", "module.sig_enforce",
-                                           NULL};
+static const char *const boot_options[] = {
+    "nomodeset", "iommu",   "iommu.*",  "intel_iommu", "amd_iommu",          "pci", "pcie_*",
+    "ibt",       "nokaslr", "nomodule", "lockdown",    "module.sig_enforce", NULL};
 static const char *const boot_blacklists[] = {"module_blacklist", "modprobe.blacklist", "rd.driver.blacklist",
                                               NULL};
 
@@ -87,12 +86,14 @@ static void add_parameters(const Profiler *profiler, const char *module) {
 /* NVIDIA's main module keeps its parameters out of sysfs. */
 static void add_nvidia_parameters(const Profiler *profiler) {
     Arena *arena = profiler->arena;
-    Strings lines = text_words(arena, host_read_kernel_constant(profiler->host, NVIDIA_PARAMETERS) ?: "", "\n");
+    Strings lines =
+        text_words(arena, host_read_kernel_constant(profiler->host, NVIDIA_PARAMETERS) ?: "", "\n");
     FOR_EACH (line, lines) {
         const char *colon = strchr(line, ':');
         if (colon)
             set_last(profiler, TOPIC_PARAMETER,
-                     arena_printf(arena, "nvidia.NVreg_%.*s, as loaded", (int)(colon - line), line), colon + 1);
+                     arena_printf(arena, "nvidia.NVreg_%.*s, as loaded", (int)(colon - line), line),
+                     colon + 1);
     }
 }
 
@@ -106,7 +107,8 @@ static void add_loaded_modules(const Profiler *profiler) {
         if (!is_gpu_module(arena, entry.name))
             continue;
         if (!matches_any(entry.name, loaded_at_first_use))
-            profile_add(profiler->profile, (Property){TOPIC_MODULE, entry.name, "loaded", .kit = "the modules"});
+            profile_add(profiler->profile,
+                        (Property){TOPIC_MODULE, entry.name, "loaded", .kit = "the modules"});
         add_parameters(profiler, entry.name);
         /* A driver from the kernel's own tree has no version. */
         if (!matches_any(entry.name, STRINGS("amdgpu", "i915", "xe")))
@@ -165,11 +167,13 @@ static void add_boot_options(const Profiler *profiler) {
     FOR_EACH (option, options) {
         const char *name = text_replace(arena, before(arena, option, "="), "-", "_");
         const char *key = arena_printf(arena, "command line: %s", name);
-        Strings barred = text_words(arena, matches_any(name, boot_blacklists) ? setting_value(option) : "", ",");
+        Strings barred =
+            text_words(arena, matches_any(name, boot_blacklists) ? setting_value(option) : "", ",");
         FOR_EACH (module, barred)
             if (is_gpu_module(arena, module))
                 set_last(profiler, TOPIC_BOOT_OPTION, arena_printf(arena, "%s=%s", key, module), "set");
-        if (matches_any(name, boot_options) || (strchr(name, '.') && is_gpu_module(arena, before(arena, name, "."))))
+        if (matches_any(name, boot_options) ||
+            (strchr(name, '.') && is_gpu_module(arena, before(arena, name, "."))))
             set_last(profiler, TOPIC_BOOT_OPTION, key, setting_value(option));
     }
 }

@@ -13,9 +13,8 @@ enum {
 };
 
 /* What these are followed by is a number that the kernel has handed out. */
-static const char *const numbered[] = {"/proc/",          "process ",      "/run/user/",
-                                       "/dev/nvidia",     "/dev/dri/card", "/dev/dri/renderD",
-                                       "/dev/accel/accel", NULL};
+static const char *const numbered[] = {"/proc/",        "process ",         "/run/user/",       "/dev/nvidia",
+                                       "/dev/dri/card", "/dev/dri/renderD", "/dev/accel/accel", NULL};
 
 Person person_of(const Inquiry *inquiry) {
     Host *host = inquiry->host;

@@ -65,6 +65,7 @@ typedef struct RootCause {
     const char *code;
     const char *summary;
     const char *query; /* whose `why` shows it; NULL for doctor */
+    bool is_logged;    /* so only who reads the kernel log can know of it */
 } RootCause;
 
 typedef struct Property {

@@ -13,7 +13,8 @@
 #define UNVERSIONED "unversioned"
 
 /* These tell who has logged in, how, or in which job. */
-static const char *const session_variables[] = {"HOME", "XDG_*", "SLURM_JOB_ID", "KUBERNETES_*", "SNAP", NULL};
+static const char *const session_variables[] = {"HOME",         "XDG_*", "SLURM_JOB_ID",
+                                                "KUBERNETES_*", "SNAP",  NULL};
 /* PATH differs between any two users, so only its toolkits count. */
 static const char *const toolkit_directories[] = {"*cuda*", "*nvidia*", "*rocm*", "*oneapi*", NULL};
 /* Beside those that use a GPU themselves. */
@@ -21,8 +22,8 @@ static const char *const python_packages[] = {"nvidia-*", "cuda-*", "*triton*", 
 
 static void add_distribution(const Inquiry *inquiry, Profile *profile) {
     Arena *arena = inquiry->arena;
-    const char *text =
-        host_read_text(inquiry->host, "/etc/os-release") ?: host_read_text(inquiry->host, "/usr/lib/os-release");
+    const char *text = host_read_text(inquiry->host, "/etc/os-release")
+                           ?: host_read_text(inquiry->host, "/usr/lib/os-release");
     if (text)
         profile_set(profile, TOPIC_SYSTEM, "distribution",
                     os_release_value(arena, text, "PRETTY_NAME") ?: os_release_value(arena, text, "ID") ?: "Linux");
@@ -52,9 +53,10 @@ static void add_software(const Inquiry *inquiry, const Answer *survey, Profile *
     FOR_EACH (software, survey->software) {
         const char *version = is_empty(software.version) ? UNVERSIONED : software.version;
         if (software.kind == SOFTWARE_TOOLKIT)
-            profile_set(profile, TOPIC_SOFTWARE,
-                        arena_printf(arena, "%s in %s", software.name, neutral_text(arena, person, software.path)),
-                        version);
+            profile_set(
+                profile, TOPIC_SOFTWARE,
+                arena_printf(arena, "%s in %s", software.name, neutral_text(arena, person, software.path)),
+                version);
         else if (software.release && software.api != API_NONE)
             profile_set(profile, TOPIC_SOFTWARE, software.name,
                         arena_printf(arena, "%s for %s %s", version, api_facts(software.api)->title,
@@ -99,15 +101,19 @@ static const char *version_of(const Inquiry *inquiry, const ListedLibrary *liste
 typedef struct Copies {
     const char *key;
     const char *kit;
-    const ListedLibrary *winner;
-    Strings winning; /* versions */
+    const ListedLibrary *in_use; /* the one that wins, or else a plug-in; or NULL */
+    Strings winning;             /* versions */
     Strings others;
     bool is_unknown;
-    bool is_opened_by_path;
+    bool is_in_environment;
 } Copies;
 
+static bool is_environments_own(const ListedLibrary *library) {
+    return library->environment && !library->wins;
+}
+
 static const char *qualifier_of(const Inquiry *inquiry, const ListedLibrary *library) {
-    if (library->environment)
+    if (is_environments_own(library))
         return " (environment)";
     return library->architecture && !streq(library->architecture, inquiry->native->name)
                ? arena_printf(inquiry->arena, " (%s)", library->architecture)
@@ -118,10 +124,14 @@ typedef VEC(Copies *) CopiesList;
 
 static CopiesList gather_copies(const Inquiry *inquiry, ListedLibraries libraries) {
     Arena *arena = inquiry->arena;
+    const char *home = person_of(inquiry).home;
     StringMap by_key = {0};
     CopiesList all = {0};
     for (const ListedLibrary *library = libraries.items; library && library < libraries.items + libraries.n;
          library++) {
+        /* What lies unused in a home tells users apart, and not machines. */
+        if (home && path_below(library->path, home) && !library->wins && !library->environment)
+            continue;
         const char *version = NULL;
         const char *qualifier = qualifier_of(inquiry, library);
         const char *key = arena_printf(arena, "%s%s", lasting_name(arena, library, &version), qualifier);
@@ -137,8 +147,9 @@ static CopiesList gather_copies(const Inquiry *inquiry, ListedLibraries librarie
         }
         version = version ?: version_of(inquiry, library);
         copies->is_unknown |= !version;
-        copies->is_opened_by_path |= library->is_plugin || library->environment;
-        copies->winner = copies->winner ?: library->wins ? library : NULL;
+        copies->is_in_environment = is_environments_own(library);
+        if (library->wins || (library->is_plugin && !copies->in_use))
+            copies->in_use = library;
         Strings *versions = library->wins ? &copies->winning : &copies->others;
         VEC_PUSH(arena, *versions, version ?: "");
     }
@@ -147,12 +158,12 @@ static CopiesList gather_copies(const Inquiry *inquiry, ListedLibraries librarie
 
 /* Where one copy wins, the others change nothing. */
 static const char *versions_of(Arena *arena, Copies *copies) {
-    Strings *versions = copies->winner ? &copies->winning : &copies->others;
+    Strings *versions = copies->winning.n > 0 ? &copies->winning : &copies->others;
     strings_sort_unique(versions);
     const char *text = strings_join(arena, *versions, ", ");
     if (copies->is_unknown)
         return NULL;
-    return copies->winner || copies->is_opened_by_path ? text : arena_printf(arena, "%s, not used", text);
+    return copies->in_use || copies->is_in_environment ? text : arena_printf(arena, "%s, not used", text);
 }
 
 /* Many a file has the same name in every release, as Mesa's have. */
@@ -188,11 +199,13 @@ static bool may_hide_libraries(const Inquiry *inquiry) {
 
 static void add_libraries(const Inquiry *inquiry, Profile *profile) {
     Arena *arena = inquiry->arena;
-    CopiesList all = gather_copies(inquiry, list_libraries(inquiry, NULL));
+    /* With a pattern, the plug-ins are listed too. */
+    CopiesList all = gather_copies(inquiry, list_libraries(inquiry, "*"));
     FOR_EACH (copies, all) {
-        profile_add(profile,
-                    (Property){TOPIC_LIBRARY, copies->key, versions_of(arena, copies), .kit = copies->kit});
-        const char *version = copies->winner ? package_version(inquiry, copies->winner) : NULL;
+        /* A side that has activated no environment may have the same one. */
+        Topic topic = copies->is_in_environment ? TOPIC_LIBRARY_DETAIL : TOPIC_LIBRARY;
+        profile_add(profile, (Property){topic, copies->key, versions_of(arena, copies), .kit = copies->kit});
+        const char *version = copies->in_use ? package_version(inquiry, copies->in_use) : NULL;
         if (!is_empty(version))
             profile_add(profile, (Property){TOPIC_LIBRARY_DETAIL, copies->key,
                                             arena_printf(arena, "package %s", version), .kit = copies->kit});

@@ -1,9 +1,11 @@
 #include "compare/verdicts.h"
 
+#include "answer/finding.h"
 #include "ask/finish.h"
 #include "ask/standing.h"
 #include "ask/why.h"
 #include "attempt/attempt.h"
+#include "attempt/vendor.h"
 #include "base/path.h"
 #include "compare/neutral.h"
 #include "health/kernel-events.h"
@@ -26,7 +28,8 @@ static const char *identity_of(const Inquiry *inquiry, const Finding *finding) {
 }
 
 static RootCause root_cause_of(const Inquiry *inquiry, const Finding *finding, const char *query) {
-    return (RootCause){identity_of(inquiry, finding), cause_code(finding->cause), finding->summary, query};
+    return (RootCause){identity_of(inquiry, finding), cause_code(finding->cause), finding->summary, query,
+                       finding->event != NULL};
 }
 
 static RootCause first_cause(const Inquiry *inquiry, Answer *answer) {
@@ -35,18 +38,20 @@ static RootCause first_cause(const Inquiry *inquiry, Answer *answer) {
                                   : (RootCause){0};
 }
 
-static RootCause ask_for_cause(const Inquiry *inquiry, const char *name) {
-    const Inquiry *about = inquiry_about(inquiry, name);
-    Answer answer = why(about);
-    return first_cause(about, &answer);
-}
-
 Property verdict_property(const Inquiry *inquiry, Answer *answer, Topic topic, const char *key) {
     RootCause cause = first_cause(inquiry, answer);
     if (answer->obstacle.kind || answer->verdict == VERDICT_UNKNOWN)
         return (Property){topic, key};
-    return answer->verdict == VERDICT_LOADS ? (Property){topic, key, WORKS}
-                                            : (Property){topic, key, FAILS, .cause = cause};
+    if (answer->verdict != VERDICT_LOADS)
+        return (Property){topic, key, FAILS, .cause = cause};
+    FOR_EACH (finding, answer->findings) {
+        if (finding.cause == CAUSE_CPU_ONLY_BUILD)
+            return (Property){topic, key, WORKS_ON_CPU,
+                              .cause = root_cause_of(inquiry, &finding, inquiry->question.name)};
+        if (finding.cause == CAUSE_NO_GPU_SUPPORT)
+            return (Property){topic, key, WORKS_ON_CPU};
+    }
+    return (Property){topic, key, WORKS};
 }
 
 static void add_unchecked(const Inquiry *inquiry, UncheckedList unchecked, Profile *profile) {
@@ -61,9 +66,10 @@ void profile_survey(const Inquiry *inquiry, const Answer *survey, Profile *profi
     FOR_EACH (finding, survey->findings) {
         RootCause cause = root_cause_of(inquiry, &finding, NULL);
         if (finding.severity != SEVERITY_NOTE)
-            profile_add(profile, (Property){finding.event ? TOPIC_LOGGED_FAULT : TOPIC_FINDING, cause.identity,
-                                            finding.severity == SEVERITY_ERROR ? "error" : "warning", cause.code,
-                                            .cause = cause});
+            profile_add(profile,
+                        (Property){finding.event ? TOPIC_LOGGED_FAULT : TOPIC_FINDING, cause.identity,
+                                   finding.severity == SEVERITY_ERROR ? "error" : "warning", cause.code,
+                                   .cause = cause});
     }
 
     add_unchecked(inquiry, VEC_CLONE(survey->unchecked), profile);
@@ -107,7 +113,12 @@ static unsigned vendor_at(const Inquiry *inquiry, const char *address) {
     return 0;
 }
 
-/* On the GPUs of one vendor, or of all for 0. False if no chain leads to any. */
+static bool is_told_by_vendor(const Inquiry *inquiry, Api api) {
+    const Gpus *gpus = inquiry_gpus(inquiry);
+    return !api_facts(api)->vendor && gpus->other_vendors.n + (gpus->nvidia == PRESENCE_PRESENT) > 1;
+}
+
+/* With the GPUs of one vendor, or of all for 0. False if no chain leads to any. */
 static bool judge_chains(const Inquiry *inquiry, Chains chains, Api api, unsigned vendor, const char **ret) {
     bool reaches[REACH_NO_DRIVER + 1] = {0};
     bool any = false;
@@ -116,40 +127,81 @@ static bool judge_chains(const Inquiry *inquiry, Chains chains, Api api, unsigne
             any = reaches[chain.reach] = true;
 
     if (reaches[REACH_GPU])
-        *ret = reaches[REACH_BROKEN] ? WORKS_PARTLY : WORKS;
-    else if (reaches[REACH_BROKEN])
-        *ret = FAILS;
-    else if (reaches[REACH_UNKNOWN])
+        *ret = reaches[REACH_BROKEN] && (vendor || !is_told_by_vendor(inquiry, api)) ? WORKS_PARTLY : WORKS;
+    else if (reaches[REACH_UNKNOWN] && !reaches[REACH_BROKEN])
         *ret = NULL;
+    else if (reaches[REACH_BROKEN] || vendor)
+        *ret = FAILS;
     else
         *ret = reaches[REACH_CPU] ? WORKS_ON_CPU : IS_IDLE;
     return any;
 }
 
-/* `why` does not hear of the faults that GPUs have logged, nor of what the service has seen. */
-static RootCause cause_of_api(const Inquiry *inquiry, const Answer *survey, Api api, const char *value) {
-    RootCause cause = ask_for_cause(inquiry, api_facts(api)->names[0]);
-    if (cause.code || !matches_any(value, STRINGS(FAILS, WORKS_PARTLY)))
-        return cause;
-    FOR_EACH (finding, survey->findings)
-        if (finding.severity == SEVERITY_ERROR && cause_area(finding.cause) == AREA_HARDWARE)
-            return root_cause_of(inquiry, &finding, NULL);
-    return cause;
+static bool is_fault_of_others(const Inquiry *inquiry, const StackFault *fault, unsigned vendor) {
+    if (fault->gpu)
+        return fault->gpu->vendor != vendor;
+    bool serves_others = false;
+    FOR_EACH (card, inquiry_gpus(inquiry)->cards) {
+        if (vendor_is_for(&fault->vendor, &card) && card.vendor == vendor)
+            return false;
+        serves_others |= vendor_is_for(&fault->vendor, &card);
+    }
+    return serves_others;
 }
 
-static void add_api_by_vendor(const Inquiry *inquiry, const Answer *survey, Api api, Profile *profile) {
-    const Gpus *gpus = inquiry_gpus(inquiry);
-    if (api_facts(api)->vendor || gpus->other_vendors.n + (gpus->nvidia == PRESENCE_PRESENT) < 2)
-        return;
+/* Whether it is known to be about another vendor's GPUs. */
+static bool is_about_others(const Attempt *attempt, const Finding *finding, unsigned vendor) {
+    const Inquiry *inquiry = attempt->inquiry;
+    FOR_EACH (fault, attempt->faults)
+        if (fault.kind == FAULT_STACK && streq(fault.name, finding_on_the_surface(finding)->subject))
+            return is_fault_of_others(inquiry, fault.stack, vendor);
+    const Family *family = finding->library ? family_of(finding->library) : NULL;
+    const GpuVendor *maker = family ? gpu_vendor_named(family->vendor) : NULL;
+    unsigned meant = vendor_at(inquiry, finding->subject) ?: maker ? maker->id : 0;
+    return meant && meant != vendor;
+}
+
+/* `why` does not hear of the faults that GPUs have logged, nor of what the service has seen. */
+static RootCause cause_of_api(const Inquiry *inquiry, const Answer *survey, Api api, unsigned vendor,
+                              const char *value) {
+    if (!value || streq(value, WORKS))
+        return (RootCause){0};
+    const char *name = api_facts(api)->names[0];
+    Answer answer = why(inquiry_about(inquiry, name));
+    report_rank(&answer);
+
+    Question question = inquiry->question;
+    question.name = api_facts(api)->loader;
+    question.api = api;
+    const Attempt *attempt = vendor ? attempt_run(inquiry_vary(inquiry, question), ELF_SYMBOLS) : NULL;
+    FOR_EACH (finding, answer.findings)
+        if (!attempt || !is_about_others(attempt, &finding, vendor))
+            return root_cause_of(inquiry, &finding, name);
+    FOR_EACH (finding, survey->findings)
+        if (matches_any(value, STRINGS(FAILS, WORKS_PARTLY)) && finding.severity == SEVERITY_ERROR &&
+            cause_area(finding.cause) == AREA_HARDWARE &&
+            !(attempt && is_about_others(attempt, &finding, vendor)))
+            return root_cause_of(inquiry, &finding, NULL);
+    return (RootCause){0};
+}
+
+/* Returns the cause that they all have, if there is one. */
+static RootCause add_api_by_vendor(const Inquiry *inquiry, const Answer *survey, Api api, Profile *profile) {
+    RootCause common = {0};
+    bool is_first = true;
     FOR_ROWS (vendor, gpu_vendors) {
-        Property property = {TOPIC_VENDOR_VERDICT, arena_printf(inquiry->arena, "%s for %s's GPUs",
-                                                                api_facts(api)->title, gpu_vendor_name(vendor->id))};
+        Property property = {TOPIC_VENDOR_VERDICT,
+                             arena_printf(inquiry->arena, "%s (%s)", api_facts(api)->title, vendor->name)};
         if (!judge_chains(inquiry, survey->chains, api, vendor->id, &property.value))
             continue;
-        if (property.value && !streq(property.value, WORKS))
-            property.cause = cause_of_api(inquiry, survey, api, property.value);
+        property.cause = cause_of_api(inquiry, survey, api, vendor->id, property.value);
+        property.is_like_absence = streq_ptr(property.value, FAILS);
         profile_add(profile, property);
+        common =
+            is_first || streq_ptr(common.identity, property.cause.identity) ? property.cause : (RootCause){0};
+        is_first = false;
     }
+    return common;
 }
 
 static void add_api(const Inquiry *inquiry, const Answer *survey, Api api, Profile *profile) {
@@ -160,11 +212,10 @@ static void add_api(const Inquiry *inquiry, const Answer *survey, Api api, Profi
             return;
         property.value = standing <= STANDING_UNUSABLE ? FAILS : NULL;
     }
-    if (property.value && !streq(property.value, WORKS))
-        property.cause = cause_of_api(inquiry, survey, api, property.value);
+    property.cause = is_told_by_vendor(inquiry, api) ? add_api_by_vendor(inquiry, survey, api, profile)
+                                                     : cause_of_api(inquiry, survey, api, 0, property.value);
     property.is_like_absence = streq_ptr(property.value, IS_IDLE);
     profile_add(profile, property);
-    add_api_by_vendor(inquiry, survey, api, profile);
 }
 
 static Property judge_by_why(const Inquiry *inquiry, Topic topic, const char *name) {
@@ -196,7 +247,8 @@ static Property judge_library(const Inquiry *inquiry, const char *name, StringMa
     const Attempt *attempt = attempt_run(inquiry_about(inquiry, name), ELF_SYMBOLS);
     const Fault *fault = first_error(attempt);
     if (!fault)
-        return (Property){TOPIC_LIBRARY_VERDICT, name, attempt->undecided || attempt->obstacle.kind ? NULL : WORKS};
+        return (Property){TOPIC_LIBRARY_VERDICT, name,
+                          attempt->undecided || attempt->obstacle.kind ? NULL : WORKS};
 
     const char *key = arena_printf(arena, "%u %u %s %s", fault->kind, fault->cause, fault->name ?: "",
                                    fault->kind == FAULT_KERNEL || fault->kind == FAULT_OBJECT ? "" : name);
@@ -232,7 +284,8 @@ static void add_libraries(const Inquiry *inquiry, Profile *profile) {
         property.is_like_absence = !library.on_search_path && streq_ptr(property.value, FAILS);
         /* All that lie in one directory come onto the search path together. */
         if (property.is_like_absence)
-            share_search_miss(arena, &property.cause, neutral_text(arena, person_of(inquiry), path_dirname(arena, library.path)));
+            share_search_miss(arena, &property.cause,
+                              neutral_text(arena, person_of(inquiry), path_dirname(arena, library.path)));
         profile_add(profile, property);
     }
 }
@@ -288,7 +341,8 @@ static Property judge_lacked(const Inquiry *inquiry, const char *name) {
 void profile_lacked(const Inquiry *inquiry, Strings names, bool may_be_hidden, Profile *profile) {
     FOR_EACH (name, names) {
         Property property = host_is_out_of_time(inquiry->host) ? (Property){0} : judge_lacked(inquiry, name);
-        if (property.value && (may_be_hidden || !streq_ptr(property.cause.code, cause_code(CAUSE_NOT_INSTALLED))))
+        if (property.value &&
+            (may_be_hidden || !streq_ptr(property.cause.code, cause_code(CAUSE_NOT_INSTALLED))))
             profile_add(profile, property);
     }
 }

@@ -14,8 +14,19 @@
 #include "service/replay.h"
 #include "snapshot/archive.h"
 
-/* Of a snapshot's context. A process's id and a root's path mean nothing on another machine. */
-#define ADOPTED_MEMBERS STRINGS("unit", "container", "program", "architecture")
+/* The members of a context that make a point of view. A process's id and a root's path mean nothing on
+ * another machine. */
+static const struct {
+    const char *member;
+    const char *option;
+    bool is_portable;
+} views[] = {{"pid", "--pid"},
+             {"root", "--root"},
+             {"node", "--node"},
+             {"unit", "--unit", true},
+             {"container", "--container", true},
+             {"program", "--for", true},
+             {"architecture", "--arch", true}};
 
 enum {
     NAMES_BYTES_MAX = 16 << 20,
@@ -96,20 +107,29 @@ static const char *visit_open_snapshot(Visit *visit) {
     return NULL;
 }
 
+/* The call's point of view, as a command line has it. */
+static Strings options_of(Arena *arena, const Call *call) {
+    json_object *context = json_member(call->parameters, "context");
+    Strings words = {0};
+    FOR_ROWS (view, views) {
+        json_object *member = json_member(context, view->member);
+        if (!member)
+            continue;
+        VEC_PUSH(arena, words, view->option);
+        VEC_PUSH(arena, words,
+                 json_member_bytes(arena, context, view->member) ?: arena_strdup(arena, json_format(member)));
+    }
+    return words;
+}
+
 static const char *viewpoint_of(const Call *call, const Inquiry *inquiry, Person person) {
     Arena *arena = call->arena;
-    json_object *context = json_member(call->parameters, "context");
-    Strings options = {0};
-    FOR_STRINGS (key, STRINGS("unit", "container", "root", "node", "program", "architecture")) {
-        const char *value = json_member_bytes(arena, context, key);
-        const char *option = streq(key, "program") ? "for" : streq(key, "architecture") ? "arch" : key;
-        if (value)
-            VEC_PUSH(arena, options, arena_printf(arena, "--%s %s", option, neutral_text(arena, person, value)));
-    }
-    if (json_member(context, "pid"))
-        VEC_PUSH(arena, options, "--pid");
+    Strings words = options_of(arena, call);
+    for (size_t i = 1; i < words.n; i += 2)
+        words.items[i] =
+            streq(words.items[i - 1], "--pid") ? "N" : neutral_text(arena, person, words.items[i]);
     const char *who = host_options(inquiry->host)->caller == 0 ? "root" : "a user";
-    return options.n > 0 ? arena_printf(arena, "%s with %s", who, strings_join(arena, options, " ")) : who;
+    return words.n > 0 ? arena_printf(arena, "%s with %s", who, strings_join(arena, words, " ")) : who;
 }
 
 static Kind *add_kind(Diff *diff, const char *spelling, const Profile *profile) {
@@ -143,7 +163,8 @@ static json_object *read_profile(Call *call, const Inquiry *inquiry, const void 
 
     Party *party = visit->party;
     Person person = person_of(inquiry);
-    party->person = (Person){text_pool_intern(&diff->pool, person.name), text_pool_intern(&diff->pool, person.home)};
+    party->person =
+        (Person){text_pool_intern(&diff->pool, person.name), text_pool_intern(&diff->pool, person.home)};
     party->side.viewpoint = text_pool_intern(&diff->pool, viewpoint_of(call, inquiry, person));
     party->kind = kind;
     VEC_PUSH(diff->pool.arena, party->side.profiles, kind->profile);
@@ -225,13 +246,14 @@ static void add_unreadable(Diff *diff, const char *name, const char *problem) {
 /* This host is asked as the snapshot was, unless the caller says how. */
 static void adopt_viewpoint(Visit *visit) {
     json_object *own = json_member(visit->diff->call->parameters, "context");
-    FOR_STRINGS (key, STRINGS("pid", "unit", "container", "root", "node", "program", "architecture"))
-        if (json_member(own, key))
+    FOR_ROWS (view, views)
+        if (json_member(own, view->member))
             return;
-    FOR_STRINGS (key, ADOPTED_MEMBERS) {
-        const char *value = json_member_bytes(&visit->arena, visit->call.snapshot->context, key);
-        if (value)
-            json_set_string(visit->diff->adopted, key, neutral_text(&visit->arena, visit->party->person, value));
+    FOR_ROWS (view, views) {
+        const char *value = json_member_bytes(&visit->arena, visit->call.snapshot->context, view->member);
+        if (value && view->is_portable)
+            json_set_string(visit->diff->adopted, view->member,
+                            neutral_text(&visit->arena, visit->party->person, value));
     }
 }
 
@@ -260,10 +282,10 @@ static json_object *learn_person(Call *call, const Inquiry *inquiry, const void 
 static void set_own_context(Visit *visit, json_object *adopted) {
     json_object *context = NULL;
     json_object_deep_copy(json_member(visit->diff->call->parameters, "context"), &context, NULL);
-    FOR_STRINGS (key, ADOPTED_MEMBERS) {
-        const char *value = json_member_bytes(&visit->arena, adopted, key);
+    FOR_ROWS (view, views) {
+        const char *value = json_member_bytes(&visit->arena, adopted, view->member);
         if (value && context)
-            json_set_string(context, key, personal_path(&visit->arena, visit->party->person, value));
+            json_set_string(context, view->member, personal_path(&visit->arena, visit->party->person, value));
     }
     json_object_object_add(visit->call.parameters, "context", context);
     visit->party->adopted = adopted;
@@ -290,6 +312,7 @@ static void add_this_host(Diff *diff) {
         add_unreadable(diff, party.side.name, problem);
         return;
     }
+    party.side.options = options_of(diff->pool.arena, &visit.call);
     visit_things(&visit, true);
     VEC_PUSH(diff->pool.arena, diff->parties, party);
 }
@@ -342,7 +365,8 @@ static Sides complete_sides(Diff *diff) {
 }
 
 static Strings read_file_names(Call *call) {
-    Span names = bundled_end(call->arena, 0, call_integer(call, "names_bytes", NAMES_BYTES_MAX), NAMES_BYTES_MAX);
+    Span names =
+        bundled_end(call->arena, 0, call_integer(call, "names_bytes", NAMES_BYTES_MAX), NAMES_BYTES_MAX);
     Strings files = {0};
     for (const char *name; (name = span_string(names, 0)); names = span_from(names, strlen(name) + 1))
         VEC_PUSH(call->arena, files, name);
@@ -356,7 +380,8 @@ json_object *method_diff(Call *call) {
 
     json_object *parameters = json_object_new_object();
     _cleanup_(json_putp) json_object *adopted = json_object_new_object();
-    Diff diff = {call, {call->arena}, .adopted = adopted, .unreadable = json_set_array(parameters, "unreadable")};
+    Diff diff = {
+        call, {call->arena}, .adopted = adopted, .unreadable = json_set_array(parameters, "unreadable")};
     FOR_EACH (file, files)
         add_snapshot(&diff, file);
     if (files.n == 1 && diff.parties.n == 1)

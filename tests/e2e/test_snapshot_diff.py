@@ -5,9 +5,10 @@ import shlex
 
 import pytest
 
-from harness import kernel, snapshots, standins
+from harness import graphics, kernel, snapshots, standins
 from harness.host import ADDRESS, CARD, NVIDIA
 from harness.image import LIBDIR, OTHER_USER
+from harness.kernel_log import Journal, xid
 from harness.standins import MODULE, OLDER
 
 
@@ -113,7 +114,8 @@ def test_libraries_by_kit_and_what_only_one_side_has(cuda, shelf):
     standins.cudnn(cuda, "/usr/local/cuda/lib64")
     shelf.take("aside", cuda.user)
 
-    assert "libcudnn.so.9 and 7 more of cuDNN work on a and are not installed on none" in shelf.text("a", "none")
+    text = shelf.text("a", "none")
+    assert "libcudnn.so.9 and 7 more of cuDNN work on a and are not installed on none" in text
     reply = shelf.json("a", "newer")
     assert not rows(reply, "verdicts")
     assert rows(reply, "libraries") == {"libcudnn.so.9": ["9.1.0", "9.2.0"],
@@ -124,7 +126,8 @@ def test_libraries_by_kit_and_what_only_one_side_has(cuda, shelf):
 
 def test_modules_kernel_gpus_and_variables_come_in_that_order(installed, shelf):
     shelf.take("a", installed.user)
-    installed.write("/etc/modprobe.d/gpu.conf", "options nvidia NVreg_EnableGpuFirmware=0\noptions snd index=1\n")
+    installed.write("/etc/modprobe.d/gpu.conf",
+                    "options nvidia NVreg_EnableGpuFirmware=0\noptions snd index=1\n")
     installed.set_module_parameters(DeviceFileGID=44)
     kernel.boot(installed, kernel.NEXT)
     kernel.install_module(installed, release=kernel.NEXT)
@@ -132,7 +135,8 @@ def test_modules_kernel_gpus_and_variables_come_in_that_order(installed, shelf):
     kernel.add_card(installed, "0000:02:00.0", NVIDIA, 0x2204, "vfio-pci")
     shelf.take("b", installed.shell(CUDA_HOME="/opt/\033[2J"))
 
-    assert [(entry["section"], entry["values"][1]["value"]) for entry in shelf.json("a", "b")["differences"]] == [
+    differences = shelf.json("a", "b")["differences"]
+    assert [(entry["section"], entry["values"][1]["value"]) for entry in differences] == [
         ("modules", "0"), ("modules", "pt"), ("modules", "44"), ("system", kernel.NEXT),
         ("gpus", "1 with nvidia, 1 with vfio-pci"), ("variables", "/opt/\033[2J")]
     text = shelf.text("a", "b")
@@ -149,7 +153,8 @@ def test_this_host_is_asked_as_the_snapshot_was(installed):
     installed.remove("/home/ada/lib/libhelper.so.1")
     result = shell.gpulibctl("diff", "/tmp/before")
     assert result.status == 1
-    assert "~/train works on /tmp/before and not on this host, because: libhelper.so.1" in " ".join(result.out.split())
+    text = " ".join(result.out.split())
+    assert text.startswith("✗ ~/train works ") and "not work on this host, because: libhelper.so.1" in text
 
 
 def test_what_one_side_could_not_see_is_unknown(cuda, shelf):
@@ -167,6 +172,41 @@ def test_what_one_side_could_not_see_is_unknown(cuda, shelf):
     assert text.startswith("The points of view differ: unasked as root; a as a user.")
 
 
+def test_a_fault_in_a_log_that_one_side_could_not_read_is_told_and_is_no_difference(installed, shelf):
+    journal = Journal.install(installed)
+    journal.log(xid(79), mode=0o600)
+    shelf.take("root", installed.root)
+    shelf.take("user", installed.user)
+    text = shelf.text("root", "user", status=0)
+    assert "doctor has an error on root that is unknown on user:" in text and "[gpu-lost]" in text
+
+
+def test_each_vendors_gpu_has_its_own_verdict_and_cause(host, shelf):
+    graphics.intel(host)
+    graphics.vulkan(host, "intel", "lvp")
+    graphics.nvidia_graphics(host)
+    shelf.take("a", host.user)
+    host.remove(f"{LIBDIR}/libvulkan_intel.so")
+    shelf.take("b", host.user)
+    causes = {entry["subjects"][0]: entry["values"][1].get("cause", {}).get("code")
+              for entry in shelf.json("a", "b")["differences"] if entry["section"] == "verdicts"}
+    assert causes["Vulkan (Intel)"] == "icd-stale" and "icd-not-registered" not in causes.values()
+
+
+def test_python_packages(venv, shelf):
+    host = venv.host
+    host.ldconfig()
+    venv.add_torch()
+    shell = host.shell(VIRTUAL_ENV=venv.prefix)
+    shelf.take("a", shell)
+    host.remove(venv.site)
+    venv.add_cpu_torch()
+    shelf.take("b", shell)
+    text = shelf.text("a", "b")
+    assert text.startswith("✗ torch works on a and with only the CPU on b, because: torch 2.4.0+cpu")
+    assert rows(shelf.json("a", "b"), "libraries")["torch"] == ["2.4.0 for CUDA 12.1", "2.4.0+cpu"]
+
+
 def test_the_odd_ones_of_a_cluster(cuda, shelf):
     good = snapshots.take(cuda.user)
     hidden = snapshots.take(cuda.shell(CUDA_VISIBLE_DEVICES=""))
@@ -178,7 +218,8 @@ def test_the_odd_ones_of_a_cluster(cuda, shelf):
 
     reply = shelf.json(*names)
     assert reply["odd_ones"] == ["n07", "n09", "n17"]
-    assert [(group["sides"], len(group["differences"])) for group in reply["groups"]] == [(["n07", "n17"], 2), (["n09"], 2)]
+    groups = [(group["sides"], len(group["differences"])) for group in reply["groups"]]
+    assert groups == [(["n07", "n17"], 2), (["n09"], 2)]
     text = shelf.text(*names)
     assert text.startswith("3 of 20 depart from the majority: n07, n09 and n17") and "n08" not in text
     assert "CUDA_VISIBLE_DEVICES: empty (most: not set)" in text
@@ -199,7 +240,8 @@ def test_a_file_that_cannot_be_read_is_named(host, shelf):
     assert (many.status, many.out, len(many.err.splitlines())) == (2, "", 4200)
 
 
-@pytest.mark.parametrize("arguments, complaint", [((), "a snapshot must follow"), (("a", ""), "an empty name"),
+@pytest.mark.parametrize("arguments, complaint", [((), "a snapshot must follow"),
+                                                  (("a", ""), "an empty name"),
                                                   (("a", "b", "--for", "x"), "its own point of view")])
 def test_bad_usage(shelf, arguments, complaint):
     result = shelf.run("diff", *arguments)
