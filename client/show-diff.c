@@ -172,11 +172,12 @@ static const char *with_the_rest(const Printer *printer, json_object *difference
 static const char *verdict_words(Printer *printer, json_object *difference, Objects camps) {
     Arena *arena = printer->arena;
     bool of_many = count_of(difference, "subjects") > 1;
-    if (camps.n == 2 && json_member_is(camps.items[0], "value", json_member_text(camps.items[1], "value")))
+    json_object *first = element_of(difference, "values", 0);
+    json_object *second = element_of(difference, "values", 1);
+    if (camps.n == 2 && json_member_is(first, "value", json_member_text(second, "value") ?: ""))
         return arena_printf(arena, "%s, for one reason on %s and for another on %s",
-                            predicate_of(printer, camps.items[0], of_many),
-                            sides_of(printer, difference, camps.items[0]),
-                            sides_of(printer, difference, camps.items[1]));
+                            predicate_of(printer, first, of_many), sides_of(printer, difference, first),
+                            sides_of(printer, difference, second));
     Strings clauses = {0};
     FOR_EACH (camp, camps) {
         const char *contrast =

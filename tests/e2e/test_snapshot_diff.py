@@ -236,8 +236,8 @@ def test_a_file_that_cannot_be_read_is_named(host, shelf):
     assert "cannot examine cut\\x1b[2J: " in result.err and "cannot examine gone: " in result.err
 
     # More names than fit into a request.
-    many = shelf.run("diff", *(f"{number:0250}" for number in range(4200)))
-    assert (many.status, many.out, len(many.err.splitlines())) == (2, "", 4200)
+    many = shelf.run("diff", *(f"{number:04000}" for number in range(300)))
+    assert (many.status, many.out, len(many.err.splitlines())) == (2, "", 300)
 
 
 @pytest.mark.parametrize("arguments, complaint", [((), "a snapshot must follow"),
