@@ -40,7 +40,7 @@ client_sources = change_sources + files(
   'live.c',
   'main.c',
   'probe.c',
-  'redact.c',
+  'private-names.c',
   'reply.c',
   'report.c',
   'request.c',

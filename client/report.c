@@ -6,7 +6,7 @@
 #include "base/varlink.h"
 #include "commands.h"
 #include "config.h"
-#include "redact.h"
+#include "private-names.h"
 #include "reply.h"
 #include "request.h"
 #include "transport.h"
@@ -216,7 +216,9 @@ static const char *compose(Arena *arena, const Arguments *arguments, json_object
     json_object *doctor = json_member(answers, "doctor");
     json_object *why = json_member(answers, "why");
     json_object *snapshot = json_member(answers, "snapshot");
-    Report report = {arena, terminal_detect(arena), snapshot ? (PrivateNames){0} : private_names(arena)};
+    Report report = {arena, terminal_detect(arena),
+                     snapshot ? private_names_from_json(arena, json_member(answers, "kept_names"))
+                              : private_names(arena)};
     add(&report, "# GPU report\n\n");
     if (snapshot)
         add(&report, "From a snapshot, taken on %s by gpulib %s.\n\n",

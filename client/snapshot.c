@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/publish.h"
 #include "base/varlink.h"
+#include "private-names.h"
 #include "reply.h"
 #include "request.h"
 #include "show.h"
@@ -128,6 +129,8 @@ static int take_snapshot(Arena *arena, const Arguments *arguments) {
     _cleanup_(json_putp) json_object *request = build_request(arena, arguments);
     json_set_strings(json_member(request, "parameters"), "things", arguments->operands);
     json_set_boolean(json_member(request, "parameters"), "keep_names", arguments->keeps_names);
+    json_object_object_add(json_member(request, "parameters"), "names",
+                           private_names_to_json(private_names(arena)));
     _cleanup_(json_putp) json_object *reply = ask_private_instance(arena, request, memory);
     if (!reply || json_member(reply, "error"))
         return present(arguments, reply);

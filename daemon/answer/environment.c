@@ -65,6 +65,24 @@ bool is_layer_switch(const char *name, const char *value) {
                                      "NODEVICE_SELECT"));
 }
 
+/* These tell who has started a process, and what its image asks for. No request carries them. */
+static const char *const observed_variables[] = {"INVOCATION_ID",          "SYSTEMD_EXEC_PID",
+                                                 "JPY_PARENT_PID",         "GIO_LAUNCHED_DESKTOP_FILE",
+                                                 "BAMF_DESKTOP_FILE_HINT", "TMPDIR",
+                                                 "CUDA_VERSION",           "NVIDIA_REQUIRE_*",
+                                                 "NVIDIA_DISABLE_REQUIRE", NULL};
+
+bool is_used_variable(const char *name, const char *value) {
+    return matches_any(name, relevant_variables) || matches_any(name, observed_variables) ||
+           is_layer_switch(name, value);
+}
+
+bool is_used_assignment(Arena *arena, const char *assignment) {
+    const char *equals = strchr(assignment, '=');
+    return equals &&
+           is_used_variable(arena_strndup(arena, assignment, (size_t)(equals - assignment)), equals + 1);
+}
+
 bool is_build_variable(const char *name) {
     return matches_any(name, STRINGS(BUILD_VARIABLES));
 }

@@ -17,6 +17,11 @@ extern const char *const relevant_variables[];
  * travel too. */
 bool is_layer_switch(const char *name, const char *value);
 
+/* Whether any answer about a process or a service may rest on it. A snapshot holds no other. */
+bool is_used_variable(const char *name, const char *value);
+/* The same for NAME=VALUE. */
+bool is_used_assignment(Arena *arena, const char *assignment);
+
 /* One of the relevant ones that no loader reads. */
 bool is_build_variable(const char *name);
 

@@ -2,13 +2,16 @@
 #include "attempt/bundle.h"
 
 #include "base/path.h"
+#include "formats/unit-excerpt.h"
 #include "formats/unit-file.h"
+#include "host/text-excerpt.h"
 #include "loader/file-strings.h"
 #include "loader/program.h"
 
 #define STOCK_LAUNCHER_MARK "LD_LIBRARY_PATH=%s/usr/lib/:"
 
 enum {
+    SCRIPT_BYTES_MAX = 1 << 20,
     /* As in usr/lib/NAME/bin/PROGRAM. */
     DEPTH_MAX = 5,
     DIRECTORIES_MAX = 64,
@@ -26,18 +29,28 @@ static void add_directory(Host *host, Bundle *bundle, const char *below) {
 }
 
 /* A variable at the start of an element is taken for the bundle's top. An indented line may never run. */
-static void read_script(Host *host, const char *path, Bundle *bundle) {
-    Arena *arena = host_arena(host);
-    Strings lines = text_words(arena, host_read_text(host, path) ?: "", "\n");
+static const char *keep_directories(Arena *arena, const char *script, const void *data) {
+    (void)data;
+    Strings lines = text_words(arena, script, "\n");
+    Strings directories = {0};
     FOR_EACH (line, lines) {
         const char *value = starts_with(starts_with(line, "export ") ?: line, "LD_LIBRARY_PATH=");
         Strings elements = text_words(arena, text_replace(arena, value ?: "", "\"", ""), ": ");
         FOR_EACH (element, elements) {
             /* What follows comes after the caller's directories, and still before the system's. */
             if (element[0] == '$' && has_slash(element))
-                add_directory(host, bundle, strchr(element, '/') + 1);
+                VEC_PUSH(arena, directories, strchr(element, '/'));
         }
     }
+    return strings_join(arena, directories, "\n");
+}
+
+static void read_script(Host *host, const char *path, Bundle *bundle) {
+    const char *text =
+        host_text_excerpt(host, path, (TextExcerpt){"search path", SCRIPT_BYTES_MAX, keep_directories});
+    Strings directories = text_words(host_arena(host), text ?: "", "\n");
+    FOR_EACH (directory, directories)
+        add_directory(host, bundle, directory + 1);
 }
 
 static const char *program_of_desktop_entry(Host *host, const char *top) {
@@ -45,7 +58,10 @@ static const char *program_of_desktop_entry(Host *host, const char *top) {
     Strings entries = host_glob_in(host, top, "*.desktop");
     Settings settings = {0};
     if (entries.n > 0)
-        unit_file_parse(arena, host_read_text(host, entries.items[0]) ?: "", "Desktop Entry", &settings);
+        unit_file_parse(
+            arena,
+            host_read_abridged_text(host, entries.items[0], "desktop command", abridge_desktop_entry) ?: "",
+            "Desktop Entry", &settings);
     FOR_EACH (setting, settings) {
         Strings words = streq(setting.key, "Exec") ? unit_words(arena, setting.value) : (Strings){0};
         FOR_STRINGS (directory, words.n > 0 ? STRINGS("usr/bin/", "bin/", "") : NULL) {

@@ -148,6 +148,51 @@ LdCache ld_cache_find(Arena *arena, const LdCacheFile *file, const char *name) {
     return found;
 }
 
+static void set_word(const LdCacheFile *layout, char *bytes, uint64_t value) {
+    for (size_t i = 0; i < WORD; i++)
+        bytes[layout->big_endian ? WORD - 1 - i : i] = (char)(value >> 8 * i);
+}
+
+typedef struct EditedEntry {
+    const char *name;
+    char record[NEW_ENTRY];
+} EditedEntry;
+
+Span ld_cache_edited(Arena *arena, Span bytes, const LdCacheFile *file, LdCacheEdit *edit, void *data) {
+    Buffer out = {0};
+    buffer_append(arena, &out, (const char *)bytes.data, bytes.size);
+    size_t n = count_entries(file);
+    size_t strings = (size_t)(file->strings.data - bytes.data);
+    EditedEntry *entries = arena_alloc(arena, n + 1, sizeof(EditedEntry));
+    bool has_new_name = false;
+    for (size_t i = 0; i < n; i++) {
+        LdCacheEntry old = entry_at(file, i);
+        EditedEntry entry = {edit(data, old.name ?: "")};
+        memcpy(entry.record, file->entries.data + i * file->entry_size, file->entry_size);
+        const char *path = edit(data, old.path ?: "");
+        bool is_renamed = old.name && !streq(entry.name, old.name);
+        if (is_renamed) {
+            set_word(file, entry.record + ENTRY_NAME, out.n - strings);
+            buffer_append(arena, &out, entry.name, strlen(entry.name) + 1);
+        }
+        if (old.path && !streq(path, old.path)) {
+            set_word(file, entry.record + ENTRY_PATH, out.n - strings);
+            buffer_append(arena, &out, path, strlen(path) + 1);
+        }
+
+        /* The loader searches by bisection, and takes the first entry of a name. */
+        has_new_name |= is_renamed;
+        size_t place = i;
+        for (; has_new_name && place > 0 && version_compare(entries[place - 1].name, entry.name) < 0; place--)
+            entries[place] = entries[place - 1];
+        entries[place] = entry;
+    }
+    for (size_t i = 0; i < n; i++)
+        memcpy(out.items + (file->entries.data - bytes.data) + i * file->entry_size, entries[i].record,
+               file->entry_size);
+    return (Span){(const unsigned char *)buffer_text(&out), out.n};
+}
+
 bool ld_cache_entry_equals(const LdCacheEntry *a, const LdCacheEntry *b) {
     return a->flags == b->flags && streq(a->name, b->name) && streq(a->path, b->path) &&
            streq_ptr(a->hwcaps, b->hwcaps) && a->isa_level == b->isa_level &&

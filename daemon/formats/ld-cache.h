@@ -31,4 +31,10 @@ int ld_cache_open(Span bytes, bool big_endian, LdCacheFile *ret);
 LdCache ld_cache_entries(Arena *arena, const LdCacheFile *file);
 /* The entries for one name, found by bisection as the loader finds them. */
 LdCache ld_cache_find(Arena *arena, const LdCacheFile *file, const char *name);
+
+typedef const char *LdCacheEdit(void *data, const char *text);
+/* A copy of the file in which each entry has the name and the path that `edit` gives it. The new texts are
+ * appended, and the old ones stay where they are. */
+Span ld_cache_edited(Arena *arena, Span bytes, const LdCacheFile *file, LdCacheEdit *edit, void *data);
+
 bool ld_cache_entry_equals(const LdCacheEntry *a, const LdCacheEntry *b);

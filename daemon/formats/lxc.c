@@ -60,3 +60,15 @@ LxcConfig lxc_parse(Arena *arena, const char *text) {
     }
     return config;
 }
+
+const char *abridge_lxc(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    Strings lines = text_split(arena, text, "\n");
+    Buffer kept = {0};
+    for (size_t i = 0; i < lines.n && *lines.items[i] != '['; i++) {
+        LxcConfig line = lxc_parse(arena, lines.items[i]);
+        bool is_parsed = line.sources.n > 0 || line.rules.n > 0 || line.is_unprivileged || line.is_template;
+        buffer_add(arena, &kept, arena_printf(arena, "%s\n", is_parsed ? lines.items[i] : ""));
+    }
+    return buffer_text(&kept);
+}

@@ -32,3 +32,5 @@ typedef struct LxcConfig {
 } LxcConfig;
 
 LxcConfig lxc_parse(Arena *arena, const char *text);
+/* Blanks the lines that are not parsed. A filter for host/text-excerpt.h. */
+const char *abridge_lxc(Arena *arena, const char *text, const void *data);

@@ -3,8 +3,10 @@
 #include <limits.h>
 
 #include "base/path.h"
+#include "base/string-set.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
+#define PREFIX_VARIABLES STRINGS("*_HOME", "*_ROOT", "CUDA_PATH", "ROCM_PATH", "EBROOT*")
 
 enum {
     NESTING_MAX = 8,
@@ -103,7 +105,7 @@ static void add_names(Script *script, Strings *names, Strings words, size_t n_ma
 
 static void set_variable(Script *script, const char *name, const char *value) {
     assign(script, &script->environment, name, value);
-    if (name && matches_any(name, STRINGS("*_HOME", "*_ROOT", "CUDA_PATH", "ROCM_PATH", "EBROOT*")))
+    if (name && matches_any(name, PREFIX_VARIABLES))
         add_paths(script, &script->result.prefixes, value, false);
 }
 
@@ -332,14 +334,18 @@ static const char *lua_plain(Arena *arena, const char *text) {
     return buffer_text(&plain);
 }
 
+static Strings lines_of(Arena *arena, const char *text, bool is_lua) {
+    return text_words(arena, is_lua ? lua_plain(arena, text) : text_replace(arena, text, "\\\n", " "),
+                      "\r\n");
+}
+
 Modulefile modulefile_parse(Arena *arena, const char *text, const char *path, const char *name,
                             Environment environment) {
     environment.capacity = environment.n;
     Script script = {arena, .name = name, .is_lua = ends_with(path, ".lua"), .environment = environment};
     assign(&script, &script.variables, "ModulesCurrentModulefile", path);
 
-    Strings lines = text_words(
-        arena, script.is_lua ? lua_plain(arena, text) : text_replace(arena, text, "\\\n", " "), "\r\n");
+    Strings lines = lines_of(arena, text, script.is_lua);
     FOR_EACH (line, lines) {
         if (script.is_lua)
             lua_line(&script, line);
@@ -347,4 +353,43 @@ Modulefile modulefile_parse(Arena *arena, const char *text, const char *path, co
             tcl_line(&script, line, 0);
     }
     return script.result;
+}
+
+/* `wanted` has the names that later lines use. */
+static bool bears_on_result(Arena *arena, const char *line, StringMap *wanted) {
+    Strings names = {0};
+    bool bears = false;
+    for (const char *at = line; *at; at += *at != '\0') {
+        const char *name = arena_strndup(arena, at, strspn(at, NAME_CHARACTERS));
+        at += strlen(name);
+        if (!*name)
+            continue;
+        const char *before = names.n > 0 ? VEC_LAST(names) : "";
+        bool is_set =
+            matches_any(before, STRINGS("set", "setenv", "pushenv")) || at[strspn(at, " \t")] == '=';
+        bears |=
+            (is_set && (string_map_get(wanted, name) || matches_any(name, PREFIX_VARIABLES))) ||
+            matches_any(name, STRINGS("LD_LIBRARY_PATH", "MODULEPATH", "prereq", "prereq_any", "conflict")) ||
+            (streq(before, "module") && streq(name, "use"));
+        VEC_PUSH(arena, names, name);
+    }
+    for (size_t i = 0; bears && i < names.n; i++)
+        string_map_put(arena, wanted, names.items[i], wanted);
+    return bears;
+}
+
+const char *abridge_modulefile(Arena *arena, const char *text, const void *path) {
+    bool is_lua = ends_with(path, ".lua");
+    Strings lines = lines_of(arena, text, is_lua);
+    StringMap wanted = {0};
+    for (size_t i = lines.n; i-- > 0;) {
+        const char *line = lines.items[i];
+        if (line[strspn(line, BLANKS)] == '#' || !bears_on_result(arena, line, &wanted))
+            lines.items[i] = NULL;
+    }
+    Buffer kept = {0};
+    buffer_add(arena, &kept, starts_with(text, TCL_MARK) ? TCL_MARK "\n" : "");
+    FOR_EACH (line, lines)
+        buffer_add(arena, &kept, line ? arena_printf(arena, "%s\n", line) : "");
+    return buffer_text(&kept);
 }

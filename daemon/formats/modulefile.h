@@ -5,6 +5,8 @@
 #include "answer/environment.h"
 #include "base/text.h"
 
+#define TCL_MARK "#%Module"
+
 typedef struct Modulefile {
     Strings prepended; /* to LD_LIBRARY_PATH, the frontmost first */
     Strings appended;
@@ -18,3 +20,6 @@ typedef struct Modulefile {
 /* `name` is such as cuda/12.2. The path tells the language. */
 Modulefile modulefile_parse(Arena *arena, const char *text, const char *path, const char *name,
                             Environment environment);
+/* The lines on which the result of that may rest. A filter for host/text-excerpt.h, whose data is the path.
+ */
+const char *abridge_modulefile(Arena *arena, const char *text, const void *path);

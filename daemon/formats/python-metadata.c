@@ -97,6 +97,20 @@ PathEntries pth_parse(Arena *arena, const char *text) {
     return entries;
 }
 
+const char *abridge_pth(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    PathEntries entries = pth_parse(arena, text);
+    Buffer kept = {0};
+    FOR_EACH (entry, entries) {
+        char quote = strchr(entry.path, '"') ? '\'' : '"';
+        buffer_add(arena, &kept,
+                   entry.is_site
+                       ? arena_printf(arena, "import addsitedir(%c%s%c)\n", quote, entry.path, quote)
+                       : arena_printf(arena, "%s\n", entry.path));
+    }
+    return buffer_text(&kept);
+}
+
 Strings conda_record_list(Arena *arena, const char *text, const char *key) {
     Strings list = {0};
     const char *label = arena_printf(arena, "\"%s\":", key);

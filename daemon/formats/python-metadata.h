@@ -40,6 +40,8 @@ typedef VEC(PathEntry) PathEntries;
 
 /* The directories that a .pth file adds to sys.path. */
 PathEntries pth_parse(Arena *arena, const char *text);
+/* The same entries, without the code around them. A filter for host/text-excerpt.h. */
+const char *abridge_pth(Arena *arena, const char *text, const void *data);
 
 /* The strings of one list in a record of conda-meta, with their escapes left in. The text may end early. A
  * JSON parser would spend most of a question's time on the checksums beside it. */

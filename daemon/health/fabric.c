@@ -4,11 +4,13 @@
  * Checked on 2026-12-31 against ubuntu24.04/nvidia-driver of NVIDIA/gpu-driver-container 06a208c, and
  * components/accelerator/nvidia/fabric-manager of leptonai/gpud 4a8de33a. */
 #include "base/path.h"
+#include "formats/unit-excerpt.h"
 #include "formats/unit-file.h"
 #include "health/card-binding.h"
 #include "health/driver-setup.h"
 #include "health/fabric-advice.h"
 #include "health/node-options.h"
+#include "host/text-excerpt.h"
 
 #define PROGRAM "nv-fabricmanager"
 #define PROCESS_NAME "nv-fabricmanage\n" /* as the kernel cuts it */
@@ -95,7 +97,8 @@ static Presence find_process(Host *host) {
 static const Node *program_of_unit(Host *host, const char *unit) {
     Arena *arena = host_arena(host);
     Settings settings = {0};
-    unit_file_parse(arena, host_read_text(host, unit) ?: "", "Service", &settings);
+    unit_file_parse(arena, host_read_abridged_text(host, unit, "unit", abridge_unit) ?: "", "Service",
+                    &settings);
     FOR_EACH (setting, settings) {
         Strings words = streq(setting.key, "ExecStart") ? unit_words(arena, setting.value) : (Strings){0};
         const char *command = words.n > 0 ? strchr(words.items[0], '/') : NULL;

@@ -15,6 +15,23 @@ enum {
 #define CRI_2 "io.containerd.grpc.v1.cri"
 #define CRI_3 "io.containerd.cri.v1.runtime"
 
+static const SelectedKeys docker_keys = {
+    "docker", document_parse_json,
+    STRINGS("runtimes * path", "default-runtime", "cdi-spec-dirs", "features cdi")};
+static const SelectedKeys containerd_keys = {
+    "containerd", document_parse_toml,
+    STRINGS("version", "imports", "plugins *cri* cdi_spec_dirs",
+            "plugins *cri* containerd default_runtime_name",
+            "plugins *cri* containerd runtimes * options BinaryName",
+            "plugins *cri* containerd runtimes * options Runtime",
+            "plugins *cri* containerd runtimes * runtime_engine",
+            "plugins *cri* containerd default_runtime options BinaryName",
+            "plugins *cri* containerd default_runtime options Runtime")};
+static const SelectedKeys crio_keys = {
+    "crio", document_parse_toml,
+    STRINGS("crio runtime runtimes * runtime_path", "crio runtime default_runtime")};
+static const SelectedKeys hook_keys = {"hook", document_parse_json, STRINGS("hook path")};
+
 static bool keeps_others_out(const Node *node) {
     mode_t right = S_ISDIR(node->mode) ? S_IXOTH : S_IROTH;
     return node->uid == 0 && !(node->mode & right) && (node->gid == 0 || !(node->mode & right << 3));
@@ -62,31 +79,35 @@ static const char *any_program(Host *host, const char *const *names) {
     return NULL;
 }
 
-SettingsFile settings_read(Host *host, const char *path, DocumentParser *parse, Document *ret) {
-    Arena *arena = host_arena(host);
-    SettingsFile file = {path};
-    Span bytes = {0};
-    int error = is_roots_alone(host, path) ? EACCES : -host_read(host, path, DOCUMENT_BYTES_MAX, &bytes);
-    file.is_closed = error == EACCES || error == ECLOSED_TO_US;
+static SettingsFile settings_file(Host *host, const char *path, int error) {
+    SettingsFile file = {path, !error, .is_closed = error == EACCES || error == ECLOSED_TO_US};
     if (error && error != ENOENT && error != ENOTDIR)
-        file.unknown =
-            file.is_closed ? "you may not read it; ask again as root" : blind_spot_reason(arena, error);
-    if (error)
-        return file;
+        file.unknown = file.is_closed ? "you may not read it; ask again as root"
+                                      : blind_spot_reason(host_arena(host), error);
+    return file;
+}
 
-    file.text = (const char *)bytes.data;
-    /* Docker skips a byte order mark, and takes an empty file for no settings. */
-    const char *start = starts_with(file.text, "\xef\xbb\xbf") ?: file.text;
-    size_t size = bytes.size - (size_t)(start - file.text);
-    if (!parse || strspn(start, BLANKS) == size)
-        return file;
-    bytes = (Span){(const unsigned char *)start, size};
-    *ret = parse(arena, bytes);
+SettingsFile settings_read(Host *host, const char *path, const SelectedKeys *keys, Document *ret) {
+    SelectedDocument read = {0};
+    SettingsFile file = settings_file(
+        host, path, is_roots_alone(host, path) ? EACCES : -read_selected_keys(host, path, keys, &read));
+    file.is_blank = read.is_blank;
+    file.mentions_nvidia = read.mentions_nvidia;
+    *ret = read.document;
     if (ret->is_unchecked)
         file.unknown = ret->error;
     else if (ret->error)
-        file.error = document_describe_error(arena, ret);
+        file.error = document_describe_error(host_arena(host), ret);
     return file;
+}
+
+SettingsFile settings_read_text(Host *host, const char *path, const char *name, TextFilter *filter,
+                                const char **ret) {
+    TextExcerpt excerpt = {name, DOCUMENT_BYTES_MAX, filter};
+    return settings_file(host, path,
+                         is_roots_alone(host, path)
+                             ? EACCES
+                             : -host_read_abridged(host, host_arena(host), path, excerpt, ret));
 }
 
 Strings directories_in(Arena *arena, json_object *list) {
@@ -98,12 +119,12 @@ Strings directories_in(Arena *arena, json_object *list) {
 }
 
 /* Returns false if the engine's settings cannot be told, or are not valid. */
-static bool take_file(Checkup *checkup, Engine *engine, const char *path, DocumentParser *parse,
+static bool take_file(Checkup *checkup, Engine *engine, const char *path, const SelectedKeys *keys,
                       Document *ret) {
-    SettingsFile file = settings_read(checkup->host, path, parse, ret);
+    SettingsFile file = settings_read(checkup->host, path, keys, ret);
     if (file.unknown || file.error || streq(path, engine->file.path))
         engine->file = file;
-    if (file.text)
+    if (file.is_read)
         engine->changed = MAX(engine->changed, host_resolve(checkup->host, path).node->modified);
     return !file.unknown && !file.error;
 }
@@ -152,7 +173,7 @@ static const char *dockers_program(json_object *runtime) {
 static void read_docker(Checkup *checkup, Engine *engine) {
     _cleanup_(document_done) Document document = {0};
     const char *path = engine->file.path;
-    if (!take_file(checkup, engine, path, document_parse_json, &document))
+    if (!take_file(checkup, engine, path, &docker_keys, &document))
         return;
     if (document.top && !json_object_is_type(document.top, json_type_object))
         engine->file.error = "it is not a JSON object";
@@ -273,7 +294,7 @@ static void read_containerd(Checkup *checkup, Engine *engine) {
     for (size_t i = 0; i < paths.n; i++) {
         _cleanup_(document_done) Document document = {0};
         const char *path = paths.items[i];
-        if (!take_file(checkup, engine, path, document_parse_toml, &document))
+        if (!take_file(checkup, engine, path, &containerd_keys, &document))
             return;
         int64_t version = MAX(json_member_integer(document.top, "version"), 1);
         if (i == 0)
@@ -332,7 +353,7 @@ static void read_crio(Checkup *checkup, Engine *engine) {
     Strings names = {0};
     FOR_EACH (path, paths) {
         _cleanup_(document_done) Document document = {0};
-        if (engine->file.unknown || !take_file(checkup, engine, path, document_parse_toml, &document))
+        if (engine->file.unknown || !take_file(checkup, engine, path, &crio_keys, &document))
             return;
         json_object *table = json_member(json_member(document.top, "crio"), "runtime");
         take_runtimes(arena, engine, json_member(table, "runtimes"), crios_program, path, &names);
@@ -345,7 +366,7 @@ static void read_hooks(Checkup *checkup, Engine *engine) {
         Strings paths = files_in(checkup, engine, directory, "*nvidia*.json");
         FOR_EACH (path, paths) {
             _cleanup_(document_done) Document document = {0};
-            if (!take_file(checkup, engine, path, document_parse_json, &document))
+            if (!take_file(checkup, engine, path, &hook_keys, &document))
                 return;
             const char *program = json_member_text(json_member(document.top, "hook"), "path");
             if (program)
@@ -449,6 +470,26 @@ int64_t engine_start_time(Host *host, const Engine *engine) {
     return node ? node->modified : 0;
 }
 
+static bool gives_options(const char *line) {
+    return *line != '#' && matches_any(line, STRINGS("*--add-runtime*", "*--default-runtime*", "*--config*"));
+}
+
+/* For each line that does, which of the engines' own files it names. */
+static const char *keep_options(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    Strings lines = text_words(arena, text, "\n");
+    Buffer kept = {0};
+    FOR_EACH (line, lines) {
+        if (!gives_options(line))
+            continue;
+        buffer_add(arena, &kept, "\n--config ");
+        FOR_ROWS (kind, kinds)
+            if (kind->file && strstr(line, kind->file))
+                buffer_add(arena, &kept, kind->file);
+    }
+    return buffer_text(&kept);
+}
+
 /* A unit of the administrator's may give the engine other files, or runtimes that no file has. */
 static void admit_options(Checkup *checkup, Engine *engine) {
     Arena *arena = checkup->arena;
@@ -456,11 +497,11 @@ static void admit_options(Checkup *checkup, Engine *engine) {
     Strings paths = host_glob_in(checkup->host, arena_printf(arena, "%s.d", unit), "*.conf");
     VEC_PUSH(arena, paths, unit);
     FOR_EACH (path, paths) {
-        Strings lines = text_words(arena, settings_read(checkup->host, path, NULL, NULL).text ?: "", "\n");
+        const char *text = "";
+        settings_read_text(checkup->host, path, "engine options", keep_options, &text);
+        Strings lines = text_words(arena, text, "\n");
         FOR_EACH (line, lines)
-            if (*line != '#' &&
-                matches_any(line, STRINGS("*--add-runtime*", "*--default-runtime*", "*--config*")) &&
-                !strstr(line, engine->kind->file)) {
+            if (gives_options(line) && !strstr(line, engine->kind->file)) {
                 engine->has_options = true;
                 engine->file = (SettingsFile){
                     path, .unknown = "gpulib does not follow the options that it gives the engine"};

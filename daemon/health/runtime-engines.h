@@ -5,6 +5,8 @@
 #include "formats/document.h"
 #include "health/checkup.h"
 #include "health/runtime-request.h"
+#include "health/selected-keys.h"
+#include "host/text-excerpt.h"
 
 #define TOOLKIT_RUNTIME "nvidia-container-runtime"
 #define TOOLKIT_HOOK "nvidia-container-runtime-hook"
@@ -37,7 +39,9 @@ typedef struct EngineKind {
 /* One of another program's files. */
 typedef struct SettingsFile {
     const char *path;
-    const char *text;    /* NULL if it is absent or unknown */
+    bool is_read; /* and else it is absent or unknown */
+    bool is_blank;
+    bool mentions_nvidia;
     const char *error;   /* the parser's */
     const char *unknown; /* why nothing can be said of it; completes "not checked: PATH: ..." */
     bool is_closed;      /* which is one such reason */
@@ -88,7 +92,9 @@ int64_t engine_start_time(Host *host, const Engine *engine);
 const char *system_program(Host *host, const char *name);
 /* Whether only root may look at it, and somebody else asks. The service then need not refuse the question. */
 bool is_roots_alone(Host *host, const char *path);
-/* Without a parser, `ret` stays empty. */
-SettingsFile settings_read(Host *host, const char *path, DocumentParser *parse, Document *ret);
+SettingsFile settings_read(Host *host, const char *path, const SelectedKeys *keys, Document *ret);
+/* For one that is no document. A snapshot keeps what the filter makes of it, under that name. */
+SettingsFile settings_read_text(Host *host, const char *path, const char *name, TextFilter *filter,
+                                const char **ret);
 /* The absolute paths among the first few of a list. */
 Strings directories_in(Arena *arena, json_object *list);

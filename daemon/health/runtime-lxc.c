@@ -141,10 +141,12 @@ static void check_majors(RuntimeCheck *check, const Container *container) {
 }
 
 static void check_container(RuntimeCheck *check, Container container) {
-    SettingsFile file = settings_read(check->checkup->host, container.file, NULL, NULL);
-    if (admit_unknown_file(check, &file) || !file.text)
+    const char *text = NULL;
+    SettingsFile file =
+        settings_read_text(check->checkup->host, container.file, "lxc devices", abridge_lxc, &text);
+    if (admit_unknown_file(check, &file) || !text)
         return;
-    container.config = lxc_parse(check->checkup->arena, file.text);
+    container.config = lxc_parse(check->checkup->arena, text);
     if (!container.config.is_template && check_sources(check, &container))
         check_majors(check, &container);
 }

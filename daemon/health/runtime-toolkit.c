@@ -21,6 +21,9 @@ typedef struct Toolkit {
     bool no_cgroups;
 } Toolkit;
 
+/* It has no setting for a secret. */
+static const SelectedKeys toolkit_keys = {"toolkit", document_parse_toml, STRINGS("*")};
+
 static const struct {
     const char *table;
     const char *key;
@@ -198,7 +201,7 @@ static const char *setting_of(Arena *arena, json_object *top, const char *table,
 static bool read_toolkit(RuntimeCheck *check, Toolkit *toolkit) {
     Arena *arena = check->checkup->arena;
     _cleanup_(document_done) Document document = {0};
-    SettingsFile file = settings_read(check->checkup->host, toolkit->file, document_parse_toml, &document);
+    SettingsFile file = settings_read(check->checkup->host, toolkit->file, &toolkit_keys, &document);
     const char *error = file.error ?: wrong_type(arena, document.top);
     if (error)
         report_syntax(check, toolkit, error);
@@ -216,7 +219,7 @@ bool operator_brings_driver(Host *host) {
     if (host_is_behind_remote_mount(host, OPERATOR_TOOLKIT "/.config"))
         return false;
     _cleanup_(document_done) Document document = {0};
-    settings_read(host, OPERATOR_TOOLKIT "/.config/" CONFIGURATION, document_parse_toml, &document);
+    settings_read(host, OPERATOR_TOOLKIT "/.config/" CONFIGURATION, &toolkit_keys, &document);
     return json_member_is(json_member(document.top, TOOLKIT_CLI), "root", DRIVER_CONTAINER);
 }
 

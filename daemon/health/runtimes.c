@@ -212,7 +212,7 @@ static void survey_engine(RuntimeCheck *check, const Engine *engine) {
         return;
     }
     if (engine->file.error) {
-        if (hook || (engine->file.text && strstr(engine->file.text, "nvidia")))
+        if (hook || engine->file.mentions_nvidia)
             report_syntax(check, engine, engine->file.error);
         return;
     }
@@ -287,7 +287,7 @@ static void report_no_runtime(RuntimeCheck *check, const Engine *engine, bool as
         finding_add_evidence(arena, finding, "%s", engine->ignored);
     else
         finding_add_evidence(arena, finding,
-                             engine->file.text ? "%s does not define one." : "%s does not exist.",
+                             engine->file.is_read ? "%s does not define one." : "%s does not exist.",
                              engine->file.path);
     FOR_EACH (handler, engine->handlers)
         finding_add_evidence(arena, finding, "It has NVIDIA's runtime under the name %s.", handler.name);
@@ -446,7 +446,7 @@ static void try_engine(RuntimeCheck *check, const Engine *engine) {
     /* Those two passages need no entry in it. */
     if (is_unknown && passage != PASSAGE_HOOK && passage != PASSAGE_CDI)
         return;
-    bool is_blank = engine->file.text && !engine->file.text[strspn(engine->file.text, BLANKS)];
+    bool is_blank = engine->file.is_blank;
     if (engine->file.error || (is_blank && has_stopped_at(check, STOP_ENGINE_FILE))) {
         report_syntax(check, engine,
                       engine->file.error ?: "it is empty, and older releases want at least {}");

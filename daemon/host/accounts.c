@@ -1,6 +1,7 @@
 #include "host/accounts.h"
 
 #include "host/internal.h"
+#include "host/text-excerpt.h"
 
 #define USERS "/etc/passwd"
 #define GROUPS "/etc/group"
@@ -15,6 +16,10 @@ enum {
     FILE_BYTES_MAX = 32 << 20,
     NSS_MILLISECONDS = 2000,
 };
+
+const char *account_query_name(AccountQuery query) {
+    return query == QUERY_USER ? "user" : query == QUERY_GROUP ? "group" : "groups of";
+}
 
 static const char *field(Strings fields, size_t index) {
     return index < fields.n ? fields.items[index] : "";
@@ -49,22 +54,52 @@ static int ask_nss(Host *host, AccountQuery query, const char *key, const char *
     return r;
 }
 
-static int find(Host *host, AccountQuery query, const char *key, Strings *ret) {
-    _cleanup_(arena_done) Arena scratch = {0};
-    Span text = span_of_text("");
-    int file_error = -host_read(host, query == QUERY_USER ? USERS : GROUPS, FILE_BYTES_MAX, &text);
+typedef struct Search {
+    AccountQuery query;
+    const char *key;
+} Search;
+
+/* What the name service would give for the same account: no password, full name, shell or other member. */
+static const char *search_file(Arena *arena, const char *text, const void *data) {
+    const Search *search = data;
+    const char *key = search->key;
     size_t key_field = key[strspn(key, DIGITS)] ? FIELD_NAME : FIELD_ID;
-    Strings lines = text_words(&scratch, (const char *)text.data, "\n");
+    Strings lines = text_words(arena, text, "\n");
+    Strings numbers = {0};
     FOR_EACH (line, lines) {
-        Strings fields = strstr(line, key) ? text_split(&scratch, line, ":") : (Strings){0};
-        if (fields.n > FIELD_ID && streq(fields.items[key_field], key)) {
-            *ret = text_split(host_arena(host), line, ":");
-            return 0;
+        Strings fields = strstr(line, key) ? text_split(arena, line, ":") : (Strings){0};
+        const char *name = field(fields, FIELD_NAME);
+        const char *id = field(fields, FIELD_ID);
+        if (search->query == QUERY_GROUPS_OF) {
+            if (strings_contain(text_words(arena, field(fields, FIELD_MEMBERS), ","), key))
+                VEC_PUSH(arena, numbers, id);
+        } else if (fields.n > FIELD_ID && streq(fields.items[key_field], key)) {
+            return search->query == QUERY_GROUP
+                       ? arena_printf(arena, "%s::%s:", name, id)
+                       : arena_printf(arena, "%s::%s:%s::%s:", name, id, field(fields, FIELD_GROUP),
+                                      field(fields, FIELD_HOME));
         }
     }
+    return strings_join(arena, numbers, ",");
+}
 
+/* The result is empty if the file has no such account. */
+static int ask_file(Host *host, AccountQuery query, const char *key, const char **ret) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    Search search = {query, key};
+    TextExcerpt excerpt = {arena_printf(&scratch, "%s %s", account_query_name(query), key), FILE_BYTES_MAX,
+                           search_file, &search};
+    const char *text = "";
+    int r = host_read_abridged(host, host_arena(host), query == QUERY_USER ? USERS : GROUPS, excerpt, &text);
+    *ret =
+        host_is_snapshot(host) ? text : arena_strdup(host_arena(host), search_file(&scratch, text, &search));
+    return r;
+}
+
+static int find(Host *host, AccountQuery query, const char *key, Strings *ret) {
     const char *line = NULL;
-    int r = ask_nss(host, query, key, &line);
+    int file_error = -ask_file(host, query, key, &line);
+    int r = *line ? 0 : ask_nss(host, query, key, &line);
     if (r < 0)
         return error_is_unknown(file_error) ? -file_error : r;
     *ret = text_split(host_arena(host), line, ":");
@@ -95,14 +130,11 @@ GroupIds host_groups_of(Host *host, const char *user) {
     ask_nss(host, QUERY_GROUPS_OF, user, &from_nss);
     Strings numbers = text_words(&scratch, from_nss ?: "", ",");
 
-    Span text = span_of_text("");
-    host_read(host, GROUPS, FILE_BYTES_MAX, &text);
-    Strings lines = text_words(&scratch, (const char *)text.data, "\n");
-    FOR_EACH (line, lines) {
-        Strings fields = strstr(line, user) ? text_split(&scratch, line, ":") : (Strings){0};
-        if (strings_contain(text_words(&scratch, field(fields, FIELD_MEMBERS), ","), user))
-            strings_add(&scratch, &numbers, field(fields, FIELD_ID));
-    }
+    const char *from_file = NULL;
+    ask_file(host, QUERY_GROUPS_OF, user, &from_file);
+    Strings listed = text_words(&scratch, from_file, ",");
+    FOR_EACH (number, listed)
+        strings_add(&scratch, &numbers, number);
 
     GroupIds groups = {0};
     FOR_EACH (number, numbers)

@@ -2,7 +2,7 @@
  * not foreign asks the name service switch, for a bounded time; a public_only host refuses instead. */
 #pragma once
 
-#include "host/host.h"
+#include "host/disk.h"
 
 typedef struct Account {
     const char *name;
@@ -10,6 +10,9 @@ typedef struct Account {
     gid_t group;
     const char *home;
 } Account;
+
+/* As a snapshot spells it. */
+const char *account_query_name(AccountQuery query);
 
 /* By name or number. Return 0, -ENOENT, or the negative errno of a database that could not be asked. */
 int host_find_user(Host *host, const char *key, Account *ret);

@@ -2,7 +2,6 @@
 #include "host/internal.h"
 
 enum {
-    TEXT_BYTES_MAX = 1 << 20,
     MODULE_MILLISECONDS = 6000,
     SERVICE_MODULE_MILLISECONDS = 800,
     KERNEL_LOG_MILLISECONDS = 1500,

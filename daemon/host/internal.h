@@ -5,6 +5,7 @@
 #include "host/mounts.h"
 
 enum {
+    TEXT_BYTES_MAX = 1 << 20,
     KERNEL_TEXT_BYTES_MAX = 16 << 20, /* a container host's mount table runs to megabytes */
 };
 

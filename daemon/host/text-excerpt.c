@@ -38,6 +38,12 @@ int host_read_abridged(Host *host, Arena *arena, const char *path, TextExcerpt e
     return r;
 }
 
+const char *host_read_abridged_text(Host *host, const char *path, const char *name, TextFilter *filter) {
+    const char *text = NULL;
+    host_read_abridged(host, host_arena(host), path, (TextExcerpt){name, TEXT_BYTES_MAX, filter}, &text);
+    return text;
+}
+
 static const char *next_line(const char *at) {
     at = strchrnul(at, '\n');
     return at + (*at != '\0');

@@ -26,6 +26,8 @@ const char *host_text_excerpt(Host *host, const char *path, TextExcerpt excerpt)
 /* As host_read_into(), but for a snapshot it gives the excerpt. So that must mean the same to the caller as
  * the whole text does. Other questions are spared the time of the filter. */
 int host_read_abridged(Host *host, Arena *arena, const char *path, TextExcerpt excerpt, const char **ret);
+/* The same in the place of host_read_text(). */
+const char *host_read_abridged_text(Host *host, const char *path, const char *name, TextFilter *filter);
 
 /* The lines that hold this text. */
 TextExcerpt excerpt_of_lines_with(Arena *arena, const char *wanted, size_t size_max);

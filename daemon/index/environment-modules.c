@@ -4,8 +4,6 @@
 #include "base/string-set.h"
 #include "host/text-excerpt.h"
 
-#define TCL_MARK "#%Module"
-
 enum {
     FILES_MAX = 50000,
     NAME_DEPTH_MAX = 4,
@@ -71,15 +69,15 @@ static void read_module(Scanner *scanner, const Tree *tree, const Node *node, co
     if (!is_lua && (node->size > FILE_BYTES_MAX || host_is_snapshot(scanner->host)) &&
         !starts_like_tcl(scanner->host, node))
         return;
-    Span text = {0};
-    int r = host_read_into(scanner->host, &scratch, path, FILE_BYTES_MAX, &text);
-    if (r < 0 || !(is_lua || span_starts_with(text, TCL_MARK)))
+    const char *text = NULL;
+    int r = host_read_abridged(scanner->host, &scratch, path,
+                               (TextExcerpt){"modulefile", FILE_BYTES_MAX, abridge_modulefile, path}, &text);
+    if (r < 0 || !(is_lua || starts_with(text, TCL_MARK)))
         return;
 
     EnvironmentModule module = {arena_strndup(arena, file, strlen(file) - (is_lua ? strlen(".lua") : 0)),
                                 .above = tree->above, .path = arena_strdup(arena, path)};
-    Modulefile parsed =
-        modulefile_parse(&scratch, (const char *)text.data, path, module.name, scanner->environment);
+    Modulefile parsed = modulefile_parse(&scratch, text, path, module.name, scanner->environment);
     module.file = (Modulefile){.prepended = kept(arena, parsed.prepended),
                                .appended = kept(arena, parsed.appended),
                                .prerequisites = kept(arena, parsed.prerequisites),

@@ -75,7 +75,8 @@ static void add_site(Host *host, Python *python, const char *site) {
     Arena *arena = host_arena(host);
     Strings files = add_to_path(host, python, site) ? host_glob_in(host, site, "*.pth") : (Strings){0};
     FOR_EACH (file, files) {
-        PathEntries entries = pth_parse(arena, host_read_text(host, file) ?: "");
+        PathEntries entries =
+            pth_parse(arena, host_read_abridged_text(host, file, "path entries", abridge_pth) ?: "");
         FOR_EACH (entry, entries) {
             const char *path = path_fold(
                 arena, path_is_absolute(entry.path) ? entry.path : path_join(arena, site, entry.path));

@@ -5,6 +5,7 @@
 #include "inquiry/report.h"
 #include "service/asking.h"
 #include "service/methods.h"
+#include "service/snapshot-privacy.h"
 
 static json_object *explain_text(const Call *call, const char *text) {
     _cleanup_(json_putp) json_object *parameters = json_object_new_object();
@@ -89,6 +90,7 @@ json_object *method_diagnose_probe(Call *call) {
 static json_object *answer_report(Call *call, const Inquiry *inquiry, const void *data) {
     (void)data;
     json_object *parameters = json_object_new_object();
+    add_kept_names(call, parameters);
     Answer both = {call->arena, .is_survey = true};
     if (inquiry->question.name) {
         Answer answer = why_with_memory(call, inquiry);

@@ -83,7 +83,7 @@ static const struct {
     {PRIVATE_INTERFACE ".Diff", method_diff, STRINGS("names_bytes", "context")},
     {PRIVATE_INTERFACE ".Report", method_report, STRINGS("name", "context")},
     {PRIVATE_INTERFACE ".ExplainNumber", method_explain_number, STRINGS("text", "context")},
-    {PRIVATE_INTERFACE ".Snapshot", method_snapshot, STRINGS("things", "keep_names", "context")},
+    {PRIVATE_INTERFACE ".Snapshot", method_snapshot, STRINGS("things", "keep_names", "names", "context")},
     {PRIVATE_INTERFACE ".SnapshotContents", method_snapshot_contents, STRINGS("names", "context")},
     {VARLINK_INTERFACE ".GetInfo", method_get_info, NULL},
     {VARLINK_INTERFACE ".GetInterfaceDescription", method_get_interface_description, STRINGS("interface")},

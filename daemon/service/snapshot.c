@@ -10,9 +10,11 @@
 #include "compare/setup.h"
 #include "config.h"
 #include "crossos/crossos.h"
+#include "host/accounts.h"
 #include "service/asking.h"
 #include "service/methods.h"
 #include "service/replay.h"
+#include "service/snapshot-privacy.h"
 #include "snapshot/archive.h"
 
 static void ask_doctor(Call *call, const Inquiry *inquiry) {
@@ -81,6 +83,8 @@ static json_object *ask_everything(Call *call, const Inquiry *inquiry, const voi
     if (!is_crossos)
         cover(call, inquiry);
     call->obstacle = (Obstacle){0};
+    /* So that the name is known, and replaced, wherever it stands. */
+    user_name(inquiry->host, host_options(inquiry->host)->caller);
     cover_plainer_views(call, inquiry->host);
     call->obstacle = (Obstacle){0}; /* of a question that the user has not put */
     if (!inquiry->question.root)
@@ -99,6 +103,7 @@ static Strings read_things(Call *call) {
 /* Returns NULL, or what is wrong. */
 static const char *save(const Call *call, json_object *parameters) {
     Span file = {0};
+    protect_privacy(call);
     const char *problem = snapshot_pack(call->snapshot, &file);
     int r = problem ? 0 : write_all(INHERITED_STREAM_FD, file);
     if (problem || r < 0)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "host/accounts.h"
 #include "snapshot/values.h"
 
 #define SCRATCH(name) _cleanup_(arena_done) Arena name = {0}
@@ -348,10 +349,8 @@ static int snapshot_read_module(Disk *disk, const char *path, int milliseconds, 
 
 static int snapshot_find_account(Disk *disk, AccountQuery query, const char *key, int milliseconds,
                                  Arena *arena, const char **ret) {
-    static const char *const queries[] = {
-        [QUERY_USER] = "user", [QUERY_GROUP] = "group", [QUERY_GROUPS_OF] = "groups of"};
     Request request =
-        request_for(disk, ITEM_ACCOUNT, NULL, arena_printf(arena, "%s %s", queries[query], key));
+        request_for(disk, ITEM_ACCOUNT, NULL, arena_printf(arena, "%s %s", account_query_name(query), key));
     if (request.is_new) {
         const char *line = NULL;
         int r = ASK_SOURCE(request, find_account, query, key, milliseconds, arena, &line);

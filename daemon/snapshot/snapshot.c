@@ -73,3 +73,15 @@ const Item *snapshot_add(Snapshot *snapshot, ItemKey key, int error, Span value)
                                            error,
                                            {bytes, value.size}});
 }
+
+void snapshot_set_value(const Item *item, Span value) {
+    ((Item *)item)->value = value;
+}
+
+void snapshot_set_key(Snapshot *snapshot, const Item *item, ItemKey key) {
+    if (key.root == item->key.root && key.path == item->key.path && key.detail == item->key.detail)
+        return;
+    ((Item *)item)->key = key;
+    string_map_put(snapshot->arena, &snapshot->index, arena_strdup(snapshot->arena, spell(snapshot, key)),
+                   (Item *)item);
+}

@@ -70,6 +70,9 @@ const Item *snapshot_find(Snapshot *snapshot, ItemKey key);
 const Item *snapshot_add(Snapshot *snapshot, ItemKey key, int error, Span value);
 /* The same without copying: all of it has to last as long as the snapshot. */
 const Item *snapshot_adopt(Snapshot *snapshot, Item item);
+/* These change one of a snapshot's items, and copy nothing. */
+void snapshot_set_value(const Item *item, Span value);
+void snapshot_set_key(Snapshot *snapshot, const Item *item, ItemKey key);
 
 /* As a file has it. ITEM_KIND_COUNT for a name that is none. */
 const char *item_kind_name(ItemKind kind);

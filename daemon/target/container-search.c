@@ -12,6 +12,8 @@
 #include "formats/proc-files.h"
 #include "formats/settings.h"
 #include "formats/unit-file.h"
+#include "health/selected-keys.h"
+#include "host/text-excerpt.h"
 #include "index/prefixes.h"
 
 enum {
@@ -105,11 +107,10 @@ static Strings list_state(Search *search, const Engine *engine, const char *dire
     return host_glob_in(search->host, directory, "*");
 }
 
-static Document read_json(Search *search, const char *path) {
-    Span bytes = {0};
-    return host_read(search->host, path, DOCUMENT_BYTES_MAX, &bytes) < 0
-               ? (Document){0}
-               : document_parse_json(search->arena, bytes);
+static Document read_json(Search *search, const char *path, const char *name, const char *const *keys) {
+    SelectedDocument file = {0};
+    read_selected_keys(search->host, path, &(SelectedKeys){name, document_parse_json, keys}, &file);
+    return file.document;
 }
 
 static const char *in_data_home(const Search *search, const char *name) {
@@ -125,13 +126,15 @@ static const char *in_runtime_directory(const Search *search, const char *name) 
 
 static void read_docker_container(Search *search, const char *directory) {
     const char *path = path_join(search->arena, directory, "config.v2.json");
-    Span bytes = {0};
-    int r = host_read(search->host, path, DOCUMENT_BYTES_MAX, &bytes);
+    SelectedKeys keys = {"docker container", document_parse_json,
+                         STRINGS("Name", "State Running", "State Pid", "State StartedAt")};
+    SelectedDocument read = {0};
+    int r = read_selected_keys(search->host, path, &keys, &read);
     if (r < 0) {
         note_error(search, &docker, path, -r);
         return;
     }
-    _cleanup_(document_done) Document file = document_parse_json(search->arena, bytes);
+    _cleanup_(document_done) Document file = read.document;
     if (!file.top)
         return;
     Container *container = container_with(search, &docker, path_basename(directory));
@@ -163,7 +166,8 @@ static void read_docker_root(Search *search, const char *root) {
 }
 
 static void read_docker(Search *search) {
-    _cleanup_(document_done) Document settings = read_json(search, "/etc/docker/daemon.json");
+    _cleanup_(document_done) Document settings =
+        read_json(search, "/etc/docker/daemon.json", "data root", STRINGS("data-root"));
     const char *root = json_member_text(settings.top, "data-root");
     read_docker_root(search, is_empty(root) ? "/var/lib/docker" : root);
     read_docker_root(search, in_data_home(search, "docker"));
@@ -184,7 +188,10 @@ static const struct {
 /* A pod's own container, of the type "sandbox", only holds its namespaces. */
 static void name_by_pod(Search *search, Container *container, const char *bundle) {
     Arena *arena = search->arena;
-    _cleanup_(document_done) Document file = read_json(search, path_join(arena, bundle, "config.json"));
+    _cleanup_(document_done) Document file =
+        read_json(search, path_join(arena, bundle, "config.json"), "pod names",
+                  STRINGS("annotations io.kubernetes.*[Tt]ype", "annotations io.kubernetes.*[.-]name",
+                          "annotations io.kubernetes.*[.-]namespace"));
     json_object *annotations = json_member(file.top, "annotations");
     FOR_ROWS (keys, pod_annotations) {
         const char *own = json_member_text(annotations, keys->container);
@@ -275,7 +282,8 @@ static void read_podman_store(Search *search, const char *store, const char *run
     Arena *arena = search->arena;
     Strings lists = store ? host_glob_in(search->host, store, "*-containers/*containers.json") : (Strings){0};
     FOR_EACH (list, lists) {
-        _cleanup_(document_done) Document file = read_json(search, list);
+        _cleanup_(document_done) Document file =
+            read_json(search, list, "container names", STRINGS("id", "names"));
         FOR_JSON (entry, file.top) {
             const char *id = json_member_text(entry.value, "id");
             if (!id || has_slash(id))
@@ -290,11 +298,16 @@ static void read_podman_store(Search *search, const char *store, const char *run
     }
 }
 
+static const char *keep_machine(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    return keep_lines_starting_with(arena, text, STRINGS("NAME=", "CLASS=", "LEADER="));
+}
+
 /* systemd/systemd 003dffde2c (src/machine/machine.c), and systemd-machined 252. */
 static void read_machines(Search *search) {
     Strings files = list_state(search, &machine, "/run/systemd/machines");
     FOR_EACH (file, files) {
-        const char *text = host_read_text(search->host, file) ?: "";
+        const char *text = host_read_abridged_text(search->host, file, "machine", keep_machine) ?: "";
         if (!streq_ptr(os_release_value(search->arena, text, "NAME"), path_basename(file)) ||
             !streq_ptr(os_release_value(search->arena, text, "CLASS"), "container"))
             continue;
@@ -318,7 +331,7 @@ static void read_flatpaks(Search *search) {
         Container *container = container_with(search, &flatpak, path_basename(directory));
         if (!streq_ptr(key_file_value(arena, info, "Instance", "sandbox"), "true"))
             add_name(search, container, key_file_value(arena, info, "Application", "name"));
-        _cleanup_(document_done) Document started = read_json(search, file);
+        _cleanup_(document_done) Document started = read_json(search, file, "child", STRINGS("child-pid"));
         record(search, container, json_member_integer(started.top, "child-pid"), file);
     }
 }

@@ -1,7 +1,9 @@
 #include "target/desktop.h"
 
 #include "base/path.h"
+#include "formats/unit-excerpt.h"
 #include "formats/unit-file.h"
+#include "host/text-excerpt.h"
 #include "loader/program.h"
 
 static Strings all_entries(Host *host, Environment environment) {
@@ -32,7 +34,9 @@ static bool is_named_by_group(Arena *arena, const char *entry, const char *group
 
 static Settings settings_of(Host *host, const char *entry) {
     Settings settings = {0};
-    unit_file_parse(host_arena(host), host_read_text(host, entry) ?: "", "Desktop Entry", &settings);
+    unit_file_parse(host_arena(host),
+                    host_read_abridged_text(host, entry, "desktop command", abridge_desktop_entry) ?: "",
+                    "Desktop Entry", &settings);
     return settings;
 }
 
@@ -52,14 +56,16 @@ static bool starts_program(Host *host, const char *entry, Environment environmen
 
 /* What is typed into a terminal inherits its variables and its group, and is not what its entry starts. */
 static bool is_terminal(Host *host, const char *entry) {
-    return strstr(host_read_text(host, entry) ?: "", "TerminalEmulator") ||
+    return strstr(host_read_abridged_text(host, entry, "desktop command", abridge_desktop_entry) ?: "",
+                  "TerminalEmulator") ||
            matches_any(path_basename(entry), STRINGS("*[Tt]erminal*", "*[Kk]onsole*"));
 }
 
 const char *desktop_entry_of(Host *host, Environment environment, const char *cgroup, const char *program) {
     FOR_STRINGS (variable, STRINGS("GIO_LAUNCHED_DESKTOP_FILE", "BAMF_DESKTOP_FILE_HINT")) {
         const char *entry = environment_get(environment, variable);
-        if (entry && ends_with(entry, ".desktop") && host_read_text(host, entry))
+        if (entry && ends_with(entry, ".desktop") &&
+            host_read_abridged_text(host, entry, "desktop command", abridge_desktop_entry))
             return is_terminal(host, entry) ? NULL : entry;
     }
 
@@ -79,7 +85,9 @@ const char *desktop_entry_of(Host *host, Environment environment, const char *cg
 /* Translations are left out, to keep the command short. D-Bus activation would pass Exec= over. */
 const char *desktop_entry_with(Host *host, const char *path, const char *words) {
     Arena *arena = host_arena(host);
-    Strings lines = text_words(arena, host_read_text(host, path) ?: "", "\r\n");
+    Strings lines = text_words(
+        arena, host_read_abridged_text(host, path, "desktop entry", desktop_entry_unless_private) ?: "",
+        "\r\n");
     Strings kept = {0};
     bool changed = false;
     FOR_EACH (line, lines) {

@@ -2,14 +2,55 @@
 
 #include "base/json.h"
 #include "base/path.h"
+#include "host/text-excerpt.h"
 
 enum {
     VALUES_MAX = 4096,
 };
 
-static json_object *read_kernelspec(Host *host, const char *path) {
-    const char *text = host_read_text(host, path);
+static json_object *parse_kernelspec(const char *text) {
     return text && json_count_values(text, strlen(text)) < VALUES_MAX ? json_parse(text, strlen(text)) : NULL;
+}
+
+static json_object *used_variables(json_object *spec) {
+    json_object *kept = json_object_new_object();
+    if (json_object_is_type(json_member(spec, "env"), json_type_object)) {
+        json_object_object_foreach(json_member(spec, "env"), name, value) {
+            if (is_used_variable(name, json_text(value) ?: ""))
+                json_object_object_add(kept, name, json_object_get(value));
+        }
+    }
+    return kept;
+}
+
+static const char *keep_program_and_variables(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    _cleanup_(json_putp) json_object *spec = parse_kernelspec(text);
+    _cleanup_(json_putp) json_object *kept = json_object_new_object();
+    json_object *words = json_member(spec, "argv");
+    if (json_length(words) > 0)
+        json_object_array_add(json_set_array(kept, "argv"),
+                              json_object_get(json_object_array_get_idx(words, 0)));
+    json_object_object_add(kept, "env", used_variables(spec));
+    return arena_strdup(arena, json_format(kept));
+}
+
+/* A hint writes it anew, and must not lose a variable. So a snapshot has all of it or nothing. */
+static const char *keep_unless_private(Arena *arena, const char *text, const void *data) {
+    (void)arena;
+    (void)data;
+    _cleanup_(json_putp) json_object *spec = parse_kernelspec(text);
+    _cleanup_(json_putp) json_object *used = used_variables(spec);
+    FOR_JSON (word, json_member(spec, "argv"))
+        if (strchr(json_text(word.value) ?: "", '='))
+            return "";
+    return spec && (!json_member(spec, "env") || json_object_equal(used, json_member(spec, "env"))) ? text
+                                                                                                    : "";
+}
+
+static json_object *read_kernelspec(Host *host, const char *path) {
+    return parse_kernelspec(
+        host_read_abridged_text(host, path, "kernel command", keep_program_and_variables));
 }
 
 /* The one that comes with ipykernel says just "python", and means that of its own prefix. */
@@ -40,7 +81,8 @@ const char *kernelspec_of(Host *host, Environment environment, const char *inter
 
 const char *kernelspec_with(Host *host, const char *path, Environment variables) {
     Arena *arena = host_arena(host);
-    _cleanup_(json_putp) json_object *spec = read_kernelspec(host, path);
+    _cleanup_(json_putp) json_object *spec =
+        parse_kernelspec(host_read_abridged_text(host, path, "kernelspec", keep_unless_private));
     if (!json_object_is_type(spec, json_type_object))
         return NULL;
     json_object *settings = json_member(spec, "env");

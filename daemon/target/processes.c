@@ -81,6 +81,10 @@ bool is_parent_launcher(const char *name) {
     return matches_any(name, PARENT_LAUNCHERS);
 }
 
+bool only_hands_on(const char *name) {
+    return is_parent_launcher(name) || matches_any(name, INITS);
+}
+
 bool is_launcher(const char *program) {
     const char *name = path_basename(program);
     return is_parent_launcher(name) || matches_any(name, OTHER_LAUNCHERS) ||
@@ -96,8 +100,7 @@ static bool runs_a_shell(const ProcessTable *table, const RunningProcess *proces
 const RunningProcess *program_behind(const ProcessTable *table, const RunningProcess *first) {
     const RunningProcess *process = first;
     for (unsigned i = 0; i < GENERATIONS_MAX; i++) {
-        bool hands_on = is_parent_launcher(process->name) || matches_any(process->name, INITS) ||
-                        runs_a_shell(table, process);
+        bool hands_on = only_hands_on(process->name) || runs_a_shell(table, process);
         const RunningProcess *child = hands_on ? first_child(table, process) : NULL;
         if (!child)
             break;

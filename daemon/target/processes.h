@@ -30,5 +30,7 @@ const char *process_file(const ProcessTable *table, const RunningProcess *proces
 bool is_launcher(const char *program);
 /* Whether a process of this name is such a one, and has the sandbox's first process as its child. */
 bool is_parent_launcher(const char *name);
+/* That, or an init that only reaps children. */
+bool only_hands_on(const char *name);
 /* Follows launchers, inits and start scripts down from `first`, which is the result if it is none of them. */
 const RunningProcess *program_behind(const ProcessTable *table, const RunningProcess *first);

@@ -3,8 +3,10 @@
 
 #include "base/path.h"
 #include "formats/proc-files.h"
+#include "formats/unit-excerpt.h"
 #include "host/accounts.h"
 #include "host/error-words.h"
+#include "host/text-excerpt.h"
 #include "loader/program.h"
 #include "target/confinement.h"
 
@@ -117,7 +119,8 @@ static const char *take_user(const Starter *starter, Strings *assignments) {
 }
 
 static void add_environment_file(const Starter *starter, const char *file, Strings *assignments) {
-    const char *text = host_read_text(starter->host, file);
+    const char *text =
+        host_read_abridged_text(starter->host, file, "environment file", abridge_environment_file);
     const Node *node = host_resolve(starter->host, file).node;
     starter->unit->changed = MAX(starter->unit->changed, node ? node->changed : 0);
     if (!text && host_could_not_see(starter->host, file))

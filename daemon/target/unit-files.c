@@ -1,5 +1,7 @@
 /* Finding a unit's file and its drop-ins, by the rules of systemd.unit(5). */
 #include "base/path.h"
+#include "formats/unit-excerpt.h"
+#include "host/text-excerpt.h"
 #include "target/unit.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS ":-_.\\@"
@@ -82,7 +84,7 @@ static Strings find_drop_ins(const Finder *finder, Unit *unit, Strings names) {
 static void read_settings(const Finder *finder, Unit *unit, Strings files, const char *section,
                           Settings *settings) {
     FOR_EACH (file, files) {
-        const char *text = host_read_text(finder->host, file);
+        const char *text = host_read_abridged_text(finder->host, file, "unit", abridge_unit);
         const Node *node = host_resolve(finder->host, file).node;
         unit->changed = MAX(unit->changed, node ? node->changed : 0);
         if (text)
@@ -144,7 +146,7 @@ const char *unit_load(Host *host, const char *name, Environment callers, Unit *r
     const Node *file = host_resolve(host, unit.file).node;
     if (!file || !S_ISREG(file->mode) || file->size == 0)
         return "It is masked, or its file is gone";
-    if (!host_read_text(host, unit.file))
+    if (!host_read_abridged_text(host, unit.file, "unit", abridge_unit))
         return arena_printf(arena, "You may not read %s", unit.file);
     /* A link of another name is an alias. */
     if (!strchr(unit.name, '@') && ends_with(file->name, ".service"))

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "catalog/families.h"
+#include "host/text-excerpt.h"
 #include "index/prefixes.h"
 #include "index/releases.h"
 #include "inquiry/list.h"
@@ -66,9 +67,21 @@ const char *top_above(Arena *arena, const char *path, const ToolkitPart *part) {
     return streq(path_basename(path_dirname(arena, top)), "targets") ? go_up(arena, top, "targets/*") : top;
 }
 
+static const char *keep_wrapped_programs(Arena *arena, const char *script, const void *data) {
+    (void)data;
+    Strings words = starts_with(script, "#!") ? text_words(arena, script, BLANKS "\"'") : (Strings){0};
+    Buffer kept = {0};
+    for (size_t i = 1; i < words.n; i++)
+        if (streq(words.items[i - 1], "exec") && path_is_absolute(words.items[i]))
+            buffer_add(arena, &kept, arena_printf(arena, "#! exec %s\n", words.items[i]));
+    return buffer_text(&kept);
+}
+
 const Node *part_file(Host *host, const char *path) {
     const Node *node = host_resolve(host, path).node;
-    const char *text = node && node->size < WRAPPER_BYTES_MAX ? host_read_text(host, path) : NULL;
+    const char *text = node && node->size < WRAPPER_BYTES_MAX
+                           ? host_read_abridged_text(host, path, "wrapped programs", keep_wrapped_programs)
+                           : NULL;
     Strings words =
         text && starts_with(text, "#!") ? text_words(host_arena(host), text, BLANKS "\"'") : (Strings){0};
     for (size_t i = 1; i < words.n; i++)

@@ -1,93 +1,81 @@
-#include "redact.h"
+#include "base/redact.h"
 
 #include <fnmatch.h>
-#include <limits.h>
-#include <pwd.h>
 #include <strings.h>
 
-#include "base/path.h"
-
-#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define HEX "[0-9A-Fa-f]"
 #define HEX4 HEX HEX HEX HEX
-#define WORD_ENDS BLANKS ":;=,\"'`()|"
 
 enum {
     UUID_LENGTH = 36,
     TELLING_NAME_MIN = 4,
     FULL_NAME_MAX = 48,
+    NAME_BYTES_MAX = 255,
+    NAMES_MAX = 64,
 };
 
 static const char *const system_places[] = {
     "/usr/*",  "/lib*",      "/bin/*",       "/sbin/*",    "/etc/*",      "/dev/*", "/sys/*",
     "/proc/*", "/opt/cuda*", "/opt/nvidia*", "/opt/rocm*", "/opt/intel*", NULL};
 static const char *const homes[] = {"/home/", "/Users/", "/users/", NULL};
-/* Popular names of accounts and hosts that are also our own vocabulary. As bare words they tell nothing. */
 static const char *const common_words[] = {"nvidia", "amd",    "intel",  "cuda",      "gpu",  "debian",
                                            "ubuntu", "fedora", "arch",   "linux",     "user", "host",
                                            "dev",    "video",  "render", "localhost", "?",    NULL};
 
-static void add_name(Arena *arena, PrivateNames *names, const char *name, const char *stand_in) {
-    if (!is_empty(name) && !streq(name, "root"))
-        VEC_PUSH(arena, *names, (PrivateName){arena_strdup(arena, name), stand_in});
+bool is_common_word(const char *name) {
+    return matches_any(name, common_words);
 }
 
-PrivateNames private_names(Arena *arena) {
-    PrivateNames names = {0};
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof(host) - 1);
-    add_name(arena, &names, host, "HOST");
-    add_name(arena, &names, arena_strndup(arena, host, strcspn(host, ".")), "HOST");
-
-    const struct passwd *account = getpwuid(getuid());
-    add_name(arena, &names, account ? account->pw_name : NULL, "USER");
-    FOR_STRINGS (variable, STRINGS("USER", "LOGNAME", "SUDO_USER"))
-        add_name(arena, &names, getenv(variable), "USER");
-    const char *home = getenv("HOME");
-    add_name(arena, &names, home ? path_basename(path_strip_slashes(arena, home)) : NULL, "USER");
-    return names;
+bool is_system_place(const char *path) {
+    return matches_any(path, system_places);
 }
 
-static bool is_word_character(char c) {
-    return c && strchr(LETTERS DIGITS, c);
-}
-
-static bool follows(const char *word, const char *at, const char *prefix) {
+bool text_follows(const char *word, const char *at, const char *prefix) {
     return (size_t)(at - word) >= strlen(prefix) && starts_with(at - strlen(prefix), prefix);
 }
 
-/* CUDA takes any beginning of a device's UUID. These return how much of the text at `at` is private, or 0. */
-static size_t uuid_length(const char *word, const char *at) {
+/* CUDA takes any beginning of a device's UUID. */
+size_t uuid_length(const char *word, const char *at) {
     if (at > word && is_word_character(at[-1]))
         return 0;
     if (fnmatch(HEX4 HEX4 "-" HEX4 "-" HEX4 "-" HEX4 "-" HEX4 HEX4 HEX4 "*", at, 0) == 0)
         return UUID_LENGTH;
     size_t length = strspn(at, DIGITS "abcdefABCDEF-");
-    return (follows(word, at, "GPU-") || follows(word, at, "MIG-")) && !is_word_character(at[length]) ? length
-                                                                                                      : 0;
+    return (text_follows(word, at, "GPU-") || text_follows(word, at, "MIG-")) &&
+                   !is_word_character(at[length])
+               ? length
+               : 0;
+}
+
+bool follows_homes(const char *text, const char *at) {
+    FOR_STRINGS (home, homes)
+        if (text_follows(text, at, home))
+            return true;
+    return false;
 }
 
 static size_t home_length(const char *word, const char *at) {
-    FOR_STRINGS (home, homes)
-        if (follows(word, at, home) && !starts_with(at, "kubernetes/"))
-            return strcspn(at, "/");
-    return 0;
+    return follows_homes(word, at) && !starts_with(at, "kubernetes/") ? strcspn(at, "/") : 0;
 }
 
 /* A long name is telling in any case, and with a number beside it. */
-static size_t name_length(const char *name, const char *word, const char *at) {
+size_t name_length(const char *name, const char *word, const char *at) {
     size_t length = strlen(name);
     bool is_long = length >= TELLING_NAME_MIN;
     if ((is_long ? strncasecmp(at, name, length) : strncmp(at, name, length)) != 0)
         return 0;
-    if (matches_any(name, common_words))
-        return follows(word, at, "/") && (!at[length] || at[length] == '/') &&
-                       !matches_any(word, system_places)
-                   ? length
-                   : 0;
     length += is_long ? strspn(at + length, DIGITS) : 0;
     bool starts = at == word || !is_word_character(at[-1]) || (is_long && is_digit(at[-1]) && !is_digit(*at));
     return starts && !is_word_character(at[length]) ? length : 0;
+}
+
+static size_t telling_length(const char *name, const char *word, const char *at) {
+    size_t length = name_length(name, word, at);
+    if (length == 0 || !is_common_word(name))
+        return length;
+    bool is_component =
+        length == strlen(name) && text_follows(word, at, "/") && (!at[length] || at[length] == '/');
+    return is_component && !is_system_place(word) ? length : 0;
 }
 
 static size_t private_part(PrivateNames names, const char *word, const char *at, const char **ret) {
@@ -95,7 +83,7 @@ static size_t private_part(PrivateNames names, const char *word, const char *at,
     *ret = length ? "UUID" : "USER";
     length = length ? length : home_length(word, at);
     for (size_t i = 0; i < names.n && !length; i++) {
-        length = name_length(names.items[i].name, word, at);
+        length = telling_length(names.items[i].name, word, at);
         *ret = names.items[i].stand_in;
     }
     return length;
@@ -137,4 +125,25 @@ const char *redact(Arena *arena, PrivateNames names, const char *text) {
             buffer_append(arena, &out, text++, 1);
     }
     return buffer_text(&out);
+}
+
+json_object *private_names_to_json(PrivateNames names) {
+    json_object *list = json_object_new_array();
+    FOR_EACH (name, names) {
+        json_object *entry = json_append_object(list);
+        json_set_string(entry, "name", name.name);
+        json_set_string(entry, "stand_in", name.stand_in);
+    }
+    return list;
+}
+
+PrivateNames private_names_from_json(Arena *arena, json_object *list) {
+    PrivateNames names = {0};
+    FOR_JSON (entry, list) {
+        const char *name = json_member_bytes(arena, entry.value, "name");
+        if (!is_empty(name) && strlen(name) <= NAME_BYTES_MAX && names.n < NAMES_MAX)
+            VEC_PUSH(arena, names,
+                     (PrivateName){name, json_member_is(entry.value, "stand_in", "HOST") ? "HOST" : "USER"});
+    }
+    return names;
 }
