@@ -7,6 +7,7 @@ enum {
     SUBJECTS_MAX = 5,
     SIDES_MAX = 6,
     CAMPS_MAX = 4,
+    ODD_ONES_MAX = 40,
     GROUPS_MAX = 12,
     GROUP_LINES_MAX = 8,
     REMARKS_MAX = 4,
@@ -343,16 +344,22 @@ static void show_odd_ones(Printer *printer) {
     if (n_odd > 0)
         print_wrapped(printer->terminal, 0, 2, "%zu of %zu depart%s from the majority: %s", n_odd,
                       count_of(reply, "sides"), n_odd == 1 ? "s" : "",
-                      list_of(printer, reply, "odd_ones", 2 * (size_t)SIDES_MAX));
+                      list_of(printer, reply, "odd_ones", ODD_ONES_MAX));
     else
         printf("The %zu differ, and none is the odd one out.\n", count_of(reply, "sides"));
 
     size_t n = count_of(reply, "groups");
     size_t n_shown = how_many(printer, n, GROUPS_MAX);
-    for (size_t i = 0; i < n_shown; i++)
-        show_group(printer, element_of(reply, "groups", i));
-    if (n_shown < n)
-        printf("\nAnd %zu more groups.\n", n - n_shown);
+    size_t n_left = 0;
+    FOR_JSON (group, json_member(reply, "groups")) {
+        /* What has no majority concerns all. */
+        if (group.next <= n_shown || count_of(group.value, "sides") == 0)
+            show_group(printer, group.value);
+        else
+            n_left++;
+    }
+    if (n_left > 0)
+        printf("\nAnd %zu more group%s.\n", n_left, n_left == 1 ? "" : "s");
 }
 
 static void show_viewpoints(Printer *printer) {
@@ -415,7 +422,7 @@ static void show_unknown(Printer *printer) {
                                   shown_member(terminal, entry.value, "what"),
                                   shown_member(terminal, entry.value, "reason")));
     if (json_member_is_true(printer->reply, "cut_short"))
-        VEC_INSERT(arena, unknown, 0, "There is more than gpulib compares at once. Give it fewer snapshots.");
+        VEC_INSERT(arena, unknown, 0, "They have more THINGs or differences than gpulib compares at once.");
     if (unknown.n + unchecked.n > 0)
         putchar('\n');
     show_remarks(printer, unknown);
@@ -432,7 +439,7 @@ void show_diff(Terminal *terminal, const Arguments *arguments, json_object *repl
     if (count_of(reply, "differences") == 0)
         printf("No difference that matters%s%s.\n",
                n_sides > 2 ? arena_printf(printer.arena, " among %zu", n_sides) : "",
-               count_of(reply, "unknown") > 0 ? ", as far as is known" : "");
+               count_of(reply, "unknown") > 0 || json_member_is_true(reply, "cut_short") ? ", as far as is known" : "");
     else if (n_sides == 2)
         show_pair(&printer);
     else

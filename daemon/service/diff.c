@@ -240,7 +240,7 @@ static void visit_things(Visit *visit, bool is_open) {
 static void add_unreadable(Diff *diff, const char *name, const char *problem) {
     json_object *element = json_append_object(diff->unreadable);
     json_set_string(element, "name", name);
-    json_set_string(element, "reason", problem);
+    json_set_string(element, "reason", starts_with(problem, arena_printf(diff->pool.arena, "%s: ", name)) ?: problem);
 }
 
 /* This host is asked as the snapshot was, unless the caller says how. */
