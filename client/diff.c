@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "bundle.h"
+#include "private-names.h"
 #include "reply.h"
 #include "request.h"
 #include "terminal.h"
@@ -33,7 +34,9 @@ int perform_diff(const Arguments *arguments) {
         return EXIT_NO_ANSWER;
     }
     _cleanup_(json_putp) json_object *request = build_request(&arena, arguments);
-    json_set_integer(json_member(request, "parameters"), "names_bytes", bundle_size(names));
+    json_set_integer(json_member(request, "parameters"), "files_bytes", bundle_size(names));
+    json_object_object_add(json_member(request, "parameters"), "names",
+                           private_names_to_json(private_names(&arena)));
     _cleanup_(json_putp) json_object *reply = ask_private_instance(&arena, request, names);
 
     Terminal terminal = terminal_detect(&arena);

@@ -439,7 +439,9 @@ void show_diff(Terminal *terminal, const Arguments *arguments, json_object *repl
     if (count_of(reply, "differences") == 0)
         printf("No difference that matters%s%s.\n",
                n_sides > 2 ? arena_printf(printer.arena, " among %zu", n_sides) : "",
-               count_of(reply, "unknown") > 0 || json_member_is_true(reply, "cut_short") ? ", as far as is known" : "");
+               count_of(reply, "unknown") > 0 || json_member_is_true(reply, "cut_short")
+                   ? ", as far as is known"
+                   : "");
     else if (n_sides == 2)
         show_pair(&printer);
     else

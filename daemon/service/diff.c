@@ -12,6 +12,7 @@
 #include "service/bundle.h"
 #include "service/methods.h"
 #include "service/replay.h"
+#include "service/snapshot-privacy.h"
 #include "snapshot/archive.h"
 
 /* The members of a context that make a point of view. A process's id and a root's path mean nothing on
@@ -29,7 +30,7 @@ static const struct {
              {"architecture", "--arch", true}};
 
 enum {
-    NAMES_BYTES_MAX = 16 << 20,
+    FILES_BYTES_MAX = 16 << 20,
     THINGS_MAX = 64,
     WORKING_MAX = 1024,
 };
@@ -58,7 +59,8 @@ typedef struct Diff {
     VEC(Party) parties;
     Strings things; /* of all snapshots so far, in neutral spelling */
     bool has_more_things;
-    json_object *adopted; /* the part of the snapshot's context that this host is asked with */
+    json_object *adopted;   /* the part of the snapshot's context that this host is asked with */
+    PrivateNames own_names; /* of this host, if it is a side */
     json_object *unreadable;
 } Diff;
 
@@ -132,6 +134,20 @@ static const char *viewpoint_of(const Call *call, const Inquiry *inquiry, Person
     return words.n > 0 ? arena_printf(arena, "%s with %s", who, strings_join(arena, words, " ")) : who;
 }
 
+static void learn_person(const Visit *visit, const Inquiry *inquiry) {
+    TextPool *pool = &visit->diff->pool;
+    /* A snapshot leaves in a name that is also a word of the system's. Beside this host, it has to go. */
+    PrivateNames names = visit->call.snapshot ? kept_names(&visit->call) : (PrivateNames){0};
+    FOR_EACH (name, visit->diff->own_names)
+        VEC_PUSH(inquiry->arena, names, name);
+    person_add_names(inquiry->host, names);
+    Person person = person_of(inquiry);
+    Person *kept = &visit->party->person;
+    *kept = (Person){text_pool_intern(pool, person.home)};
+    FOR_EACH (name, person.names)
+        VEC_PUSH(pool->arena, kept->names, (PrivateName){text_pool_intern(pool, name.name), name.stand_in});
+}
+
 static Kind *add_kind(Diff *diff, const char *spelling, const Profile *profile) {
     Arena *arena = diff->pool.arena;
     Kind *kind = ARENA_NEW(arena, Kind, profile_intern(&diff->pool, profile));
@@ -146,6 +162,7 @@ static Kind *add_kind(Diff *diff, const char *spelling, const Profile *profile) 
 static json_object *read_profile(Call *call, const Inquiry *inquiry, const void *data) {
     const Visit *visit = data;
     Diff *diff = visit->diff;
+    learn_person(visit, inquiry);
     Answer survey = doctor_with_memory(call, inquiry);
     call->obstacle = survey.obstacle;
     if (survey.obstacle.kind)
@@ -162,10 +179,7 @@ static json_object *read_profile(Call *call, const Inquiry *inquiry, const void 
     }
 
     Party *party = visit->party;
-    Person person = person_of(inquiry);
-    party->person =
-        (Person){text_pool_intern(&diff->pool, person.name), text_pool_intern(&diff->pool, person.home)};
-    party->side.viewpoint = text_pool_intern(&diff->pool, viewpoint_of(call, inquiry, person));
+    party->side.viewpoint = text_pool_intern(&diff->pool, viewpoint_of(call, inquiry, party->person));
     party->kind = kind;
     VEC_PUSH(diff->pool.arena, party->side.profiles, kind->profile);
     return json_object_new_object();
@@ -185,11 +199,12 @@ static const char *visit_survey(Visit *visit) {
 
 static json_object *judge_thing(Call *call, const Inquiry *inquiry, const void *data) {
     Visit *visit = (Visit *)data;
+    person_add_names(inquiry->host, visit->party->person.names);
     Answer answer = why_with_memory(call, inquiry);
     Property verdict = verdict_property(inquiry, &answer, TOPIC_THING_VERDICT, visit->thing);
     /* A snapshot that was not asked about it may lack what would have made it work. */
-    bool may_be_wrong = !visit->is_own_thing && (host_blind_spots(inquiry->host).n > 0 ||
-                                                 path_has_stand_in(call->arena, inquiry->question.name));
+    bool may_be_wrong = !visit->is_own_thing &&
+                        (host_blind_spots(inquiry->host).n > 0 || path_has_stand_in(inquiry->question.name));
     if (!may_be_wrong || streq_ptr(verdict.value, WORKS))
         profile_add(&visit->verdicts, verdict);
     return json_object_new_object();
@@ -240,7 +255,8 @@ static void visit_things(Visit *visit, bool is_open) {
 static void add_unreadable(Diff *diff, const char *name, const char *problem) {
     json_object *element = json_append_object(diff->unreadable);
     json_set_string(element, "name", name);
-    json_set_string(element, "reason", starts_with(problem, arena_printf(diff->pool.arena, "%s: ", name)) ?: problem);
+    json_set_string(element, "reason",
+                    starts_with(problem, arena_printf(diff->pool.arena, "%s: ", name)) ?: problem);
 }
 
 /* This host is asked as the snapshot was, unless the caller says how. */
@@ -272,10 +288,9 @@ static void add_snapshot(Diff *diff, const char *file) {
     VEC_PUSH(diff->pool.arena, diff->parties, party);
 }
 
-static json_object *learn_person(Call *call, const Inquiry *inquiry, const void *data) {
+static json_object *meet_person(Call *call, const Inquiry *inquiry, const void *data) {
     (void)call;
-    const Visit *visit = data;
-    visit->party->person = person_of(inquiry);
+    learn_person(data, inquiry);
     return json_object_new_object();
 }
 
@@ -300,7 +315,7 @@ static void add_this_host(Diff *diff) {
     set_own_context(&visit, NULL);
     bool adopts = json_object_object_length(diff->adopted) > 0;
     if (adopts)
-        json_object_put(answer_question(&visit.call, NULL, learn_person, &visit));
+        json_object_put(answer_question(&visit.call, NULL, meet_person, &visit));
     set_own_context(&visit, diff->adopted);
     const char *problem = visit_survey(&visit);
     /* The program or the unit may be one that this host lacks. The answer tells both points of view. */
@@ -321,6 +336,7 @@ static json_object *judge_lacked(Call *call, const Inquiry *inquiry, const void 
     (void)call;
     const Visit *visit = data;
     Kind *kind = visit->party->kind;
+    person_add_names(inquiry->host, visit->party->person.names);
     Profile profile = {inquiry->arena};
     profile_lacked(inquiry, visit->lacked, kind->profile->is_unseen[TOPIC_LIBRARY], &profile);
     kind->lacked = profile_intern(&visit->diff->pool, &profile);
@@ -366,7 +382,7 @@ static Sides complete_sides(Diff *diff) {
 
 static Strings read_file_names(Call *call) {
     Span names =
-        bundled_end(call->arena, 0, call_integer(call, "names_bytes", NAMES_BYTES_MAX), NAMES_BYTES_MAX);
+        bundled_end(call->arena, 0, call_integer(call, "files_bytes", FILES_BYTES_MAX), FILES_BYTES_MAX);
     Strings files = {0};
     for (const char *name; (name = span_string(names, 0)); names = span_from(names, strlen(name) + 1))
         VEC_PUSH(call->arena, files, name);
@@ -382,6 +398,8 @@ json_object *method_diff(Call *call) {
     _cleanup_(json_putp) json_object *adopted = json_object_new_object();
     Diff diff = {
         call, {call->arena}, .adopted = adopted, .unreadable = json_set_array(parameters, "unreadable")};
+    if (files.n == 1)
+        diff.own_names = private_names_from_json(call->arena, json_member(call->parameters, "names"));
     FOR_EACH (file, files)
         add_snapshot(&diff, file);
     if (files.n == 1 && diff.parties.n == 1)

@@ -80,7 +80,7 @@ static const struct {
     {PRIVATE_INTERFACE ".DiagnoseProbe", method_diagnose_probe, STRINGS("findings", "context")},
     {PRIVATE_INTERFACE ".PlanLiveCheck", method_plan_live_check, LIVE_PARAMETERS},
     {PRIVATE_INTERFACE ".LiveCheck", method_live_check, LIVE_PARAMETERS},
-    {PRIVATE_INTERFACE ".Diff", method_diff, STRINGS("names_bytes", "context")},
+    {PRIVATE_INTERFACE ".Diff", method_diff, STRINGS("files_bytes", "names", "context")},
     {PRIVATE_INTERFACE ".Report", method_report, STRINGS("name", "context")},
     {PRIVATE_INTERFACE ".ExplainNumber", method_explain_number, STRINGS("text", "context")},
     {PRIVATE_INTERFACE ".Snapshot", method_snapshot, STRINGS("things", "keep_names", "names", "context")},

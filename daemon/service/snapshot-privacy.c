@@ -31,6 +31,11 @@ void protect_privacy(const Call *call) {
         snapshot_replace_names(call->snapshot, names_of(call), read_machine_id(call->arena));
 }
 
+PrivateNames kept_names(const Call *call) {
+    _cleanup_(json_putp) json_object *list = recorded_reply(call, KEPT_NAMES, list_names, NULL);
+    return private_names_from_json(call->arena, list);
+}
+
 void add_kept_names(const Call *call, json_object *parameters) {
     if (call->snapshot)
         json_object_object_add(parameters, "kept_names", recorded_reply(call, KEPT_NAMES, list_names, NULL));

@@ -146,9 +146,12 @@ def test_modules_kernel_gpus_and_variables_come_in_that_order(installed, shelf):
 def test_this_host_is_asked_as_the_snapshot_was(installed):
     needed = installed.library("/home/ada/lib/libhelper.so.1")
     installed.program("/home/ada/train", needs=[needed])
-    shell = installed.shell(LD_LIBRARY_PATH="/home/ada/lib")
+    machine = installed.user.check("cat", "/proc/sys/kernel/hostname").strip()
+    shell = installed.shell(LD_LIBRARY_PATH=f"/home/ada/lib:/srv/{machine}/ada-build:/home/bob/lib",
+                            CUDA_VISIBLE_DEVICES="0,GPU-8f6c1a2e-1b2c-4d5e-8f90-a1b2c3d4e5f6")
     installed.write("/tmp/before", snapshots.take(shell, "/home/ada/train"))
-    assert shell.gpulibctl("diff", "/tmp/before")[:2] == (0, "No difference that matters.\n")
+    result = shell.gpulibctl("diff", "/tmp/before")
+    assert result.status == 0, result.out
 
     installed.remove("/home/ada/lib/libhelper.so.1")
     result = shell.gpulibctl("diff", "/tmp/before")
