@@ -5,6 +5,7 @@ import os
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -74,6 +75,10 @@ def outcome(answer):
     return answer["verdict"], answer.codes, answer.status
 
 
+def versioned(function, version):
+    return {"source": functions([function]), "versions": f"{version} {{ global: {function}; }};"}
+
+
 def make_foreign(host, path):
     content = bytearray(host.file(path).read_bytes())
     content[18] = AARCH64
@@ -88,7 +93,8 @@ def test_bundled_library_travels(pair):
     pair.program(needs=[runtime], flags=[BESIDE + ":/home/builder/lib:/usr/local/cuda/lib64"])
     answer = pair.agree(APP, starts=True)
     assert outcome(answer) == FINE
-    assert APP in answer["travelled"]["files"] and any("libcudart" in path for path in answer["travelled"]["files"])
+    files = answer["travelled"]["files"]
+    assert APP in files and any("libcudart" in path for path in files)
     assert outcome(pair.ask("app", shell=pair.here.shell(PATH=f"{TOP}/bin:/usr/bin"))) == FINE
     assert outcome(pair.ask("./app", shell=pair.here.shell(directory=f"{TOP}/bin"))) == FINE
 
@@ -109,13 +115,12 @@ def test_local_system_library_does_not_stand_in(pair, way):
 
 @pytest.mark.parametrize("name, version", [("libm.so.6", "GLIBC_2.99"), ("libstdc++.so.6", "GLIBCXX_3.4.99")])
 def test_newer_symbol_version(pair, name, version):
-    def built(label):
-        return dict(source=functions(["recent"]), versions=f"{label} {{ global: recent; }};")
     if name != "libm.so.6":
-        pair.there.library(f"{LIBDIR}/{name}", **built("GLIBCXX_3.4"))
+        pair.there.library(f"{LIBDIR}/{name}", **versioned("recent", "GLIBCXX_3.4"))
     else:
-        pair.there.write(f"{LIBDIR}/{name}", open(f"{LIBDIR}/{name}", "rb").read())
-    pair.program(functions(calls=["recent"]), needs=[pair.here.compiler.library(name, **built(version))])
+        pair.there.write(f"{LIBDIR}/{name}", Path(LIBDIR, name))
+    newer = pair.here.compiler.library(name, **versioned("recent", version))
+    pair.program(functions(calls=["recent"]), needs=[newer])
     answer = pair.agree(APP, starts=False)
     assert answer.codes == ["missing-symbol-version"] and version in answer.explanation
 
@@ -150,18 +155,32 @@ def test_library_without_tables_is_not_checked(pair):
 
 
 def test_library_without_tables_hides_no_other_fault(pair):
-    unread = pair.there.library(f"{LIBDIR}/libsolver.so.3", functions(["solve"]), versions="SOLVER_3 { global: solve; };")
-    pair.program(functions(calls=["solve"]), needs=[unread, standins.runtime(pair.here, f"{TOP}/lib", 13)], flags=[BESIDE])
+    unread = pair.there.library(f"{LIBDIR}/libsolver.so.3", **versioned("solve", "SOLVER_3"))
+    runtime = standins.runtime(pair.here, f"{TOP}/lib", 13)
+    pair.program(functions(calls=["solve"]), needs=[unread, runtime], flags=[BESIDE])
     assert pair.ask(APP).codes == ["driver-too-old"]
-    newer = pair.here.compiler.library("libc.so.6", functions(["recent"]), flags=["-nostdlib"], versions="GLIBC_2.99 { global: recent; };")
-    pair.here.library(f"{TOP}/lib/libnew.so.1", functions(calls=["recent"]), needs=[unread, newer], flags=["-nostdlib"])
-    assert outcome(pair.ask(f"{TOP}/lib/libnew.so.1")) == ("fails", ["missing-symbol-version"], 1)
+    newer = pair.here.compiler.library("libc.so.6", flags=["-nostdlib"], **versioned("recent", "GLIBC_2.99"))
+    path = f"{TOP}/lib/libnew.so.1"
+    pair.here.library(path, functions(calls=["recent"]), needs=[unread, newer], flags=["-nostdlib"])
+    assert outcome(pair.ask(path)) == ("fails", ["missing-symbol-version"], 1)
 
 
 def test_run_path_that_only_that_machine_has_is_not_checked(pair):
-    pair.program(needs=[pair.there.library("/srv/apps/lib/libsolver.so.3")], flags=["-Wl,-rpath,/srv/apps/lib"])
+    library = pair.there.library("/srv/apps/lib/libsolver.so.3")
+    pair.program(needs=[library], flags=["-Wl,-rpath,/srv/apps/lib"])
     answer = pair.ask(APP)
     assert (answer["verdict"], answer.codes) == ("unknown", [])
+
+
+def test_back_ends_of_a_program_below_usr_travel(pair):
+    directory = "/usr/local/lib/ollama/cuda_v13"
+    runtime = standins.runtime(pair.here, directory, 13)
+    pair.here.library(f"{directory}/libggml-cuda.so", needs=[runtime])
+    pair.here.program("/usr/local/bin/ollama")
+    pair.record()
+    pair.there.write("/usr/local/bin/ollama", pair.here.file("/usr/local/bin/ollama"), 0o755)
+    answer = pair.agree("ollama", starts=None, path="/usr/local/lib/ollama")
+    assert answer.codes == ["driver-too-old"] and answer["travelled"]["trees"] == ["/usr/local/lib/ollama"]
 
 
 def test_variables_are_the_snapshots(pair):
@@ -188,8 +207,10 @@ def test_snapshot_leads_to_no_other_local_file(pair):
     pair.program(needs=[pair.here.library(secret)])
     pair.here.write(f"{TOP}/bin/secret.txt", "")
     pair.there.link(f"{LIBDIR}/libsecret.so.1", secret)
-    pair.record("--keep-names", LD_LIBRARY_PATH=os.path.dirname(secret), LD_PRELOAD=f"{secret}:{TOP}/bin/secret.txt")
-    traced = pair.here.user.gpulibctl_under_strace(["-e", "trace=%file", "-o", "/tmp/calls"], "why", APP, "--on", FILE)
+    pair.record("--keep-names", LD_LIBRARY_PATH=os.path.dirname(secret),
+                LD_PRELOAD=f"{secret}:{TOP}/bin/secret.txt")
+    traced = pair.here.user.gpulibctl_under_strace(["-e", "trace=%file", "-o", "/tmp/calls"],
+                                                   "why", APP, "--on", FILE)
     calls = pair.here.file("/tmp/calls").read_text()
     assert traced.status != 0 and APP[1:] in calls
     assert "secrets" not in calls and "secret.txt" not in calls
@@ -246,7 +267,8 @@ def write_wheel(host, name, library):
     return f"{TOP}/{name}"
 
 
-@pytest.mark.parametrize("tag, needs, codes", [("2_17", "libcudart.so.12", []), ("2_17", "libcudart.so.13", ["driver-too-old"]),
+@pytest.mark.parametrize("tag, needs, codes", [("2_17", "libcudart.so.12", []),
+                                               ("2_17", "libcudart.so.13", ["driver-too-old"]),
                                                ("2_99", "libcudart.so.12", ["missing-symbol-version"])])
 def test_wheel(pair, tag, needs, codes):
     library = pair.here.compiler.library("_core.so", needs=[needs])
@@ -255,11 +277,12 @@ def test_wheel(pair, tag, needs, codes):
 
 
 def test_wheel_for_a_newer_cxx_library(pair):
-    pair.there.library(f"{LIBDIR}/libstdc++.so.6", functions(["old"]), versions="GLIBCXX_3.4 { global: old; };")
-    newer = pair.here.compiler.library("libstdc++.so.6", functions(["recent"]), versions="GLIBCXX_3.4.99 { global: recent; };")
+    pair.there.library(f"{LIBDIR}/libstdc++.so.6", **versioned("old", "GLIBCXX_3.4"))
+    newer = pair.here.compiler.library("libstdc++.so.6", **versioned("recent", "GLIBCXX_3.4.99"))
     library = pair.here.compiler.library("_core.so", functions(calls=["recent"]), needs=[newer])
     answer = pair.agree(write_wheel(pair.here, "fast-1.0-cp311-cp311-linux_x86_64.whl", library), starts=None)
-    assert outcome(answer) == ("fails", ["missing-symbol-version"], 1) and "GLIBCXX_3.4.99" in answer.explanation
+    assert outcome(answer) == ("fails", ["missing-symbol-version"], 1)
+    assert "GLIBCXX_3.4.99" in answer.explanation
     pair.there.write(f"{TOP}/_core.so", library)
     assert pair.there.user.load(f"{TOP}/_core.so").verdict == "fails"
 
@@ -278,7 +301,8 @@ def test_image(pair, major, expected):
     for question in (["doctor"], ["why", f"libcudart.so.{major}"]):
         answer = pair.here.user.ask(*question, "--root", "/srv/app.tar", "--on", FILE)
         asked_there = pair.there.user.ask(*question, "--root", "/srv/app.tar")
-        assert (answer.codes, answer["needs"], gaps(answer)) == (asked_there.codes, asked_there["needs"], gaps(asked_there))
+        assert (answer.codes, answer["needs"]) == (asked_there.codes, asked_there["needs"])
+        assert gaps(answer) == gaps(asked_there)
 
 
 def test_names_that_are_the_snapshots_and_mistakes(pair):
@@ -286,7 +310,9 @@ def test_names_that_are_the_snapshots_and_mistakes(pair):
         assert pair.ask(name) == pair.here.user.ask("why", name, "--from", FILE)
     for arguments, words in [(["why", "torch"], "no command, Python package or file here"),
                              (["why", "./gone"], "No such file"), (["why", "/etc"], "give --root"),
-                             (["why", "cuda", "--from", FILE], "only one of"), (["why", "cuda", "--live"], "--on"),
-                             (["why", "cuda", "--pid", "1"], "--pid"), (["doctor"], "--from"), (["fix"], "fix")]:
+                             (["why", "cuda", "--from", FILE], "only one of"),
+                             (["why", "cuda", "--live"], "--on"),
+                             (["why", "cuda", "--pid", "1"], "--pid"), (["doctor"], "--from"),
+                             (["fix"], "fix")]:
         result = pair.here.user.gpulibctl(*arguments, "--on", FILE)
         assert (result.status, result.out) == (2, "") and words in result.err, arguments
