@@ -1,6 +1,7 @@
 #include "ask/visit.h"
 
 #include "answer/finding.h"
+#include "ask/finish.h"
 #include "ask/why.h"
 #include "attempt/bundle.h"
 #include "base/escape.h"
@@ -418,4 +419,15 @@ void visit_describe(const Visit *visit, const Inquiry *there, Answer *answer) {
         unchecked_add_entry(arena, &answer->unchecked,
                             (Unchecked){directory, "a run path names it, and the snapshot does not hold it",
                                         .is_minor = true});
+}
+
+/* Once a fault is certain, what else the snapshot lacks was wanted only in the search for a repair. */
+void visit_finish(const Visit *visit, const Inquiry *there, Answer *answer) {
+    size_t n_of_verdict = answer->unchecked.n;
+    answer_finish(there, answer);
+    if (!visit->luggage || (answer->verdict != VERDICT_FAILS && answer->verdict != VERDICT_UNUSABLE))
+        return;
+    for (size_t i = n_of_verdict; i < answer->unchecked.n; i++)
+        answer->unchecked.items[i].is_minor |=
+            !graft_holds(visit->luggage->graft, answer->unchecked.items[i].what);
 }

@@ -39,3 +39,5 @@ bool visit_was_too_hopeful(const Visit *visit, const Answer *answer);
 void visit_judge_image(const Visit *visit, Answer *answer);
 /* Adds what travelled, and what did not and is missed. */
 void visit_describe(const Visit *visit, const Inquiry *there, Answer *answer);
+/* In the place of answer_finish(), for an answer with a verdict. */
+void visit_finish(const Visit *visit, const Inquiry *there, Answer *answer);

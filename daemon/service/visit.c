@@ -26,7 +26,9 @@ static json_object *answer_there(Call *call, const Inquiry *there, const void *d
     if (is_doctor)
         return doctors_reply(call, inquiry, &answer);
 
-    json_object *parameters = finished_reply(call, inquiry, &answer);
+    call->obstacle = answer.obstacle;
+    visit_finish(visit, inquiry, &answer);
+    json_object *parameters = answer_to_json(call->arena, &answer);
     json_object *travelled = json_set_object(parameters, "travelled");
     json_set_strings(travelled, "trees", visit->luggage ? visit->luggage->trees : (Strings){0});
     json_set_strings(travelled, "files",

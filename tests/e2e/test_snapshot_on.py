@@ -115,6 +115,7 @@ def test_local_system_library_does_not_stand_in(pair, way):
 
 @pytest.mark.parametrize("name, version", [("libm.so.6", "GLIBC_2.99"), ("libstdc++.so.6", "GLIBCXX_3.4.99")])
 def test_newer_symbol_version(pair, name, version):
+    pair.there.library32(f"/usr/lib32/{name}")
     if name != "libm.so.6":
         pair.there.library(f"{LIBDIR}/{name}", **versioned("recent", "GLIBCXX_3.4"))
     else:
