@@ -178,6 +178,9 @@ static void recognise_python(const Observer *observer, Target *target) {
         starts_notebook_kernel(words) || environment_get(target->environment, "JPY_PARENT_PID");
     if (target->is_notebook && !target->foreign)
         target->kernelspec = kernelspec_of(observer->host, target->environment, target->program);
+    /* A hint would read more of it. */
+    if (target->kernelspec && host_is_snapshot(observer->host))
+        kernelspec_with(observer->host, target->kernelspec, (Environment){0});
 }
 
 /* Whatever a login or a terminal starts lies in some service's group too, and no drop-in is meant for that.
@@ -239,6 +242,9 @@ const char *target_of_process(Host *host, pid_t pid, Target *ret) {
         target.desktop_entry = desktop_entry_of(
             host, target.environment, process_cgroup_parse(observer.arena, read_text(&observer, "cgroup")),
             target.program);
+    /* A hint would read more of it. */
+    if (target.desktop_entry && host_is_snapshot(host))
+        desktop_entry_with(host, target.desktop_entry, "");
     *ret = target;
     return NULL;
 }
