@@ -16,6 +16,10 @@
             "/usr/bin/python3.[0-9][0-9]", "/usr/local/bin/python3", "/usr/local/bin/python3.[0-9][0-9]")
 #define TOOLS STRINGS("nvidia-smi")
 
+enum {
+    MODULE_LIBRARIES_MAX = 128,
+};
+
 typedef struct Names {
     Arena *arena;
     Strings all;
@@ -54,9 +58,35 @@ static void add_interpreters(const Inquiry *inquiry, Names *names) {
     }
 }
 
+static bool is_like_soname(Arena *arena, const char *name) {
+    const char *suffix = is_gpu_library_file(arena, name) ? library_suffix(arena, name) : NULL;
+    return suffix && !matches_any(suffix, STRINGS("*.*.*"));
+}
+
+/* `list` leaves out what only an environment module offers, and that is what a cluster's users miss. */
+static void add_libraries_of_modules(const Inquiry *inquiry, Names *names) {
+    Arena *arena = inquiry->arena;
+    Host *host = inquiry->host;
+    size_t n_max = names->all.n + MODULE_LIBRARIES_MAX;
+    EnvironmentModules modules = inquiry_modules(inquiry);
+    FOR_EACH (module, modules) {
+        Strings directories = module_homes(arena, &module);
+        Strings own = module_directories(arena, &module);
+        FOR_EACH (directory, own)
+            strings_add(arena, &directories, directory);
+        for (size_t i = 0; i < directories.n && !host_is_out_of_time(host); i++) {
+            Entries entries = host_list(host, host_directory(host, directories.items[i]));
+            FOR_EACH (entry, entries)
+                if (names->all.n < n_max && is_like_soname(arena, entry.name))
+                    add_name(names, entry.name);
+        }
+    }
+}
+
 Strings names_to_cover(const Inquiry *inquiry) {
     Names names = {inquiry->arena, api_names(inquiry->arena, ALL_APIS)};
     add_libraries(inquiry, &names);
+    add_libraries_of_modules(inquiry, &names);
     add_interpreters(inquiry, &names);
     Packages packages = inquiry_python(inquiry) ? inquiry_packages(inquiry) : (Packages){0};
     FOR_EACH (package, packages)
