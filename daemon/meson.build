@@ -174,6 +174,7 @@ core = static_library(
     'explain/origin.c',
     'explain/plain-text.c',
     'explain/questions.c',
+    'explain/rehearsal.c',
     'explain/rocm.c',
     'explain/runtime-forms.c',
     'explain/runtimes.c',

@@ -219,12 +219,18 @@ const Inquiry *read_name(const Inquiry *asked, Answer *answer) {
     NameForm form = has_slash(question->name)         ? FORM_PATH
                     : is_library_name(question->name) ? FORM_LIBRARY
                                                       : FORM_WORD;
+    size_t n_unseen = host_blind_spots(asked->host).n;
     FOR_ROWS (reading, readings) {
         if (!(reading->forms & form))
             continue;
         const Inquiry *inquiry = reading->restate ? reading->restate(asked, answer) : NULL;
         if (inquiry || (reading->answer && reading->answer(asked, answer)))
             return inquiry;
+    }
+    /* It may be a command or a package that could not be seen. */
+    if (form == FORM_WORD && host_blind_spots(asked->host).n > n_unseen) {
+        answer->verdict = VERDICT_UNKNOWN;
+        return NULL;
     }
     return asked;
 }

@@ -362,3 +362,11 @@ void consider_symptom(Explainer *explainer, const Symptom *symptom, Examination 
         if (row->kind == symptom->kind)
             row->consider(explainer, symptom, examination);
 }
+
+void rehearse_circumstances(Explainer *explainer) {
+    static const SymptomKind kinds[] = {SYMPTOM_INIT_FAILED, SYMPTOM_BAD_DEVICE_NUMBER, SYMPTOM_NO_SMI,
+                                        SYMPTOM_NO_SHARED_MEMORY};
+    FOR_ROWS (kind, kinds)
+        consider_symptom(explainer, &(Symptom){*kind, .quote = "", .error = cuda_error(CUDA_ERROR_UNKNOWN)},
+                         &(Examination){0});
+}

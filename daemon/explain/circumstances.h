@@ -11,3 +11,5 @@ Examination examine_lost_file(Explainer *explainer, const Symptom *symptom);
 void consider_symptom(Explainer *explainer, const Symptom *symptom, Examination *examination);
 /* A sentence, if a suspend is a likely reason for this error on this host; or NULL. */
 const char *suspends_behind(const Inquiry *inquiry, const ErrorCode *error);
+/* Looks at those that need nothing from a text. */
+void rehearse_circumstances(Explainer *explainer);

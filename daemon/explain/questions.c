@@ -23,7 +23,8 @@ bool may_look_at(Explainer *explainer, const char *path) {
 
 bool is_gone(const Explainer *explainer, const char *path) {
     Host *host = explainer->inquiry->host;
-    return !host_entry(host, path) && host_resolve(host, path).error != EACCES;
+    return !host_entry(host, path) && host_resolve(host, path).error != EACCES &&
+           !host_could_not_see(host, path);
 }
 
 bool is_void(const Explainer *explainer) {

@@ -50,7 +50,7 @@ bool has_found_fault(const Answer *answer);
 
 /* False if the service would have to open it on the text's word. It has then refused. */
 bool may_look_at(Explainer *explainer, const char *path);
-/* Not if a broken link is there, or the way to it is closed. */
+/* Not if a broken link is there, or the way to it is closed or unknown. */
 bool is_gone(const Explainer *explainer, const char *path);
 /* Whether the whole answer is void by now. */
 bool is_void(const Explainer *explainer);

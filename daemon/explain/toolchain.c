@@ -12,10 +12,6 @@
 #include "toolchain/frameworks.h"
 #include "toolchain/remedies.h"
 
-enum {
-    CUDA_ERROR_UNSUPPORTED_PTX_VERSION = 222,
-};
-
 typedef VEC(BuildNeed) BuildNeeds;
 
 static Examination found(Explainer *explainer, Finding finding) {

@@ -10,6 +10,7 @@
 #include "compare/setup.h"
 #include "config.h"
 #include "crossos/crossos.h"
+#include "explain/rehearsal.h"
 #include "host/accounts.h"
 #include "service/asking.h"
 #include "service/methods.h"
@@ -36,6 +37,7 @@ static void cover(const Call *call, const Inquiry *inquiry) {
     FOR_EACH (name, names)
         ask_why(call, inquiry_about(inquiry, name));
     cover_surroundings(with_new_deadline(call, inquiry));
+    rehearse_explanations(with_new_deadline(call, inquiry));
 }
 
 /* What a replay asks if it drops --for and --arch, and what monitoring asks. */
