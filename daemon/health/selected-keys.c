@@ -67,13 +67,15 @@ static const char *keep_selected(Arena *arena, const char *text, const void *dat
     return arena_strdup(arena, json_format(excerpt));
 }
 
-static SelectedDocument from_excerpt(Arena *arena, const char *text) {
+static SelectedDocument from_excerpt(Arena *arena, const char *text, DocumentParser *parser) {
     _cleanup_(document_done) Document excerpt = document_parse_json(arena, span_of_text(text));
     json_object *top = excerpt.top;
-    if (!top)
+    /* The top of a TOML file is always a table. */
+    json_object *values = json_member(top, "values");
+    if (!top || (parser == document_parse_toml && values && !json_object_is_type(values, json_type_object)))
         return (SelectedDocument){{.error = "the snapshot's record of it is damaged", .is_unchecked = true}};
     const char *error = json_member_bytes(arena, top, "error");
-    Document document = {error ? NULL : json_object_get(json_member(top, "values")), error,
+    Document document = {error ? NULL : json_object_get(values), error,
                          (unsigned)json_member_integer(top, "line"),
                          error && json_member_is_true(top, "is_unchecked")};
     return (SelectedDocument){document, json_member_is_true(top, "is_blank"),
@@ -90,6 +92,6 @@ int read_selected_keys(Host *host, const char *path, const SelectedKeys *selecti
                       (TextExcerpt){selection->name, DOCUMENT_BYTES_MAX, keep_selected, selection}, &text)
                 : host_read(host, path, DOCUMENT_BYTES_MAX, &bytes);
     if (r == 0)
-        *ret = text ? from_excerpt(arena, text) : parse(arena, bytes, selection->parse);
+        *ret = text ? from_excerpt(arena, text, selection->parse) : parse(arena, bytes, selection->parse);
     return r;
 }
