@@ -4,7 +4,9 @@
 #include "base/path.h"
 #include "base/string-set.h"
 #include "catalog/base-libraries.h"
+#include "host/what-if.h"
 #include "inquiry/list.h"
+#include "loader/ldconfig.h"
 #include "loader/program.h"
 
 /* No release has these names. The search for one reads what the search for any missing library would: the
@@ -96,9 +98,11 @@ Strings names_to_cover(const Inquiry *inquiry) {
         add_name(&names, name);
     FOR_STRINGS (name, COMPILERS)
         add_name(&names, name);
-    FOR_STRINGS (name, TOOLS)
-        if (program_on_path(inquiry->host, name, inquiry->question.environment))
-            add_name(&names, name);
+    FOR_STRINGS (name, TOOLS) {
+        const char *path = program_on_path(inquiry->host, name, inquiry->question.environment);
+        if (path)
+            add_name(&names, path);
+    }
     return names.all;
 }
 
@@ -128,6 +132,9 @@ void cover_surroundings(const Inquiry *inquiry) {
     /* The run path of a program that is brought here may lead anywhere. */
     FOR_STRINGS (directory, STRINGS("/", "/opt", "/usr", "/usr/local"))
         list_directory(inquiry->host, directory);
+    /* Most repairs for root end with it. */
+    if (!inquiry_ldconfig_glibc(inquiry)->musl)
+        ldconfig_run(what_if_new(inquiry->host), inquiry_ldconfig_glibc(inquiry));
     /* With a pattern, the plug-ins are listed too. */
     list_libraries(inquiry, "*");
     FOR_STRINGS (name, base_libraries) {

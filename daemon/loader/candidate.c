@@ -79,6 +79,8 @@ Candidate candidate_unknown(Host *host, const char *path, int error) {
     Candidate candidate = {{.path = path, .error = error}, OUTCOME_UNKNOWN};
     if (error == ECLOSED_TO_US)
         candidate.reason = "is closed to you, though not to the user in question; ask as root";
+    else if (error == ENOT_RECORDED)
+        candidate.reason = "is not in the snapshot";
     else if (error == ETIMEDOUT)
         candidate.reason = "lies on a file system that does not answer";
     else

@@ -120,8 +120,11 @@ static Span abridged_listing(Snapshot *snapshot, const Item *item) {
     Arena *arena = snapshot->arena;
     Entries entries = {0}, kept = {0};
     listing_from_text(arena, item_text(item), SIZE_MAX, &entries);
+    snapshot_add(
+        snapshot, (ItemKey){ITEM_LISTING, item->key.root, item->key.path, ONLY_LIBRARIES}, 0,
+        span_of_text(libraries_to_text(arena, entries, !item->error && listing_is_whole(item->value))));
     FOR_EACH (entry, entries)
-        if (matches_any(entry.name, STRINGS("*.so", "*.so.*", "*.dist-info", "*.egg-info")) ||
+        if (is_like_library(entry.name) || matches_any(entry.name, STRINGS("*.dist-info", "*.egg-info")) ||
             snapshot_find(snapshot, (ItemKey){ITEM_STATUS, item->key.root,
                                               path_join(arena, item->key.path, entry.name)}))
             VEC_PUSH(arena, kept, entry);
@@ -146,7 +149,7 @@ void snapshot_remove_secrets(Snapshot *snapshot) {
     clean_variables(snapshot);
     FOR_EACH (item, snapshot->items) {
         ItemKey key = item->key;
-        if (key.kind == ITEM_LISTING && holds_documents(snapshot, key.path))
+        if (key.kind == ITEM_LISTING && !*key.detail && holds_documents(snapshot, key.path))
             snapshot_set_value(item, abridged_listing(snapshot, item));
         if (key.kind == ITEM_CONTENT)
             snapshot_set_value(item, abridge_file(arena, item));

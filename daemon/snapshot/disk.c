@@ -13,6 +13,7 @@
 
 enum {
     LISTED_NAMES_MAX = 1 << 17,
+    NAMES_BESIDE_MAX = 20000,
 };
 
 typedef struct Opened {
@@ -132,12 +133,29 @@ static const StringMap *names_listed(const Disk *disk, const Item *listing) {
     return listed->is_whole ? &listed->names : NULL;
 }
 
-/* A directory that was listed answers for every name. */
-static bool is_known_to_be_absent(const Disk *disk, const char *path) {
+static bool listing_lacks(const Disk *disk, const char *path, const char *detail) {
     SCRATCH(scratch);
-    const Item *listing = request_for(disk, ITEM_LISTING, path_dirname(&scratch, path), NULL).item;
+    const Item *listing = request_for(disk, ITEM_LISTING, path_dirname(&scratch, path), detail).item;
     const StringMap *names = listing && path[1] ? names_listed(disk, listing) : NULL;
     return names && !string_map_get(names, path_basename(path));
+}
+
+/* A directory that was listed answers for every name. */
+static bool is_known_to_be_absent(const Disk *disk, const char *path) {
+    return listing_lacks(disk, path, NULL) ||
+           (is_like_library(path_basename(path)) && listing_lacks(disk, path, ONLY_LIBRARIES));
+}
+
+/* Where one library was sought, a replay will seek others. The other names may be private. */
+static void list_libraries_beside(const Disk *disk, const char *path) {
+    SCRATCH(scratch);
+    const char *directory = path_dirname(&scratch, path);
+    Request request = request_for(disk, ITEM_LISTING, directory, ONLY_LIBRARIES);
+    if (!request.is_new || request_for(disk, ITEM_LISTING, directory, NULL).item)
+        return;
+    Entries found = {0};
+    int r = ASK_SOURCE(request, list, directory, &scratch, NAMES_BESIDE_MAX, &found);
+    keep_text(&request, 0, libraries_to_text(&scratch, found, r == 0 && found.n < NAMES_BESIDE_MAX));
 }
 
 static int snapshot_stat(Disk *disk, const char *path, struct stat *ret) {
@@ -145,6 +163,8 @@ static int snapshot_stat(Disk *disk, const char *path, struct stat *ret) {
     if (request.is_new) {
         int r = ASK_SOURCE(request, stat, path, ret);
         keep_text(&request, r, r < 0 ? "" : status_to_text(request.snapshot->arena, ret));
+        if (r == -ENOENT && is_like_library(path_basename(path)))
+            list_libraries_beside(disk, path);
     }
     if (!request.item)
         return is_known_to_be_absent(disk, path) ? -ENOENT : -ENOT_RECORDED;

@@ -89,6 +89,18 @@ const char *listing_to_text(Arena *arena, Entries entries, bool is_whole) {
     return buffer_text(&text);
 }
 
+bool is_like_library(const char *name) {
+    return strstr(name, ".so.") || ends_with(name, ".so");
+}
+
+const char *libraries_to_text(Arena *arena, Entries entries, bool is_whole) {
+    Entries libraries = {0};
+    FOR_EACH (entry, entries)
+        if (is_like_library(entry.name))
+            VEC_PUSH(arena, libraries, entry);
+    return listing_to_text(arena, libraries, is_whole);
+}
+
 /* A real directory may give a name twice while it changes, and FUSE one that is too long to be used. */
 bool listing_from_text(Arena *arena, const char *text, size_t n_max, Entries *entries) {
     _cleanup_(arena_done) Arena scratch = {0};

@@ -25,6 +25,11 @@ const char *listing_to_text(Arena *arena, Entries entries, bool is_whole);
 bool listing_from_text(Arena *arena, const char *text, size_t n_max, Entries *entries);
 bool listing_is_whole(Span text);
 
+/* The detail of a listing that has only the names which are like a library's. */
+#define ONLY_LIBRARIES "libraries"
+bool is_like_library(const char *name);
+const char *libraries_to_text(Arena *arena, Entries entries, bool is_whole);
+
 const char *facts_to_text(Arena *arena, const HostFacts *facts);
 bool facts_from_text(Arena *arena, const char *text, HostFacts *ret);
 
