@@ -61,7 +61,8 @@ int status_of_answer(json_object *reply) {
     FOR_JSON (finding, json_member(reply, "findings"))
         if (json_member_is(finding.value, "severity", "error"))
             return EXIT_FAULT;
-    return json_member_is(reply, "verdict", "unknown") || json_member_is_true(reply, "nothing_checked")
+    return json_member_is(reply, "verdict", "unknown") || json_member_is_true(reply, "nothing_checked") ||
+                   json_member_is_true(reply, "needs_other_snapshot")
                ? EXIT_NO_ANSWER
                : EXIT_FINE;
 }

@@ -90,19 +90,27 @@ void show_explanation(Terminal *terminal, const Arguments *arguments, json_objec
         return;
     }
 
+    bool lacks = json_member_is_true(reply, "needs_other_snapshot");
     if (has_symptoms)
         show_symptoms(terminal, symptoms, arguments->verbose);
     else if (has_checks || has_findings)
         print_wrapped(terminal, 0, 0, "The text shows no error of a GPU's libraries or driver.");
-    else
+    else if (!lacks)
         show_next_step(terminal, arguments);
     if (has_symptoms || has_checks)
         show_viewpoint(terminal, reply, 0);
     if (json_member_is_true(reply, "nothing_checked"))
         puts("\nNothing could be checked.");
-    else if (!has_findings && (has_symptoms || has_checks))
+    else if (!has_findings && !lacks && (has_symptoms || has_checks))
         show_no_fault(terminal, has_symptoms, other_point_of_view(arguments));
     show_findings(terminal, reply, arguments->verbose);
     show_needs(terminal, reply, 0);
+    if (lacks && (has_symptoms || has_checks || has_findings))
+        putchar('\n');
+    if (lacks)
+        print_wrapped(
+            terminal, 0, 0,
+            "The snapshot lacks some of what the text mentions. Take another that names the program or "
+            "the library: gpulibctl snapshot -o FILE THING");
     show_coverage(terminal, reply, arguments->verbose);
 }

@@ -68,7 +68,12 @@ static bool concerns_whole_mount(int error) {
            error == EHOSTDOWN || error == EHOSTUNREACH || error == ESHUTDOWN;
 }
 
+bool host_misses_record(const Host *host) {
+    return host->tree->misses_record;
+}
+
 int host_note_error(Host *host, const char *path, int error) {
+    host->tree->misses_record |= error == ENOT_RECORDED;
     if (error_is_unknown(error)) {
         const Mount *mount = concerns_whole_mount(error) ? host_remote_mount_above(host, path) : NULL;
         host_add_blind_spot(host, mount ? arena_strdup(host_arena(host), mount->point) : path,

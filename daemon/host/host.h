@@ -156,6 +156,8 @@ bool error_is_unknown(int error);
 const char *blind_spot_reason(Arena *arena, int error);
 /* Those of the host and of all its layers so far. A mount has one entry, whatever was wanted below it. */
 BlindSpots host_blind_spots(const Host *host);
+/* Whether one of them is something that a snapshot does not hold. */
+bool host_misses_record(const Host *host);
 bool host_has_blind_spot(const Host *host, const char *path);
 /* Whether the way to the path is unknown, or what is there has failed to be read or listed. Ask it before you
  * take a NULL or an empty list for absence. */

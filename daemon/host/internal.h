@@ -55,6 +55,7 @@ typedef struct Tree {
     Nodes seen;      /* every entry of the disk that we asked about */
     const char *refusal;
     BlindSpots blind_spots;
+    bool misses_record;
     Memos memos;
 
     Mounts mounts;

@@ -35,24 +35,35 @@ Answer explain_with_memory(const Call *call, const Inquiry *inquiry, Symptoms sy
 typedef struct Reading {
     const Symptoms *symptoms;
     bool *ret_has_fault;
+    const char *unseen_unit; /* that the text names, and a snapshot was not taken for */
 } Reading;
 
 static json_object *answer_symptoms(Call *call, const Inquiry *inquiry, const void *data) {
     const Reading *reading = data;
     Answer answer = explain_with_memory(call, inquiry, *reading->symptoms);
+    if (reading->unseen_unit)
+        unchecked_add(call->arena, &answer.unchecked, reading->unseen_unit,
+                      arena_printf(call->arena, "%s; one that is taken with --unit does",
+                                   blind_spot_reason(call->arena, ENOT_RECORDED)));
     *reading->ret_has_fault = has_found_fault(&answer);
-    return finished_reply(call, inquiry, &answer);
+    json_object *parameters = finished_reply(call, inquiry, &answer);
+    if (!*reading->ret_has_fault && (reading->unseen_unit || host_misses_record(inquiry->host)))
+        json_set_boolean(parameters, "needs_other_snapshot", true);
+    return parameters;
 }
 
-/* NULL if the caller has chosen a point of view, or the text's service is not on this host. */
-static json_object *answer_as_unit(Call *call, const Reading *reading) {
-    const char *unit = unit_of_text(call->arena, &reading->symptoms->mentions);
+/* NULL if the text is of no service, or the caller has chosen a point of view. */
+static const char *unit_to_try(const Call *call, const Symptoms *symptoms) {
+    const char *unit = unit_of_text(call->arena, &symptoms->mentions);
     json_object *given = json_member(call->parameters, "context");
-    FOR_STRINGS (key, STRINGS("pid", "unit", "container", "root", "program"))
+    FOR_STRINGS (key, STRINGS("pid", "unit", "container", "root", "node", "program"))
         unit = json_member(given, key) ? NULL : unit;
-    if (!unit || (given && !json_object_is_type(given, json_type_object)))
-        return NULL;
+    return !given || json_object_is_type(given, json_type_object) ? unit : NULL;
+}
 
+/* NULL if it is not on this host. */
+static json_object *answer_as_unit(Call *call, const char *unit, const Reading *reading) {
+    json_object *given = json_member(call->parameters, "context");
     _cleanup_(json_putp) json_object *parameters = json_object_new_object();
     json_object *context = json_set_object(parameters, "context");
     if (given) {
@@ -71,8 +82,10 @@ static json_object *answer_as_unit(Call *call, const Reading *reading) {
 /* A unit that shows no fault may have been named in passing. */
 static json_object *answer_read_text(Call *call, const Symptoms *symptoms) {
     bool has_fault = false;
-    Reading reading = {symptoms, &has_fault};
-    _cleanup_(json_putp) json_object *units = answer_as_unit(call, &reading);
+    const char *unit = unit_to_try(call, symptoms);
+    Reading reading = {symptoms, &has_fault, call->snapshot ? unit : NULL};
+    _cleanup_(json_putp) json_object *units =
+        unit && !call->snapshot ? answer_as_unit(call, unit, &reading) : NULL;
     if (units && (has_fault || json_member(units, "error")))
         return json_object_get(units);
     _cleanup_(json_putp) json_object *callers = answer_question(call, NULL, answer_symptoms, &reading);
