@@ -1,6 +1,7 @@
 /* The formats that are not text. */
 #include "crossos/binary-excerpt.h"
-#include "formats/elf.h"
+#include "crossos/binary.h"
+#include "formats/elf-excerpt.h"
 #include "formats/fatbin.h"
 #include "formats/gpu-code-excerpt.h"
 #include "formats/ld-cache.h"
@@ -30,8 +31,7 @@ static void touch_symbols(const ElfFile *elf) {
     elf_exports(elf, "absent");
 }
 
-static const ElfFile *touched_elf(Arena *arena, Reader *reader, ElfDepth depth) {
-    const ElfFile *elf = elf_parse(arena, reader, depth);
+static const ElfFile *touched_elf(Arena *arena, const ElfFile *elf) {
     const char *const texts[] = {
         elf->interpreter, elf->oldest_kernel, elf->forward_compatibility,       elf->soname,
         elf->rpath,       elf->runpath,       elf_architecture_name(arena, elf)};
@@ -44,10 +44,27 @@ static const ElfFile *touched_elf(Arena *arena, Reader *reader, ElfDepth depth) 
 }
 
 void fuzz_elf(Arena *arena, Input input) {
-    const ElfFile *headers = touched_elf(arena, input.reader, ELF_HEADERS);
-    const ElfFile *whole = touched_elf(arena, input.reader, ELF_SYMBOLS);
+    const ElfFile *headers = touched_elf(arena, elf_parse(arena, input.reader, ELF_HEADERS));
+    const ElfFile *whole = touched_elf(arena, elf_parse(arena, input.reader, ELF_SYMBOLS));
     promise(!headers->defect || headers->defect == whole->defect);
     promise(streq_ptr(headers->soname, whole->soname) && headers->needs.n == whole->needs.n);
+
+    const ElfFile *unpacked = elf_unpack_headers(arena, elf_pack_headers(arena, headers));
+    promise(unpacked && unpacked->defect == headers->defect && unpacked->needs.n == headers->needs.n);
+    unpacked = elf_unpack_symbols(arena, unpacked, elf_pack_symbols(arena, whole));
+    promise(unpacked && unpacked->defect == whole->defect);
+    promise(touched_elf(arena, unpacked)->symbols.table.n == whole->symbols.table.n);
+}
+
+/* The input is the excerpt of the headers, and from the second line of JSON on that of the symbols. */
+void fuzz_elf_excerpts(Arena *arena, Input input) {
+    Span rest = span_after(span_from(input.bytes, 1), "{\"defect\"");
+    size_t size = input.bytes.size - (rest.data ? rest.size + strlen("{\"defect\"") : 0);
+    const ElfFile *headers = elf_unpack_headers(arena, span_slice(input.bytes, 0, size));
+    const ElfFile *whole =
+        headers ? elf_unpack_symbols(arena, touched_elf(arena, headers), span_from(input.bytes, size)) : NULL;
+    if (whole)
+        touched_elf(arena, whole);
 }
 
 void fuzz_fatbin(Arena *arena, Input input) {

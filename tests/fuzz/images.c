@@ -13,8 +13,10 @@ enum {
 };
 
 /* Or no change to a tar header would get past its checksum. */
-static void mend_checksums(unsigned char *bytes, size_t size) {
-    for (; size >= RECORD_BYTES; bytes += RECORD_BYTES, size -= RECORD_BYTES) {
+Span with_tar_checksums(Arena *arena, Span tar) {
+    unsigned char *bytes = arena_copy(arena, tar.data, tar.size);
+    tar.data = bytes;
+    for (size_t size = tar.size; size >= RECORD_BYTES; bytes += RECORD_BYTES, size -= RECORD_BYTES) {
         if (!span_starts_with((Span){bytes + MAGIC_AT, RECORD_BYTES - MAGIC_AT}, "ustar"))
             continue;
         memset(bytes + CHECKSUM_AT, ' ', CHECKSUM_BYTES);
@@ -23,6 +25,7 @@ static void mend_checksums(unsigned char *bytes, size_t size) {
             sum += bytes[i];
         snprintf((char *)bytes + CHECKSUM_AT, CHECKSUM_BYTES, "%06o", sum);
     }
+    return tar;
 }
 
 static void read_all(Host *host, const Node *directory) {
@@ -44,10 +47,9 @@ static void read_all(Host *host, const Node *directory) {
 }
 
 void fuzz_image(Arena *arena, Input input) {
-    unsigned char *bytes = arena_copy(arena, input.bytes.data, input.bytes.size);
-    mend_checksums(bytes, input.bytes.size);
+    Span tar = with_tar_checksums(arena, input.bytes);
     _cleanup_close_ int fd = memfd_create("image", MFD_CLOEXEC);
-    promise(write(fd, bytes, input.bytes.size) == (ssize_t)input.bytes.size);
+    promise(write(fd, tar.data, tar.size) == (ssize_t)tar.size);
 
     ImageRefusal refusal;
     _cleanup_(image_closep) Image *image =

@@ -39,6 +39,10 @@ static const struct {
     {"journal", fuzz_journal_entries},
     {"request", fuzz_requests},
     {"paste", fuzz_paste},
+    {"snapshot", fuzz_snapshot_archive},
+    {"items", fuzz_snapshot_items},
+    {"items", fuzz_elf_excerpts},
+    {"replay", fuzz_replay},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,7 +1,18 @@
 # Every build compiles these, so that they follow the parsers. Only that of tests/fuzz/run links them.
 fuzz_targets = static_library(
   'fuzz-targets',
-  files('binaries.c', 'documents.c', 'images.c', 'journal.c', 'main.c', 'pastes.c', 'requests.c', 'texts.c'),
+  files(
+    'binaries.c',
+    'documents.c',
+    'images.c',
+    'journal.c',
+    'main.c',
+    'pastes.c',
+    'replays.c',
+    'requests.c',
+    'snapshots.c',
+    'texts.c',
+  ),
   dependencies: [core_dependency, libuv],
 )
 

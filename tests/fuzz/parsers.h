@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/reader.h"
 #include "base/text.h"
 
@@ -34,8 +35,8 @@ static inline void touch_all(Strings strings) {
 }
 
 /* binaries.c */
-Exercise fuzz_elf, fuzz_fatbin, fuzz_offload_bundle, fuzz_ld_so, fuzz_ld_cache, fuzz_crossos_binary,
-    fuzz_trace, fuzz_zip, fuzz_rpm;
+Exercise fuzz_elf, fuzz_elf_excerpts, fuzz_fatbin, fuzz_offload_bundle, fuzz_ld_so, fuzz_ld_cache,
+    fuzz_crossos_binary, fuzz_trace, fuzz_zip, fuzz_rpm;
 Exercise fuzz_binary_excerpts;
 /* texts.c */
 Exercise fuzz_configuration, fuzz_unit_file, fuzz_settings, fuzz_modulefile, fuzz_manifest,
@@ -46,9 +47,15 @@ Exercise fuzz_nvidia_require;
 Exercise fuzz_json, fuzz_yaml, fuzz_toml, fuzz_cdi;
 /* images.c */
 Exercise fuzz_image;
+Span with_tar_checksums(Arena *arena, Span tar);
 /* journal.c */
 Exercise fuzz_steps, fuzz_journal_entries;
 /* pastes.c */
 Exercise fuzz_paste;
 /* requests.c */
 Exercise fuzz_requests;
+json_object *checked_reply(Span reply);
+/* replays.c */
+Exercise fuzz_replay;
+/* snapshots.c */
+Exercise fuzz_snapshot_archive, fuzz_snapshot_items;

@@ -43,15 +43,19 @@ static void start_service(void) {
     close(fd);
 }
 
-/* Returns whether more is to follow, as it does for ever after a call to Watch. */
-static bool check_reply(Span reply) {
+json_object *checked_reply(Span reply) {
     promise(reply.size > 0);
     json_tokener *tokener = json_tokener_new();
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-    _cleanup_(json_putp) json_object *message =
-        json_tokener_parse_ex(tokener, (const char *)reply.data, (int)reply.size);
+    json_object *message = json_tokener_parse_ex(tokener, (const char *)reply.data, (int)reply.size);
     json_tokener_free(tokener);
     promise(json_member(message, "parameters") || json_member_text(message, "error"));
+    return message;
+}
+
+/* It does for ever after a call to Watch. */
+static bool continues(Span reply) {
+    _cleanup_(json_putp) json_object *message = checked_reply(reply);
     return json_member_is_true(message, "continues");
 }
 
@@ -71,7 +75,7 @@ static void converse(int fd, Span requests, uv_loop_t *loop) {
         if (size > 0)
             inbox_append(&inbox, bytes, (size_t)size);
         for (Span reply; (reply = inbox_take(&inbox)).data;)
-            if (check_reply(reply))
+            if (continues(reply))
                 return;
     }
     promise(inbox_pending(&inbox) == 0);

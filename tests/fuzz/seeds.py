@@ -1,15 +1,17 @@
 """Seeds that the unit tests do not have. Each function yields the contents of files."""
 
 import json
+import random
 import re
 import struct
 from pathlib import Path
 
 from e2e import explain_samples
-from harness import archives, icds, kernel_log
+from harness import archives, icds, kernel_log, snapshots
 from harness.crossos import CrossCompiler
 from harness.image import LIBDIR
 from harness.service import INTERFACE, request
+from snapshots import cases
 
 CONTEXTS = [
     {"environment": {"LD_LIBRARY_PATH": "/opt/cuda/lib64:$ORIGIN/../$LIB:", "LD_PRELOAD": "libcudart.so.12"}},
@@ -114,6 +116,23 @@ def requests(*_):
     yield request("org.varlink.service.GetInterfaceDescription", interface=INTERFACE)
     yield request("io.gpulib.Private.Run", program="try-load", has_trace=True, executed=True, exit_status=1)
     yield json.dumps({"method": f"{INTERFACE}.Watch", "more": True, "oneway": False}).encode()
+
+
+def snapshot_archives(*_):
+    """Packed and not, with the fewest items that make a snapshot."""
+    whole = cases.file_of(cases.NAMES[0]).read_bytes()
+    items = [item for item in snapshots.items_of(whole)
+             if item.kind in (b"machine", b"root") or item.path == b"/"]
+    file = snapshots.pack(snapshots.manifest_of(whole), items)
+    yield file
+    yield snapshots.unpacked(file)[:8192]
+
+
+def changes_to_items(*_):
+    """The first two bytes pick a snapshot and a question, and any others are changes."""
+    generator = random.Random(1)
+    yield bytes(2)
+    yield from (bytes([n, n]) + generator.randbytes(128 << n % 4) for n in range(13))
 
 
 def dictionary(sources):

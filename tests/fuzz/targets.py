@@ -15,6 +15,7 @@ from fuzz import seeds
 from harness import icds, standins
 from harness.image import LIBDIR, libraries_of
 from harness.wheels import Venv
+from snapshots import cases
 
 SECONDS = int(os.environ.get("GPULIB_FUZZ_SECONDS", 0))
 LIMITS = ["-rss_limit_mb=1500", "-malloc_limit_mb=256", "-timeout=20"]
@@ -40,6 +41,9 @@ TARGETS = {
     "journal": Target("journal action", None, 4096, 5000),
     "request": Target("json call dispatch environment families", seeds.requests, 4096, 1500),
     "paste": Target("symptoms symptom-forms* plain-text log-prefix", seeds.pastes, 20000, 3000),
+    "snapshot": Target("snapshot archive", seeds.snapshot_archives, 8192, 1500),
+    "items": Target("snapshot values elf-excerpt", None, 4096, 4000),
+    "replay": Target("", seeds.changes_to_items, 2048, 40),
 }
 
 
@@ -63,12 +67,14 @@ def arguments(name, scratch, kept):
     target = TARGETS[name]
     length = [f"-max_total_time={SECONDS}", f"{kept}/corpus"] if SECONDS else [
         "-seed=1", f"-runs={target.short_runs}"]
-    return [*LIMITS, *length, f"-max_len={target.max_bytes}", f"-dict={scratch}/dictionary",
+    dictionary = [f"-dict={scratch}/dictionary"] if target.modules else []
+    return [*LIMITS, *length, f"-max_len={target.max_bytes}", *dictionary,
             f"-artifact_prefix={kept}/", "-print_final_stats=1", f"{scratch}/seeds"]
 
 
 def run_here(name, program, scratch, kept, log):
-    variables = {**SANITIZERS, "GPULIB_FUZZ_TARGET": name, "PATH": os.defpath}
+    variables = {**SANITIZERS, "GPULIB_FUZZ_TARGET": name, "PATH": os.defpath,
+                 "GPULIB_FUZZ_SNAPSHOTS": os.environ.get("GPULIB_FUZZ_SNAPSHOTS", cases.FOLDER)}
     return subprocess.run([program, *arguments(name, scratch, kept)], env=variables, stderr=log).returncode
 
 
