@@ -245,7 +245,7 @@ void fuzz_replay(Arena *arena, Input input) {
     json_object *parameters = json_object_new_object();
     json_object *context = json_set_object(parameters, "context");
     if (streq(questions[asked].method, DIFF))
-        json_set_integer(parameters, "names_bytes", put_on_stream(original->file, path));
+        json_set_integer(parameters, "files_bytes", put_on_stream(original->file, path));
     else
         json_set_string(context, "snapshot", path);
     if (questions[asked].key)
