@@ -40,6 +40,10 @@ size_t json_count_values(const char *bytes, size_t size) {
     return count;
 }
 
+json_object *json_parse_capped(const char *bytes, size_t size, size_t values_max) {
+    return json_count_values(bytes, size) <= values_max ? json_parse(bytes, size) : NULL;
+}
+
 size_t json_length(json_object *array) {
     return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }

@@ -18,6 +18,8 @@ void json_putp(json_object **json);
 
 /* NULL unless the bytes are exactly one JSON value. */
 json_object *json_parse(const char *bytes, size_t size);
+/* The same, and NULL if they may hold more than `values_max` values. */
+json_object *json_parse_capped(const char *bytes, size_t size, size_t values_max);
 /* An upper bound on the values that parsing would allocate. */
 size_t json_count_values(const char *bytes, size_t size);
 

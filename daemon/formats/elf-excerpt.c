@@ -87,9 +87,9 @@ static json_object *take_line(Span *bytes, ElfDefect *ret_defect) {
     Span rest = span_after(*bytes, "\n");
     const char *text = (const char *)bytes->data;
     size_t length = bytes->size - rest.size;
-    if (!rest.data || length > LINE_BYTES_MAX || json_count_values(text, length) > LINE_VALUES_MAX)
+    if (!rest.data || length > LINE_BYTES_MAX)
         return NULL;
-    _cleanup_(json_putp) json_object *line = json_parse(text, length - 1);
+    _cleanup_(json_putp) json_object *line = json_parse_capped(text, length - 1, LINE_VALUES_MAX);
     *bytes = rest;
     FOR_ROWS (name, defect_names) {
         *ret_defect = (ElfDefect)(name - defect_names);

@@ -39,8 +39,7 @@ const char *toolkit_version(Host *host, const char *top) {
     Arena *arena = host_arena(host);
     const char *text = host_read_text(host, path_join(arena, top, "version.json"));
     _cleanup_(json_putp) json_object *json =
-        text && json_count_values(text, strlen(text)) < TOOLKIT_VALUES_MAX ? json_parse(text, strlen(text))
-                                                                           : NULL;
+        text ? json_parse_capped(text, strlen(text), TOOLKIT_VALUES_MAX) : NULL;
     const char *version = json_member_text(json_member(json, "cuda"), "version")
                               ?: host_read_text(host, path_join(arena, top, ".info/version"));
     return version ? arena_printf(arena, "%.*s", VERSION_BYTES_MAX, text_trim(arena, version, BLANKS)) : NULL;

@@ -114,9 +114,7 @@ static int read_excerpt(Excerpting work, RpmHeaders *headers) {
     if (r < 0)
         return r;
     _cleanup_(json_putp) json_object *list =
-        json_count_values((const char *)text.data, text.size) <= EXCERPT_VALUES_MAX
-            ? json_parse((const char *)text.data, text.size)
-            : NULL;
+        json_parse_capped((const char *)text.data, text.size, EXCERPT_VALUES_MAX);
     FOR_JSON (package, list)
         VEC_PUSH(work.query.arena, *headers, header_from_json(work.query.arena, package.value));
     return list ? 0 : -EBADMSG;

@@ -163,9 +163,7 @@ json_object *recorded_reply(const Call *call, const char *name, ReplySource *sou
         _cleanup_(json_putp) json_object *reply = source(call, data);
         item = snapshot_add(snapshot, key, 0, span_of_text(reply ? json_format(reply) : ""));
     }
-    return item && json_count_values(item_text(item), item->value.size) <= REPLY_VALUES_MAX
-               ? json_parse(item_text(item), item->value.size)
-               : NULL;
+    return item ? json_parse_capped(item_text(item), item->value.size, REPLY_VALUES_MAX) : NULL;
 }
 
 json_object *exchange_with_service(const Call *call, json_object *request, int milliseconds) {

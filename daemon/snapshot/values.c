@@ -124,9 +124,7 @@ bool listing_is_whole(Span text) {
 }
 
 json_object *object_from_text(Span text) {
-    const char *bytes = (const char *)text.data;
-    bool is_small = text.size <= OBJECT_BYTES_MAX && json_count_values(bytes, text.size) <= OBJECT_VALUES_MAX;
-    return is_small ? json_parse(bytes, text.size) : NULL;
+    return text.size <= OBJECT_BYTES_MAX ? json_parse_capped((const char *)text.data, text.size, OBJECT_VALUES_MAX) : NULL;
 }
 
 const char *facts_to_text(Arena *arena, const HostFacts *facts) {

@@ -9,7 +9,7 @@ enum {
 };
 
 static json_object *parse_kernelspec(const char *text) {
-    return text && json_count_values(text, strlen(text)) < VALUES_MAX ? json_parse(text, strlen(text)) : NULL;
+    return text ? json_parse_capped(text, strlen(text), VALUES_MAX) : NULL;
 }
 
 static json_object *used_variables(json_object *spec) {
