@@ -16,6 +16,7 @@
 #include "loader/program.h"
 #include "loader/search.h"
 
+#define TAR_MAGIC "ustar"
 #define IMAGE_NAMES STRINGS("*.tar", "*.tar.*", "*.tgz", "*.oci", "*.sif")
 
 enum {
@@ -26,9 +27,11 @@ enum {
 static bool is_image(Host *host, const Node *node) {
     if (S_ISDIR(node->mode))
         return image_is_layout(node->path);
-    char head[TAR_MAGIC_OFFSET + sizeof("ustar")] = "";
-    host_read_head(host, node->path, head, sizeof(head));
-    return streq(head + TAR_MAGIC_OFFSET, "ustar") || matches_any(node->name, IMAGE_NAMES);
+    _cleanup_(open_file_done) OpenFile file = {0};
+    char magic[sizeof(TAR_MAGIC) - 1];
+    return matches_any(node->name, IMAGE_NAMES) ||
+           (host_open(host, node, &file) == 0 &&
+            span_starts_with(reader_read(file.reader, TAR_MAGIC_OFFSET, magic, sizeof(magic)), TAR_MAGIC));
 }
 
 static const Python *environment_around(const Inquiry *here, const char *path) {

@@ -113,8 +113,7 @@ static bool is_possible(const Binary *binary) {
 
 const Binary *binary_from_text(Arena *arena, const char *text) {
     size_t size = strlen(text);
-    _cleanup_(json_putp) json_object *json =
-        json_parse_capped(text, size, VALUES_MAX);
+    _cleanup_(json_putp) json_object *json = json_parse_capped(text, size, VALUES_MAX);
     TextReader reader = {arena};
     Binary *binary = ARENA_NEW(arena, Binary, .platform = read_word(&reader, json, "platform", platforms),
                                .defect = read_word(&reader, json, "defect", defects),

@@ -115,8 +115,7 @@ static bool is_usable_path(const char *text) {
 
 LdSoFacts ld_so_from_text(Arena *arena, const char *text) {
     size_t size = strlen(text);
-    _cleanup_(json_putp) json_object *json =
-        json_parse_capped(text, size, VALUES_MAX);
+    _cleanup_(json_putp) json_object *json = json_parse_capped(text, size, VALUES_MAX);
     LdSoFacts facts = {.banner = json_member_bytes(arena, json, "banner")};
     facts.minor = minor_in(facts.banner);
 

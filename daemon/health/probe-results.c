@@ -77,7 +77,8 @@ static json_object *read_document(Host *host) {
     Span bytes = {0};
     if (host_read(host, PROBE_RESULTS_PATH, RESULT_BYTES_MAX, &bytes) < 0)
         return NULL;
-    _cleanup_(json_putp) json_object *document = json_parse_capped((const char *)bytes.data, bytes.size, RESULT_VALUES_MAX);
+    _cleanup_(json_putp) json_object *document =
+        json_parse_capped((const char *)bytes.data, bytes.size, RESULT_VALUES_MAX);
     bool whole = json_member_integer(document, "time") > 0 &&
                  json_object_is_type(json_member(document, "findings"), json_type_array);
     return whole ? json_object_get(document) : NULL;

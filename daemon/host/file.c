@@ -175,33 +175,6 @@ const char *host_read_kernel_text(Host *host, const char *path) {
     return text;
 }
 
-void host_read_head(Host *host, const char *path, char *text, size_t size) {
-    const Node *node = host_resolve(host, path).node;
-    _cleanup_(open_file_done) OpenFile file = {0};
-    bool is_open = node && host_open(host, node, &file) == 0;
-    Span head = is_open ? reader_read(file.reader, 0, text, size - 1) : (Span){0};
-    if (head.size > 0)
-        memmove(text, head.data, head.size);
-    text[head.size] = '\0';
-}
-
-const char *host_read_tail(Host *host, const char *path, size_t size) {
-    const Node *node = host_resolve(host, path).node;
-    _cleanup_(open_file_done) OpenFile file = {0};
-    if (node)
-        host_open(host, node, &file);
-    if (!file.reader)
-        return NULL;
-
-    uint64_t start = file.reader->size - MIN(size, file.reader->size);
-    size = file.reader->size - start;
-    char *text = arena_alloc(host_arena(host), size + 1, 1);
-    reader_read(file.reader, start, text, size);
-    if (file.reader->error)
-        return NULL;
-    return start > 0 ? strchrnul(text, '\n') : text;
-}
-
 static ModuleInfo read_module(Host *host, const Node *node) {
     /* The service answers nobody meanwhile, and unpacking takes seconds. */
     bool is_service = host->options->public_only;

@@ -199,7 +199,8 @@ typedef struct OpenFile {
 } OpenFile;
 
 /* Opens a regular file outside proc and sysfs. Returns 0, -ENXIO for any other kind of file, -ESTALE if it
- * was replaced since we looked at it, or another negative errno. */
+ * was replaced since we looked at it, or another negative errno. A snapshot keeps nothing that is read this
+ * way: see host_excerpt(). */
 int host_open(Host *host, const Node *node, OpenFile *ret);
 /* For one who reads a few bytes here and there in a large file. */
 void open_file_stop_read_ahead(const OpenFile *file);
@@ -218,10 +219,6 @@ const char *host_read_kernel_text(Host *host, const char *path);
 const char *host_read_kernel_constant(Host *host, const char *path);
 /* The same as bytes. Returns 0 or a negative errno. */
 int host_read_kernel_file(Host *host, const char *path, Span *ret);
-/* As much of a file's start as fits, followed by a NUL. Empty if it cannot be read. */
-void host_read_head(Host *host, const char *path, char *text, size_t size);
-/* The last `size` bytes of a file as text, from the start of a line; or NULL. */
-const char *host_read_tail(Host *host, const char *path, size_t size);
 
 /* The little that is wanted of a large or binary file. A snapshot keeps this, and not the bytes that were
  * read to make it. So it has to be a function of the file and its name alone, and may hold nothing private.

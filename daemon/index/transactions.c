@@ -7,6 +7,7 @@
 #include "base/times.h"
 #include "catalog/families.h"
 #include "formats/package-log.h"
+#include "host/text-excerpt.h"
 #include "index/owners.h"
 #include "index/rpm.h"
 
@@ -63,16 +64,24 @@ typedef struct Window {
     int64_t nanoseconds;
 } Window;
 
+/* Only the service reads these logs, so this never reaches a snapshot. */
+static const char *keep_all(Arena *arena, const char *text, const void *data) {
+    (void)arena;
+    (void)data;
+    return text;
+}
+
 /* With what has been rotated away, if that was within the window. Sets *ret_written to 0 if neither was. */
 static const char *read_log(Host *host, const char *path, Window window, int64_t *ret_written) {
     Arena *arena = host_arena(host);
+    TextExcerpt tail = {"tail", LOG_BYTES_READ, keep_all, .part = TEXT_TAIL};
     const char *text = "";
     *ret_written = 0;
     FOR_STRINGS (ending, STRINGS(".1", "")) {
         const Node *file = host_resolve(host, arena_printf(arena, "%s%s", path, ending)).node;
         if (!file || file->modified < window.nanoseconds)
             continue;
-        text = arena_printf(arena, "%s\n%s", text, host_read_tail(host, file->path, LOG_BYTES_READ) ?: "");
+        text = arena_printf(arena, "%s\n%s", text, host_text_excerpt(host, file->path, tail) ?: "");
         *ret_written = MAX(*ret_written, file->modified);
     }
     return text;

@@ -265,14 +265,6 @@ static Span renamed_unique_id(Renamer *renamer, Span properties) {
                                      rest));
 }
 
-/* Its key says how long it is. A text ends at the NULs that fill it up. */
-static Span renamed_piece(Renamer *renamer, Span piece) {
-    Span renamed = memchr(piece.data, '\0', piece.size) ? overwritten(renamer, piece, 0, piece.size)
-                                                        : renamed_bytes(renamer, piece, NULL);
-    unsigned char *bytes = arena_alloc(renamer->arena, piece.size + 1, 1);
-    return (Span){memcpy(bytes, renamed.data, MIN(renamed.size, piece.size)), piece.size};
-}
-
 /* The firmware's variables are named by UUIDs that are the same on every machine. */
 static bool is_the_firmwares(const char *path) {
     return starts_with(path, "/sys/firmware/efi/");
@@ -306,8 +298,6 @@ static Span renamed_value(Renamer *renamer, const Item *item) {
         return is_the_firmwares(item->key.path) ? item->value : renamed_listing(renamer, item);
     case ITEM_CONTENT:
         return renamed_content(renamer, item);
-    case ITEM_PIECE:
-        return renamed_piece(renamer, item->value);
     default:
         return starts_with(item->key.detail, "elf ") ? renamed_elf_excerpt(renamer, item)
                                                      : renamed_bytes(renamer, item->value, NULL);

@@ -86,7 +86,7 @@ static void hold_item(Contents *contents, const Item *item) {
         hold(contents, HOLDS_NAME, path, 0, 0);
     else if (kind == ITEM_LISTING && contents->listed_bytes <= PATH_BYTES_MAX)
         hold_listing(contents, item);
-    else if (kind == ITEM_CONTENT || kind == ITEM_PIECE)
+    else if (kind == ITEM_CONTENT)
         hold(contents, HOLDS_TEXT, path, item->value.size, 0);
     else if (kind == ITEM_EXCERPT || kind == ITEM_MODULE)
         hold(contents, HOLDS_TABLES, path, item->value.size, 0);

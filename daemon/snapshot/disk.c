@@ -1,15 +1,12 @@
 #include "snapshot/disk.h"
 
 #include <elf.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/path.h"
 #include "host/accounts.h"
 #include "snapshot/values.h"
-
-#define SCRATCH(name) _cleanup_(arena_done) Arena name = {0}
 
 enum {
     LISTED_NAMES_MAX = 1 << 17,
@@ -134,7 +131,7 @@ static const StringMap *names_listed(const Disk *disk, const Item *listing) {
 }
 
 static bool listing_lacks(const Disk *disk, const char *path, const char *detail) {
-    SCRATCH(scratch);
+    _cleanup_(arena_done) Arena scratch = {0};
     const Item *listing = request_for(disk, ITEM_LISTING, path_dirname(&scratch, path), detail).item;
     const StringMap *names = listing && path[1] ? names_listed(disk, listing) : NULL;
     return names && !string_map_get(names, path_basename(path));
@@ -148,7 +145,7 @@ static bool is_known_to_be_absent(const Disk *disk, const char *path) {
 
 /* Where one library was sought, a replay will seek others. The other names may be private. */
 static void list_libraries_beside(const Disk *disk, const char *path) {
-    SCRATCH(scratch);
+    _cleanup_(arena_done) Arena scratch = {0};
     const char *directory = path_dirname(&scratch, path);
     Request request = request_for(disk, ITEM_LISTING, directory, ONLY_LIBRARIES);
     if (!request.is_new || request_for(disk, ITEM_LISTING, directory, NULL).item)
@@ -185,7 +182,7 @@ static ssize_t snapshot_read_attribute(Disk *disk, const char *path, const char 
                                        size_t size) {
     Request request = request_for(disk, ITEM_ATTRIBUTE, path, name);
     if (request.is_new) {
-        SCRATCH(scratch);
+        _cleanup_(arena_done) Arena scratch = {0};
         ssize_t r = ASK_SOURCE(request, read_attribute, path, name, buffer, size);
         keep(&request, r,
              (Span){size > 0 || r <= 0 ? buffer : arena_alloc(&scratch, (size_t)r, 1), (size_t)r});
@@ -209,7 +206,7 @@ static int snapshot_access(Disk *disk, const char *path, int rights) {
 static int snapshot_list(Disk *disk, const char *path, Arena *arena, size_t n_max, Entries *entries) {
     Request request = request_for(disk, ITEM_LISTING, path, NULL);
     if (request.is_new) {
-        SCRATCH(scratch);
+        _cleanup_(arena_done) Arena scratch = {0};
         Entries found = {0};
         int r = ASK_SOURCE(request, list, path, &scratch, n_max, &found);
         keep_text(&request, r, listing_to_text(&scratch, found, found.n < n_max));
@@ -253,13 +250,6 @@ static Opened opened_as(const Disk *disk, const DiskFile *file) {
     return state_of(disk)->opened.items[file->handle];
 }
 
-static bool is_elf(const Disk *disk, Opened file) {
-    unsigned char start[SELFMAG];
-    Disk source = {state_of(disk)->source, disk->options, disk->handle};
-    return source.ops->read(&source, &file.in_source, start, sizeof(start), 0) == sizeof(start) &&
-           memcmp(start, ELFMAG, SELFMAG) == 0;
-}
-
 /* Whatever is asked, the bytes of an ELF file are not kept: all that is known of one comes from excerpts. */
 static int snapshot_read_whole(Disk *disk, const DiskFile *file, Arena *arena, size_t size_max, Span *ret) {
     Opened opened = opened_as(disk, file);
@@ -277,21 +267,14 @@ static int snapshot_read_whole(Disk *disk, const DiskFile *file, Arena *arena, s
     return ret->size > size_max ? -EFBIG : 0;
 }
 
+/* A part of a file is never kept, since nothing says what it holds. The reader has to use an excerpt. */
 static ssize_t snapshot_read(Disk *disk, const DiskFile *file, void *buffer, size_t size, uint64_t offset) {
-    SCRATCH(scratch);
     Opened opened = opened_as(disk, file);
     Request whole = request_for(disk, ITEM_CONTENT, opened.path, NULL);
     if (result_of(&whole) == 0)
         return copy_out(span_from(whole.item->value, offset), buffer, size);
-
-    Request request =
-        request_for(disk, ITEM_PIECE, opened.path, arena_printf(&scratch, "%" PRIu64 "+%zu", offset, size));
-    if (!request.is_new)
-        return result_of(&request) ?: copy_out(request.item->value, buffer, size);
-    ssize_t r = ASK_SOURCE(request, read, &opened.in_source, buffer, size, offset);
-    if (!is_elf(disk, opened))
-        keep(&request, r, (Span){buffer, (size_t)r});
-    return r;
+    return whole.source.ops ? ASK_SOURCE(whole, read, &opened.in_source, buffer, size, offset)
+                            : result_of(&whole);
 }
 
 /* Without the excerpt, a replay can still make it from a file that it has whole. */
@@ -342,7 +325,7 @@ static void snapshot_close(Disk *disk, const DiskFile *file) {
 }
 
 static int snapshot_find_process(Disk *disk, pid_t pid) {
-    SCRATCH(scratch);
+    _cleanup_(arena_done) Arena scratch = {0};
     Request request = request_for(disk, ITEM_PROCESS, NULL, arena_printf(&scratch, "%d", (int)pid));
     if (request.is_new)
         keep_text(&request, ASK_SOURCE(request, find_process, pid), "");

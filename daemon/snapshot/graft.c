@@ -5,8 +5,6 @@
 #include "base/path.h"
 #include "base/string-set.h"
 
-#define SCRATCH(name) _cleanup_(arena_done) Arena name = {0}
-
 /* Two machines use the same numbers, by which same_file() goes. No kernel's device has this bit. */
 #define LOCAL_DEVICE ((dev_t)1 << 63)
 
@@ -95,7 +93,7 @@ Strings graft_guesses(const Graft *graft) {
 
 /* The nearest at or above the path, or a tree above that. */
 static const Place *governing(const Graft *graft, const char *path) {
-    SCRATCH(scratch);
+    _cleanup_(arena_done) Arena scratch = {0};
     const Place *nearest = NULL;
     for (const char *above = path;; above = path_dirname(&scratch, above)) {
         const Place *place = string_map_get(&graft->places, above);
@@ -151,7 +149,7 @@ static Route route_to(const Disk *disk, const char *path) {
 #define ASK(route, operation, ...) ((route).error ?: (route).disk.ops->operation(&(route).disk, __VA_ARGS__))
 
 static bool is_listed_there(const Disk *disk, const char *directory) {
-    SCRATCH(scratch);
+    _cleanup_(arena_done) Arena scratch = {0};
     Route route = route_to(disk, directory);
     return !route.is_local && ASK(route, list, route.path, &scratch, 1, &(Entries){0}) == 0;
 }

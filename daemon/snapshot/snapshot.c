@@ -6,9 +6,9 @@ static const char *const kind_names[ITEM_KIND_COUNT] = {
     [ITEM_MACHINE] = "machine", [ITEM_ROOT] = "root",           [ITEM_STATUS] = "status",
     [ITEM_LINK] = "link",       [ITEM_ATTRIBUTE] = "attribute", [ITEM_ACCESS] = "access",
     [ITEM_LISTING] = "listing", [ITEM_OPEN] = "open",           [ITEM_CONTENT] = "content",
-    [ITEM_PIECE] = "piece",     [ITEM_EXCERPT] = "excerpt",     [ITEM_LOCK] = "lock",
-    [ITEM_PROCESS] = "process", [ITEM_MOUNT] = "mount",         [ITEM_MODULE] = "module",
-    [ITEM_ACCOUNT] = "account", [ITEM_REPLY] = "reply",
+    [ITEM_EXCERPT] = "excerpt", [ITEM_LOCK] = "lock",           [ITEM_PROCESS] = "process",
+    [ITEM_MOUNT] = "mount",     [ITEM_MODULE] = "module",       [ITEM_ACCOUNT] = "account",
+    [ITEM_REPLY] = "reply",
 };
 
 const char *item_kind_name(ItemKind kind) {

@@ -18,7 +18,6 @@ typedef enum ItemKind {
     ITEM_LISTING,
     ITEM_OPEN,
     ITEM_CONTENT,
-    ITEM_PIECE,
     ITEM_EXCERPT,
     ITEM_LOCK,
     ITEM_PROCESS,

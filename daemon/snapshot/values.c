@@ -124,7 +124,9 @@ bool listing_is_whole(Span text) {
 }
 
 json_object *object_from_text(Span text) {
-    return text.size <= OBJECT_BYTES_MAX ? json_parse_capped((const char *)text.data, text.size, OBJECT_VALUES_MAX) : NULL;
+    return text.size <= OBJECT_BYTES_MAX
+               ? json_parse_capped((const char *)text.data, text.size, OBJECT_VALUES_MAX)
+               : NULL;
 }
 
 const char *facts_to_text(Arena *arena, const HostFacts *facts) {

@@ -45,7 +45,7 @@ def take_and_compare(host, build, things, *options):
     assert MARK not in snapshots.unpacked(file)
     # Packed bytes would hide the mark.
     assert not [item[:4] for item in snapshots.items_of(file) if item.path.endswith(b".whl") and
-                (item.kind in (b"content", b"piece") or b"PK\3\4" in item.value)]
+                (item.kind == b"content" or b"PK\3\4" in item.value)]
     answers = [host.user.ask("why", thing, *options) for thing in things]
     assert [gist(replay(build, file, "why", thing)) for thing in things] == list(map(gist, answers))
     return [answer["verdict"] for answer in answers]

@@ -67,7 +67,7 @@ def test_it_says_what_it_wrote_and_lists_that(installed):
     assert told["counts"] == listed["counts"] == {key: len(listed[key]) for key in listed["counts"]}
     assert {"path": "/dev/nvidia0"} in listed["names"]
     texts = {item.path.decode() for item in snapshots.items_of(file)
-             if item.kind in (b"content", b"piece") and not item.error}
+             if item.kind == b"content" and not item.error}
     assert {text["path"] for text in listed["texts"]} == texts
 
 

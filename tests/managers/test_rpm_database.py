@@ -122,5 +122,5 @@ def test_a_snapshot_has_the_owners_and_not_the_database(build, root, form, damag
 
     items = snapshots.items_of(file.read_bytes())
     kinds = {item.kind for item in items if item.path.startswith(b"/var/lib/rpm/")}
-    assert b"excerpt" in kinds and not kinds & {b"content", b"piece"}
+    assert b"excerpt" in kinds and b"content" not in kinds
     assert listing(build, root, "--from", file) == listing(build, root)
