@@ -269,11 +269,14 @@ const ElfFile *elf_unpack_symbols(Arena *arena, const ElfFile *headers, Span byt
     symbols->has_version_table = json_member_is_true(line, "has_version_table");
     symbols->defines_versions = json_member_is_true(line, "defines_versions");
     symbols->own_tls_is_static = json_member_is_true(line, "own_tls_is_static");
-    FOR_JSON (version, json_member(line, "versions"))
-        VEC_PUSH(arena, symbols->versions,
-                 (ElfVersion){json_member_bytes(arena, version.value, "name"),
-                              json_member_bytes(arena, version.value, "file"),
-                              json_member_is_true(version.value, "weak"),
-                              json_member_is_true(version.value, "base")});
+    FOR_JSON (element, json_member(line, "versions")) {
+        ElfVersion version = {
+            json_member_bytes(arena, element.value, "name"), json_member_bytes(arena, element.value, "file"),
+            json_member_is_true(element.value, "weak"), json_member_is_true(element.value, "base")};
+        /* Only an index that the file does not use has no name. */
+        if (version.file && !version.name)
+            return NULL;
+        VEC_PUSH(arena, symbols->versions, version);
+    }
     return unpack_table(arena, bytes, n, symbols) ? elf : NULL;
 }

@@ -176,12 +176,23 @@ static void an_excerpt_that_is_cut_or_damaged_is_refused_or_usable(void **state)
     }
 }
 
+static void a_needed_version_without_a_name_is_refused(void **state) {
+    (void)state;
+    ElfFile elf = *parse(load(SAMPLES_DIRECTORY "/gnu.so"), ELF_SYMBOLS);
+    VEC_PUSH(arena, elf.symbols.versions, (ElfVersion){.name = "GLIBC_2.2.5", .file = "libc.so.6"});
+    const ElfFile *headers = elf_unpack_headers(arena, elf_pack_headers(arena, &elf));
+    assert_non_null(elf_unpack_symbols(arena, headers, elf_pack_symbols(arena, &elf)));
+    VEC_LAST(elf.symbols.versions).name = NULL;
+    assert_null(elf_unpack_symbols(arena, headers, elf_pack_symbols(arena, &elf)));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(real_libraries_come_back_as_they_were),
         TEST(so_do_those_of_other_machines),
         TEST(so_does_a_file_that_is_cut_or_no_library),
         TEST(an_excerpt_that_is_cut_or_damaged_is_refused_or_usable),
+        TEST(a_needed_version_without_a_name_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
