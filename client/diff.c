@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/log.h"
+#include "base/publish.h"
 #include "bundle.h"
 #include "private-names.h"
 #include "reply.h"
@@ -21,7 +22,7 @@ int status_of_diff(json_object *reply) {
 
 static bool write_names(int fd, Strings names) {
     FOR_EACH (name, names)
-        if (write(fd, name, strlen(name) + 1) != (ssize_t)strlen(name) + 1)
+        if (write_all(fd, (Span){(const unsigned char *)name, strlen(name) + 1}) < 0)
             return false;
     return true;
 }
