@@ -6,7 +6,6 @@
 #include "attempt/bundle.h"
 #include "base/escape.h"
 #include "base/path.h"
-
 #include "catalog/families.h"
 #include "image/image.h"
 #include "index/conda.h"

@@ -1,8 +1,8 @@
 #include "loader/candidate.h"
 
-#include "host/error-words.h"
-
 #include <errno.h>
+
+#include "host/error-words.h"
 
 enum {
     /* glibc counts its ELF extensions in this byte, if the OS ABI is GNU. */

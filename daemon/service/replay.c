@@ -118,9 +118,8 @@ json_object *replay_damaged_context(const Call *call) {
     call_context(&alone);
     if (!alone.invalid)
         return NULL;
-    return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
-                         arena_printf(call->arena, "%s: it is damaged: its manifest has a bad \"%s\"",
-                                      call->snapshot->file, alone.invalid));
+    return replay_refusal(
+        call, arena_printf(call->arena, "it is damaged: its manifest has a bad \"%s\"", alone.invalid));
 }
 
 static void describe_origin(const Call *call, json_object *origin) {

@@ -100,7 +100,7 @@ static const Place *governing(const Graft *graft, const char *path) {
         if (place && place->extent == EXTENT_TREE)
             return place;
         nearest = nearest ?: place;
-        if (!above[1] || !path_is_absolute(above))
+        if (!path_is_absolute(above) || !above[1])
             return nearest;
     }
 }
