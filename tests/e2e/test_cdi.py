@@ -189,6 +189,7 @@ def test_file_of_eight_gpus_with_mig_is_read_to_its_end(installed):
     assert (answer.codes, answer.cause["evidence"]) == ([STALE], ["There is no /dev/dri/card9."])
 
 
+@pytest.mark.unfit(replay="the machine that replays it has the library that this host lacks")
 def test_what_cannot_be_read_is_not_checked(installed):
     write(installed, "/etc/cdi/nvidia.json", spec(OLDER))
     write(installed, "/run/cdi/nvidia.yaml", spec())

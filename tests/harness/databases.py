@@ -46,5 +46,6 @@ def rpm(host, packages):
         database.executemany("INSERT INTO Packages (blob) VALUES (?)",
                              [(_rpm_header(*package),) for package in packages])
         database.execute("CREATE TABLE Name AS SELECT hnum FROM Packages")
+        database.execute("CREATE TABLE Basenames (key TEXT, hnum INTEGER)")
         database.commit()
         host.write("/var/lib/rpm/rpmdb.sqlite", database.serialize())

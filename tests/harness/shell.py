@@ -77,8 +77,9 @@ class Shell:
     account: Account
     directory: str
     variables: dict
-    # The end-to-end tests set it for each test; see agreement.py.
+    # The end-to-end tests set them for each test; see agreement.py and replay.py.
     agreement = None
+    replay = None
 
     @classmethod
     def login(cls, host, account, directory, variables):
@@ -129,7 +130,10 @@ class Shell:
         return result._replace(out=os.fsdecode(shown).replace("\r\n", "\n"))
 
     def gpulibctl(self, *arguments):
-        return self.run("gpulibctl", *arguments)
+        result = self.run("gpulibctl", *arguments)
+        if self.replay:
+            self.replay.see(self, arguments, result)
+        return result
 
     def gpulibctl_under_strace(self, options, *arguments):
         """Follows it into its private instance."""
