@@ -8,6 +8,7 @@
 #include "inquiry/list.h"
 #include "loader/ldconfig.h"
 #include "loader/program.h"
+#include "snapshot/values.h"
 
 /* No release has these names. The search for one reads what the search for any missing library would: the
  * places of other copies, the environment modules, and what the package manager offers. */
@@ -19,7 +20,7 @@
 #define TOOLS STRINGS("nvidia-smi")
 
 enum {
-    MODULE_LIBRARIES_MAX = 128,
+    FURTHER_NAMES_MAX = 128,
 };
 
 typedef struct Names {
@@ -60,35 +61,9 @@ static void add_interpreters(const Inquiry *inquiry, Names *names) {
     }
 }
 
-static bool is_like_soname(Arena *arena, const char *name) {
-    const char *suffix = is_gpu_library_file(arena, name) ? library_suffix(arena, name) : NULL;
-    return suffix && !matches_any(suffix, STRINGS("*.*.*"));
-}
-
-/* `list` leaves out what only an environment module offers, and that is what a cluster's users miss. */
-static void add_libraries_of_modules(const Inquiry *inquiry, Names *names) {
-    Arena *arena = inquiry->arena;
-    Host *host = inquiry->host;
-    size_t n_max = names->all.n + MODULE_LIBRARIES_MAX;
-    EnvironmentModules modules = inquiry_modules(inquiry);
-    FOR_EACH (module, modules) {
-        Strings directories = module_homes(arena, &module);
-        Strings own = module_directories(arena, &module);
-        FOR_EACH (directory, own)
-            strings_add(arena, &directories, directory);
-        for (size_t i = 0; i < directories.n && !host_is_out_of_time(host); i++) {
-            Entries entries = host_list(host, host_directory(host, directories.items[i]));
-            FOR_EACH (entry, entries)
-                if (names->all.n < n_max && is_like_soname(arena, entry.name))
-                    add_name(names, entry.name);
-        }
-    }
-}
-
 Strings names_to_cover(const Inquiry *inquiry) {
     Names names = {inquiry->arena, api_names(inquiry->arena, ALL_APIS)};
     add_libraries(inquiry, &names);
-    add_libraries_of_modules(inquiry, &names);
     add_interpreters(inquiry, &names);
     Packages packages = inquiry_python(inquiry) ? inquiry_packages(inquiry) : (Packages){0};
     FOR_EACH (package, packages)
@@ -102,6 +77,28 @@ Strings names_to_cover(const Inquiry *inquiry) {
         const char *path = program_on_path(inquiry->host, name, inquiry->question.environment);
         if (path)
             add_name(&names, path);
+    }
+    return names.all;
+}
+
+static bool is_like_soname(Arena *arena, const char *name) {
+    const char *suffix = library_suffix(arena, name);
+    return suffix && !matches_any(suffix, STRINGS("*.*.*")) && is_gpu_library_file(arena, name) &&
+           !has_role(name, ROLE_PLUGIN);
+}
+
+Strings further_names_to_cover(const Snapshot *snapshot, Strings covered) {
+    Arena *arena = snapshot->arena;
+    Names names = {arena};
+    FOR_EACH (name, covered)
+        string_set_add(arena, &names.seen, name);
+    FOR_EACH (item, snapshot->items) {
+        Entries entries = {0};
+        if (item->key.kind == ITEM_LISTING && strstr(item_text(item), ".so."))
+            listing_from_text(arena, item_text(item), SIZE_MAX, &entries);
+        FOR_EACH (entry, entries)
+            if (names.all.n < FURTHER_NAMES_MAX && is_like_soname(arena, entry.name))
+                add_name(&names, entry.name);
     }
     return names.all;
 }

@@ -93,24 +93,36 @@ static void look_in(const Attempt *attempt, BackEnds *found, const char *directo
         consider(attempt, found, path);
 }
 
+static Span find_absolute_paths(Arena *arena, Reader *file, void *data) {
+    (void)data;
+    _cleanup_(arena_done) Arena scratch = {0};
+    size_t size = MIN(file->size, REGISTRY_BYTES_MAX);
+    Span bytes = reader_read(file, 0, arena_alloc(&scratch, size + 1, 1), size);
+    Strings paths = {0};
+    for (size_t at = 1; at < bytes.size && paths.n < PATHS_TRIED_MAX; at++) {
+        const char *text =
+            bytes.data[at - 1] == '\0' && bytes.data[at] == '/' ? span_string(bytes, at) : NULL;
+        if (text && matches_any(text, STRINGS("/*/*")) && !starts_with(text, "/proc/") && !strchr(text, '\n'))
+            VEC_PUSH(&scratch, paths, text);
+    }
+    return span_of_text(arena_strdup(arena, strings_join(&scratch, paths, "\n")));
+}
+
 /* A distribution compiles its directory in (GGML_BACKEND_DIR), and nothing marks that string. */
 static void look_where_registry_says(const Attempt *attempt, BackEnds *found, const Library *registry) {
     Host *host = attempt->world.host;
-    Span bytes = {0};
-    if (registry->node->size > REGISTRY_BYTES_MAX ||
-        host_read(host, registry->node->path, REGISTRY_BYTES_MAX, &bytes) < 0)
-        return;
-    size_t n_tried = 0;
-    for (size_t at = 1; at < bytes.size && n_tried < PATHS_TRIED_MAX; at++) {
-        const char *text =
-            bytes.data[at - 1] == '\0' && bytes.data[at] == '/' ? span_string(bytes, at) : NULL;
-        if (!text || !matches_any(text, STRINGS("/*/*")) || starts_with(text, "/proc/") ||
-            host_is_behind_remote_mount(host, text))
+    const char *lines =
+        registry->node->size <= REGISTRY_BYTES_MAX
+            ? host_excerpt_text(host, registry->node, (Excerpt){"absolute paths", find_absolute_paths})
+            : NULL;
+    Strings paths = text_words(host_arena(host), lines ?: "", "\n");
+    paths.n = MIN(paths.n, PATHS_TRIED_MAX);
+    FOR_EACH (path, paths) {
+        if (host_is_behind_remote_mount(host, path))
             continue;
-        n_tried++;
-        if (host_glob_in(host, text, BACK_END_FILES).n > 0)
-            found->directory = text;
-        look_in(attempt, found, text, BACK_END_FILES);
+        if (host_glob_in(host, path, BACK_END_FILES).n > 0)
+            found->directory = path;
+        look_in(attempt, found, path, BACK_END_FILES);
     }
 }
 

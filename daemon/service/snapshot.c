@@ -36,6 +36,9 @@ static void cover(const Call *call, const Inquiry *inquiry) {
     Strings names = names_to_cover(with_new_deadline(call, inquiry));
     FOR_EACH (name, names)
         ask_why(call, inquiry_about(inquiry, name));
+    Strings further = further_names_to_cover(call->snapshot, names);
+    FOR_EACH (name, further)
+        ask_why(call, inquiry_about(inquiry, name));
     cover_surroundings(with_new_deadline(call, inquiry));
     rehearse_explanations(with_new_deadline(call, inquiry));
 }

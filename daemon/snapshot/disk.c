@@ -155,6 +155,20 @@ static void list_libraries_beside(const Disk *disk, const char *path) {
     keep_text(&request, 0, libraries_to_text(&scratch, found, r == 0 && found.n < NAMES_BESIDE_MAX));
 }
 
+static int snapshot_access(Disk *disk, const char *path, int rights) {
+    char letters[] = {rights & R_OK ? 'r' : '-', rights & W_OK ? 'w' : '-', rights & X_OK ? 'x' : '-', '\0'};
+    Request request = request_for(disk, ITEM_ACCESS, path, letters);
+    if (request.is_new)
+        keep_text(&request, ASK_SOURCE(request, access, path, rights), "");
+    return result_of(&request);
+}
+
+/* One that is closed answers for every name, too. */
+static int access_to_directory_of(Disk *disk, const char *path) {
+    _cleanup_(arena_done) Arena scratch = {0};
+    return snapshot_access(disk, path_dirname(&scratch, path), X_OK);
+}
+
 static int snapshot_stat(Disk *disk, const char *path, struct stat *ret) {
     Request request = request_for(disk, ITEM_STATUS, path, NULL);
     if (request.is_new) {
@@ -162,7 +176,11 @@ static int snapshot_stat(Disk *disk, const char *path, struct stat *ret) {
         keep_text(&request, r, r < 0 ? "" : status_to_text(request.snapshot->arena, ret));
         if (r == -ENOENT && is_like_library(path_basename(path)))
             list_libraries_beside(disk, path);
+        if (r == -EACCES)
+            (void)access_to_directory_of(disk, path);
     }
+    if (!request.item && access_to_directory_of(disk, path) == -EACCES)
+        return -EACCES;
     if (!request.item)
         return is_known_to_be_absent(disk, path) ? -ENOENT : -ENOT_RECORDED;
     return result_of(&request) ?: status_from_text(item_text(request.item), ret) ? 0 : -EBADMSG;
@@ -193,14 +211,6 @@ static ssize_t snapshot_read_attribute(Disk *disk, const char *path, const char 
     if (size == 0)
         return (ssize_t)value.size;
     return value.size > size ? -ERANGE : copy_out(value, buffer, size);
-}
-
-static int snapshot_access(Disk *disk, const char *path, int rights) {
-    char letters[] = {rights & R_OK ? 'r' : '-', rights & W_OK ? 'w' : '-', rights & X_OK ? 'x' : '-', '\0'};
-    Request request = request_for(disk, ITEM_ACCESS, path, letters);
-    if (request.is_new)
-        keep_text(&request, ASK_SOURCE(request, access, path, rights), "");
-    return result_of(&request);
 }
 
 static int snapshot_list(Disk *disk, const char *path, Arena *arena, size_t n_max, Entries *entries) {

@@ -50,7 +50,9 @@ def test_fifo_in_place_of_the_library(host):
         assert host.user.follow(hint).load(NAME).verdict == "loads"
 
 
-@pytest.mark.parametrize("path", ["/dev/null", "/proc/self/mem", "/etc/passwd", "/usr/lib/"])
+@pytest.mark.parametrize("path", [
+    "/dev/null", pytest.param("/proc/self/mem", marks=pytest.mark.unfit(replay="it is each process's own")),
+    "/etc/passwd", "/usr/lib/"])
 def test_path_that_is_no_library(host, path):
     expect_fault(host.user, path, "invalid-file", says=path.rstrip("/"), repairs=())
 

@@ -15,7 +15,6 @@ QUESTIONS = {"why", "resolve", "list", "doctor", "explain"}
 VIEWPOINTS = {"--for", "--arch", "--pid", "--unit", "--container", "--root", "--node"}
 STYLES = {"--json", "-v", "--verbose"}
 APIS = {"cuda", "rocm", "opencl", "vulkan", "opengl", "egl", "vaapi", "vdpau", "nvenc", "level-zero"}
-NOT_RECORDED = "snapshot"
 
 
 def _parse(arguments):
@@ -41,10 +40,10 @@ def _is_typed(shell, words):
                              for word in words for place in ("", shell.directory))
 
 
-def _things(command, operands):
-    """A snapshot answers for a GPU library or an API without having been told of it."""
+def _things(command, view, operands):
+    """A plain snapshot answers for a GPU library or an API without having been told of it."""
     return [name for name in operands if command in ("why", "resolve")
-            and not (GPU_LIBRARY.match(name) and ".so" in name or name in APIS)]
+            and (view or not (GPU_LIBRARY.match(name) and ".so" in name or name in APIS))]
 
 
 def _answer(result):
@@ -54,7 +53,7 @@ def _answer(result):
 
 
 def _admits_a_gap(answer):
-    return any(NOT_RECORDED in entry["reason"] for entry in answer.get("unchecked", ()))
+    return any("snapshot" in entry["reason"] for entry in answer.get("unchecked", ()))
 
 
 class Replay:
@@ -63,6 +62,7 @@ class Replay:
     def __init__(self, build, file):
         self.build, self.file = build, file
         self.seen = set()
+        self.taken_by = None
 
     def see(self, shell, arguments, result):
         question = _parse(arguments)
@@ -80,6 +80,8 @@ class Replay:
         if news not in self.seen:
             self.seen.add(news)
             self._compare(shell, question, answer)
+        elif not (shell.agreement and shell.agreement.is_asking):
+            self.taken_by = None
 
     def finish(self, host):
         if not self.seen:
@@ -87,14 +89,13 @@ class Replay:
 
     def _compare(self, shell, question, answer):
         command, view, operands = question
-        self.file.write_bytes(snapshots.take(shell, "--keep-names", *view, "--", *_things(command, operands)))
+        # The other ways of asking follow at once, on the same host.
+        if not (shell.agreement and shell.agreement.is_asking and self.taken_by == (shell, view)):
+            things = _things(command, view, operands)
+            self.file.write_bytes(snapshots.take(shell, "--keep-names", *view, "--", *things))
+            self.taken_by = (shell, view)
         result = snapshots.elsewhere(self.build, "--json", "--from", self.file, command, "--", *operands)
         replayed = _answer(result)
-        if os.environ.get("REPLAY_LOG"):
-            with open(os.environ["REPLAY_LOG"], "a") as log:
-                print(json.dumps([os.environ["PYTEST_CURRENT_TEST"], question, result.err,
-                                  *([] if replayed == answer else [answer, replayed])]), file=log)
-            return
         # A text may name any file, and the snapshot was taken without it.
         if not (command == "explain" and _admits_a_gap(replayed)):
             assert replayed == answer, f"the snapshot answers {question} in another way: {result.err}"
