@@ -100,11 +100,13 @@ typedef struct Split {
     Indices unknown;
     size_t n_known;
     bool is_all_absence; /* or like it */
+    bool is_all_on_cpu;  /* for whatever reasons */
 } Split;
 
 static Split split_sides(const Comparer *comparer, Arena *scratch, const Line *line) {
     const char *absence = topic_facts(line->first->topic)->absence;
-    Split split = {.is_all_absence = true};
+    Split split = {.is_all_absence = true,
+                   .is_all_on_cpu = topic_facts(line->first->topic)->section == SECTION_VERDICTS};
     StringMap by_value = {0};
     VEC(Camp *) camps = {0};
     for (size_t i = 0; i < comparer->result.sides.n; i++) {
@@ -127,6 +129,7 @@ static Split split_sides(const Comparer *comparer, Arena *scratch, const Line *l
         VEC_PUSH(scratch, known->sides, i);
         split.n_known++;
         split.is_all_absence &= !cell || cell->is_like_absence;
+        split.is_all_on_cpu &= streq(camp.value, WORKS_ON_CPU);
     }
     FOR_EACH (camp, camps)
         VEC_PUSH(scratch, split.camps, *camp);
@@ -280,6 +283,14 @@ static bool is_implied(const Comparer *comparer, const Line *line, Camp majority
     return true;
 }
 
+/* That an API reaches no GPU on the one side does not say why it fails on the other. */
+static void keep_cause_of_failure(Camps camps) {
+    for (size_t i = 0; camps.n == 2 && i < 2; i++)
+        if (streq(camps.items[1 - i].value, FAILS) && camps.items[1 - i].cause.code &&
+            matches_any(camps.items[i].value, STRINGS(WORKS_ON_CPU, IS_IDLE)))
+            camps.items[i].cause = (RootCause){0};
+}
+
 static void compare_line(Comparer *comparer, Line *line) {
     _cleanup_(arena_done) Arena scratch = {0};
     Topic topic = line->first->topic;
@@ -287,10 +298,12 @@ static void compare_line(Comparer *comparer, Line *line) {
     /* Many a parameter is closed to all but root, and nobody has asked about it. */
     if (split.unknown.n > 0 && (split.n_known > 0 || topic != TOPIC_PARAMETER))
         add_gap(comparer, &scratch, line, &split);
-    line->differs = split.camps.n > 1 && !split.is_all_absence;
+    line->differs = split.camps.n > 1 && !split.is_all_absence && !split.is_all_on_cpu;
     if (!line->differs || is_told_already(comparer, line))
         return;
 
+    if (topic == TOPIC_API_VERDICT)
+        keep_cause_of_failure(split.camps);
     if (topic_facts(topic)->section == SECTION_VERDICTS)
         cite_causes(comparer, split.camps);
     Camp largest = split.camps.items[0];

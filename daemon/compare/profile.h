@@ -33,6 +33,7 @@ typedef enum Topic {
     TOPIC_SYSTEM,
     TOPIC_GPU,
     TOPIC_SOFTWARE,
+    TOPIC_PACKAGE, /* of Python */
     TOPIC_LIBRARY,
     TOPIC_LIBRARY_DETAIL,
     TOPIC_VARIABLE,

@@ -52,17 +52,19 @@ static void add_software(const Inquiry *inquiry, const Answer *survey, Profile *
     Person person = person_of(inquiry);
     FOR_EACH (software, survey->software) {
         const char *version = is_empty(software.version) ? UNVERSIONED : software.version;
+        bool is_package = software.kind == SOFTWARE_FRAMEWORK || software.kind == SOFTWARE_PACKAGE;
+        Topic topic = is_package ? TOPIC_PACKAGE : TOPIC_SOFTWARE;
         if (software.kind == SOFTWARE_TOOLKIT)
             profile_set(
                 profile, TOPIC_SOFTWARE,
                 arena_printf(arena, "%s in %s", software.name, neutral_text(arena, person, software.path)),
                 version);
         else if (software.release && software.api != API_NONE)
-            profile_set(profile, TOPIC_SOFTWARE, software.name,
+            profile_set(profile, topic, software.name,
                         arena_printf(arena, "%s for %s %s", version, api_facts(software.api)->title,
                                      software.release));
         else
-            profile_set(profile, TOPIC_SOFTWARE, software.name, version);
+            profile_set(profile, topic, software.name, version);
     }
 
     const Python *python = survey->python;
@@ -73,7 +75,7 @@ static void add_software(const Inquiry *inquiry, const Answer *survey, Profile *
     Packages packages = packages_of(inquiry->host, python);
     FOR_EACH (package, packages)
         if (matches_any(package->name, python_packages))
-            profile_set(profile, TOPIC_SOFTWARE, package->name, package->version ?: UNVERSIONED);
+            profile_set(profile, TOPIC_PACKAGE, package->name, package->version ?: UNVERSIONED);
 }
 
 /* A library with its release in its soname is the same library in the next release. */

@@ -7,6 +7,7 @@
 #include "attempt/attempt.h"
 #include "attempt/vendor.h"
 #include "base/path.h"
+#include "catalog/driver-parts.h"
 #include "compare/neutral.h"
 #include "health/kernel-events.h"
 #include "inquiry/list.h"
@@ -16,10 +17,29 @@ enum {
     LACKED_MAX = 64,
 };
 
+/* All that lie in one directory come onto the search path together. NULL for any other finding. */
+static const char *directory_passed_over(const Inquiry *inquiry, const Finding *finding) {
+    if (finding->cause != CAUSE_NOT_ON_SEARCH_PATH)
+        return NULL;
+    ListedLibraries libraries = list_host_libraries(inquiry);
+    FOR_EACH (library, libraries)
+        if (library.asked_for && !library.on_search_path && streq_ptr(library.name, finding->library))
+            return neutral_text(inquiry->arena, person_of(inquiry),
+                                path_dirname(inquiry->arena, library.path));
+    return NULL;
+}
+
 static const char *identity_of(const Inquiry *inquiry, const Finding *finding) {
     Arena *arena = inquiry->arena;
+    const char *directory = directory_passed_over(inquiry, finding);
+    if (directory)
+        return arena_printf(arena, "%s %s", cause_code(finding->cause), directory);
     /* A fault of the driver is one finding, whichever of its parts showed it first. */
-    bool is_drivers = !finding->about_device && cause_area(finding->cause) != AREA_HARDWARE &&
+    bool is_of_card = finding->about_device || cause_area(finding->cause) == AREA_HARDWARE;
+    /* To doctor, a part that an installed driver misses is a fault by itself. NVML is no such part. */
+    bool is_lost_part = finding->cause == CAUSE_NOT_INSTALLED && finding->library &&
+                        driver_part_loss(finding->library) && !api_of_loader(finding->library);
+    bool is_drivers = (!is_of_card || finding->cause == CAUSE_NO_GPU) && !is_lost_part &&
                       streq_ptr(finding->kit ?: library_kit(finding->library), DRIVER_KIT);
     const char *subject = is_drivers              ? DRIVER_KIT
                           : finding->about_device ? "a GPU"
@@ -45,6 +65,11 @@ Property verdict_property(const Inquiry *inquiry, Answer *answer, Topic topic, c
     if (answer->verdict != VERDICT_LOADS)
         return (Property){topic, key, FAILS, .cause = cause};
     FOR_EACH (finding, answer->findings) {
+        /* To `why` that is a note, since the program starts. Another vendor's GPU may serve it. */
+        if (finding.cause == CAUSE_NO_GPU && topic == TOPIC_THING_VERDICT &&
+            inquiry_gpus(inquiry)->nvidia != PRESENCE_PRESENT && inquiry_gpus(inquiry)->other_vendors.n == 0)
+            return (Property){topic, key, IS_IDLE,
+                              .cause = root_cause_of(inquiry, &finding, inquiry->question.name)};
         if (finding.cause == CAUSE_CPU_ONLY_BUILD)
             return (Property){topic, key, WORKS_ON_CPU,
                               .cause = root_cause_of(inquiry, &finding, inquiry->question.name)};
@@ -78,12 +103,16 @@ void profile_survey(const Inquiry *inquiry, const Answer *survey, Profile *profi
     profile->is_unseen[TOPIC_LIBRARY_VERDICT] |= profile->is_unseen[TOPIC_LIBRARY];
     profile->is_unseen[TOPIC_API_VERDICT] |= profile->is_unseen[TOPIC_LIBRARY];
 
+    /* For a program or a service, doctor does not look into the user's environment. */
+    if (!survey->python && (inquiry->question.program || inquiry->question.target))
+        profile->is_unseen[TOPIC_PACKAGE] = profile->is_unseen[TOPIC_PACKAGE_VERDICT] = true;
+
     BlindSpots spots = host_blind_spots(inquiry->host);
     Strings sites = survey->python ? survey->python->sites : (Strings){0};
     FOR_EACH (spot, spots)
         FOR_EACH (site, sites)
             if (path_below(spot.path, site) || path_below(site, spot.path))
-                profile->is_unseen[TOPIC_SOFTWARE] = profile->is_unseen[TOPIC_PACKAGE_VERDICT] = true;
+                profile->is_unseen[TOPIC_PACKAGE] = profile->is_unseen[TOPIC_PACKAGE_VERDICT] = true;
 }
 
 const char *survey_spelling(const Inquiry *inquiry, const Answer *survey, const Profile *profile) {

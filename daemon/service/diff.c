@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "compare/compare.h"
 #include "compare/neutral.h"
 #include "compare/setup.h"
@@ -61,6 +62,7 @@ typedef struct Diff {
     bool has_more_things;
     json_object *adopted;   /* the part of the snapshot's context that this host is asked with */
     PrivateNames own_names; /* of this host, if it is a side */
+    const char *directory;  /* in which the last snapshot was taken, in neutral spelling; or NULL */
     json_object *unreadable;
 } Diff;
 
@@ -201,10 +203,10 @@ static json_object *judge_thing(Call *call, const Inquiry *inquiry, const void *
     Visit *visit = (Visit *)data;
     person_add_names(inquiry->host, visit->party->person.names);
     Answer answer = why_with_memory(call, inquiry);
-    Property verdict = verdict_property(inquiry, &answer, TOPIC_THING_VERDICT, visit->thing);
     /* A snapshot that was not asked about it may lack what would have made it work. */
     bool may_be_wrong = !visit->is_own_thing &&
                         (host_blind_spots(inquiry->host).n > 0 || path_has_stand_in(inquiry->question.name));
+    Property verdict = verdict_property(inquiry, &answer, TOPIC_THING_VERDICT, visit->thing);
     if (!may_be_wrong || streq_ptr(verdict.value, WORKS))
         profile_add(&visit->verdicts, verdict);
     return json_object_new_object();
@@ -213,6 +215,22 @@ static json_object *judge_thing(Call *call, const Inquiry *inquiry, const void *
 static const char *thing_key(Visit *visit, const char *thing) {
     return api_named(thing) ? api_facts(api_named(thing))->names[0]
                             : neutral_text(&visit->arena, visit->party->person, thing);
+}
+
+/* On this host, a relative path that leads nowhere counts from where the snapshot was taken. */
+static const char *path_on_side(Visit *visit, const char *neutral) {
+    Arena *arena = &visit->arena;
+    const Party *party = visit->party;
+    const char *path = personal_path(arena, party->person, neutral);
+    if (!party->side.is_this_host || !visit->diff->directory || !has_slash(path) || path_is_absolute(path))
+        return path;
+    const char *own =
+        json_member_bytes(arena, json_member(visit->diff->call->parameters, "context"), "directory");
+    struct stat status;
+    if (own && lstat(path_join(arena, own, path), &status) == 0)
+        return path;
+    return path_join(arena, personal_path(arena, party->person, visit->diff->directory),
+                     starts_with(path, "./") ?: path);
 }
 
 static void learn_things(Visit *visit) {
@@ -243,9 +261,8 @@ static void visit_things(Visit *visit, bool is_open) {
         visit->is_own_thing = own;
         restart_deadline(&visit->call);
         if (is_open)
-            json_object_put(answer_question(&visit->call,
-                                            own ?: personal_path(&visit->arena, party->person, visit->thing),
-                                            judge_thing, visit));
+            json_object_put(
+                answer_question(&visit->call, own ?: path_on_side(visit, visit->thing), judge_thing, visit));
         profile_set(&visit->verdicts, TOPIC_THING_VERDICT, visit->thing, NULL);
     }
     if (visit->verdicts.properties.n > 0)
@@ -261,6 +278,11 @@ static void add_unreadable(Diff *diff, const char *name, const char *problem) {
 
 /* This host is asked as the snapshot was, unless the caller says how. */
 static void adopt_viewpoint(Visit *visit) {
+    const char *directory = json_member_bytes(&visit->arena, visit->call.snapshot->context, "directory");
+    if (directory)
+        visit->diff->directory = text_pool_intern(
+            &visit->diff->pool, neutral_text(&visit->arena, visit->party->person, directory));
+
     json_object *own = json_member(visit->diff->call->parameters, "context");
     FOR_ROWS (view, views)
         if (json_member(own, view->member))
@@ -300,7 +322,7 @@ static void set_own_context(Visit *visit, json_object *adopted) {
     FOR_ROWS (view, views) {
         const char *value = json_member_bytes(&visit->arena, adopted, view->member);
         if (value && context)
-            json_set_string(context, view->member, personal_path(&visit->arena, visit->party->person, value));
+            json_set_string(context, view->member, path_on_side(visit, value));
     }
     json_object_object_add(visit->call.parameters, "context", context);
     visit->party->adopted = adopted;

@@ -11,6 +11,8 @@ from harness.image import LIBDIR, OTHER_USER
 from harness.kernel_log import Journal, xid
 from harness.standins import MODULE, OLDER
 
+from .test_driver_parts import PTX, remove, whole  # noqa: F401
+
 
 class Shelf:
     """Snapshots as files in a directory of the real machine."""
@@ -160,6 +162,59 @@ def test_this_host_is_asked_as_the_snapshot_was(installed):
     assert text.startswith("✗ ~/train works ") and "not work on this host, because: libhelper.so.1" in text
 
 
+def test_relative_paths_are_found_from_any_directory(installed):
+    installed.program("/home/ada/project/train")
+    taken = snapshots.take(installed.shell(directory="/home/ada/project"), "./train", "--for", "./train")
+    installed.write("/tmp/before", taken)
+    result = installed.shell(directory="/").gpulibctl("diff", "--json", "/tmp/before")
+    reply = json.loads(result.out)
+    assert (result.status, reply["unknown"]) == (0, []), reply["differences"]
+    assert reply["sides"][1]["options"] == ["--for", "/home/ada/project/train"]
+
+
+def test_a_program_shares_the_entry_of_the_libraries_that_it_misses(installed, shelf):
+    installed.program("/opt/train", needs=[standins.runtime(installed, "/usr/local/cuda/lib64")])
+    shelf.take("aside", installed.user, "/opt/train")
+    installed.register("/usr/local/cuda/lib64")
+    shelf.take("good", installed.user, "/opt/train")
+    verdict, = (entry for entry in shelf.json("good", "aside")["differences"]
+                if entry["section"] in ("verdicts", "findings"))
+    assert verdict["subjects"] == ["/opt/train", "libcudart.so.12"]
+
+
+def test_a_missing_part_of_the_driver_is_told_once(whole, shelf):  # noqa: F811
+    shelf.take("a", whole.user)
+    remove(whole, PTX)
+    shelf.take("b", whole.user)
+    assert shelf.text("a", "b").count("[not-installed]") == 1
+
+
+def test_a_program_that_does_not_start_is_not_told_for_each_api(installed, shelf):
+    graphics.vulkan(installed, "lvp")
+    installed.program("/opt/train", needs=[installed.library("/opt/lib/libhelper.so.1")])
+    shelf.take("a", installed.shell(LD_LIBRARY_PATH="/opt/lib"), "--for", "/opt/train")
+    shelf.take("b", installed.user, "--for", "/opt/train")
+    verdicts = [entry for entry in shelf.json("a", "b")["differences"] if entry["section"] == "verdicts"]
+    assert any("Vulkan" in entry["subjects"] for entry in verdicts)
+    assert not any(entry["values"][0].get("cause") for entry in verdicts)
+
+
+def test_a_machine_without_a_gpu(host, shelf):
+    graphics.vulkan(host, "lvp")
+    host.program("/opt/train", needs=[standins.runtime(host, LIBDIR)])
+    bare = host.clone()
+    standins.driver(host)
+    bare.unload_module()
+    bare.set_gpu(0x1a03)
+    for name, machine in ("gpu", host), ("bare", bare):
+        machine.ldconfig()
+        shelf.take(name, machine.user, "/opt/train")
+    reply = shelf.json("gpu", "bare")
+    verdicts = rows(reply, "verdicts")
+    assert verdicts["/opt/train"] == ["works", "no-gpu"]
+    assert "Vulkan" not in verdicts and "NVML" not in verdicts
+
+
 def test_what_one_side_could_not_see_is_unknown(cuda, shelf):
     cuda.write("/etc/modprobe.d/gpu.conf", "blacklist nouveau\n")
     cuda.program("/opt/train")
@@ -202,6 +257,10 @@ def test_python_packages(venv, shelf):
     venv.add_torch()
     shell = host.shell(VIRTUAL_ENV=venv.prefix)
     shelf.take("a", shell)
+    host.program("/opt/train")
+    shelf.take("for", shell, "--for", "/opt/train")
+    assert "Unknown on for (verdicts): torch" in shelf.text("a", "for", status=0)
+
     host.remove(venv.site)
     venv.add_cpu_torch()
     shelf.take("b", shell)
