@@ -142,6 +142,13 @@ def test_varlinkctl_gets_replies_of_the_declared_types(host, journal, service, v
         else:
             assert "NeedsCaller" in result.err
 
+    if who == "private":
+        method, interface = f"{INTERFACE}.Why", interfaces[INTERFACE]
+        reply = json.loads(host.user.check(*varlinkctl, "call", ADDRESSES[who], method, json.dumps(
+            {"name": "/usr/bin/try-load", "context": {"on": "/tmp/file"}})))
+        interface.check(reply, interface.replies[method], method)
+        assert reply["travelled"]["files"] == ["/usr/bin/try-load"]
+
     # An empty list fits any type, so each type has to have been met, here or in a test below.
     absent = {"Context", "Unchecked", "RunAs"}
     absent |= {"Service", "Served", "OpenFinding"} if who == "private" else {"Need", "Snapshot"}
