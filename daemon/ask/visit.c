@@ -285,12 +285,39 @@ bool visit_was_too_hopeful(const Visit *visit, const Answer *answer) {
     return misses && visit->luggage && graft_guesses(visit->luggage->graft).n > 0;
 }
 
+static void insist_on_gpu(Answer *answer, Finding *finding) {
+    finding->severity = SEVERITY_ERROR;
+    finding->hints = (Hints){0};
+    finding_add_hint(
+        answer->arena, finding, false,
+        "Run it on a machine that has one. For a cluster, take the snapshot on a node with a GPU.");
+}
+
+/* A tick would say nothing of the driver that it needs. A program may have another way to another vendor's
+ * GPU. */
+void visit_judge_thing(const Visit *visit, const Inquiry *there, Answer *answer) {
+    bool may_be_served = false;
+    FOR_EACH (chain, answer->chains)
+        may_be_served |= chain.reach == REACH_GPU || chain.reach == REACH_UNKNOWN;
+    for (size_t i = 0; i < answer->findings.n && answer->verdict == VERDICT_LOADS && !may_be_served; i++) {
+        if (answer->findings.items[i].cause != CAUSE_NO_GPU ||
+            inquiry_gpus(there)->nvidia == PRESENCE_PRESENT ||
+            (visit->files.n > 0 && inquiry_gpus(there)->other_vendors.n > 0))
+            continue;
+        insist_on_gpu(answer, &answer->findings.items[i]);
+        answer->verdict = VERDICT_UNUSABLE;
+        report_rank(answer);
+    }
+}
+
 /* Whoever names a machine means to run the image on it, and not to build it there. */
 void visit_judge_image(const Visit *visit, Answer *answer) {
     answer->query = visit->here->question.name;
     answer->verdict = answer->is_incomplete ? VERDICT_UNKNOWN : VERDICT_LOADS;
     bool lacks_gpu = false;
+    bool needs_gpu = false;
     FOR_EACH (need, answer->needs) {
+        needs_gpu |= need.kind != NEED_PROCESSOR;
         lacks_gpu |= need.kind == NEED_GPU && need.met == MET_NO;
         if (need.met == MET_UNKNOWN)
             answer->verdict = VERDICT_UNKNOWN;
@@ -301,13 +328,16 @@ void visit_judge_image(const Visit *visit, Answer *answer) {
             finding->severity = SEVERITY_ERROR;
             answer->verdict = VERDICT_FAILS;
         } else if (finding->cause == CAUSE_NO_GPU && lacks_gpu) {
-            finding->severity = SEVERITY_ERROR;
-            finding->hints = (Hints){0};
-            finding_add_hint(answer->arena, finding, false, "Run it on a machine that has one.");
+            insist_on_gpu(answer, finding);
         }
         if (finding->severity == SEVERITY_ERROR && answer->verdict != VERDICT_FAILS)
             answer->verdict = VERDICT_UNUSABLE;
     }
+    if (!needs_gpu && answer->verdict == VERDICT_LOADS)
+        VEC_PUSH(
+            answer->arena, answer->viewpoint,
+            "Nothing that needs a GPU was found in it. To have a program of it judged, ask `gpulibctl why "
+            "PROGRAM --root IMAGE --on FILE`.");
     report_rank(answer);
 }
 

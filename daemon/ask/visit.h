@@ -37,6 +37,8 @@ bool visit_cannot_start_python(const Visit *visit, const Inquiry *there, Answer 
 bool visit_was_too_hopeful(const Visit *visit, const Answer *answer);
 /* Gives doctor's answer about an image a verdict. */
 void visit_judge_image(const Visit *visit, Answer *answer);
+/* Makes the lack of its GPU an error, which for `why` on the machine itself is a note. */
+void visit_judge_thing(const Visit *visit, const Inquiry *there, Answer *answer);
 /* Adds what travelled, and what did not and is missed. */
 void visit_describe(const Visit *visit, const Inquiry *there, Answer *answer);
 /* In the place of answer_finish(), for an answer with a verdict. */

@@ -22,6 +22,8 @@ static json_object *answer_there(Call *call, const Inquiry *there, const void *d
     }
     if (!visit->name && !is_doctor)
         visit_judge_image(visit, &answer);
+    else if (!visit->root)
+        visit_judge_thing(visit, inquiry, &answer);
     visit_describe(visit, inquiry, &answer);
     if (is_doctor)
         return doctors_reply(call, inquiry, &answer);

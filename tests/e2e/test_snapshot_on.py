@@ -138,6 +138,14 @@ def test_cuda_too_new_for_the_driver(pair):
     assert outcome(pair.agree(APP, starts=None)) == ("unusable", ["driver-too-old"], 1)
 
 
+def test_no_tick_for_a_machine_without_a_gpu(pair):
+    pair.here.write(FILE, snapshots.take(pair.here.user))
+    pair.program()
+    assert pair.ask(APP).status == 0
+    pair.program(needs=[standins.runtime(pair.here, f"{TOP}/lib")], flags=[BESIDE])
+    assert outcome(pair.ask(APP)) == ("unusable", ["no-gpu"], 1)
+
+
 def test_no_code_for_that_gpu(pair):
     pair.there.set_gpu(NVIDIA, RTX_5090)
     pair.there.use_open_module(standins.MODULE)
@@ -304,6 +312,15 @@ def test_image(pair, major, expected):
         asked_there = pair.there.user.ask(*question, "--root", "/srv/app.tar")
         assert (answer.codes, answer["needs"]) == (asked_there.codes, asked_there["needs"])
         assert gaps(answer) == gaps(asked_there)
+
+
+def test_image_in_which_nothing_needs_a_gpu_says_so(pair):
+    Workshop(pair.here, None)
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as tar:
+        tar.add(pair.here.file(TREE), ".")
+    pair.here.write("/srv/app.tar", stream.getvalue())
+    assert any("--root IMAGE" in line for line in pair.ask("/srv/app.tar")["viewpoint"])
 
 
 def test_names_that_are_the_snapshots_and_mistakes(pair):
