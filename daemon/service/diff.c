@@ -67,7 +67,7 @@ typedef struct Diff {
 } Diff;
 
 /* One side while it is open. */
-typedef struct Visit {
+typedef struct OpenSide {
     Diff *diff;
     Party *party;
     Arena arena;
@@ -78,36 +78,36 @@ typedef struct Visit {
     bool is_own_thing;
     Strings lacked;
     Profile verdicts;
-} Visit;
+} OpenSide;
 
 static void restart_deadline(const Call *call) {
     deadline_stop(call->deadline);
     deadline_resume(call->deadline);
 }
 
-static void visit_done(Visit *visit) {
-    restart_deadline(&visit->call);
-    snapshot_donep(&visit->call.snapshot);
-    json_putp(&visit->call.parameters);
-    arena_done(&visit->arena);
+static void side_done(OpenSide *opened) {
+    restart_deadline(&opened->call);
+    snapshot_donep(&opened->call.snapshot);
+    json_putp(&opened->call.parameters);
+    arena_done(&opened->arena);
 }
 
-static void visit_init(Visit *visit, Diff *diff, Party *party) {
-    *visit = (Visit){diff, party, .call = *diff->call};
-    visit->call.arena = visit->verdicts.arena = &visit->arena;
-    visit->call.parameters = json_object_new_object();
+static void side_init(OpenSide *opened, Diff *diff, Party *party) {
+    *opened = (OpenSide){diff, party, .call = *diff->call};
+    opened->call.arena = opened->verdicts.arena = &opened->arena;
+    opened->call.parameters = json_object_new_object();
 }
 
 /* Returns NULL, or what is wrong with the file. */
-static const char *visit_open_snapshot(Visit *visit) {
+static const char *side_open_snapshot(OpenSide *opened) {
     Snapshot *snapshot = NULL;
-    atomic_store(&visit->call.deadline->progress, visit->party->side.name);
-    const char *problem = snapshot_read_file(&visit->arena, visit->party->side.name, &snapshot);
+    atomic_store(&opened->call.deadline->progress, opened->party->side.name);
+    const char *problem = snapshot_read_file(&opened->arena, opened->party->side.name, &snapshot);
     if (problem)
         return problem;
-    replay_enter(&visit->call, snapshot);
-    visit->own_things = snapshot->things;
-    visit->party->side.taken = snapshot->taken;
+    replay_enter(&opened->call, snapshot);
+    opened->own_things = snapshot->things;
+    opened->party->side.taken = snapshot->taken;
     return NULL;
 }
 
@@ -136,15 +136,15 @@ static const char *viewpoint_of(const Call *call, const Inquiry *inquiry, Person
     return words.n > 0 ? arena_printf(arena, "%s with %s", who, strings_join(arena, words, " ")) : who;
 }
 
-static void learn_person(const Visit *visit, const Inquiry *inquiry) {
-    TextPool *pool = &visit->diff->pool;
+static void learn_person(const OpenSide *opened, const Inquiry *inquiry) {
+    TextPool *pool = &opened->diff->pool;
     /* A snapshot leaves in a name that is also a word of the system's. Beside this host, it has to go. */
-    PrivateNames names = visit->call.snapshot ? kept_names(&visit->call) : (PrivateNames){0};
-    FOR_EACH (name, visit->diff->own_names)
+    PrivateNames names = opened->call.snapshot ? kept_names(&opened->call) : (PrivateNames){0};
+    FOR_EACH (name, opened->diff->own_names)
         VEC_PUSH(inquiry->arena, names, name);
     person_add_names(inquiry->host, names);
     Person person = person_of(inquiry);
-    Person *kept = &visit->party->person;
+    Person *kept = &opened->party->person;
     *kept = (Person){text_pool_intern(pool, person.home)};
     FOR_EACH (name, person.names)
         VEC_PUSH(pool->arena, kept->names, (PrivateName){text_pool_intern(pool, name.name), name.stand_in});
@@ -162,9 +162,9 @@ static Kind *add_kind(Diff *diff, const char *spelling, const Profile *profile) 
 }
 
 static json_object *read_profile(Call *call, const Inquiry *inquiry, const void *data) {
-    const Visit *visit = data;
-    Diff *diff = visit->diff;
-    learn_person(visit, inquiry);
+    const OpenSide *opened = data;
+    Diff *diff = opened->diff;
+    learn_person(opened, inquiry);
     Answer survey = doctor_with_memory(call, inquiry);
     call->obstacle = survey.obstacle;
     if (survey.obstacle.kind)
@@ -180,7 +180,7 @@ static json_object *read_profile(Call *call, const Inquiry *inquiry, const void 
         kind = add_kind(diff, spelling, &profile);
     }
 
-    Party *party = visit->party;
+    Party *party = opened->party;
     party->side.viewpoint = text_pool_intern(&diff->pool, viewpoint_of(call, inquiry, party->person));
     party->kind = kind;
     VEC_PUSH(diff->pool.arena, party->side.profiles, kind->profile);
@@ -188,57 +188,57 @@ static json_object *read_profile(Call *call, const Inquiry *inquiry, const void 
 }
 
 /* Returns NULL, or why the side has no profile. */
-static const char *visit_survey(Visit *visit) {
-    _cleanup_(json_putp) json_object *reply = answer_question(&visit->call, NULL, read_profile, visit);
+static const char *side_survey(OpenSide *opened) {
+    _cleanup_(json_putp) json_object *reply = answer_question(&opened->call, NULL, read_profile, opened);
     if (!json_member(reply, "error"))
         return NULL;
     json_object *parameters = json_member(reply, "parameters");
     FOR_STRINGS (key, STRINGS("reason", "limit"))
         if (json_member(parameters, key))
-            return json_member_bytes(&visit->arena, parameters, key) ?: "it gives no answer";
+            return json_member_bytes(&opened->arena, parameters, key) ?: "it gives no answer";
     return "its point of view is not valid";
 }
 
 static json_object *judge_thing(Call *call, const Inquiry *inquiry, const void *data) {
-    Visit *visit = (Visit *)data;
-    person_add_names(inquiry->host, visit->party->person.names);
+    OpenSide *opened = (OpenSide *)data;
+    person_add_names(inquiry->host, opened->party->person.names);
     Answer answer = why_with_memory(call, inquiry);
     /* A snapshot that was not asked about it may lack what would have made it work. */
-    bool may_be_wrong = !visit->is_own_thing &&
+    bool may_be_wrong = !opened->is_own_thing &&
                         (host_blind_spots(inquiry->host).n > 0 || path_has_stand_in(inquiry->question.name));
-    Property verdict = verdict_property(inquiry, &answer, TOPIC_THING_VERDICT, visit->thing);
+    Property verdict = verdict_property(inquiry, &answer, TOPIC_THING_VERDICT, opened->thing);
     if (!may_be_wrong || streq_ptr(verdict.value, WORKS))
-        profile_add(&visit->verdicts, verdict);
+        profile_add(&opened->verdicts, verdict);
     return json_object_new_object();
 }
 
-static const char *thing_key(Visit *visit, const char *thing) {
+static const char *thing_key(OpenSide *opened, const char *thing) {
     return api_named(thing) ? api_facts(api_named(thing))->names[0]
-                            : neutral_text(&visit->arena, visit->party->person, thing);
+                            : neutral_text(&opened->arena, opened->party->person, thing);
 }
 
 /* On this host, a relative path that leads nowhere counts from where the snapshot was taken. */
-static const char *path_on_side(Visit *visit, const char *neutral) {
-    Arena *arena = &visit->arena;
-    const Party *party = visit->party;
+static const char *path_on_side(OpenSide *opened, const char *neutral) {
+    Arena *arena = &opened->arena;
+    const Party *party = opened->party;
     const char *path = personal_path(arena, party->person, neutral);
-    if (!party->side.is_this_host || !visit->diff->directory || !has_slash(path) || path_is_absolute(path))
+    if (!party->side.is_this_host || !opened->diff->directory || !has_slash(path) || path_is_absolute(path))
         return path;
     const char *own =
-        json_member_bytes(arena, json_member(visit->diff->call->parameters, "context"), "directory");
+        json_member_bytes(arena, json_member(opened->diff->call->parameters, "context"), "directory");
     struct stat status;
     if (own && lstat(path_join(arena, own, path), &status) == 0)
         return path;
-    return path_join(arena, personal_path(arena, party->person, visit->diff->directory),
+    return path_join(arena, personal_path(arena, party->person, opened->diff->directory),
                      starts_with(path, "./") ?: path);
 }
 
-static void learn_things(Visit *visit) {
-    Diff *diff = visit->diff;
-    diff->has_more_things |= visit->own_things.n > THINGS_MAX;
-    visit->own_things.n = MIN(visit->own_things.n, THINGS_MAX);
-    FOR_EACH (thing, visit->own_things) {
-        const char *key = thing_key(visit, thing);
+static void learn_things(OpenSide *opened) {
+    Diff *diff = opened->diff;
+    diff->has_more_things |= opened->own_things.n > THINGS_MAX;
+    opened->own_things.n = MIN(opened->own_things.n, THINGS_MAX);
+    FOR_EACH (thing, opened->own_things) {
+        const char *key = thing_key(opened, thing);
         if (!*thing || strlen(thing) >= PATH_MAX || strings_contain(diff->things, key))
             continue;
         if (diff->things.n < THINGS_MAX)
@@ -249,24 +249,24 @@ static void learn_things(Visit *visit) {
 }
 
 /* Each that it has not been asked about yet. What gets no answer is unknown. */
-static void visit_things(Visit *visit, bool is_open) {
-    Diff *diff = visit->diff;
-    Party *party = visit->party;
+static void side_judge_things(OpenSide *opened, bool is_open) {
+    Diff *diff = opened->diff;
+    Party *party = opened->party;
     for (; party->n_things < diff->things.n; party->n_things++) {
-        visit->thing = diff->things.items[party->n_things];
+        opened->thing = diff->things.items[party->n_things];
         const char *own = NULL;
-        for (size_t i = 0; i < MIN(visit->own_things.n, THINGS_MAX) && !own; i++)
-            if (streq(thing_key(visit, visit->own_things.items[i]), visit->thing))
-                own = visit->own_things.items[i];
-        visit->is_own_thing = own;
-        restart_deadline(&visit->call);
+        for (size_t i = 0; i < MIN(opened->own_things.n, THINGS_MAX) && !own; i++)
+            if (streq(thing_key(opened, opened->own_things.items[i]), opened->thing))
+                own = opened->own_things.items[i];
+        opened->is_own_thing = own;
+        restart_deadline(&opened->call);
         if (is_open)
-            json_object_put(
-                answer_question(&visit->call, own ?: path_on_side(visit, visit->thing), judge_thing, visit));
-        profile_set(&visit->verdicts, TOPIC_THING_VERDICT, visit->thing, NULL);
+            json_object_put(answer_question(&opened->call, own ?: path_on_side(opened, opened->thing),
+                                            judge_thing, opened));
+        profile_set(&opened->verdicts, TOPIC_THING_VERDICT, opened->thing, NULL);
     }
-    if (visit->verdicts.properties.n > 0)
-        VEC_PUSH(diff->pool.arena, party->side.profiles, profile_intern(&diff->pool, &visit->verdicts));
+    if (opened->verdicts.properties.n > 0)
+        VEC_PUSH(diff->pool.arena, party->side.profiles, profile_intern(&diff->pool, &opened->verdicts));
 }
 
 static void add_unreadable(Diff *diff, const char *name, const char *problem) {
@@ -277,36 +277,36 @@ static void add_unreadable(Diff *diff, const char *name, const char *problem) {
 }
 
 /* This host is asked as the snapshot was, unless the caller says how. */
-static void adopt_viewpoint(Visit *visit) {
-    const char *directory = json_member_bytes(&visit->arena, visit->call.snapshot->context, "directory");
+static void adopt_viewpoint(OpenSide *opened) {
+    const char *directory = json_member_bytes(&opened->arena, opened->call.snapshot->context, "directory");
     if (directory)
-        visit->diff->directory = text_pool_intern(
-            &visit->diff->pool, neutral_text(&visit->arena, visit->party->person, directory));
+        opened->diff->directory = text_pool_intern(
+            &opened->diff->pool, neutral_text(&opened->arena, opened->party->person, directory));
 
-    json_object *own = json_member(visit->diff->call->parameters, "context");
+    json_object *own = json_member(opened->diff->call->parameters, "context");
     FOR_ROWS (view, views)
         if (json_member(own, view->member))
             return;
     FOR_ROWS (view, views) {
-        const char *value = json_member_bytes(&visit->arena, visit->call.snapshot->context, view->member);
+        const char *value = json_member_bytes(&opened->arena, opened->call.snapshot->context, view->member);
         if (value && view->is_portable)
-            json_set_string(visit->diff->adopted, view->member,
-                            neutral_text(&visit->arena, visit->party->person, value));
+            json_set_string(opened->diff->adopted, view->member,
+                            neutral_text(&opened->arena, opened->party->person, value));
     }
 }
 
 static void add_snapshot(Diff *diff, const char *file) {
     Party party = {{file}};
-    _cleanup_(visit_done) Visit visit;
-    visit_init(&visit, diff, &party);
-    const char *problem = visit_open_snapshot(&visit) ?: visit_survey(&visit);
+    _cleanup_(side_done) OpenSide opened;
+    side_init(&opened, diff, &party);
+    const char *problem = side_open_snapshot(&opened) ?: side_survey(&opened);
     if (problem) {
         add_unreadable(diff, file, problem);
         return;
     }
-    adopt_viewpoint(&visit);
-    learn_things(&visit);
-    visit_things(&visit, true);
+    adopt_viewpoint(&opened);
+    learn_things(&opened);
+    side_judge_things(&opened, true);
     VEC_PUSH(diff->pool.arena, diff->parties, party);
 }
 
@@ -316,83 +316,83 @@ static json_object *meet_person(Call *call, const Inquiry *inquiry, const void *
     return json_object_new_object();
 }
 
-static void set_own_context(Visit *visit, json_object *adopted) {
+static void set_own_context(OpenSide *opened, json_object *adopted) {
     json_object *context = NULL;
-    json_object_deep_copy(json_member(visit->diff->call->parameters, "context"), &context, NULL);
+    json_object_deep_copy(json_member(opened->diff->call->parameters, "context"), &context, NULL);
     FOR_ROWS (view, views) {
-        const char *value = json_member_bytes(&visit->arena, adopted, view->member);
+        const char *value = json_member_bytes(&opened->arena, adopted, view->member);
         if (value && context)
-            json_set_string(context, view->member, path_on_side(visit, value));
+            json_set_string(context, view->member, path_on_side(opened, value));
     }
-    json_object_object_add(visit->call.parameters, "context", context);
-    visit->party->adopted = adopted;
-    visit->call.invalid = NULL;
-    visit->call.obstacle = (Obstacle){0};
+    json_object_object_add(opened->call.parameters, "context", context);
+    opened->party->adopted = adopted;
+    opened->call.invalid = NULL;
+    opened->call.obstacle = (Obstacle){0};
 }
 
 static void add_this_host(Diff *diff) {
     Party party = {{"this host", true, time(NULL)}};
-    _cleanup_(visit_done) Visit visit;
-    visit_init(&visit, diff, &party);
-    set_own_context(&visit, NULL);
+    _cleanup_(side_done) OpenSide opened;
+    side_init(&opened, diff, &party);
+    set_own_context(&opened, NULL);
     bool adopts = json_object_object_length(diff->adopted) > 0;
     if (adopts)
-        json_object_put(answer_question(&visit.call, NULL, meet_person, &visit));
-    set_own_context(&visit, diff->adopted);
-    const char *problem = visit_survey(&visit);
+        json_object_put(answer_question(&opened.call, NULL, meet_person, &opened));
+    set_own_context(&opened, diff->adopted);
+    const char *problem = side_survey(&opened);
     /* The program or the unit may be one that this host lacks. The answer tells both points of view. */
     if (problem && adopts) {
-        set_own_context(&visit, NULL);
-        problem = visit_survey(&visit);
+        set_own_context(&opened, NULL);
+        problem = side_survey(&opened);
     }
     if (problem) {
         add_unreadable(diff, party.side.name, problem);
         return;
     }
-    party.side.options = options_of(diff->pool.arena, &visit.call);
-    visit_things(&visit, true);
+    party.side.options = options_of(diff->pool.arena, &opened.call);
+    side_judge_things(&opened, true);
     VEC_PUSH(diff->pool.arena, diff->parties, party);
 }
 
 static json_object *judge_lacked(Call *call, const Inquiry *inquiry, const void *data) {
     (void)call;
-    const Visit *visit = data;
-    Kind *kind = visit->party->kind;
-    person_add_names(inquiry->host, visit->party->person.names);
+    const OpenSide *opened = data;
+    Kind *kind = opened->party->kind;
+    person_add_names(inquiry->host, opened->party->person.names);
     Profile profile = {inquiry->arena};
-    profile_lacked(inquiry, visit->lacked, kind->profile->is_unseen[TOPIC_LIBRARY], &profile);
-    kind->lacked = profile_intern(&visit->diff->pool, &profile);
+    profile_lacked(inquiry, opened->lacked, kind->profile->is_unseen[TOPIC_LIBRARY], &profile);
+    kind->lacked = profile_intern(&opened->diff->pool, &profile);
     return json_object_new_object();
 }
 
 /* A pipe cannot be read again. */
-static bool visit_reopen(Visit *visit) {
-    const Side *side = &visit->party->side;
+static bool side_reopen(OpenSide *opened) {
+    const Side *side = &opened->party->side;
     struct stat status;
     if (side->is_this_host)
-        set_own_context(visit, visit->party->adopted);
+        set_own_context(opened, opened->party->adopted);
     return side->is_this_host ||
-           (stat(side->name, &status) == 0 && S_ISREG(status.st_mode) && !visit_open_snapshot(visit));
+           (stat(side->name, &status) == 0 && S_ISREG(status.st_mode) && !side_open_snapshot(opened));
 }
 
 /* About the things and libraries that only other sides have shown. */
-static void revisit(Diff *diff, Party *party) {
-    _cleanup_(visit_done) Visit visit;
-    visit_init(&visit, diff, party);
+static void ask_again(Diff *diff, Party *party) {
+    _cleanup_(side_done) OpenSide opened;
+    side_init(&opened, diff, party);
     Kind *kind = party->kind;
     if (!kind->lacked) {
-        visit.lacked = names_lacked(&visit.arena, kind->profile, diff->working);
-        kind->lacked = visit.lacked.n > 0 ? NULL : ARENA_NEW(diff->pool.arena, Profile, diff->pool.arena);
+        opened.lacked = names_lacked(&opened.arena, kind->profile, diff->working);
+        kind->lacked = opened.lacked.n > 0 ? NULL : ARENA_NEW(diff->pool.arena, Profile, diff->pool.arena);
     }
-    bool is_open = (visit.lacked.n > 0 || party->n_things < diff->things.n) && visit_reopen(&visit);
-    if (is_open && visit.lacked.n > 0)
-        json_object_put(answer_question(&visit.call, NULL, judge_lacked, &visit));
-    visit_things(&visit, is_open);
+    bool is_open = (opened.lacked.n > 0 || party->n_things < diff->things.n) && side_reopen(&opened);
+    if (is_open && opened.lacked.n > 0)
+        json_object_put(answer_question(&opened.call, NULL, judge_lacked, &opened));
+    side_judge_things(&opened, is_open);
 }
 
 static Sides complete_sides(Diff *diff) {
     for (size_t i = 0; i < diff->parties.n; i++)
-        revisit(diff, &diff->parties.items[i]);
+        ask_again(diff, &diff->parties.items[i]);
     Sides sides = {0};
     FOR_EACH (party, diff->parties) {
         if (party.kind->lacked)
