@@ -73,6 +73,19 @@ ModprobeRules modprobe_parse(Arena *arena, const char *text) {
     return rules;
 }
 
+const char *modprobe_keep_rules(Arena *arena, const char *text, const void *data) {
+    (void)data;
+    Buffer kept = {0};
+    for (const char *rest = text; *rest;) {
+        const char *start = rest;
+        const char *line = take_line(arena, &rest);
+        ModprobeRule rule;
+        if (*line != '#' && parse_line(arena, line, &rule))
+            buffer_append(arena, &kept, start, (size_t)(rest - start));
+    }
+    return buffer_text(&kept);
+}
+
 bool modprobe_rule_applies(const ModprobeRule *rule, const char *normalized_name) {
     return rule->command == MODPROBE_BLACKLIST ? streq(rule->name, normalized_name)
                                                : fnmatch(rule->name, normalized_name, 0) == 0;

@@ -24,6 +24,8 @@ typedef VEC(ModprobeRule) ModprobeRules;
 
 /* Other commands, and lines that modprobe would ignore, are left out. */
 ModprobeRules modprobe_parse(Arena *arena, const char *text);
+/* The text without comments and other lines that are no rule. */
+const char *modprobe_keep_rules(Arena *arena, const char *text, const void *data);
 /* With "_" for each "-" outside brackets. NULL if the brackets do not pair. */
 const char *modprobe_normalize(Arena *arena, const char *name);
 bool modprobe_rule_applies(const ModprobeRule *rule, const char *normalized_name);

@@ -41,13 +41,19 @@ void advise_reading_log(Arena *arena, Finding *finding, const char *remark) {
 static void add_lifting(Checkup *checkup, Hint *hint, const char *file, ModuleRules rules) {
     Arena *arena = checkup->arena;
     const char *text = host_read_text(checkup->host, file);
+    /* The rules may have been read from an excerpt, whose offsets are others. */
+    ModprobeRules in_file = modprobe_parse(arena, text);
+    size_t next = 0;
     Buffer lifted = {0};
     for (size_t offset = 0; text[offset];) {
         size_t length = strcspn(text + offset, "\n");
         length += text[offset + length] == '\n';
+        const char *line =
+            next < in_file.n && in_file.items[next].offset == offset ? in_file.items[next++].line : NULL;
+        bool is_lifted = false;
         FOR_EACH (rule, rules)
-            if (rule.says.offset == offset && streq(rule.file, file))
-                buffer_add(arena, &lifted, "#");
+            is_lifted |= streq(rule.file, file) && streq_ptr(rule.says.line, line);
+        buffer_add(arena, &lifted, is_lifted ? "#" : "");
         buffer_append(arena, &lifted, text + offset, length);
         offset += length;
     }
@@ -86,7 +92,7 @@ static void advise_lifting(Checkup *checkup, Finding *finding, ModuleRule first,
                      : "Then load the module.");
     hint->needs_reboot = needs_reboot;
     FOR_EACH (file, files)
-        if (!host_resolve(checkup->host, file).root_only)
+        if (!host_resolve(checkup->host, file).root_only || !host_read_text(checkup->host, file))
             return;
     FOR_EACH (file, files)
         add_lifting(checkup, hint, file, rules);

@@ -1,6 +1,7 @@
 #include "health/module-rules.h"
 
 #include "base/path.h"
+#include "host/text-excerpt.h"
 
 /* kmod's default_config_paths, with the usual values of its build. */
 static const char *const rule_directories[] = {MODULE_RULES_DIRECTORY,      "/run/modprobe.d",
@@ -58,7 +59,9 @@ RuleBook module_rules(Host *host) {
     Strings files = files_in_force(host, rule_directories);
     FOR_EACH (file, files) {
         const Node *node = host_resolve(host, file).node;
-        const char *text = node && !S_ISREG(node->mode) ? "" : host_read_text(host, file);
+        const char *text = node && !S_ISREG(node->mode)
+                               ? ""
+                               : host_read_abridged_text(host, file, "rules", modprobe_keep_rules);
         book.unread = book.unread ?: text ? NULL : file;
         ModprobeRules rules = modprobe_parse(arena, text ?: "");
         FOR_EACH (rule, rules)

@@ -1,9 +1,14 @@
 #include "index/registrants.h"
 
 #include "base/path.h"
+#include "host/text-excerpt.h"
 #include "index/alternatives.h"
 #include "index/dpkg.h"
 #include "index/system-packages.h"
+
+enum {
+    CONTROL_BYTES_MAX = 1 << 20,
+};
 
 /* Debian's were read in bookworm's packages on 2026-12-31. NVIDIA's commands were read on that day in issue
  * 117 of NVIDIA/libnvidia-container. A name counts only if the package's own script bears it out. */
@@ -17,22 +22,46 @@ static const struct {
     {"cuda-toolkit-*", {0}},
 };
 
-/* The lines of one of a package's control files. */
-static Strings control_lines(Host *host, const SystemPackage *package, const char *kind) {
+/* The lines of an excerpt of one of a package's control files. */
+static Strings control_lines(Host *host, const SystemPackage *package, const char *kind, const char *excerpt,
+                             TextFilter *filter) {
     Arena *arena = host_arena(host);
     const char *list = dpkg_list_of(host, package->name, package->architecture);
     const char *path =
         list ? arena_printf(arena, "%.*s%s", (int)(strlen(list) - strlen("list")), list, kind) : NULL;
-    return text_words(arena, (path ? host_read_text(host, path) : NULL) ?: "", "\n");
+    const char *text =
+        path ? host_text_excerpt(host, path, (TextExcerpt){excerpt, CONTROL_BYTES_MAX, filter}) : NULL;
+    return text_words(arena, text ?: "", "\n");
+}
+
+static const char *keep_watched_directories(Arena *arena, const char *triggers, const void *data) {
+    (void)data;
+    Strings lines = text_words(arena, triggers, "\n"), directories = {0};
+    FOR_EACH (line, lines)
+        if (starts_with(line, "interest") && strchr(line, '/'))
+            VEC_PUSH(arena, directories, strchr(line, '/'));
+    return strings_join(arena, directories, "\n");
+}
+
+/* A line for each: the link, the group, the choice and the priority. */
+static const char *keep_registrations(Arena *arena, const char *script, const void *data) {
+    (void)data;
+    Strings lines = text_words(arena, script, "\n"), registrations = {0};
+    FOR_EACH (line, lines) {
+        const char *command = starts_with(line + strspn(line, BLANKS), "update-alternatives --install ");
+        Strings words = text_words(arena, command ?: "", BLANKS);
+        if (words.n >= 4 && path_is_absolute(words.items[0]) && !has_slash(words.items[1]) &&
+            path_is_absolute(words.items[2]))
+            VEC_PUSH(arena, registrations,
+                     arena_printf(arena, "%s %s %s %ld", words.items[0], words.items[1], words.items[2],
+                                  strtol(words.items[3], NULL, 10)));
+    }
+    return strings_join(arena, registrations, "\n");
 }
 
 /* Debian's scripts are triggered by each directory from which they take files. */
 static Strings watched_directories(Host *host, const SystemPackage *package) {
-    Strings lines = control_lines(host, package, "triggers"), directories = {0};
-    FOR_EACH (line, lines)
-        if (starts_with(line, "interest") && strchr(line, '/'))
-            VEC_PUSH(host_arena(host), directories, strchr(line, '/'));
-    return directories;
+    return control_lines(host, package, "triggers", "watched paths", keep_watched_directories);
 }
 
 static bool is_registered(Host *host, const char *name, const char *path) {
@@ -48,10 +77,9 @@ static bool is_registered(Host *host, const char *name, const char *path) {
 static void add_registrations(Host *host, const SystemPackage *package, Registrant traits, Registrants *all) {
     Arena *arena = host_arena(host);
     size_t first = all->n;
-    Strings lines = control_lines(host, package, "postinst");
+    Strings lines = control_lines(host, package, "postinst", "alternatives", keep_registrations);
     FOR_EACH (line, lines) {
-        const char *command = starts_with(line + strspn(line, BLANKS), "update-alternatives --install ");
-        Strings words = text_words(arena, command ?: "", BLANKS);
+        Strings words = text_words(arena, line, BLANKS);
         if (words.n < 4 || !path_is_absolute(words.items[0]) || has_slash(words.items[1]) ||
             !path_is_absolute(words.items[2]))
             continue;

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "formats/python-metadata.h"
+#include "host/text-excerpt.h"
 
 enum {
     SHIM_BYTES_MAX = 4096,
@@ -11,7 +12,11 @@ enum {
 const char *pyenv_root_of(Host *host, const Library *file) {
     if (!file->node || file->node->size > SHIM_BYTES_MAX || !streq(file->node->parent->name, "shims"))
         return NULL;
-    return assigned_value(host_arena(host), host_read_text(host, file->path) ?: "", "export PYENV_ROOT");
+    Arena *arena = host_arena(host);
+    const char *setting = "export PYENV_ROOT";
+    const char *lines =
+        host_text_excerpt(host, file->path, excerpt_of_lines_with(arena, setting, SHIM_BYTES_MAX));
+    return assigned_value(arena, lines ?: "", setting);
 }
 
 static const char *version_file(Host *host, const char *root) {

@@ -9,10 +9,6 @@
 
 #define ADDRESS_ENDS BLANKS "\"'`<>\\"
 
-enum {
-    MAGIC_BYTES = 4,
-};
-
 /* Without "user:password@", conda's "/t/TOKEN", and a query, which may hold a signature. */
 static const char *without_credentials(Arena *arena, const char *address) {
     size_t length = strcspn(address, "?");
@@ -45,6 +41,25 @@ static Span with_plain_addresses(Arena *arena, Span bytes) {
     return (Span){(const unsigned char *)buffer_text(&out), out.n};
 }
 
+/* Puts back the interpreter, and the program that env is to start. Other arguments may be secrets. */
+static void keep_interpreter(const char *line, char *blank) {
+    const char *end = strchrnul(line, '\n');
+    memcpy(blank, line, strlen("#!"));
+    bool follows_env = false;
+    for (const char *at = line + strlen("#!"); (at += strspn(at, " \t")) < end;) {
+        size_t length = strcspn(at, " \t\n");
+        if (!follows_env || (*at != '-' && !memchr(at, '=', length))) {
+            memcpy(blank + (at - line), at, length);
+            if (follows_env || !text_follows(at, at + length, "/env"))
+                break;
+            follows_env = true;
+        }
+        at += length;
+    }
+    if (*end)
+        blank[end - line] = '\n';
+}
+
 /* Of a file that is no ELF file, we ask which interpreter it names, or what it is instead. Its size counts
  * too. */
 static Span with_blank_head(Arena *arena, Span excerpt) {
@@ -58,9 +73,9 @@ static Span with_blank_head(Arena *arena, Span excerpt) {
 
     char *copy = arena_copy(arena, excerpt.data, excerpt.size + 1);
     char *blank = copy + (head.data - excerpt.data);
-    size_t n_kept = starts_with(text, "#!") ? strcspn(text, "\n") + 1 : MAGIC_BYTES;
-    if (n_kept < head.size)
-        memset(blank + n_kept, ' ', head.size - n_kept);
+    memset(blank, ' ', head.size);
+    if (starts_with(text, "#!"))
+        keep_interpreter(text, blank);
     const Impostor *impostor = impostor_of(head);
     FOR_STRINGS (mark, impostor ? impostor->marks : NULL) {
         const char *at = memmem(text, head.size, mark, strlen(mark));
