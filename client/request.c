@@ -45,10 +45,12 @@ static void describe_caller(Arena *arena, const Arguments *arguments, json_objec
 }
 
 void describe_context(Arena *arena, const Arguments *arguments, json_object *context) {
-    if (arguments->from)
+    if (arguments->from) {
         json_set_string(context, "snapshot", arguments->from);
-    else
+        json_set_string(json_set_object(context, "environment"), "HOME", getenv("HOME"));
+    } else {
         describe_caller(arena, arguments, context);
+    }
     /* It counts only if the snapshot has no point of view either. */
     if (arguments->from && (arguments->format || arguments->blocking_only))
         json_set_boolean(context, "for_nobody", true);

@@ -453,9 +453,7 @@ static void show_details(const Terminal *terminal, const Arguments *arguments, j
     } else if (cause) {
         show_search_briefly(terminal, steps);
     } else if (json_member_is(reply, "verdict", "unknown") && arguments->from) {
-        print_wrapped(terminal, 2, 4, "If the snapshot lacks what this needs, take another that names it:");
-        printf("%*sgpulibctl snapshot -o FILE %s%s\n", COMMAND_INDENT, "",
-               arguments->operand[0] == '-' ? "-- " : "", shell_quote(terminal->arena, arguments->operand));
+        show_way_to_record(terminal, arguments, reply);
     } else if (json_member_is(reply, "verdict", "loads") && !arguments->program && !arguments->from &&
                !arguments->on && !json_member(reply, "viewpoint") && !strchr(arguments->operand, '/')) {
         print_wrapped(

@@ -1,5 +1,6 @@
 /* What `snapshot` has written, what a snapshot holds, and that an answer is from one. */
 #include "base/escape.h"
+#include "base/redact.h"
 #include "base/times.h"
 #include "show.h"
 
@@ -63,11 +64,16 @@ static void show_sums(const Terminal *terminal, json_object *reply) {
         show_field(terminal, "Logged faults:", log_words(terminal, json_member(reply, "kernel_log")));
 }
 
-static void show_outcomes(const Terminal *terminal, json_object *outcomes) {
+/* Each is spelt as in the file, which is how somebody else must ask for it. */
+static void show_outcomes(const Terminal *terminal, json_object *reply) {
+    Strings things = json_member_strings(terminal->arena, reply, "things");
     Strings parts = {0};
-    FOR_JSON (outcome, outcomes)
+    FOR_JSON (outcome, json_member(reply, "outcomes"))
         VEC_PUSH(terminal->arena, parts,
-                 arena_printf(terminal->arena, "%s (%s)", shown_member(terminal, outcome.value, "thing"),
+                 arena_printf(terminal->arena, "%s (%s)",
+                              outcome.next <= things.n
+                                  ? terminal_escape(terminal->arena, things.items[outcome.next - 1])
+                                  : "?",
                               json_member(outcome.value, "failure")
                                   ? "no answer"
                                   : shown_member(terminal, outcome.value, "verdict")));
@@ -102,7 +108,7 @@ static void show_written(const Terminal *terminal, const Arguments *arguments, j
                   file ? styled(terminal, STYLE_BOLD, terminal_escape(arena, file)) : "a snapshot",
                   size_words(arena, json_member_integer(reply, "bytes")));
     show_sums(terminal, reply);
-    show_outcomes(terminal, json_member(reply, "outcomes"));
+    show_outcomes(terminal, reply);
     show_unread(terminal, reply, arguments->verbose);
     const char *word = terminal_escape(arena, file_word(arena, file));
     printf("\nTo look into it:     gpulibctl snapshot --list %s\n"
@@ -191,6 +197,26 @@ const char *snapshot_origin(const Terminal *terminal, json_object *snapshot) {
                                                               : shown_member(terminal, snapshot, "file"),
                         time_format(arena, json_member_integer(snapshot, "taken"), true),
                         view ? ", with " : "", view ? view_words(terminal, view) : "");
+}
+
+void show_way_to_record(const Terminal *terminal, const Arguments *arguments, json_object *reply) {
+    Arena *arena = terminal->arena;
+    json_object *origin = json_member(reply, "snapshot");
+    const char *name = json_member_bytes(arena, reply, "query") ?: "";
+    if (!json_member_is_true(origin, "keeps_names") && !strstr(name, "/USER") &&
+        !streq(redact(arena, (PrivateNames){0}, name), name))
+        print_wrapped(terminal, 2, 4,
+                      "In this snapshot, homes have stand-ins such as /home/USER. Ask with those; "
+                      "`gpulibctl snapshot --list` shows its things.");
+    print_wrapped(terminal, 2, 4, "If the snapshot lacks what this needs, take another that names it:");
+    Buffer options = {0};
+    if (!is_empty(arguments->program))
+        buffer_add(arena, &options, arena_printf(arena, "--for %s ", shell_quote(arena, arguments->program)));
+    if (!is_empty(arguments->architecture))
+        buffer_add(arena, &options,
+                   arena_printf(arena, "--arch %s ", shell_quote(arena, arguments->architecture)));
+    printf("%*sgpulibctl snapshot -o FILE %s%s%s\n", COMMAND_INDENT, "", buffer_text(&options),
+           arguments->operand[0] == '-' ? "-- " : "", shell_quote(arena, arguments->operand));
 }
 
 void show_origin(const Terminal *terminal, json_object *reply) {

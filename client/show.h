@@ -26,6 +26,8 @@ void show_snapshot(Terminal *terminal, const Arguments *arguments, json_object *
 const char *snapshot_origin(const Terminal *terminal, json_object *snapshot);
 /* The same, above an answer. */
 void show_origin(const Terminal *terminal, json_object *reply);
+/* For an answer of `why` that the snapshot could not give. */
+void show_way_to_record(const Terminal *terminal, const Arguments *arguments, json_object *reply);
 
 /* Each finding under a headline of its own. */
 void show_findings(const Terminal *terminal, json_object *reply, bool verbose);

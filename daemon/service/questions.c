@@ -10,10 +10,24 @@
 #include "ask/root-view.h"
 #include "ask/system.h"
 #include "ask/why.h"
+#include "host/error-words.h"
 #include "inquiry/list.h"
 #include "monitor/policy.h"
 #include "service/asking.h"
 #include "service/methods.h"
+
+/* Without an architecture's loader nothing of it is found, which would read as a host that has nothing. */
+static bool lacks_the_loader(Call *call, const Inquiry *inquiry) {
+    const Architecture *architecture = inquiry->question.architecture;
+    if (!architecture || inquiry->question.program || call->visit || !host_is_snapshot(inquiry->host) ||
+        glibc_for(inquiry->host, architecture)->file.error != ENOT_RECORDED)
+        return false;
+    call->obstacle = (Obstacle){
+        OBSTACLE_BAD_PROGRAM,
+        arena_printf(call->arena, "%s: the snapshot does not hold its loader. Take another with --arch %s",
+                     architecture->name, architecture->name)};
+    return true;
+}
 
 static json_object *answer_resolve(Call *call, const Inquiry *inquiry, const void *data) {
     (void)data;
@@ -84,7 +98,8 @@ json_object *list_reply(const Inquiry *inquiry, const char *pattern) {
 }
 
 static json_object *answer_list(Call *call, const Inquiry *inquiry, const void *data) {
-    (void)call;
+    if (lacks_the_loader(call, inquiry))
+        return NULL;
     return list_reply(inquiry, data);
 }
 
@@ -157,6 +172,8 @@ json_object *doctors_reply(Call *call, const Inquiry *inquiry, Answer *answer) {
 
 static json_object *answer_doctor(Call *call, const Inquiry *inquiry, const void *data) {
     const bool *blocking_only = data;
+    if (lacks_the_loader(call, inquiry))
+        return NULL;
     Answer answer = doctor_with_memory(call, inquiry);
     if (*blocking_only)
         answer.findings = blocking_findings(call->arena, answer.findings);

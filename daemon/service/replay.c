@@ -83,6 +83,28 @@ static const char *other_target(Arena *arena, const Snapshot *snapshot, json_obj
     return NULL;
 }
 
+/* The shell has made "~" into the asker's own home, and whoever took the snapshot types real paths. Both mean
+ * the home that has a stand-in there. */
+static void move_into_its_home(Call *call, json_object *given) {
+    Arena *arena = call->arena;
+    Snapshot *snapshot = call->snapshot;
+    const char *own = json_member_bytes(arena, json_member(given, "environment"), "HOME");
+    const char *its = json_member_bytes(arena, json_member(snapshot->context, "environment"), "HOME");
+    if (snapshot->keeps_names || !own || !its || !path_is_absolute(own) || !path_is_absolute(its))
+        return;
+    own = path_fold(arena, own);
+    its = path_fold(arena, its);
+    const Item *namesake = snapshot_find(snapshot, (ItemKey){ITEM_STATUS, "/", own});
+    if (streq(own, "/") || !strstr(its, "/USER") || (namesake && !namesake->error))
+        return;
+    FOR_STRINGS (key, STRINGS("name", "program", "root")) {
+        json_object *object = streq(key, "name") ? call->parameters : given;
+        const char *rest = path_below(json_member_bytes(arena, object, key) ?: "", own);
+        if (rest)
+            json_set_string(object, key, *rest ? path_join(arena, its, rest) : its);
+    }
+}
+
 static json_object *refusal(Arena *arena, const char *path, const char *problem) {
     return varlink_error(GPULIB_INTERFACE ".BadTarget", "reason",
                          arena_printf(arena, "%s: %s", path, problem));
@@ -101,8 +123,11 @@ json_object *replay_begin(Call *call) {
         return varlink_error(GPULIB_INTERFACE ".NeedsCaller", "what", "a snapshot");
 
     atomic_store(&call->deadline->progress, path);
-    const char *problem = snapshot_read_file(call->arena, path, &call->snapshot)
-                              ?: other_target(call->arena, call->snapshot, given);
+    const char *problem = snapshot_read_file(call->arena, path, &call->snapshot);
+    if (!problem) {
+        move_into_its_home(call, given);
+        problem = other_target(call->arena, call->snapshot, given);
+    }
     if (problem)
         return refusal(call->arena, path, problem);
     replay_enter(call, call->snapshot);

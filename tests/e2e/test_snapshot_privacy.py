@@ -213,3 +213,43 @@ def test_secrets_of_containers_and_engines(host, replay):
     file = snapshots.take(host.root)
     assert places_of(file, SECRET) == []
     assert expect_same(host.root, replay, file, "doctor")["findings"]
+
+
+def test_own_home_means_the_snapshots(host, replay):
+    standins.driver(host)
+    venv = Venv(host).add_torch()
+    app, file = f"{USER.home}/app", f"{USER.home}/taken"
+    host.program(app)
+    summary = host.user.check("gpulibctl", "snapshot", "-o", file, app)
+    host.user.check("gpulibctl", "snapshot", "-o", f"{file}-for", "--for", venv.prefix, "torch")
+    assert "/home/USER/app (loads)" in summary
+    for shell, home in ((host.user, USER.home), (host.shell(HOME="/home/carol/"), "/home/carol")):
+        assert shell.ask("why", f"{home}/app", "--from", file)["path"] == "/home/USER/app"
+        prefix = venv.prefix.replace(USER.home, home)
+        assert shell.ask("why", "torch", "--for", prefix, "--from", f"{file}-for")["verdict"] == "loads"
+
+    strangers = replay(snapshots.take(host.user, app), "why", app, "--arch", "x86_64")
+    assert strangers.status == 2 and "stand-ins such as /home/USER" in strangers.out
+    assert f"snapshot -o FILE --arch x86_64 {app}" in strangers.out
+
+
+def test_start_of_a_file_that_is_no_program(host, replay):
+    host.program("/usr/bin/python9")
+    texts = {"key": "Zq7x and so on\n", "short": "Zq7x", "direct": "#! /usr/bin/python9 --key Zq7x\nZq7x\n",
+             "indirect": "#!/usr/bin/env -S KEY=Zq7x python9 Zq7x",
+             "shims/tool": "#!/usr/bin/python9\nZq7x\n"}
+    things = [f"/srv/{name}" for name in texts]
+    for thing, text in zip(things, texts.values(), strict=True):
+        host.write(thing, text, 0o755)
+    file = snapshots.take(host.user, *things)
+    assert places_of(file, "Zq7x") == []
+    verdicts = [expect_same(host.user, replay, file, "why", thing)["verdict"] for thing in things]
+    assert verdicts == ["fails", "fails", "loads", "loads", "loads"]
+
+
+def test_comments_among_module_rules(host):
+    standins.driver(host)
+    host.write("/etc/modprobe.d/local.conf",
+               f"# {SECRET} \\\n{SECRET}\noptions nvidia \\\n NVreg_EnableMSI=0\n")
+    file = snapshots.take(host.user)
+    assert places_of(file, SECRET) == [] and places_of(file, "NVreg_EnableMSI=0") != []

@@ -74,6 +74,10 @@ def test_an_architecture(installed, build):
     status, other = Taken(build, installed.user).ask("why", CUDART, "--arch", "i386")
     assert (status, other["verdict"]) == (2, "unknown")
     assert all("snapshot" in entry["reason"] for entry in other["unchecked"])
+    plain = snapshots.take(installed.user)
+    for command in ("doctor", "list"):
+        refused = snapshots.elsewhere(build, command, "--arch", "i386", "--from", "-", input=plain)
+        assert refused.status == 2 and "Take another with --arch i386" in refused.err
 
 
 def test_a_process(installed, build):
