@@ -86,9 +86,8 @@ static la_ssize_t take_bytes(struct archive *archive, void *data, const void *by
     (void)archive;
     Sink *sink = data;
     sink->n_taken += size;
-    return !sink->compressor || feed(sink, (ZSTD_inBuffer){bytes, size}, ZSTD_e_continue)
-               ? (la_ssize_t)size
-               : -1;
+    return !sink->compressor || feed(sink, (ZSTD_inBuffer){bytes, size}, ZSTD_e_continue) ? (la_ssize_t)size
+                                                                                          : -1;
 }
 
 static bool write_member(struct archive *archive, const char *name, ItemLines lines, int64_t time) {
