@@ -4,6 +4,10 @@
 
 #include "formats/elf.h"
 
+#define ELF_EXCERPTS "elf "
+#define ELF_HEADERS_EXCERPT ELF_EXCERPTS "headers"
+#define ELF_SYMBOLS_EXCERPT ELF_EXCERPTS "symbols"
+
 /* Of a file that was parsed to ELF_HEADERS, and to ELF_SYMBOLS. */
 Span elf_pack_headers(Arena *arena, const ElfFile *elf);
 Span elf_pack_symbols(Arena *arena, const ElfFile *elf);

@@ -28,7 +28,8 @@ static int parse_excerpts(Host *host, const Node *node, ElfDepth depth, const El
         Excerpting work = {part};
         Span bytes = {0};
         int r = host_excerpt(
-            host, node, (Excerpt){part == ELF_HEADERS ? "elf headers" : "elf symbols", make_excerpt, &work},
+            host, node,
+            (Excerpt){part == ELF_HEADERS ? ELF_HEADERS_EXCERPT : ELF_SYMBOLS_EXCERPT, make_excerpt, &work},
             &bytes);
         if (r < 0)
             return r;
@@ -96,7 +97,7 @@ const char *library_name(const Library *library) {
 const ElfFile *headers_of_process(Host *host, pid_t pid) {
     Excerpting work = {ELF_HEADERS};
     Span bytes = {0};
-    if (host_excerpt_of_program(host, pid, (Excerpt){"elf headers", make_excerpt, &work}, &bytes) < 0)
+    if (host_excerpt_of_program(host, pid, (Excerpt){ELF_HEADERS_EXCERPT, make_excerpt, &work}, &bytes) < 0)
         return NULL;
     return work.elf ?: elf_unpack_headers(host_arena(host), bytes);
 }

@@ -219,8 +219,8 @@ static Span joined(Arena *arena, Span first, Span second) {
 /* Some linkers put the run path among the names of the symbols. */
 static void overwrite_run_path(Renamer *renamer, Snapshot *snapshot, const Item *headers) {
     Arena *arena = renamer->arena;
-    const Item *symbols =
-        snapshot_find(snapshot, (ItemKey){ITEM_EXCERPT, headers->key.root, headers->key.path, "elf symbols"});
+    const Item *symbols = snapshot_find(
+        snapshot, (ItemKey){ITEM_EXCERPT, headers->key.root, headers->key.path, ELF_SYMBOLS_EXCERPT});
     const ElfFile *elf = symbols ? elf_unpack_headers(arena, headers->value) : NULL;
     if (!elf)
         return;
@@ -244,7 +244,7 @@ static Span renamed_elf_excerpt(Renamer *renamer, const Item *item) {
     Span new_line =
         renamed_bytes(renamer, line,
                       strstr((const char *)line.data, "ORIGIN") ? path_dirname(arena, item->key.path) : NULL);
-    bool is_text = streq(item->key.detail, "elf headers") && !span_starts_with(rest, "\n" ELFMAG);
+    bool is_text = streq(item->key.detail, ELF_HEADERS_EXCERPT) && !span_starts_with(rest, "\n" ELFMAG);
     Span new_rest = is_text ? renamed_bytes(renamer, rest, NULL) : rest;
     return new_line.data == line.data && new_rest.data == rest.data ? item->value
                                                                     : joined(arena, new_line, new_rest);
@@ -299,8 +299,8 @@ static Span renamed_value(Renamer *renamer, const Item *item) {
     case ITEM_CONTENT:
         return renamed_content(renamer, item);
     default:
-        return starts_with(item->key.detail, "elf ") ? renamed_elf_excerpt(renamer, item)
-                                                     : renamed_bytes(renamer, item->value, NULL);
+        return starts_with(item->key.detail, ELF_EXCERPTS) ? renamed_elf_excerpt(renamer, item)
+                                                           : renamed_bytes(renamer, item->value, NULL);
     }
 }
 
@@ -346,7 +346,7 @@ void snapshot_replace_names(Snapshot *snapshot, PrivateNames names, const char *
         Span value = renamed_value(&renamer, item);
         if (value.data == item->value.data)
             continue;
-        if (streq(item->key.detail, "elf headers"))
+        if (streq(item->key.detail, ELF_HEADERS_EXCERPT))
             overwrite_run_path(&renamer, snapshot, item);
         snapshot_set_value(item, value);
         if (item->key.kind == ITEM_CONTENT)

@@ -4,6 +4,7 @@
 #include "base/redact.h"
 #include "catalog/families.h"
 #include "catalog/impostors.h"
+#include "formats/elf-excerpt.h"
 #include "privacy/kernel-texts.h"
 #include "snapshot/values.h"
 
@@ -168,10 +169,10 @@ void snapshot_remove_secrets(Snapshot *snapshot) {
             snapshot_set_value(item, abridged_listing(snapshot, item));
         if (key.kind == ITEM_CONTENT)
             snapshot_set_value(item, abridge_file(arena, item));
-        if (key.kind == ITEM_EXCERPT && streq(key.detail, "elf headers"))
+        if (key.kind == ITEM_EXCERPT && streq(key.detail, ELF_HEADERS_EXCERPT))
             snapshot_set_value(item, with_blank_head(arena, item->value));
         else if (key.kind == ITEM_CONTENT || key.kind == ITEM_REPLY ||
-                 (key.kind == ITEM_EXCERPT && !starts_with(key.detail, "elf ")))
+                 (key.kind == ITEM_EXCERPT && !starts_with(key.detail, ELF_EXCERPTS)))
             snapshot_set_value(item, with_plain_addresses(arena, item->value));
     }
 }
