@@ -38,6 +38,9 @@ static Span make_facts(Arena *arena, Reader *file, void *data) {
 }
 
 static LdSoFacts read_facts(Host *host, const char *interpreter) {
+    /* One read serves its facts and its symbols, so that an error leaves both unknown. */
+    if (!host_is_snapshot(host))
+        host_read(host, interpreter, LD_SO_BYTES_MAX, &(Span){0});
     const Node *file = host_resolve(host, interpreter).node;
     if (file && file->size > LD_SO_BYTES_MAX) {
         host_add_blind_spot(host, file->path, blind_spot_reason(host_arena(host), EFBIG));
