@@ -32,6 +32,6 @@ bool is_system_place(const char *path);
 bool text_follows(const char *text, const char *at, const char *prefix);
 /* Whether it comes right after /home/ or the like. */
 bool follows_homes(const char *text, const char *at);
-/* How much of the text from there on is a UUID, or the name; or 0. */
-size_t uuid_length(const char *text, const char *at);
-size_t name_length(const char *name, const char *text, const char *at);
+/* How much of the word from there on is a UUID, or the name; or 0. */
+size_t uuid_length(const char *word, const char *at);
+size_t name_length(const char *name, const char *word, const char *at);
