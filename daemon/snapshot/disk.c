@@ -44,11 +44,14 @@ static SnapshotDisk *state_of(const Disk *disk) {
     return (SnapshotDisk *)disk->ops;
 }
 
+/* Its `ops` are NULL in a replay. */
+static Disk source_of(const Disk *disk) {
+    return (Disk){state_of(disk)->source, disk->options, disk->handle};
+}
+
 static Request request_for(const Disk *disk, ItemKind kind, const char *path, const char *detail) {
     const SnapshotDisk *state = state_of(disk);
-    Request request = {state->snapshot,
-                       {kind, disk->options->root, path, detail},
-                       .source = {state->source, disk->options, disk->handle}};
+    Request request = {state->snapshot, {kind, disk->options->root, path, detail}, .source = source_of(disk)};
     request.item = snapshot_find(state->snapshot, request.key);
     request.is_new = !request.item && state->source;
     return request;
@@ -88,7 +91,7 @@ static int snapshot_attach(Disk *disk) {
 }
 
 static void snapshot_detach(Disk *disk) {
-    Disk source = {state_of(disk)->source, disk->options, disk->handle};
+    Disk source = source_of(disk);
     if (source.ops)
         source.ops->detach(&source);
     disk->handle = source.handle;
@@ -105,7 +108,8 @@ static HostFacts machine_facts(Disk *disk, Arena *arena) {
     HostFacts facts = {0};
     if (snapshot_facts(state->snapshot, arena, &facts) || !state->source)
         return facts;
-    facts = state->source->facts(&(Disk){state->source, disk->options, disk->handle}, arena);
+    Disk source = source_of(disk);
+    facts = source.ops->facts(&source, arena);
     snapshot_add(state->snapshot, (ItemKey){ITEM_MACHINE}, 0, span_of_text(facts_to_text(arena, &facts)));
     return facts;
 }
@@ -311,7 +315,7 @@ static int snapshot_excerpt(Disk *disk, const DiskFile *file, const Excerpt *exc
 }
 
 static void snapshot_stop_read_ahead(Disk *disk, const DiskFile *file) {
-    Disk source = {state_of(disk)->source, disk->options, disk->handle};
+    Disk source = source_of(disk);
     Opened opened = opened_as(disk, file);
     if (source.ops)
         source.ops->stop_read_ahead(&source, &opened.in_source);
@@ -328,7 +332,7 @@ static int snapshot_test_write_lock(Disk *disk, const DiskFile *file) {
 }
 
 static void snapshot_close(Disk *disk, const DiskFile *file) {
-    Disk source = {state_of(disk)->source, disk->options, disk->handle};
+    Disk source = source_of(disk);
     Opened opened = opened_as(disk, file);
     if (source.ops)
         source.ops->close(&source, &opened.in_source);
@@ -377,7 +381,7 @@ static int snapshot_find_account(Disk *disk, AccountQuery query, const char *key
 /* The log tells of much besides GPUs. So it is not kept, and the events that were found in it are. */
 static LogCoverage snapshot_read_kernel_log(Disk *disk, const char *boot_id, int milliseconds,
                                             LogRecordHandler *handler, void *context) {
-    Disk source = {state_of(disk)->source, disk->options, disk->handle};
+    Disk source = source_of(disk);
     return source.ops ? source.ops->read_kernel_log(&source, boot_id, milliseconds, handler, context)
                       : LOG_CLOSED;
 }
